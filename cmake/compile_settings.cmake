@@ -1,0 +1,26 @@
+# The runtime and the binding share private layouts, so each checks that the other was built from
+# the same headers.
+file(GLOB private_headers CONFIGURE_DEPENDS csrc/runtime/*.hpp csrc/profile/*.hpp csrc/cuda/*.hpp)
+set(header_hashes "")
+foreach(header IN LISTS private_headers)
+  file(SHA1 ${header} hash)
+  string(APPEND header_hashes ${hash})
+endforeach()
+string(SHA1 scopeline_build_id "${header_hashes}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${private_headers})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/build_id.hpp CONTENT [[
+#define SCOPELINE_VERSION "@PROJECT_VERSION@"
+#define SCOPELINE_BUILD_ID "@scopeline_build_id@"
+]] @ONLY)
+
+function(scopeline_compile_settings target)
+  target_compile_features(${target} PRIVATE cxx_std_17)
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/csrc ${PROJECT_SOURCE_DIR}/csrc/include ${PROJECT_BINARY_DIR}/generated)
+  target_compile_definitions(${target} PRIVATE SCOPELINE_WITH_PROFILER=$<BOOL:${WITH_PROFILER}>)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -fno-plt -ffunction-sections -fdata-sections
+    $<$<BOOL:${SCOPELINE_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()

@@ -1,0 +1,54 @@
+#include "bindings/generator_call.hpp"
+
+#include "bindings/guard.hpp"
+#include "bindings/python_thread.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+class GeneratorCall {
+  public:
+    explicit GeneratorCall(nb::handle guard)
+        : guard_(nb::borrow(guard)), site_(*as_guard(guard).site) {}
+
+    void resume() {
+        if (!runtime || (recording_number() == 0 && !site_.starts_recording)) return;
+        PythonThread* thread = PythonThread::current();
+        if (!runtime->resume_call(suspended_)) return enter_as(site_, owner());
+        if (thread) thread->note_place();
+    }
+
+    void suspend() {
+        if (recording_number() == 0) {
+            suspended_ = {};
+            return;
+        }
+        PythonThread* thread = PythonThread::current();
+        runtime->suspend_call(suspended_, owner());
+        if (thread) thread->note_place();
+    }
+
+    nb::object finish() {
+        if (!suspended_.frames.empty() && recording_number() != 0) resume();
+        return checked(exit_as(site_, owner()));
+    }
+
+  private:
+    Owner owner() const { return reinterpret_cast<Owner>(this) | token_bit; }
+
+    nb::object guard_;
+    Site& site_;
+    SuspendedCall suspended_;
+};
+
+}  // namespace
+
+void bind_generator_call(nb::module_& module) {
+    nb::class_<GeneratorCall>(module, "GeneratorCall")
+        .def(nb::init<nb::handle>())
+        .def("resume", &GeneratorCall::resume)
+        .def("suspend", &GeneratorCall::suspend)
+        .def("finish", &GeneratorCall::finish);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,22 @@
+// The object that scope() and perf_guard() return: a context manager and a decorator.
+//
+// It is written by hand because a `with` statement is the product's hot path. Before Python 3.14
+// the statement would allocate two bound methods; here, descriptors hand out ready-made ones.
+#pragma once
+
+#include "bindings/objects.hpp"
+#include "bindings/site.hpp"
+
+namespace scopeline::detail {
+
+struct Guard {
+    PyObject base;
+    Site* site;
+    PyObject* exit;
+};
+
+void bind_guard_type(nb::module_& module);
+nb::object make_guard(PyObject* name, bool starts_recording, Device device);
+Guard& as_guard(nb::handle object);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,17 @@
+// The Python functions that native code calls. The package installs them as it is imported.
+#pragma once
+
+#include <Python.h>
+
+namespace scopeline::detail {
+
+struct Hooks {
+    PyObject* decorate;      // (guard, function) -> function
+    PyObject* name_of;       // (function) -> str
+    PyObject* make_profile;  // (ProfileData) -> Profile
+    PyObject* print_guard;   // (ProfileData) -> None
+};
+
+inline Hooks hooks;
+
+}  // namespace scopeline::detail

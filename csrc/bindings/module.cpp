@@ -1,0 +1,77 @@
+#include <nanobind/stl/string_view.h>
+
+#include "bindings/factories.hpp"
+#include "bindings/generator_call.hpp"
+#include "bindings/guard.hpp"
+#include "bindings/hooks.hpp"
+#include "bindings/profile_data.hpp"
+#include "bindings/python_thread.hpp"
+#include "bindings/sessions.hpp"
+#include "build_id.hpp"
+#include "runtime/limits.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+void link_runtime() {
+    if (!with_profiler) return;
+    const PrivateApi* api = scopeline_private_api(SCOPELINE_BUILD_ID);
+    if (!api)
+        throw nb::import_error(
+            "another build of scopeline's runtime library is already loaded. Import scopeline "
+            "first, or link your extensions against this package (scopeline config --libs).");
+    if (api->is_enabled()) runtime = api;
+}
+
+void install_hooks(nb::object decorate, nb::object name_of, nb::object make_profile,
+                   nb::object print_guard) {
+    hooks = {decorate.release().ptr(), name_of.release().ptr(), make_profile.release().ptr(),
+             print_guard.release().ptr()};
+}
+
+void measure_guard_cost(nb::handle run_scopes) {
+    PythonThread* thread = runtime ? PythonThread::current() : nullptr;
+    if (!thread) return;
+    runtime->measure_cost(Language::python, [&](int count) {
+        thread->adopt_scratch_recorder();
+        run_scopes(count);
+    });
+}
+
+void bind_test_clock(nb::module_& module) {
+    module.def("set_clock", [](std::string_view name, int64_t step) {
+        runtime->set_clock(name == "manual"      ? ClockKind::manual
+                           : name == "monotonic" ? ClockKind::monotonic
+                                                 : ClockKind::counter,
+                           step);
+        runtime->forget_native_costs();
+    });
+    module.def("advance_clock",
+               [](int64_t nanoseconds) { runtime->advance_manual_clock(nanoseconds); });
+    module.def("trusts_counter", [](bool constant_rate, std::string_view kernel_source) {
+        return runtime->choose_clock(constant_rate, kernel_source) == ClockKind::counter;
+    });
+}
+
+}  // namespace
+}  // namespace scopeline::detail
+
+NB_MODULE(_native, module) {
+    using namespace scopeline::detail;
+    nb::set_leak_warnings(false);  // handles may be held by daemon threads
+    link_runtime();
+    module.attr("WITH_PROFILER") = with_profiler;
+    module.attr("ENABLED") = runtime != nullptr;
+    module.attr("MOST_EVENTS") = limits::events;
+    module.attr("VERSION") = SCOPELINE_VERSION;
+
+    PlaceNote::create_variable();
+    bind_guard_type(module);
+    bind_factories(module);
+    bind_generator_call(module);
+    bind_profile_data(module);
+    bind_sessions(module);
+    module.def("install_hooks", install_hooks);
+    module.def("measure_guard_cost", measure_guard_cost);
+    if (runtime) bind_test_clock(module);
+}

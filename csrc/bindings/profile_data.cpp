@@ -1,0 +1,136 @@
+#include "bindings/profile_data.hpp"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "bindings/profile_state.hpp"
+#include "bindings/runtime_link.hpp"
+#include "profile/losses.hpp"
+#include "profile/text.hpp"
+#include "profile/timeline.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+using namespace nb::literals;
+
+// Rows share their names' str objects.
+class PartsMaker {
+  public:
+    explicit PartsMaker(const Paths& paths) : paths_(paths), names_(paths.name_count()) {}
+
+    nb::object operator()(uint32_t path, bool name_only) {
+        nb::list parts;
+        for (; path != none; path = name_only ? none : paths_.parent(path)) {
+            nb::object& name = names_[paths_.name_id(path)];
+            if (!name.is_valid()) name = to_str(paths_.name(path));
+            parts.append(name);
+        }
+        parts.reverse();
+        return nb::tuple(parts);
+    }
+
+  private:
+    const Paths& paths_;
+    std::vector<nb::object> names_;
+};
+
+// In the order of the arguments of Row, in _row.py.
+nb::list rows_of(const ProfileData& data, const Query& query) {
+    const Profile& profile = *data.profile;
+    PartsMaker parts(profile.paths);
+    nb::list rows;
+    for (const Row& row : select_rows(profile, query)) {
+        const Measure& measure = row.measure;
+        const Distribution& calls = measure.finished;
+        const nb::object spread =
+            calls.calls == 0
+                ? nb::none()
+                : nb::object(nb::make_tuple(calls.min, calls.max, calls.mean(), calls.deviation(),
+                                            calls.percentile(50), calls.percentile(90),
+                                            calls.percentile(99)));
+        rows.append(nb::make_tuple(parts(row.path, query.grouping == Grouping::name),
+                                   row.thread == none ? std::nullopt : std::optional(row.thread),
+                                   calls.calls, measure.open, measure.total, measure.self,
+                                   percent_of_wall(profile, measure.total), spread));
+    }
+    return rows;
+}
+
+template <class Items, class Convert>
+nb::list list_of(const Items& items, Convert convert) {
+    nb::list list;
+    for (const auto& item : items) list.append(convert(item));
+    return list;
+}
+
+void bind_query(nb::module_& module) {
+    // Plain numbers: nanobind's enums would import the enum module, which doubles our import time.
+    nb::class_<Query>(module, "Query")
+        .def(
+            "__init__",
+            [](Query* self, uint8_t grouping, uint8_t sort, bool tree, bool threads,
+               nb::str match) {
+                new (self) Query{Grouping(grouping), SortKey(sort), tree, threads, to_bytes(match)};
+            },
+            "grouping"_a, "sort"_a, "tree"_a, "threads"_a, "match"_a);
+    module.attr("GROUPINGS") = nb::make_tuple("path", "spelling", "name");
+    module.attr("SORT_KEYS") =
+        nb::make_tuple("total", "self", "calls", "min", "max", "ave", "first_end");
+
+    nb::class_<Style>(module, "Style")
+        .def(nb::init<size_t>(), "width"_a)
+        .def_static("of", &style_of, "descriptor"_a, "unicode"_a);
+}
+
+}  // namespace
+
+void bind_profile_data(nb::module_& module) {
+    bind_query(module);
+    module.attr("DEFAULT_TOP") = default_top;
+    module.def("printable", [](nb::str text) { return printable(to_bytes(text)); });
+    module.def("display_width", [](nb::str text) { return display_width(to_bytes(text)); });
+
+    using Data = const ProfileData&;
+    nb::class_<ProfileData>(module, "ProfileData")
+        .def_prop_ro("guard",
+                     [](Data data) {
+                         return data.profile->guard ? to_str(*data.profile->guard) : nb::none();
+                     })
+        .def_prop_ro("clock", [](Data data) { return data.profile->clock; })
+        .def_prop_ro("wall_ns", [](Data data) { return data.profile->wall; })
+        .def_prop_ro("disabled", [](Data data) { return data.profile->disabled; })
+        .def_prop_ro("dropped", [](Data data) { return data.profile->dropped; })
+        .def_prop_ro("warnings",
+                     [](Data data) { return list_of(warnings_of(*data.profile), to_str); })
+        .def("rows", rows_of)
+        .def("paths",
+             [](Data data) {
+                 nb::list paths;
+                 for (uint32_t path = 0; path < data.profile->paths.size(); ++path)
+                     paths.append(to_str(data.profile->paths.joined(path)));
+                 return paths;
+             })
+        .def("events",
+             [](Data data) {
+                 const std::vector<Event>& events = data.profile->events;
+                 return nb::bytes(events.data(), events.size() * sizeof(Event));
+             })
+        .def(
+            "timeline",
+            [](Data data, const Query& query, std::optional<size_t> top, const Style& style) {
+                return format_timeline(*data.profile, query, top.value_or(SIZE_MAX), style);
+            },
+            "query"_a, "top"_a.none(), "style"_a)
+        .def("guard_report",
+             [](Data data, const Style& style) {
+                 return runtime->guard_report(*data.profile, style);
+             })
+        .def("__getstate__", [](Data data) { return state_of(*data.profile); })
+        .def("__setstate__", [](ProfileData* self, nb::tuple state) {
+            new (self) ProfileData{std::make_shared<Profile>(profile_from(state))};
+        });
+}
+
+}  // namespace scopeline::detail

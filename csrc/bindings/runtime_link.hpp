@@ -1,0 +1,19 @@
+// The binding's way into the runtime library.
+#pragma once
+
+#include "runtime/private_api.hpp"
+#include "scopeline/scopeline.h"
+
+namespace scopeline::detail {
+
+constexpr bool with_profiler = SCOPELINE_WITH_PROFILER;
+
+// Null if profiling is compiled out or switched off.
+inline const PrivateApi* runtime = nullptr;
+
+// The number of the oldest open session, or 0.
+inline uint64_t recording_number() {
+    return __atomic_load_n(&scopeline_private_recording, __ATOMIC_RELAXED);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,108 @@
+#include "bindings/sessions.hpp"
+
+#include "bindings/cpython.hpp"
+#include "bindings/hooks.hpp"
+#include "bindings/profile_data.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+using namespace nb::literals;
+
+nb::ft_mutex handle_mutex;
+
+ProfileData disabled_profile() {
+    Profile profile;
+    profile.disabled = true;
+    profile.warnings.emplace_back(
+        with_profiler ? "Nothing was recorded, because SCOPELINE=0 is set."
+                      : "Nothing was recorded, because this build has WITH_PROFILER=OFF.");
+    return {std::make_shared<Profile>(std::move(profile))};
+}
+
+// The cached handle would keep the ended recording's profile in memory.
+void forget_handle() {
+    const nb::ft_lock_guard lock(handle_mutex);
+    Py_XDECREF(std::exchange(cached_handle, {}).handle);
+}
+
+// Its session is null if nothing can record.
+struct SessionBox {
+    SessionRef session;
+
+    ProfileData snapshot() const {
+        return session ? ProfileData{runtime->snapshot_session(*session)} : disabled_profile();
+    }
+
+    ProfileData stop() const {
+        if (!session) return disabled_profile();
+        ProfileRef profile = runtime->stop_session(*session);
+        forget_handle();
+        return {std::move(profile)};
+    }
+};
+
+struct Handle {
+    SessionBox box;
+    ProfileRef latest;
+    nb::object profile;
+
+    nb::object get() {
+        const ProfileData data = box.snapshot();
+        if (data.profile == latest) return profile;  // final
+        profile = nb::handle(hooks.make_profile)(ProfileData(data));
+        latest = data.profile;
+        return profile;
+    }
+};
+
+}  // namespace
+
+PyObject* renew_handle() {
+    const nb::ft_lock_guard lock(handle_mutex);
+    if (cached_handle.number == recording_number()) return Py_NewRef(cached_handle.handle);
+    const QuietSection quiet;
+    try {
+        const SessionRef session = runtime ? runtime->oldest_session() : nullptr;
+        PyObject* handle = nb::cast(Handle{{session}, {}, {}}).release().ptr();
+        Py_XDECREF(std::exchange(cached_handle, {session ? session->number : 0, handle}).handle);
+        return Py_NewRef(handle);
+    } catch (const std::exception&) {
+        Py_RETURN_NONE;
+    }
+}
+
+PyObject* finish_guard(ProfileRef profile) {
+    forget_handle();
+    PyObject* data = translating_errors([&] { return nb::cast(ProfileData{std::move(profile)}); });
+    if (!data) {
+        PyErr_Clear();
+        Py_RETURN_NONE;
+    }
+    // No destructor may be pending here: at shutdown, a daemon thread is unwound without the GIL.
+    PyObject* result = PyObject_CallOneArg(hooks.print_guard, data);
+    Py_DECREF(data);
+    return result;
+}
+
+void bind_sessions(nb::module_& module) {
+    nb::class_<SessionBox>(module, "Session")
+        .def(
+            "__init__",
+            [](SessionBox* self, size_t events, bool gpu) {
+                new (self) SessionBox{runtime ? runtime->start_session({events, gpu}) : nullptr};
+            },
+            "events"_a, "gpu"_a)
+        .def("reset",
+             [](SessionBox& self) {
+                 if (self.session) runtime->reset_session(*self.session);
+             })
+        .def("snapshot", &SessionBox::snapshot)
+        .def("stop", &SessionBox::stop);
+
+    nb::class_<Handle>(module, "Handle", "What perf_guard yields.")
+        .def_prop_ro("profile", &Handle::get, nb::lock_self(),
+                     "A snapshot until the recording ends, and then the final profile.");
+}
+
+}  // namespace scopeline::detail

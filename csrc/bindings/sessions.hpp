@@ -1,0 +1,32 @@
+// Recordings as Python sees them: a Profiler's session, and the handle that perf_guard yields.
+#pragma once
+
+#include "bindings/objects.hpp"
+#include "bindings/runtime_link.hpp"
+
+namespace scopeline::detail {
+
+void bind_sessions(nb::module_& module);
+
+// Made once for a recording, so that an inner perf_guard costs no more than a scope.
+struct CachedHandle {
+    uint64_t number = UINT64_MAX;
+    PyObject* handle = nullptr;
+};
+inline CachedHandle cached_handle;
+
+PyObject* renew_handle();
+
+// A new reference. It never fails: without memory it is None.
+inline PyObject* current_handle() {
+#ifndef Py_GIL_DISABLED
+    if (SCOPELINE_LIKELY(cached_handle.number == recording_number()))
+        return Py_NewRef(cached_handle.handle);
+#endif
+    return renew_handle();
+}
+
+// Prints the time line of the guard that has just ended its recording. Returns as __exit__ does.
+PyObject* finish_guard(ProfileRef profile);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,35 @@
+// A name as Python enters and leaves it: the hot path, and the way to the runtime's slow one.
+#pragma once
+
+#include "bindings/cpython.hpp"
+#include "bindings/runtime_link.hpp"
+
+namespace scopeline::detail {
+
+enum class Device : uint8_t { inherited, cpu, cuda };
+
+// Calling a site enters its scope, so it serves as the guard's bound __enter__.
+struct Site {
+    PyObject base;
+    vectorcallfunc enter;
+    Name name;  // the text is that of `bytes`
+    PyObject* bytes;
+    PyObject* text;
+    bool starts_recording;
+    Device device;
+};
+
+void create_site_type();
+// A new reference, as is the bound __exit__. Both throw.
+Site* make_site(PyObject* text, bool starts_recording, Device device);
+PyObject* make_exit(Site& site);
+
+// For __exit__ called on the type, as ExitStack does.
+PyObject* exit_unbound(Site& site);
+
+// A decorated generator's call is owned by a token, not by a frame. Exit returns None, or null if
+// an interrupt came while it printed.
+void enter_as(Site& site, Owner owner);
+PyObject* exit_as(Site& site, Owner owner);
+
+}  // namespace scopeline::detail

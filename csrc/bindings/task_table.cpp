@@ -1,0 +1,76 @@
+#include "bindings/task_table.hpp"
+
+#include "bindings/place_note.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+TaskKey key_of(PyObject* task) { return reinterpret_cast<TaskKey>(task); }
+
+}  // namespace
+
+bool TaskTable::follow(PyObject* context) {
+    const nb::object loop = running_loop();
+    const nb::object task = loop.is_none() ? nb::none() : get_task_(loop);
+    if (task.is_none())
+        runtime->switch_task(0, {});
+    else
+        switch_to(task.ptr(), context);
+    return !loop.is_none();
+}
+
+void TaskTable::follow_unlocked(PyObject* context) {
+    for (; context; context = fields_of_context(context)->previous) {
+        const auto known = tasks_by_context_.find(context);
+        if (known == tasks_by_context_.end()) continue;
+        const auto task = tasks_.find(known->second);
+        if (task == tasks_.end() || task->second.context != context ||
+            !refers_to(task->second.weak.ptr(), task->first))
+            continue;
+        return runtime->switch_task(key_of(task->first), task->second.creator);
+    }
+    runtime->switch_task(0, {});
+}
+
+nb::object TaskTable::running_loop() {
+    if (!get_loop_.is_valid()) {
+        const nb::object module = loaded_module("_asyncio");
+        if (!module.is_valid()) return nb::none();
+#if PY_VERSION_HEX >= 0x030c0000
+        get_task_ = module.attr("current_task");
+#else
+        get_task_ = module.attr("_current_tasks").attr("get");
+#endif
+        get_loop_ = module.attr("_get_running_loop");
+    }
+    return get_loop_();
+}
+
+void TaskTable::switch_to(PyObject* task, PyObject* context) {
+    if (std::max(tasks_.size(), tasks_by_context_.size()) >= sweep_at_) drop_dead_tasks();
+    Task& entry = tasks_[task];
+    if (!refers_to(entry.weak.ptr(), task)) {
+        if (entry.weak.is_valid()) runtime->drop_task(key_of(task));
+        entry.weak = checked(PyWeakref_NewRef(task, nullptr));
+        entry.context = context;
+        entry.creator = PlaceNote::inherited(context);
+        tasks_by_context_[context] = task;
+    }
+    runtime->switch_task(key_of(task), entry.creator);
+}
+
+void TaskTable::drop_dead_tasks() {
+    tasks_by_context_.clear();
+    for (auto task = tasks_.begin(); task != tasks_.end();) {
+        if (refers_to(task->second.weak.ptr(), task->first)) {
+            tasks_by_context_[task->second.context] = task->first;
+            ++task;
+        } else {
+            runtime->drop_task(key_of(task->first));
+            task = tasks_.erase(task);
+        }
+    }
+    sweep_at_ = 2 * tasks_.size() + 64;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,30 @@
+// The durations of finished calls, in nanoseconds.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace scopeline::detail {
+
+using Histogram = std::vector<std::pair<uint32_t, uint64_t>>;  // (bucket, calls), ascending
+
+Histogram merged(const Histogram& left, const Histogram& right);
+
+struct Distribution {
+    uint64_t calls = 0;
+    int64_t sum = 0;
+    int64_t min = 0;
+    int64_t max = 0;
+    double squared_deviations = 0;
+    Histogram histogram;
+
+    void merge(const Distribution& other);
+
+    // These need at least one call.
+    double mean() const { return double(sum) / double(calls); }
+    double deviation() const;
+    int64_t percentile(uint32_t percent) const;
+};
+
+}  // namespace scopeline::detail

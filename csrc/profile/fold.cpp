@@ -1,0 +1,74 @@
+#include "profile/fold.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace scopeline::detail {
+namespace {
+
+bool is_under(const Paths& paths, uint32_t path, uint32_t ancestor) {
+    while (path != none && path > ancestor) path = paths.parent(path);
+    return path == ancestor;
+}
+
+// For each row, the position of the nearest row above it. The list's end stands for the root.
+std::vector<size_t> parents_of(const Paths& paths, const std::vector<Row>& rows, bool tree) {
+    std::vector<size_t> parents(rows.size(), rows.size());
+    for (size_t at = 1; tree && at < rows.size(); ++at) {
+        size_t above = at - 1;
+        while (above < rows.size() && !is_under(paths, rows[at].path, rows[above].path))
+            above = parents[above];
+        parents[at] = above;
+    }
+    return parents;
+}
+
+std::vector<bool> chosen(const std::vector<Row>& rows, const std::vector<size_t>& parents,
+                         SortKey key, size_t top) {
+    std::vector<size_t> ranked(rows.size());
+    std::iota(ranked.begin(), ranked.end(), 0);
+    std::stable_sort(ranked.begin(), ranked.end(), [&](size_t left, size_t right) {
+        return rank_of(rows[left].measure, key) > rank_of(rows[right].measure, key);
+    });
+    std::vector<bool> shown(rows.size() + 1);
+    shown.back() = true;
+    size_t count = 0;
+    for (size_t next = 0; next < ranked.size() && count < top; ++next)
+        for (size_t at = ranked[next]; !shown[at]; at = parents[at], ++count) shown[at] = true;
+    return shown;
+}
+
+}  // namespace
+
+std::vector<Folded> fold_tail(const Paths& paths, std::vector<Row> rows, const Query& query,
+                              size_t top) {
+    const size_t root = rows.size();
+    const std::vector<size_t> parents = parents_of(paths, rows, query.grouping == Grouping::path);
+    const std::vector<bool> shown = chosen(rows, parents, query.sort, top);
+
+    struct Level {
+        size_t position;
+        Folded fold;
+    };
+    std::vector<Level> levels{{root, {{none, none, {}}}}};
+    std::vector<Folded> result;
+    const auto close_level = [&] {
+        if (levels.back().fold.hidden > 0) result.push_back(std::move(levels.back().fold));
+        levels.pop_back();
+    };
+    for (size_t at = 0; at < rows.size(); ++at) {
+        const bool parent_shown = shown[parents[at]];
+        while (parent_shown && levels.back().position != parents[at]) close_level();
+        if (shown[at]) {
+            levels.push_back({at, {{rows[at].path, none, {}}}});
+            result.push_back({std::move(rows[at])});
+        } else {
+            ++levels.back().fold.hidden;
+            levels.back().fold.row.measure.merge(rows[at].measure, !parent_shown);
+        }
+    }
+    while (!levels.empty()) close_level();
+    return result;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,55 @@
+#include "profile/losses.hpp"
+
+#include "profile/text.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+struct Wording {
+    const char* key;  // public: a key of Profile.dropped
+    const char* noun;
+    const char* explanation;
+};
+
+constexpr Wording wordings[loss_kinds] = {
+    {"events", "older event", "left the event buffer. The statistics still count every call."},
+    {"paths", "call",
+     "went to (other), past the limit on distinct paths. Keep changing values out of names."},
+    {"depth", "call", "went to (other), past the limit on nesting."},
+    {"untimed", "call", "went untimed, for lack of memory or far past the limit on nesting."},
+    {"cut_short", "call",
+     "outlived the enclosing scope, task or thread and stopped counting there. For a guard left "
+     "open across a yield, decorate the generator instead."},
+    {"unmatched", "scope exit", "matched no recorded entry and had no effect."},
+    {"clock", "call", "saw the clock run backwards and counted as 0ns."},
+    {"threads", "finished thread", "went to (other threads), past the limit on separate threads."},
+    {"forks", "fork",
+     "went unrecorded. To time a child process, open a perf_guard or a Profiler inside it."},
+};
+
+std::optional<std::string> sentence(const Profile& profile, const Wording& wording) {
+    const auto counter = profile.dropped.find(wording.key);
+    if (counter == profile.dropped.end()) return std::nullopt;
+    return format_count(counter->second) + ' ' + wording.noun +
+           (counter->second == 1 ? " " : "s ") + wording.explanation;
+}
+
+}  // namespace
+
+void count_loss(Profile& profile, Loss loss, uint64_t count) {
+    if (count > 0) profile.dropped[wordings[size_t(loss)].key] += count;
+}
+
+std::vector<std::string> warnings_of(const Profile& profile) {
+    std::vector<std::string> warnings = profile.warnings;
+    for (size_t loss = 0; loss < loss_kinds; ++loss)
+        if (auto text = sentence(profile, wordings[loss]); text && Loss(loss) != Loss::events)
+            warnings.push_back(*text);
+    return warnings;
+}
+
+std::optional<std::string> lost_events_note(const Profile& profile) {
+    return sentence(profile, wordings[size_t(Loss::events)]);
+}
+
+}  // namespace scopeline::detail

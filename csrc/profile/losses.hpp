@@ -1,0 +1,25 @@
+// What a recording can lose, and how to tell the user.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profile/profile.hpp"
+
+namespace scopeline::detail {
+
+enum class Loss { events, paths, depth, untimed, cut_short, unmatched, clock, threads, forks, end };
+
+constexpr size_t loss_kinds = size_t(Loss::end);
+using Losses = std::array<uint64_t, loss_kinds>;
+
+void count_loss(Profile& profile, Loss loss, uint64_t count);
+
+// The profile's warnings, then a sentence for each loss. Events that left the buffer change no
+// statistic and are normal in a long run, so they are no warning.
+std::vector<std::string> warnings_of(const Profile& profile);
+std::optional<std::string> lost_events_note(const Profile& profile);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,139 @@
+#include "profile/rows.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace scopeline::detail {
+namespace {
+
+// For each path, a number that the paths of one row share.
+std::vector<uint32_t> group_ids(const Paths& paths, Grouping grouping) {
+    std::vector<uint32_t> ids(paths.size());
+    Paths split;  // the same paths with their names split at slashes
+    for (uint32_t path = 0; path < paths.size(); ++path) {
+        if (grouping != Grouping::spelling) {
+            ids[path] = grouping == Grouping::name ? paths.name_id(path) : path;
+            continue;
+        }
+        const std::string& name = paths.name(path);
+        ids[path] = paths.parent(path) == none ? none : ids[paths.parent(path)];
+        for (size_t from = 0, to; from <= name.size(); from = to + 1) {
+            to = std::min(name.find('/', from), name.size());
+            ids[path] = split.intern(ids[path], name.substr(from, to - from));
+        }
+    }
+    return ids;
+}
+
+std::vector<Row> grouped(const Profile& profile, const Query& query) {
+    const std::vector<uint32_t> ids = group_ids(profile.paths, query.grouping);
+    std::unordered_map<uint64_t, size_t> positions;
+    std::vector<Row> rows;
+    for (const Entry& entry : profile.entries) {
+        const uint32_t thread = query.threads_apart ? entry.thread : none;
+        const auto [at, added] = positions.emplace(pair_key(thread, ids[entry.path]), rows.size());
+        if (added) rows.push_back({entry.path, thread, {}});
+        const bool nested =
+            query.grouping == Grouping::name && profile.paths.is_recursive(entry.path);
+        rows[at->second].measure.merge(entry.measure, nested);
+    }
+    return rows;
+}
+
+// Keeps the order among siblings.
+std::vector<uint32_t> in_tree_order(const Paths& paths, const std::vector<Row>& rows,
+                                    const std::vector<uint32_t>& sorted) {
+    std::unordered_map<uint64_t, uint32_t> positions;
+    for (uint32_t at : sorted) positions.emplace(pair_key(rows[at].thread, rows[at].path), at);
+
+    // A task can outlive the scope that created it, so in a window a row's parent may be missing.
+    const auto row_above = [&](const Row& row) {
+        for (uint32_t path = paths.parent(row.path); path != none; path = paths.parent(path))
+            if (auto at = positions.find(pair_key(row.thread, path)); at != positions.end())
+                return at->second;
+        return none;
+    };
+    std::vector<uint32_t> first_child(rows.size(), none), next_sibling(rows.size(), none);
+    uint32_t first_root = none;
+    for (auto at = sorted.rbegin(); at != sorted.rend(); ++at) {
+        const uint32_t above = row_above(rows[*at]);
+        next_sibling[*at] = std::exchange(above == none ? first_root : first_child[above], *at);
+    }
+
+    std::vector<uint32_t> order, pending{first_root};
+    while (!pending.empty()) {
+        const uint32_t at = pending.back();
+        pending.pop_back();
+        if (at == none) continue;
+        order.push_back(at);
+        pending.push_back(next_sibling[at]);
+        pending.push_back(first_child[at]);
+    }
+    return order;
+}
+
+}  // namespace
+
+std::vector<Row> select_rows(const Profile& profile, const Query& query) {
+    std::vector<Row> rows = grouped(profile, query);
+    std::vector<uint32_t> order(rows.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](uint32_t left, uint32_t right) {
+        if (rows[left].thread != rows[right].thread) return rows[left].thread < rows[right].thread;
+        return rank_of(rows[left].measure, query.sort) > rank_of(rows[right].measure, query.sort);
+    });
+    if (query.tree_order && query.grouping == Grouping::path)
+        order = in_tree_order(profile.paths, rows, order);
+
+    std::vector<Row> selected;
+    selected.reserve(order.size());
+    for (uint32_t at : order)
+        if (query.match.empty() ||
+            label_of(profile, rows[at], query.grouping).find(query.match) != std::string::npos)
+            selected.push_back(std::move(rows[at]));
+    return selected;
+}
+
+long double rank_of(const Measure& measure, SortKey key) {
+    const Distribution& finished = measure.finished;
+    switch (key) {
+        case SortKey::total:
+            return measure.total;
+        case SortKey::self:
+            return measure.self;
+        case SortKey::calls:
+            return finished.calls;
+        case SortKey::min:
+            return finished.calls ? finished.min : -1;
+        case SortKey::max:
+            return finished.calls ? finished.max : -1;
+        case SortKey::ave:
+            return finished.calls ? finished.mean() : -1;
+        case SortKey::first_end:
+            return -static_cast<long double>(measure.first_end);
+    }
+    return 0;
+}
+
+std::string label_of(const Profile& profile, const Row& row, Grouping grouping) {
+    return grouping == Grouping::name ? profile.paths.name(row.path)
+                                      : profile.paths.joined(row.path);
+}
+
+double percent_of_wall(const Profile& profile, int64_t time) {
+    return profile.wall > 0 ? 100.0 * (double(time) / double(profile.wall)) : 0.0;
+}
+
+std::optional<int64_t> untracked_time(const Profile& profile, uint32_t thread) {
+    int64_t tracked = 0;
+    bool known = true;
+    for (uint32_t at = 0; at < profile.threads.size(); ++at) {
+        if (thread != none && thread != at) continue;
+        known = known && profile.threads[at].tracked_is_exact;
+        tracked = std::max(tracked, profile.threads[at].tracked);
+    }
+    if (tracked >= profile.wall) return 0;
+    return known ? std::optional(profile.wall - tracked) : std::nullopt;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,45 @@
+// Groups, filters and orders the entries of a profile.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/profile.hpp"
+
+namespace scopeline::detail {
+
+enum class Grouping {
+    path,
+    spelling,  // paths that read the same once joined, such as ("a/b") and ("a", "b")
+    name,
+};
+
+enum class SortKey { total, self, calls, min, max, ave, first_end };
+
+struct Query {
+    Grouping grouping = Grouping::path;
+    SortKey sort = SortKey::total;
+    bool tree_order = true;  // by path only: sort siblings, and follow each with its children
+    bool threads_apart = false;
+    std::string match;  // text that the label must contain
+};
+
+struct Row {
+    uint32_t path;    // one of the paths in the row
+    uint32_t thread;  // `none` where threads are merged
+    Measure measure;
+};
+
+// Threads come one after another, each in the order asked for.
+std::vector<Row> select_rows(const Profile& profile, const Query& query);
+
+// Larger comes first; what was not measured comes last.
+long double rank_of(const Measure& measure, SortKey key);
+
+std::string label_of(const Profile& profile, const Row& row, Grouping grouping);
+double percent_of_wall(const Profile& profile, int64_t time);
+
+// Wall time outside every scope of a thread or, given `none`, of the busiest one.
+std::optional<int64_t> untracked_time(const Profile& profile, uint32_t thread);
+
+}  // namespace scopeline::detail

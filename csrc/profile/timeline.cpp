@@ -1,0 +1,161 @@
+#include "profile/timeline.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "profile/fold.hpp"
+#include "profile/losses.hpp"
+#include "profile/text.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+constexpr double large_own_cost = 0.25;
+constexpr size_t costly_rows_named = 3;
+
+class Timeline {
+  public:
+    Timeline(const Profile& profile, const Query& query, size_t top)
+        : profile_(profile), query_(query) {
+        const bool by_name = query.grouping == Grouping::name;
+        lines_.push_back({Line::Kind::heading,
+                          by_name ? "name" : "scope",
+                          {"calls", "total", "self", "mean", "p99", "% wall"}});
+        std::vector<Row> rows = select_rows(profile, query);
+        matched_ = !rows.empty();
+        for (auto first = rows.begin(); first != rows.end();) {
+            const uint32_t thread = first->thread;
+            const auto last = std::find_if(first, rows.end(),
+                                           [&](const Row& row) { return row.thread != thread; });
+            add_thread(thread, {std::move_iterator(first), std::move_iterator(last)}, top);
+            first = last;
+        }
+        if (!matched_) add_untracked(none);
+    }
+
+    std::string text(const Style& style) const {
+        const std::string title = printable(profile_.guard.value_or("profile")) + " Time line:";
+        std::string text = emphasised(title, style) + ' ' + format_duration(double(profile_.wall)) +
+                           " wall\n" + lay_out(lines_, style);
+        for (const std::string& note : notes()) text += paragraph(note, style);
+        return text;
+    }
+
+  private:
+    struct Costly {
+        std::string label;
+        double cost;
+        double share;
+    };
+
+    void add_thread(uint32_t thread, std::vector<Row> rows, size_t top) {
+        if (thread != none)
+            lines_.push_back({Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
+                                                       printable(profile_.threads[thread].name)});
+        for (const Folded& item : fold_tail(profile_.paths, std::move(rows), query_, top))
+            item.hidden ? add_fold(item) : add_row(item.row);
+        add_untracked(thread);
+    }
+
+    void add_row(const Row& row) {
+        const Measure& measure = row.measure;
+        const Distribution& finished = measure.finished;
+        Line& line = add_line(Line::Kind::row, label(row), measure);
+        if (finished.calls > 0) {
+            line.cells[3] = format_duration(finished.mean());
+            line.cells[4] = format_duration(double(finished.percentile(99)));
+        }
+        const double share = measure.own_cost / double(std::max<int64_t>(measure.total, 1));
+        line.marked = share >= large_own_cost;
+        if (line.marked) costly_.push_back({line.label, measure.own_cost, std::min(share, 1.0)});
+    }
+
+    void add_fold(const Folded& fold) {
+        const std::string above = fold.row.path == none ? "" : label(fold.row) + '/';
+        add_line(Line::Kind::summary, above + '(' + format_count(fold.hidden) + " more)",
+                 fold.row.measure);
+        folded_ = true;
+    }
+
+    void add_untracked(uint32_t thread) {
+        if (!query_.match.empty()) return;
+        const std::optional<int64_t> time = untracked_time(profile_, thread);
+        Measure measure;
+        measure.total = measure.self = time.value_or(0);
+        Line& line = add_line(Line::Kind::summary, "(untracked)", measure);
+        line.cells[0] = "";
+        if (!time) line.cells[1] = line.cells[2] = line.cells[5] = "-";
+    }
+
+    Line& add_line(Line::Kind kind, std::string label, const Measure& measure) {
+        const double percent = percent_of_wall(profile_, measure.total);
+        std::string calls = format_count(measure.finished.calls);
+        if (measure.open > 0) calls += '+' + format_count(measure.open);
+        any_open_ = any_open_ || measure.open > 0;
+        const char* blank = kind == Line::Kind::row ? "-" : "";
+        return lines_.emplace_back(Line{
+            kind,
+            std::move(label),
+            {calls, format_duration(double(measure.total)), format_duration(double(measure.self)),
+             blank, blank, formatted("%.1f%%", percent)},
+            percent / 100});
+    }
+
+    std::string label(const Row& row) const {
+        return printable(label_of(profile_, row, query_.grouping));
+    }
+
+    std::string own_cost_note() const {
+        std::vector<Costly> costly = costly_;
+        std::stable_sort(costly.begin(), costly.end(), [](const Costly& left, const Costly& right) {
+            return left.cost > right.cost;
+        });
+        std::string note = "* The profiler's own cost is a large part of these rows: about";
+        for (size_t at = 0; at < std::min(costly.size(), costly_rows_named); ++at)
+            note += formatted("%s %.0f%% of ", at ? "," : "", 100 * costly[at].share) +
+                    costly[at].label;
+        return note + ". Put scopes around more work.";
+    }
+
+    std::optional<std::string> overlap_note() const {
+        const bool threads = profile_.threads.size() > 1 && !query_.threads_apart;
+        const bool tasks = std::any_of(profile_.threads.begin(), profile_.threads.end(),
+                                       [](const Thread& thread) { return thread.has_tasks; });
+        if (!threads && !tasks) return std::nullopt;
+        if (!threads) return "Tasks overlap, so shares can add up to more than 100%.";
+        return "Threads are merged, so shares can add up to more than 100%. (untracked) is that "
+               "of the busiest thread.";
+    }
+
+    std::vector<std::string> notes() const {
+        std::vector<std::string> notes;
+        if (!costly_.empty()) notes.push_back(own_cost_note());
+        if (any_open_)
+            notes.push_back("+N calls are still open: they count in total and self only.");
+        if (folded_) notes.push_back("Small rows are folded: report(top=None) shows them all.");
+        if (!matched_ && !query_.match.empty())
+            notes.push_back("No row contains \"" + printable(query_.match) + "\".");
+        if (auto note = overlap_note()) notes.push_back(*note);
+        if (auto note = lost_events_note(profile_)) notes.push_back(*note);
+        for (const std::string& warning : warnings_of(profile_))
+            notes.push_back("Warning: " + printable(warning));
+        return notes;
+    }
+
+    const Profile& profile_;
+    const Query& query_;
+    std::vector<Line> lines_;
+    std::vector<Costly> costly_;
+    bool matched_ = false;
+    bool any_open_ = false;
+    bool folded_ = false;
+};
+
+}  // namespace
+
+std::string format_timeline(const Profile& profile, const Query& query, size_t top,
+                            const Style& style) {
+    return Timeline(profile, query, top).text(style);
+}
+
+}  // namespace scopeline::detail

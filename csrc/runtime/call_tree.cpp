@@ -1,0 +1,106 @@
+#include "runtime/call_tree.hpp"
+
+#include <algorithm>
+
+#include "profile/paths.hpp"
+#include "runtime/limits.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// Sparse, because a second probe costs a mispredicted branch.
+constexpr size_t slots_per_path = 8;
+constexpr size_t first_slots = 256;
+constexpr size_t most_slots = 1 << 19;
+
+}  // namespace
+
+CallTree::CallTree(ChildTable& table) : table_(table) {
+    rehash(first_slots);
+    add(nullptr, Node::Kind::floor, {});
+}
+
+Node& CallTree::child(Node& parent, const Name& name) {
+    if (Node* known = table_.find(&parent, name.id)) return *known;
+    if (parent.depth >= limits::depth || paths_ >= limits::paths ||
+        name.text.size() > limits::name_bytes - name_bytes_)
+        return overflow(parent);
+
+    if (paths_ * slots_per_path >= slots_.size() && slots_.size() < most_slots)
+        rehash(2 * slots_.size());
+    char* copy = other_memory_.make<char>(name.text.size());
+    name.text.copy(copy, name.text.size());
+    Node& node =
+        add(&parent, Node::Kind::scope, {name.id, {copy, name.text.size()}, name.language});
+    node.next_in_slot = std::exchange(table_.slot(&parent, name.id), &node);
+    ++paths_;
+    name_bytes_ += name.text.size();
+    return node;
+}
+
+Node& CallTree::overflow(Node& parent) {
+    if (!parent.overflow)
+        parent.overflow = &add(&parent, Node::Kind::overflow, {0, overflow_name, parent.language});
+    return *parent.overflow;
+}
+
+Node& CallTree::task_floor(Node& parent) {
+    if (parent.parent && parent.kind != Node::Kind::scope) return task_floor(*parent.parent);
+    if (!parent.task_floor) parent.task_floor = &add(&parent, Node::Kind::floor, {});
+    return *parent.task_floor;
+}
+
+uint32_t CallTree::bucket_slot(Node& node, Ticks duration) {
+    const uint32_t bucket = bucket_of(int64_t(std::min(duration, Ticks{1} << 61)));
+    const Buckets* old = node.buckets;
+    if (!old || bucket - old->first >= old->count) {
+        // At least doubling keeps the abandoned copies smaller than the one in use.
+        const uint32_t margin = old ? old->count : 4;
+        uint32_t first = bucket - std::min(bucket, margin);
+        uint32_t end = std::min(bucket + margin, bucket_limit);
+        if (old && bucket < old->first) end = old->first + old->count;
+        if (old && bucket >= old->first) first = old->first;
+
+        Buckets* wider = other_memory_.make<Buckets>();
+        *wider = {first, end - first, other_memory_.make<Relaxed<uint64_t>>(end - first)};
+        for (uint32_t at = 0; old && at < old->count; ++at)
+            wider->calls[old->first - first + at] = uint64_t{old->calls[at]};
+        node.buckets.release(wider);
+    }
+    const Buckets& buckets = *node.buckets;
+    node.bucket_calls = buckets.calls;
+    node.first_bucket = buckets.first;
+    node.bucket_count = buckets.count;
+    return bucket - buckets.first;
+}
+
+std::vector<const Node*> CallTree::published_nodes() const {
+    const Node* node = newest_.acquire();
+    std::vector<const Node*> nodes(node->index + 1);
+    for (; node; node = node->older) nodes[node->index] = node;
+    return nodes;
+}
+
+Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
+    Node& node = *nodes_.emplace_back(node_memory_.make<Node>());
+    node.id = name.id;
+    node.parent = parent;
+    node.index = uint32_t(nodes_.size() - 1);
+    node.kind = kind;
+    node.language = name.language;
+    node.depth = uint16_t(parent ? parent->depth + (kind != Node::Kind::floor) : 0);
+    node.name = name.text;
+    node.older = newest_;
+    newest_.release(&node);
+    return node;
+}
+
+void CallTree::rehash(size_t slots) {
+    slots_ = std::vector<Node*>(slots);
+    table_ = {slots_.data(), slots - 1};
+    for (Node* node : nodes_)
+        if (node->kind == Node::Kind::scope)
+            node->next_in_slot = std::exchange(table_.slot(node->parent, node->id), node);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,42 @@
+// Owns the nodes of one thread. It only grows, so other threads can read it without a lock.
+#pragma once
+
+#include <vector>
+
+#include "runtime/arena.hpp"
+#include "runtime/hot_path.hpp"
+
+namespace scopeline::detail {
+
+class CallTree {
+  public:
+    explicit CallTree(ChildTable& table);
+
+    Node& root() { return *nodes_.front(); }
+    const std::vector<Node*>& nodes() { return nodes_; }
+
+    // Past a limit, this is the parent's overflow node.
+    Node& child(Node& parent, const Name& name);
+    Node& overflow(Node& parent);
+    Node& task_floor(Node& parent);
+
+    // Widens the node's histogram if it must, and returns the duration's place in it.
+    uint32_t bucket_slot(Node& node, Ticks duration);
+
+    // For any thread. In order of index, so parents come first.
+    std::vector<const Node*> published_nodes() const;
+
+  private:
+    Node& add(Node* parent, Node::Kind kind, const Name& name);
+    void rehash(size_t slots);
+
+    ChildTable& table_;
+    std::vector<Node*> slots_;
+    std::vector<Node*> nodes_;
+    Relaxed<const Node*> newest_;
+    Arena node_memory_, other_memory_;
+    size_t paths_ = 0;
+    size_t name_bytes_ = 0;
+};
+
+}  // namespace scopeline::detail

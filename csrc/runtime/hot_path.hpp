@@ -1,0 +1,107 @@
+// Entering and leaving a scope that the thread has seen before. The C ABI and the Python guard both
+// inline this. Whatever is unusual makes it return false with nothing changed.
+#pragma once
+
+#include "profile/buckets.hpp"
+#include "runtime/node.hpp"
+
+namespace scopeline::detail {
+
+struct ChildTable {
+    Node** slots = nullptr;
+    uint64_t mask = 0;
+
+    Node*& slot(const Node* parent, uint64_t id) const {
+        return slots[(id ^ reinterpret_cast<uintptr_t>(parent) >> 6) & mask];
+    }
+
+    Node* find(const Node* parent, uint64_t id) const {
+        Node* node = slot(parent, id);
+        while (node && SCOPELINE_UNLIKELY(node->id != id || node->parent != parent))
+            node = node->next_in_slot;
+        return node;
+    }
+};
+
+struct Span {
+    Relaxed<Ticks> start;
+    Relaxed<Ticks> end;
+    Relaxed<uint64_t> place;  // the track above the node's index
+};
+
+struct RingCursor {
+    Span* next = nullptr;
+    Span* end = nullptr;
+    Span* begin = nullptr;
+    Relaxed<uint64_t> written;
+
+    void append(Ticks start, Ticks finish, uint64_t place) {
+        // A reader that sees any of these stores must also see the count that precedes them.
+        std::atomic_thread_fence(std::memory_order_release);
+        Span* span = next;
+        next = SCOPELINE_UNLIKELY(span + 1 == end) ? begin : span + 1;
+        span->start = start;
+        span->end = finish;
+        span->place = place;
+        written.release(written + 1);
+    }
+};
+
+enum class Gate : uint8_t {
+    stale,  // the thread must look at the registry again; any thread may set this
+    fast,
+    slow,  // up to date, but the clock is not the counter
+};
+
+class Host;
+
+struct HotState {
+    static constexpr uint64_t no_context = 0;
+
+    Relaxed<Gate> gate{Gate::stale};
+    // The interpreter changes this word whenever the running task may have changed.
+    Relaxed<const uint64_t*> context_word{&no_context};
+    uint64_t context_seen = 0;
+    void* plain_thread = nullptr;  // the host's thread, while it is outside any event loop
+    Relaxed<Node*> current;
+    ChildTable children;
+    RingCursor ring;
+    uint64_t track = 0;  // shifted into place for Span::place
+    Owner token_salt = 0;
+
+    Node* floor = nullptr;
+    Relaxed<Host*> host;
+    uint64_t serial = 0;  // of this thread in this recording; never reused
+
+    bool same_context() const { return *context_word == context_seen; }
+
+    template <class Clock>
+    bool try_enter(uint64_t id, Owner owner, Clock clock) {
+        Node* node = children.find(current, id);
+        if (SCOPELINE_UNLIKELY(!node)) return false;
+        node->owner = owner;
+        current.release(node);
+        node->start = clock();
+        return true;
+    }
+
+    // The caller has checked that `node` is current, and is the call that ends.
+    bool try_exit(Node* node, Ticks end) {
+        const Ticks start = node->start;
+        const uint32_t slot = bucket_of(int64_t(end - start)) - node->first_bucket;
+        if (SCOPELINE_UNLIKELY(slot >= node->bucket_count)) return false;
+        current.release(node->parent);
+        node->add_call(end - start, slot, 0);
+        ring.append(start, end, track | node->index);
+        return true;
+    }
+};
+
+}  // namespace scopeline::detail
+
+extern "C" {
+// The library's only thread-local variable: glibc has little static TLS to spare. Never null.
+[[gnu::visibility("default"),
+  gnu::tls_model(
+      "initial-exec")]] extern __thread scopeline::detail::HotState* scopeline_private_thread;
+}

@@ -1,0 +1,34 @@
+// Starts and ends sessions. A recording lasts for as long as any session is open.
+#pragma once
+
+#include "runtime/session.hpp"
+
+namespace scopeline::detail {
+
+using SessionRef = std::shared_ptr<Session>;
+using ProfileRef = std::shared_ptr<const Profile>;
+
+// False under SCOPELINE=0.
+bool is_enabled();
+
+SessionRef start_session(const SessionOptions& options);
+void reset_session(Session& session);
+// Both give the final profile once the session has stopped.
+ProfileRef stop_session(Session& session);
+ProfileRef snapshot_session(Session& session);
+SessionRef oldest_session();
+
+// Starts a session for a guard. Null if something is recording already.
+SessionRef start_guard_session(const Name& name, Owner owner, const SessionOptions& options);
+// A guard's wall time is its own total.
+void set_guard_start(Session& session, Ticks start);
+// Stops the guard's session if this exit is that guard's. `known` says that its frame was found.
+ProfileRef stop_guard_session(const Exit& exit, bool known, Ticks end);
+
+// Hands an ending thread's numbers to the open sessions.
+void retire(Recorder& recorder);
+
+// Part of each token of a recording, so that one from an earlier recording matches nothing.
+constexpr Owner token_salt(uint64_t recording) { return (recording & 0x3fff) << 2 | token_bit; }
+
+}  // namespace scopeline::detail

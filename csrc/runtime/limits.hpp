@@ -1,0 +1,22 @@
+// Every cap of the runtime. docs/limits.md states them for users.
+#pragma once
+
+#include <cstddef>
+
+namespace scopeline::detail::limits {
+
+// For each thread of a recording.
+constexpr size_t paths = 100'000;
+constexpr size_t name_bytes = 16 << 20;
+constexpr size_t depth = 512;
+constexpr size_t overflow_depth = 65'536;
+constexpr size_t events = 1 << 27;
+
+// For all the threads that have ended during a recording.
+constexpr size_t finished_threads = 16'384;
+constexpr size_t finished_entries = 150'000;
+constexpr size_t finished_paths = 150'000;
+constexpr size_t finished_name_bytes = 32 << 20;
+constexpr size_t finished_events = 1 << 20;
+
+}  // namespace scopeline::detail::limits

@@ -1,0 +1,47 @@
+// What the Python binding uses of the runtime beyond the C ABI. The two are built together, and
+// nothing here is promised from one build to the next.
+#pragma once
+
+#include "runtime/cost.hpp"
+#include "runtime/guard_report.hpp"
+#include "runtime/scopes.hpp"
+#include "runtime/this_thread.hpp"
+
+namespace scopeline::detail {
+
+#define SCOPELINE_PRIVATE_FUNCTIONS(ITEM) \
+    ITEM(is_enabled)                      \
+    ITEM(now)                             \
+    ITEM(enter_scope)                     \
+    ITEM(enter_guard)                     \
+    ITEM(exit_scope)                      \
+    ITEM(suspend_call)                    \
+    ITEM(resume_call)                     \
+    ITEM(sync_thread)                     \
+    ITEM(switch_task)                     \
+    ITEM(drop_task)                       \
+    ITEM(attach_host)                     \
+    ITEM(detach_host)                     \
+    ITEM(start_session)                   \
+    ITEM(reset_session)                   \
+    ITEM(stop_session)                    \
+    ITEM(snapshot_session)                \
+    ITEM(oldest_session)                  \
+    ITEM(guard_report)                    \
+    ITEM(measure_cost)                    \
+    ITEM(choose_clock)                    \
+    ITEM(set_clock)                       \
+    ITEM(advance_manual_clock)            \
+    ITEM(forget_native_costs)
+
+struct PrivateApi {
+#define SCOPELINE_DECLARE(function) decltype(&detail::function) function;
+    SCOPELINE_PRIVATE_FUNCTIONS(SCOPELINE_DECLARE)
+#undef SCOPELINE_DECLARE
+};
+
+}  // namespace scopeline::detail
+
+// Null if the library is from another build than `build`, or has profiling compiled out.
+extern "C" [[gnu::visibility("default")]] const scopeline::detail::PrivateApi*
+scopeline_private_api(const char* build);

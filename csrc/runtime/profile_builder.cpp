@@ -1,0 +1,182 @@
+#include "runtime/profile_builder.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "profile/text.hpp"
+#include "runtime/cost.hpp"
+#include "runtime/limits.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+Distribution distribution_of(const NodeReading& reading, const TimeScale& scale) {
+    Distribution result;
+    if (reading.calls == 0) return result;
+    const double rate = scale.nanoseconds_per_tick;
+    result.calls = reading.calls;
+    result.sum = scale.duration(ticks_between(reading.sum_before_window, reading.sum));
+    result.squared_deviations = reading.squared_deviations() * rate * rate;
+    // These bounds change nothing but a window's estimates.
+    const int64_t mean = result.sum / int64_t(result.calls);
+    result.min = result.calls == 1 ? mean : std::min(scale.duration(reading.min), mean);
+    result.max = std::clamp(scale.duration(reading.max), mean, result.sum);
+    for (const auto& [bucket, calls] : reading.histogram) {
+        const uint32_t converted = bucket_of(int64_t(bucket_middle(bucket) * rate));
+        if (result.histogram.empty() || result.histogram.back().first != converted)
+            result.histogram.emplace_back(converted, 0);
+        result.histogram.back().second += calls;
+    }
+    return result;
+}
+
+// By node. A floor's total is that of the calls that stand on it.
+std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& scale) {
+    std::vector<Measure> measures(reading.nodes.size());
+    for (size_t at = measures.size(); at-- > 0;) {
+        const Node& node = *reading.nodes[at];
+        const NodeReading& value = reading.values[at];
+        Measure& measure = measures[at];
+        if (node.kind == Node::Kind::floor) continue;
+
+        const int64_t children = measure.total;
+        measure.finished = distribution_of(value, scale);
+        measure.open = value.open;
+        measure.total = scale.duration(value.total);
+        measure.self = std::max<int64_t>(measure.total - children, 0);
+        if (value.calls > 0) measure.first_end = int64_t(value.first_end - scale.origin);
+
+        const ScopeCost cost = cost_of(node.language);
+        const double calls = double(value.calls) * scale.nanoseconds_per_tick;
+        measure.own_cost += calls * cost.inside;
+        Measure& parent = measures[node.parent->index];
+        parent.total += measure.total;
+        parent.own_cost += measure.own_cost + calls * cost.outside;
+    }
+    return measures;
+}
+
+bool is_empty(const Measure& measure) {
+    return measure.finished.calls == 0 && measure.open == 0 && measure.total == 0;
+}
+
+}  // namespace
+
+void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& reading,
+                                const TimeScale& scale, bool ended) {
+    for (size_t loss = 0; loss < loss_kinds; ++loss)
+        count_loss(profile_, Loss(loss), reading.losses[loss]);
+    std::vector<Measure> measures = measures_of(reading, scale);
+    if (std::all_of(measures.begin(), measures.end(), is_empty)) return;
+
+    const uint32_t thread = thread_for(log, ended);
+    if (thread != other_threads_) {
+        Thread& summary = profile_.threads[thread];
+        summary.tracked = measures.front().total;
+        for (const Node* node : reading.nodes) {
+            if (node->kind != Node::Kind::floor || !node->parent) continue;
+            if (measures[node->index].total == 0) continue;
+            summary.has_tasks = true;
+            summary.tracked_is_exact = summary.tracked_is_exact && node->parent->parent;
+        }
+    }
+    const auto paths = add_entries(reading, std::move(measures), thread, ended);
+
+    std::vector<Event>& events = profile_.events;
+    if (ended && events.size() > limits::finished_events) {
+        const size_t excess = events.size() - limits::finished_events / 2;
+        events.erase(events.begin(), events.begin() + ptrdiff_t(excess));
+        count_loss(profile_, Loss::events, excess);
+    }
+    if (events_ == 0) return;
+    const size_t before = events.size();
+    if (thread != other_threads_) add_events(log, reading, scale, paths, thread);
+    count_loss(profile_, Loss::events,
+               reading.end_event - reading.first_event - (events.size() - before));
+}
+
+uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
+    const bool apart = !ended || (profile_.threads.size() < limits::finished_threads &&
+                                  profile_.entries.size() < limits::finished_entries);
+    if (!apart) count_loss(profile_, Loss::threads, 1);
+    if (!apart && other_threads_ != none) return other_threads_;
+    serials_.resize(profile_.threads.size() + 1);
+    serials_.back() = apart ? log.serial : UINT64_MAX;
+    profile_.threads.push_back({apart ? as_text(log.name) : "(other threads)", 0, apart});
+    const auto thread = uint32_t(profile_.threads.size() - 1);
+    if (!apart) other_threads_ = thread;
+    return thread;
+}
+
+// Returns the path of each node.
+std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
+                                                  std::vector<Measure> measures, uint32_t thread,
+                                                  bool ended) {
+    Paths& table = profile_.paths;
+    std::vector<uint32_t> paths(measures.size(), none);
+    std::vector<bool> overflowed(measures.size());
+    for (size_t at = 1; at < measures.size(); ++at) {
+        const Node& node = *reading.nodes[at];
+        const uint32_t parent = paths[at] = paths[node.parent->index];
+        overflowed[at] = overflowed[node.parent->index];
+        if (node.kind == Node::Kind::floor) continue;
+
+        Measure& measure = measures[at];
+        if (overflowed[at]) {
+            measure.total = 0;  // inside the overflow row's own
+        } else {
+            const std::string name = as_text(node.name);
+            const bool full = ended && (table.size() >= limits::finished_paths ||
+                                        table.name_bytes() >= limits::finished_name_bytes);
+            overflowed[at] = full && table.find(parent, name) == none;
+            paths[at] = table.intern(parent, overflowed[at] ? std::string(overflow_name) : name);
+        }
+        if (overflowed[at] && node.kind == Node::Kind::scope)
+            count_loss(profile_, Loss::paths, measure.finished.calls);
+        if (!is_empty(measure)) add_entry(paths[at], thread, std::move(measure));
+    }
+    return paths;
+}
+
+void ProfileBuilder::add_entry(uint32_t path, uint32_t thread, Measure measure) {
+    std::vector<Entry>& entries = profile_.entries;
+    if (thread == other_threads_) {
+        const auto known = other_threads_entries_.find(path);
+        if (known != other_threads_entries_.end())
+            return entries[known->second].measure.merge(measure);
+    }
+    entries.push_back({path, thread, std::move(measure)});
+    if (thread == other_threads_) other_threads_entries_.emplace(path, entries.size() - 1);
+}
+
+void ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& reading,
+                                const TimeScale& scale, const std::vector<uint32_t>& paths,
+                                uint32_t thread) {
+    const uint64_t count = std::min<uint64_t>(reading.end_event - reading.first_event, events_);
+    std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
+    for (const SpanCopy& span : log.events.copy(reading.end_event - count, reading.end_event)) {
+        const int64_t start = scale.position(span.start);
+        const uint32_t track =
+            span.track ? tracks.emplace(span.track, uint32_t(tracks.size())).first->second : 0;
+        profile_.events.push_back(
+            {start, scale.position(span.end) - start, paths[span.node], thread, track});
+    }
+}
+
+Profile ProfileBuilder::finish() && {
+    std::vector<uint32_t> order(profile_.threads.size()), numbers(order.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(),
+              [&](uint32_t left, uint32_t right) { return serials_[left] < serials_[right]; });
+    std::vector<Thread> threads;
+    for (uint32_t thread : order) {
+        numbers[thread] = uint32_t(threads.size());
+        threads.push_back(std::move(profile_.threads[thread]));
+    }
+    profile_.threads = std::move(threads);
+    for (Entry& entry : profile_.entries) entry.thread = numbers[entry.thread];
+    for (Event& event : profile_.events) event.thread = numbers[event.thread];
+    return std::move(profile_);
+}
+
+}  // namespace scopeline::detail

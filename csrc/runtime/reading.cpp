@@ -1,0 +1,154 @@
+#include "runtime/reading.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "runtime/clock.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+struct NodeCopy {
+    NodeReading finished;
+    Ticks start, adjustment;
+    uint64_t parked, nested, suspended;
+};
+
+NodeCopy copy_whole(const Node& node) {
+    for (unsigned attempt = 1;; ++attempt) {
+        const uint64_t slow_sequence = node.slow_sequence.acquire();
+        const uint64_t sequence = node.sequence.acquire();
+        NodeCopy copy{{}, node.start, node.adjustment, node.parked, node.nested, node.suspended};
+        copy.finished.calls = sequence / 2;
+        copy.finished.sum = node.sum;
+        copy.finished.squares = Wide{node.squares_high} << 64 | node.squares_low;
+        copy.finished.min = node.min;
+        copy.finished.max = node.max;
+        copy.finished.first_end = node.first_end;
+        std::atomic_thread_fence(std::memory_order_acquire);
+        const bool updating = (sequence | slow_sequence) & 1;
+        if (!updating && node.sequence == sequence && node.slow_sequence == slow_sequence)
+            return copy;
+        if (attempt % 64 == 0) sched_yield();  // the writer may be preempted
+    }
+}
+
+// Outside the sequence check, which a busy writer would always beat. A few calls more than the
+// count do a percentile no harm.
+Histogram copy_histogram(const Node& node) {
+    Histogram histogram;
+    const Buckets* buckets = node.buckets.acquire();
+    for (uint32_t at = 0; buckets && at < buckets->count; ++at)
+        if (const uint64_t calls = buckets->calls[at])
+            histogram.emplace_back(buckets->first + at, calls);
+    return histogram;
+}
+
+void add_call(NodeReading& reading, Ticks duration, Ticks end) {
+    if (reading.calls++ == 0) reading.first_end = end;
+    reading.total += duration;
+    reading.sum += duration;
+    reading.squares += Wide{duration} * duration;
+    reading.min = std::min(reading.min, duration);
+    reading.max = std::max(reading.max, duration);
+    reading.histogram = merged(reading.histogram, {{bucket_of(int64_t(duration)), 1}});
+}
+
+NodeReading read_node(const Node& node, const ReadOptions& options, bool reset_pending) {
+    const NodeCopy copy = copy_whole(node);
+    const bool any_running = copy.start || copy.parked;
+    const Ticks time = options.time ? *options.time : any_running ? now() : 0;
+
+    NodeReading reading;
+    Ticks start = copy.start;
+    if (reset_pending) {
+        reading.total = copy.parked * ticks_between(options.reset.time, time);
+        start = options.reset.time + ticks_between(options.reset.time, start);
+    } else {
+        reading = copy.finished;
+        reading.total = ticks_between(0, reading.sum + copy.adjustment + copy.parked * time);
+        reading.histogram = copy_histogram(node);
+    }
+    reading.open = copy.parked + copy.nested;
+    // A generator that outlives its thread is counted where it next runs.
+    if (!options.thread_ended)
+        reading.open += ticks_between(node.resumed_elsewhere, copy.suspended);
+    if (!copy.start) return reading;
+
+    if (node.ended_elsewhere_start.acquire() != copy.start) {
+        reading.running = ticks_between(start, time);
+        reading.total += reading.running;
+        ++reading.open;
+    } else if (const Ticks end = node.ended_elsewhere_at; int64_t(end - start) >= 0) {
+        add_call(reading, end - start, end);
+    }
+    return reading;
+}
+
+Histogram difference(Histogram later, const Histogram& earlier) {
+    auto bucket = later.begin();
+    for (const auto& [index, calls] : earlier) {
+        while (bucket != later.end() && bucket->first < index) ++bucket;
+        if (bucket != later.end() && bucket->first == index)
+            bucket->second -= std::min(bucket->second, calls);
+    }
+    later.erase(std::remove_if(later.begin(), later.end(), [](auto& kept) { return !kept.second; }),
+                later.end());
+    return later;
+}
+
+void subtract(NodeReading& later, const NodeReading& earlier) {
+    later.total = ticks_between(earlier.total, later.total);
+    if (later.calls > earlier.calls) later.sum_before_window = earlier.running;
+    if (earlier.calls == 0) return;
+    later.calls -= earlier.calls;
+    later.sum -= earlier.sum;
+    later.squares -= earlier.squares;
+    later.histogram = difference(std::move(later.histogram), earlier.histogram);
+    if (later.histogram.empty()) return;
+    // A new record was set in the window. Otherwise only the histogram knows.
+    const auto middle = [&](uint32_t bucket) {
+        return std::clamp(Ticks(bucket_middle(bucket)), later.min, later.max);
+    };
+    const Ticks min = middle(later.histogram.front().first);
+    const Ticks max = middle(later.histogram.back().first);
+    if (later.min == earlier.min) later.min = min;
+    if (later.max == earlier.max) later.max = max;
+}
+
+}  // namespace
+
+// squares - sum^2 / calls, with the cancelling part in integers.
+double NodeReading::squared_deviations() const {
+    const Ticks quotient = sum / calls, remainder = sum % calls;
+    const Wide whole = squares - Wide{quotient} * (Wide{sum} + remainder);
+    return std::max(0.0, double(whole) - double(remainder) * double(remainder) / double(calls));
+}
+
+ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options) {
+    const bool reset_pending = log.applied_reset.acquire() != options.reset.number;
+    ThreadReading reading;
+    reading.end_event = log.ring.written.acquire();  // first, so that every event's node is read
+    reading.first_event = reset_pending ? reading.end_event : uint64_t{log.first_event};
+    reading.nodes = log.tree.published_nodes();
+
+    const size_t count = reading.nodes.size();
+    reading.values.resize(count);
+    for (size_t step = 0; step < count; ++step) {
+        const size_t at = options.at_start ? step : count - 1 - step;
+        reading.values[at] = read_node(*reading.nodes[at], options, reset_pending);
+    }
+    for (size_t loss = 0; !reset_pending && loss < loss_kinds; ++loss)
+        reading.losses[loss] = log.losses[loss];
+    return reading;
+}
+
+void subtract(ThreadReading& later, const ThreadReading& earlier) {
+    for (size_t at = 0; at < earlier.values.size(); ++at)
+        subtract(later.values[at], earlier.values[at]);
+    later.first_event = std::max(later.first_event, earlier.end_event);
+    for (size_t loss = 0; loss < loss_kinds; ++loss) later.losses[loss] -= earlier.losses[loss];
+}
+
+}  // namespace scopeline::detail

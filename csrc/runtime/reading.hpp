@@ -1,0 +1,52 @@
+// Copies the statistics out of a thread's log, while that thread goes on writing.
+#pragma once
+
+#include <optional>
+
+#include "profile/distribution.hpp"
+#include "runtime/thread_log.hpp"
+
+namespace scopeline::detail {
+
+// In ticks, and exact, so that one reading can be subtracted from a later one.
+struct NodeReading {
+    uint64_t calls = 0;
+    uint64_t open = 0;
+    Ticks total = 0;
+    Ticks running = 0;  // the age of the call open on the active stack
+    Ticks sum = 0;
+    Wide squares = 0;
+    Ticks min = UINT64_MAX;
+    Ticks max = 0;
+    Ticks first_end = 0;
+    Histogram histogram;
+    double squared_deviations() const;
+
+    // The sum of a window leaves out what a call did before it opened.
+    Ticks sum_before_window = 0;
+};
+
+struct ThreadReading {
+    std::vector<const Node*> nodes;
+    std::vector<NodeReading> values;  // by index
+    uint64_t first_event = 0;
+    uint64_t end_event = 0;
+    Losses losses{};
+};
+
+struct ReadOptions {
+    Reset reset;
+    // The present, for a thread that stands still. Otherwise each open call is aged as it is read,
+    std::optional<Ticks> time;
+    // ... children before parents at the end of an interval and after them at its start, so that
+    // no child comes out longer than its parent.
+    bool at_start = false;
+    bool thread_ended = false;
+};
+
+ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options);
+
+// Leaves in `later` what happened since `earlier`.
+void subtract(ThreadReading& later, const ThreadReading& earlier);
+
+}  // namespace scopeline::detail

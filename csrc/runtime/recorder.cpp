@@ -1,0 +1,186 @@
+#include "runtime/recorder.hpp"
+
+#include <algorithm>
+
+#include "runtime/clock.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+auto same_call(const Exit& exit) {
+    return [&exit](const Frame& frame) {
+        return frame.owner == exit.owner && (frame.id == exit.id || exit.id == 0);
+    };
+}
+
+bool always(Owner) { return true; }
+
+}  // namespace
+
+Ticks Recorder::enter(const Name& scope, Owner owner, bool leads) {
+    Frame frame;
+    frame.id = scope.id;
+    frame.owner = owner;
+    frame.leads = leads;
+    return stack_.push(&scope, frame);
+}
+
+std::optional<Frame> Recorder::exit(const Exit& exit, Ticks end) {
+    const bool resumable = exit.kind == Exit::Kind::resumable;
+    std::optional<size_t> above = stack_.find(same_call(exit));
+    // ExitStack and wrappers enter and leave from different frames.
+    if (!above && !resumable && exit.id != 0)
+        above = stack_.find(
+            [&](const Frame& frame) { return frame.id == exit.id && !(frame.owner & token_bit); });
+    if (stack_.absorb_untimed(above)) return Frame{};
+    if (above) return finish_at(*above, end, resumable ? exit.frame_is_running : nullptr);
+    if (!resumable) return std::nullopt;
+
+    const auto holds_call = [&](const ParkedStack& stack) {
+        return std::any_of(stack.frames.begin(), stack.frames.end(), same_call(exit));
+    };
+    const auto task = std::find_if(parked_.begin(), parked_.end(),
+                                   [&](const auto& item) { return holds_call(item.second); });
+    if (task == parked_.end() && !holds_call(own_stack_)) return std::nullopt;
+
+    ParkedStack active;
+    ParkedStack& holder = task == parked_.end() ? own_stack_ : task->second;
+    stack_.park(active);
+    stack_.unpark(holder);
+    const Frame frame = finish_at(*stack_.find(same_call(exit)), end, always);
+    stack_.park(holder);
+    stack_.unpark(active);
+    return frame;
+}
+
+// Calls above the one that ends either still run, and move down to its parent, or were left open
+// by code that has stopped running, and end with it.
+Frame Recorder::finish_at(size_t above, Ticks end, bool (*frame_is_running)(Owner)) {
+    std::vector<Frame> running;
+    for (; above > 0; --above) {
+        const Owner owner = stack_.top().owner;
+        if (frame_is_running && (owner & token_bit || frame_is_running(owner)))
+            running.push_back(stack_.suspend(end));
+        else
+            cut_short(end);
+    }
+    const Frame frame = stack_.finish(end);
+    for (auto next = running.rbegin(); next != running.rend(); ++next)
+        stack_.resume(*next, true, end);
+    return frame;
+}
+
+void Recorder::cut_short(Ticks end) {
+    stack_.finish(end);
+    count(Loss::cut_short);
+}
+
+void Recorder::suspend(SuspendedCall& call, Owner owner, Ticks end) {
+    const auto above = stack_.find([&](const Frame& frame) { return frame.owner == owner; });
+    if (!above) return;
+    if (call.log.get() != this) call.log = shared_from_this();
+    call.recording = recording;
+    call.reset = applied_reset;
+    call.frames.resize(*above + 1);
+    for (size_t at = *above + 1; at-- > 0;) call.frames[at] = stack_.suspend(end);
+}
+
+bool Recorder::resume(SuspendedCall& call) {
+    const bool continues = !call.frames.empty() && call.recording == recording;
+    if (continues) {
+        const Ticks start = now();
+        for (Frame& frame : call.frames) {
+            if (call.reset != applied_reset) frame.carried = 0;
+            stack_.resume(frame, call.log.get() == this, start);
+        }
+    }
+    call.frames.clear();
+    return continues;
+}
+
+void Recorder::switch_task(TaskKey task, Place creator) {
+    if (task == active_ && (task == 0 || !stack_.empty())) return;
+    const bool kept = active_ != 0 && !stack_.empty();
+    if (active_ == 0 || kept) stack_.park(kept ? parked_[active_] : own_stack_);
+
+    if (const auto waiting = parked_.find(task); waiting != parked_.end()) {
+        stack_.unpark(waiting->second);
+        parked_.erase(waiting);
+    } else if (task == 0 && !own_stack_.frames.empty()) {
+        stack_.unpark(own_stack_);
+    } else {
+        ParkedStack fresh{&floor_for(task, creator), uint64_t{uint32_t(task >> 4)} << 32, {}};
+        stack_.unpark(fresh);
+    }
+    active_ = task;
+}
+
+Node& Recorder::floor_for(TaskKey task, Place creator) {
+    Node* parent = &tree.root();
+    if (task != 0 && creator.serial == serial)
+        parent = creator.node;
+    else if (task != 0 && !own_stack_.frames.empty())
+        parent = own_stack_.frames.back().node;
+
+    // While only one stack has outermost scopes, they add up to the thread's tracked time.
+    if (tree.nodes().size() == 1) root_task_ = task;
+    return parent == &tree.root() && task == root_task_ ? *parent : tree.task_floor(*parent);
+}
+
+void Recorder::drop_task(TaskKey task) {
+    const auto waiting = parked_.find(task);
+    if (task != active_ && waiting == parked_.end()) return;
+    ParkedStack active;
+    if (task != active_) {
+        stack_.park(active);
+        stack_.unpark(waiting->second);
+        parked_.erase(waiting);
+    }
+    for (const Ticks end = now(); !stack_.empty();) cut_short(end);
+    if (task != active_) stack_.unpark(active);
+}
+
+void Recorder::drop_all() {
+    switch_task(0, {});
+    while (!parked_.empty()) drop_task(parked_.begin()->first);
+    drop_task(0);
+}
+
+void Recorder::apply(const Reset& reset) {
+    // Until applied_reset changes, readers look at nothing here but which calls are open.
+    for (Node* node : tree.nodes()) node->clear_statistics(reset.time);
+    stack_.restart_clocks(reset.time);
+    const auto restart = [&](ParkedStack& stack) {
+        for (Frame& frame : stack.frames) frame.start = reset.time, frame.carried = 0;
+    };
+    restart(own_stack_);
+    for (auto& task : parked_) restart(task.second);
+    for (auto& loss : losses) loss = 0;
+    first_event = uint64_t{ring.written};
+    applied_reset.release(reset.number);
+}
+
+void Recorder::finish_calls_ended_elsewhere() {
+    Ticks end = 0;
+    const auto ended = [&](const Frame& frame) {
+        if (frame.nested || frame.node->ended_elsewhere_start.acquire() != frame.start)
+            return false;
+        frame.node->ended_elsewhere_start = 0;
+        end = frame.node->ended_elsewhere_at;
+        return true;
+    };
+    while (const auto above = stack_.find(ended)) finish_at(*above, end, always);
+}
+
+bool end_from_elsewhere(ThreadLog& log, const Exit& exit, Ticks end) {
+    for (Node* node = log.current.acquire(); node; node = node->parent) {
+        const Ticks start = node->start;
+        if (!start || node->id != exit.id || (node->owner & ~slow_exit_bit) != exit.owner) continue;
+        node->ended_elsewhere_at = end;
+        node->ended_elsewhere_start.release(start);
+        return true;
+    }
+    return false;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,50 @@
+// One thread in one recording: whatever the hot path leaves undone. Only that thread calls it.
+#pragma once
+
+#include <unordered_map>
+
+#include "runtime/scope_stack.hpp"
+
+namespace scopeline::detail {
+
+// Identifies a task among those that are alive. The thread's own stack is 0.
+using TaskKey = uintptr_t;
+
+class Recorder : public ThreadLog, public std::enable_shared_from_this<Recorder> {
+  public:
+    const uint64_t recording;
+
+    explicit Recorder(uint64_t recording_number) : recording(recording_number) {}
+
+    Ticks enter(const Name& scope, Owner owner, bool leads = false);
+
+    // The call that ended, if one of this thread's stacks held it.
+    std::optional<Frame> exit(const Exit& exit, Ticks end);
+
+    void suspend(SuspendedCall& call, Owner owner, Ticks end);
+    // False if the call was not suspended in this recording.
+    bool resume(SuspendedCall& call);
+
+    void switch_task(TaskKey task, Place creator);
+    void drop_task(TaskKey task);
+    void drop_all();
+
+    void apply(const Reset& reset);
+    void finish_calls_ended_elsewhere();
+
+  private:
+    Frame finish_at(size_t above, Ticks end, bool (*frame_is_running)(Owner));
+    void cut_short(Ticks end);
+    Node& floor_for(TaskKey task, Place creator);
+
+    ScopeStack stack_{*this};
+    TaskKey active_ = 0;
+    TaskKey root_task_ = 0;  // the one stack that starts at the root itself
+    ParkedStack own_stack_;  // while a task is active
+    std::unordered_map<TaskKey, ParkedStack> parked_;
+};
+
+// For any thread: ends a call on `log`'s active stack, as far as readers are concerned.
+bool end_from_elsewhere(ThreadLog& log, const Exit& exit, Ticks end);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,34 @@
+#include "runtime/registry.hpp"
+
+#include <algorithm>
+
+namespace scopeline::detail {
+
+void Registry::publish(const Settings& next) {
+    const std::lock_guard lock(mutex);
+    for (const auto& recorder : recorders) recorder->gate = Gate::stale;
+    if (next.recording != settings.recording) recorders.clear();
+    settings = next;
+}
+
+Recorders Registry::joined() {
+    const std::lock_guard lock(mutex);
+    return recorders;
+}
+
+bool Registry::remove(const Recorder& recorder) {
+    const std::lock_guard lock(mutex);
+    const auto at = std::find_if(recorders.begin(), recorders.end(),
+                                 [&](const auto& joined) { return joined.get() == &recorder; });
+    if (at == recorders.end()) return false;
+    recorders.erase(at);
+    return true;
+}
+
+// Made on first use and never destroyed, so that static constructors and destructors can use it.
+Registry& registry() {
+    static auto* const instance = new Registry;
+    return *instance;
+}
+
+}  // namespace scopeline::detail

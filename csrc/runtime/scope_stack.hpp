@@ -1,0 +1,66 @@
+// The active stack of a thread, with the accounting of every way a call goes on or off it.
+#pragma once
+
+#include <optional>
+
+#include "runtime/frame.hpp"
+#include "runtime/thread_log.hpp"
+
+namespace scopeline::detail {
+
+// The stack of a task that waits. Its calls' clocks keep running.
+struct ParkedStack {
+    Node* floor = nullptr;
+    uint64_t track = 0;
+    std::vector<Frame> frames;  // outermost first
+    uint64_t untimed = 0;
+};
+
+class ScopeStack {
+  public:
+    explicit ScopeStack(ThreadLog& log);
+
+    bool empty() const { return log_.current == log_.floor; }
+
+    // Opens a call under the current one. Its clock starts at `frame.start`, or else now.
+    // Without a name it goes to the overflow row. Returns the start.
+    Ticks push(const Name* name, Frame frame);
+
+    // Both take the top call off.
+    Frame finish(Ticks end);
+    Frame suspend(Ticks end);
+
+    // Continues a call that was suspended on this or another thread, under the current one.
+    void resume(Frame frame, bool same_log, Ticks start);
+
+    // How many calls lie above the topmost that `matches`.
+    template <class Predicate>
+    std::optional<size_t> find(Predicate matches) const {
+        size_t above = 0;
+        for (auto frame = nested_.rbegin(); frame != nested_.rend(); ++frame, ++above)
+            if (matches(*frame)) return above;
+        for (Node* node = log_.current; node != log_.floor; node = node->parent, ++above)
+            if (matches(frame_of(*node))) return above;
+        return std::nullopt;
+    }
+    Frame top() const { return nested_.empty() ? frame_of(*log_.current) : nested_.back(); }
+
+    // Whether an exit belongs to a call too deep to have a frame. `above` is what find() said.
+    bool absorb_untimed(std::optional<size_t> above);
+
+    void park(ParkedStack& into);
+    void unpark(ParkedStack& from);
+
+    void restart_clocks(Ticks time);
+
+  private:
+    static Frame frame_of(Node& node);
+    Frame pop(Ticks end, Ticks& duration);
+    void activate(const Frame& frame);
+
+    ThreadLog& log_;
+    std::vector<Frame> nested_;
+    uint64_t untimed_ = 0;
+};
+
+}  // namespace scopeline::detail

@@ -1,0 +1,29 @@
+// All that one thread has measured in one recording: the part of a recorder that others may read.
+#pragma once
+
+#include <string>
+
+#include "profile/losses.hpp"
+#include "runtime/call_tree.hpp"
+#include "runtime/event_ring.hpp"
+
+namespace scopeline::detail {
+
+// The latest reset of a recording. Each thread applies it to its own log at its next scope.
+struct Reset {
+    uint64_t number = 0;
+    Ticks time = 0;
+};
+
+struct ThreadLog : HotState {
+    CallTree tree{children};
+    EventRing events{ring};
+    std::array<Relaxed<uint64_t>, loss_kinds> losses;
+    Relaxed<uint64_t> applied_reset;
+    Relaxed<uint64_t> first_event;  // since that reset
+    std::string name;               // fixed before the log is shared
+
+    void count(Loss loss) { losses[size_t(loss)] += 1; }
+};
+
+}  // namespace scopeline::detail

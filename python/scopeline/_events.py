@@ -1,0 +1,26 @@
+"""A profile's events as a NumPy array."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scopeline._native import ProfileData
+
+# struct Event, in csrc/profile/profile.hpp.
+_NATIVE = np.dtype(
+    [("start_ns", "i8"), ("duration_ns", "i8"), ("path", "u4"), ("thread", "u4"), ("track", "u4")],
+    align=True,
+)
+_PUBLIC = np.dtype(
+    [("path", "O"), ("start_ns", "i8"), ("duration_ns", "i8"), ("thread", "i4"), ("track", "i4")]
+)
+
+
+def event_table(data: ProfileData) -> NDArray[np.void]:
+    native = np.frombuffer(data.events(), _NATIVE)
+    # A parent comes before a child that starts with it: it is no shorter, and its path is older.
+    native = native[np.lexsort((native["path"], -native["duration_ns"], native["start_ns"]))]
+    table = np.empty(len(native), _PUBLIC)
+    table["path"] = np.array(data.paths(), dtype=object)[native["path"]]
+    for field in ("start_ns", "duration_ns", "thread", "track"):
+        table[field] = native[field]
+    return table

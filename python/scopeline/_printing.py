@@ -1,0 +1,31 @@
+"""Writes a report to a stream of the program's, and never lets that hurt the program."""
+
+from __future__ import annotations
+
+from scopeline._native import Style
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TextIO
+
+LOG_WIDTH = 80
+
+
+def print_report(render: Callable[[Style], str], stream: TextIO) -> None:
+    try:
+        encoding = getattr(stream, "encoding", None) or "utf-8"
+        text = render(_style_of(stream, encoding))
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except Exception:  # a closed, full or missing stream, or no memory
+        return
+
+
+def _style_of(stream: TextIO, encoding: str) -> Style:
+    try:
+        if stream.isatty():
+            return Style.of(stream.fileno(), encoding.lower().startswith("utf"))
+    except (AttributeError, OSError):  # a stand-in for a stream may have nothing but write()
+        pass
+    return Style(LOG_WIDTH)

@@ -1,0 +1,151 @@
+"""The result of a recording: a facade over the native data and the views."""
+
+from __future__ import annotations
+
+import sys
+
+from scopeline._arguments import check_choice, check_count
+from scopeline._native import DEFAULT_TOP, ProfileData, Style
+from scopeline._printing import LOG_WIDTH
+from scopeline._row import Row, zero_row
+from scopeline._selection import make_query, select
+from scopeline._views import VIEWS
+from scopeline._views.request import Request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    import numpy as np
+    from numpy.typing import NDArray
+
+Key = str | tuple[str, ...]
+
+_SORT_KEYS = ("calls", "total", "self", "min", "max", "ave", None)
+
+
+class Profile:
+    """An immutable, picklable result. `profile["info/attention"]` is a Row."""
+
+    __slots__ = ("__weakref__", "_data", "_indexes")
+    __module__ = "scopeline"
+
+    def __init__(self, data: ProfileData) -> None:
+        self._data = data
+        self._indexes: dict[bool, dict[Key, Row]] = {}
+
+    @property
+    def wall_ns(self) -> int:
+        """The length of the recording, which percentages are shares of."""
+        return self._data.wall_ns
+
+    @property
+    def clock(self) -> str:
+        """The clock that timed it: "tsc", "cntvct" or "monotonic"."""
+        return self._data.clock
+
+    @property
+    def dropped(self) -> Mapping[str, int]:
+        """What was lost, by cause. Empty if nothing was; a cause that is absent reads as 0."""
+        from collections import Counter
+        from types import MappingProxyType
+
+        return MappingProxyType(Counter(self._data.dropped))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(self._data.warnings)
+
+    def rows(
+        self,
+        by: str = "path",
+        *,
+        sort: str | None = None,
+        match: str | None = None,
+        threads: bool = False,
+    ) -> list[Row]:
+        """One row for each path, in tree order, or for each name, largest first.
+
+        `sort` orders them all by calls, total, self, min, max or ave, descending. `match` keeps
+        those whose path contains a text. `threads=True` keeps threads apart.
+        """
+        check_choice("grouping", by, ("path", "name"))
+        text = _check_selection(sort, match)
+        query = make_query(by, sort, tree=sort is None, threads=bool(threads), match=text)
+        return select(self._data, query)
+
+    def report(
+        self,
+        view: str = "timeline",
+        *,
+        sort: str | None = None,
+        match: str | None = None,
+        threads: bool | None = None,
+        top: int | None = DEFAULT_TOP,
+        width: int = LOG_WIDTH,
+    ) -> str:
+        """The text of a view: timeline, flat, turbo or paddle.
+
+        `sort`, `match` and `threads` are as in rows(), and each view has its own default.
+        The first two views fold all but the `top` largest rows, and fit `width` columns.
+        """
+        check_choice("view", view, VIEWS)
+        request = Request(
+            sort=sort,
+            match=_check_selection(sort, match),
+            threads=None if threads is None else bool(threads),
+            top=None if top is None else check_count("top", top, 1, sys.maxsize),
+            style=Style(check_count("width", width, 1, 10_000)),
+        )
+        return VIEWS[view](self._data, request)
+
+    def events(self) -> NDArray[np.void]:
+        """The latest calls of each thread, in order of start.
+
+        The fields are path, start_ns, duration_ns, thread and track (0 outside asyncio tasks).
+        """
+        from scopeline._events import event_table
+
+        return event_table(self._data)
+
+    def __getitem__(self, path: Key) -> Row:
+        row = self._index_for(path).get(path)
+        if row is not None:
+            return row
+        if self._data.disabled:
+            return zero_row(tuple(path.split("/")) if isinstance(path, str) else path or ("",))
+        from scopeline._suggestions import unknown_path
+
+        raise unknown_path(path, [row.path for row in self._index_for(path).values()])
+
+    def __contains__(self, path: object) -> bool:
+        return isinstance(path, str | tuple) and path in self._index_for(path)
+
+    def __iter__(self) -> Iterator[str]:
+        """The paths, in tree order."""
+        return iter(dict.fromkeys(row.path for row in self.rows()))
+
+    def __reduce__(self) -> tuple[type[Profile], tuple[ProfileData]]:
+        return Profile, (self._data,)
+
+    def __str__(self) -> str:
+        return self.report()
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self._data.guard or 'profile'!r}, {self.wall_ns / 1e6:g} ms>"
+
+    def _index_for(self, path: Key) -> dict[Key, Row]:
+        exact = isinstance(path, tuple)
+        if not exact and not isinstance(path, str):
+            raise TypeError(f"a path is a str or a tuple of names, not {type(path).__name__}")
+        if exact not in self._indexes:
+            rows = select(self._data, make_query("path" if exact else "spelling", None))
+            self._indexes[exact] = {row.parts if exact else row.path: row for row in rows}
+        return self._indexes[exact]
+
+
+def _check_selection(sort: str | None, match: str | None) -> str:
+    check_choice("sort key", sort, _SORT_KEYS)
+    if not isinstance(match, str | None):
+        raise TypeError(f"match must be a str or None, not {type(match).__name__}")
+    return match or ""

@@ -1,0 +1,29 @@
+"""Connects the native module to the Python half of the package."""
+
+import sys
+
+from scopeline import _native
+from scopeline._decorators import decorate, name_of
+from scopeline._native import scope
+from scopeline._printing import print_report
+from scopeline._profile import Profile
+
+
+def connect_native_module() -> None:
+    _native.install_hooks(decorate, name_of, Profile, _print_guard)
+    measure_guard_cost()
+
+
+def measure_guard_cost() -> None:
+    """Lets reports say how much of a row is the profiler's own. It takes about 0.1 ms."""
+    _native.measure_guard_cost(_run_empty_scopes)
+
+
+def _run_empty_scopes(count: int) -> None:
+    for _ in range(count):
+        with scope("scope"):
+            pass
+
+
+def _print_guard(data: _native.ProfileData) -> None:
+    print_report(data.guard_report, sys.stderr)

@@ -1,0 +1,21 @@
+"""What a caller asks of a view. None leaves the choice to the view."""
+
+from scopeline._native import Style
+from scopeline._printing import LOG_WIDTH
+
+
+class Request:
+    def __init__(
+        self,
+        *,
+        sort: str | None = None,
+        match: str = "",
+        threads: bool | None = None,
+        top: int | None = None,
+        style: Style | None = None,
+    ) -> None:
+        self.sort = sort
+        self.match = match
+        self.threads = threads
+        self.top = top
+        self.style = style or Style(LOG_WIDTH)

@@ -1,0 +1,101 @@
+"""Builds the wrapper of a decorated function.
+
+It is compiled with the function's own parameters. Passing *args and **kwargs along would cost more
+than the scope does, and a generator's bad arguments would raise at its first step, not at the call.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import keyword
+import types
+from collections.abc import Callable
+from typing import Any
+
+from scopeline._generators import timed_async_generator, timed_generator
+
+Function = Callable[..., Any]
+
+_TEMPLATE = """
+def make(_scopeline_guard, _scopeline_function):
+    {define} wrapper({parameters}):
+        {body}
+    return wrapper
+"""
+_CALL = "_scopeline_function({arguments})"
+_PLAIN = "def", f"with _scopeline_guard: return {_CALL}"
+_COROUTINE = "async def", f"with _scopeline_guard: return await {_CALL}"
+_GENERATOR = "def", f"return (yield from _scopeline_generator(_scopeline_guard, {_CALL}))"
+_ANY_ARGUMENTS = "*args, **kwargs"
+
+
+def wrap(guard: Any, function: Function) -> Function:
+    if _is(inspect.isasyncgenfunction, function):
+        wrapper: Any = timed_async_generator(guard, function)
+    elif _is(inspect.iscoroutinefunction, function):
+        wrapper = _compile(_COROUTINE, guard, function)
+    elif _is(inspect.isgeneratorfunction, function):
+        wrapper = _compile(_GENERATOR, guard, function)
+    else:
+        wrapper = _compile(_PLAIN, guard, function)
+
+    # A callable object's attributes, such as a model's parameters, are not the wrapper's to copy.
+    functools.update_wrapper(
+        wrapper, function, updated=("__dict__",) if inspect.isroutine(function) else ()
+    )
+    # Code of its own: torch.compile and the interpreter both keep their caches on the code object.
+    code = wrapper.__code__
+    awaitable = getattr(function, "__code__", code).co_flags & inspect.CO_ITERABLE_COROUTINE
+    wrapper.__code__ = code.replace(
+        co_name=wrapper.__name__,
+        co_qualname=wrapper.__qualname__,
+        co_flags=code.co_flags | awaitable,
+    )
+    return wrapper  # type: ignore[no-any-return]
+
+
+def _is(kind: Callable[[object], bool], function: Function) -> bool:
+    return kind(function) or kind(type(function).__call__)
+
+
+def _compile(form: tuple[str, str], guard: Any, function: Function) -> Any:
+    spelling = _spell_parameters(function) if isinstance(function, types.FunctionType) else None
+    wrapper = _factory(form, *(spelling or (_ANY_ARGUMENTS, _ANY_ARGUMENTS)))(guard, function)
+    if spelling:
+        wrapper.__defaults__ = function.__defaults__
+        wrapper.__kwdefaults__ = function.__kwdefaults__
+    return wrapper
+
+
+@functools.lru_cache(maxsize=256)
+def _factory(form: tuple[str, str], parameters: str, arguments: str) -> Any:
+    define, body = form
+    source = _TEMPLATE.format(
+        define=define, parameters=parameters, body=body.format(arguments=arguments)
+    )
+    namespace: dict[str, Any] = {"__name__": __name__, "_scopeline_generator": timed_generator}
+    exec(compile(source, "<scopeline wrapper>", "exec", dont_inherit=True), namespace)
+    return namespace["make"]
+
+
+def _spell_parameters(function: types.FunctionType) -> tuple[str, str] | None:
+    """The parameter list and the arguments that pass it on, unless a name cannot be written."""
+    code = function.__code__
+    names = iter(code.co_varnames)
+    positional = [next(names) for _ in range(code.co_argcount)]
+    by_keyword = [next(names) for _ in range(code.co_kwonlyargcount)]
+    rest = ["*" + next(names)] if code.co_flags & inspect.CO_VARARGS else []
+    others = ["**" + next(names)] if code.co_flags & inspect.CO_VARKEYWORDS else []
+    if not all(_is_writable(name.lstrip("*")) for name in positional + by_keyword + rest + others):
+        return None
+
+    arguments = positional + rest + [f"{name}={name}" for name in by_keyword] + others
+    if code.co_posonlyargcount:
+        positional.insert(code.co_posonlyargcount, "/")
+    divider = ["*"] if by_keyword and not rest else rest
+    return ", ".join(positional + divider + by_keyword + others), ", ".join(arguments)
+
+
+def _is_writable(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("_scopeline")
