@@ -1,6 +1,8 @@
 """A Python scope against the region timers of other profilers, each while it records."""
 
+import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -28,8 +30,10 @@ def torch_region(region: str) -> Sampler:
 
 
 def viztracer() -> Sampler:
-    # Never started: it then records log_event alone, without tracing every call, which is fastest.
     tracer = import_module("viztracer").VizTracer(verbose=0, log_sparse=True, register_global=False)
+    # log_event records without the tracer's hook, which would slow it and everything else.
+    sys.setprofile(None)
+    threading.setprofile(None)
     sampler = statement_timer(['with log_event("a"): pass'], {"log_event": tracer.log_event}, COUNT)
 
     def sample() -> float:

@@ -91,10 +91,12 @@ Exit::Kind kind_of_exit() {
     return by_hand ? Exit::Kind::by_hand : resumable ? Exit::Kind::resumable : Exit::Kind::paired;
 }
 
-// `owner` is 0 for the running frame, and `kind` is empty where that frame has to tell.
-[[gnu::noinline]] PyObject* exit_slowly(Site& site, Owner owner, std::optional<Exit::Kind> kind) {
+// `end` is 0 if the clock has not been read, `owner` is 0 for the running frame, and `kind` is
+// empty where that frame has to tell.
+[[gnu::noinline]] PyObject* exit_slowly(Site& site, Ticks end, Owner owner,
+                                        std::optional<Exit::Kind> kind) {
     const Gate gate = scopeline_private_thread->gate;
-    Ticks end = gate == Gate::fast ? read_counter() : gate == Gate::slow ? runtime->now() : 0;
+    if (!end && gate != Gate::stale) end = gate == Gate::fast ? read_counter() : runtime->now();
     PythonThread* thread = PythonThread::current();
     if (gate == Gate::stale) end = runtime->now();  // a reset may have moved the call's start
     const bool by_frame = owner == 0;
@@ -116,8 +118,9 @@ Exit::Kind kind_of_exit() {
 PyObject* on_exit_call(PyObject* self, PyObject* const*, Py_ssize_t) {
     Site& site = *reinterpret_cast<Site*>(self);
     HotState& hot = *scopeline_private_thread;
+    Ticks end = 0;
     if (const PyThreadState* state = plain_state(hot)) {
-        const Ticks end = read_counter();
+        end = read_counter();
         Node* top = hot.current;
         if (SCOPELINE_LIKELY(top->id == site.name.id && top->owner == running_frame(state) &&
                              hot.try_exit(top, end)))
@@ -125,7 +128,7 @@ PyObject* on_exit_call(PyObject* self, PyObject* const*, Py_ssize_t) {
     } else if (is_off(hot)) {
         Py_RETURN_NONE;
     }
-    return exit_slowly(site, 0, std::nullopt);
+    return exit_slowly(site, end, 0, std::nullopt);
 }
 
 void destroy_site(PyObject* self) {
@@ -170,14 +173,14 @@ PyObject* make_exit(Site& site) {
 
 PyObject* exit_unbound(Site& site) {
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, 0, Exit::Kind::paired);
+    return exit_slowly(site, 0, 0, Exit::Kind::paired);
 }
 
 void enter_as(Site& site, Owner owner) { enter_slowly(site, PythonThread::current(), owner); }
 
 PyObject* exit_as(Site& site, Owner owner) {
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, owner, Exit::Kind::resumable);
+    return exit_slowly(site, 0, owner, Exit::Kind::resumable);
 }
 
 }  // namespace scopeline::detail

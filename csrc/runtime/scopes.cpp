@@ -97,8 +97,8 @@ Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept
     });
 }
 
-void end_native_slowly(Owner token, Exit::Kind kind) noexcept {
-    const Ticks end = now();
+void end_native_slowly(Owner token, Exit::Kind kind, Ticks end) noexcept {
+    if (!end) end = now();
     const bool same_recording =
         token_of(token >> 16, scopeline_private_thread->token_salt) == token;
     exit_scope({0, token, same_recording ? kind : Exit::Kind::paired}, end);

@@ -26,7 +26,8 @@ void drop_task(TaskKey task) noexcept;
 inline Owner token_of(uint64_t id, Owner salt) { return id << 16 | salt; }
 
 Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept;
-void end_native_slowly(Owner token, Exit::Kind kind) noexcept;
+// `end` is 0 if the clock has not been read.
+void end_native_slowly(Owner token, Exit::Kind kind, Ticks end) noexcept;
 
 inline Owner begin_native(const Name& name) noexcept {
     HotState& state = *scopeline_private_thread;
@@ -40,12 +41,13 @@ inline Owner begin_native(const Name& name) noexcept {
 // A native scope cannot wait in a task, so a matching token proves that this is its stack.
 inline void end_native(Owner token, Exit::Kind kind) noexcept {
     HotState& state = *scopeline_private_thread;
+    Ticks end = 0;
     if (SCOPELINE_LIKELY(state.gate == Gate::fast)) {
-        const Ticks end = read_counter();
+        end = read_counter();
         Node* node = state.current;
         if (SCOPELINE_LIKELY(node->owner == token && state.try_exit(node, end))) return;
     }
-    end_native_slowly(token, kind);
+    end_native_slowly(token, kind, end);
 }
 
 }  // namespace scopeline::detail
