@@ -47,7 +47,7 @@ void bind_test_clock(nb::module_& module) {
         runtime->forget_native_costs();
     });
     module.def("advance_clock",
-               [](int64_t nanoseconds) { runtime->advance_manual_clock(nanoseconds); });
+               [](int64_t nanoseconds) { return runtime->advance_manual_clock(nanoseconds); });
     module.def("trusts_counter", [](bool constant_rate, std::string_view kernel_source) {
         return runtime->choose_clock(constant_rate, kernel_source) == ClockKind::counter;
     });

@@ -17,6 +17,7 @@ struct Layout {
     size_t label = 0;
     std::vector<size_t> cells;
     size_t gap = 1;
+    bool marks = false;
     size_t bar = narrowest_bar;
 };
 
@@ -25,12 +26,13 @@ Layout fit(const std::vector<Line>& lines, size_t width) {
     Layout layout;
     for (const Line& line : lines) {
         if (line.cells.empty()) continue;
+        layout.marks = layout.marks || line.marked;
         layout.label = std::max(layout.label, display_width(line.label));
         layout.cells.resize(std::max(layout.cells.size(), line.cells.size()));
         for (size_t at = 0; at < line.cells.size(); ++at)
             layout.cells[at] = std::max(layout.cells[at], line.cells[at].size());
     }
-    size_t fixed = 1 + narrowest_bar;
+    size_t fixed = layout.marks + 1 + narrowest_bar;
     for (size_t cell : layout.cells) fixed += cell + 1;
     const size_t room = std::max(width, fixed + narrowest_label) - fixed;
     layout.label = std::min(layout.label, room);
@@ -82,7 +84,8 @@ std::string laid_out(const Line& line, const Layout& layout, const Style& style)
     if (line.kind == Line::Kind::heading) return emphasised(text, style);
 
     const std::string blocks = bar(line.share, layout.bar, style.unicode);
-    if (line.marked || !blocks.empty()) text += line.marked ? '*' : ' ';
+    if (line.marked) text += '*';
+    if (!blocks.empty()) text += layout.marks && !line.marked ? "  " : " ";
     if (line.kind == Line::Kind::summary) return coloured(text + blocks, "2", style);
     return text + coloured(blocks, "36", style);
 }

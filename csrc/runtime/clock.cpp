@@ -106,6 +106,6 @@ void set_clock(ClockKind kind, int64_t step) {
     manual_step = Ticks(step);
 }
 
-void advance_manual_clock(int64_t nanoseconds) { manual_time += Ticks(nanoseconds); }
+Ticks advance_manual_clock(int64_t nanoseconds) { return manual_time += Ticks(nanoseconds); }
 
 }  // namespace scopeline::detail

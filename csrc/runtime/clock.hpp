@@ -29,6 +29,6 @@ struct ClockAnchor {
 // For tests, while nothing records. The manual clock counts nanoseconds, and each reading adds
 // `step` of them.
 void set_clock(ClockKind kind, int64_t step);
-void advance_manual_clock(int64_t nanoseconds);
+Ticks advance_manual_clock(int64_t nanoseconds);
 
 }  // namespace scopeline::detail

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BUILD_OPTIONS ?=
+
+BIN := $(VENV)/bin
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake csrc python -not -path '*/__pycache__*')
+NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu')
+
+.PHONY: demo test lint format bench
+
+demo: $(VENV)/installed
+	$(BIN)/python examples/numpy_decoder/generate.py
+
+test: $(VENV)/installed $(VENV)/group-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(NATIVE_FILES)
+	$(BIN)/mypy
+
+format: $(VENV)/group-lint
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(NATIVE_FILES)
+
+bench: $(VENV)/installed $(VENV)/group-test $(VENV)/group-peers
+	$(BIN)/python benchmarks/run.py $(BENCH)
+
+# Dependency groups need a recent pip.
+$(VENV)/created:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	@touch $@
+
+$(VENV)/group-%: pyproject.toml | $(VENV)/created
+	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@
+
+# Tests and examples use the installed wheel. The kept build folder makes rebuilds quick.
+$(VENV)/installed: $(SOURCES) $(VENV)/group-build
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pip install --quiet --no-build-isolation \
+		-C build-dir=$(VENV)/build $(BUILD_OPTIONS) .
+	@touch $@
+
+.PRECIOUS: $(VENV)/group-%

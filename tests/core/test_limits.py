@@ -1,0 +1,139 @@
+import contextlib
+import tracemalloc
+from itertools import repeat
+
+from scopeline import Profiler, _native, perf_guard, scope
+from support.checks import calls, figures, in_thread, run_python
+from support.clock import ManualClock
+
+
+def test_paths_past_the_limit_go_to_a_visible_row(clock):
+    with perf_guard("info") as perf:
+        for number in range(100_499):
+            clock.call(f"name{number}", 1)
+        with scope("late"):
+            clock.call("inside", 5)
+        clock.call("name7", 1)
+    profile = perf.profile
+    assert (profile["info/name7"].calls, profile["info/name99998"].calls) == (2, 1)
+    other = profile["info/(other)"]
+    assert (other.calls, other.total_ns, other.self_ns) == (502, 505, 505)
+    assert profile["info"].self_ns == 0
+    assert profile.dropped["paths"] == 502
+    assert "info/(other)" in profile.report()
+    assert "502 calls went to (other)" in profile.report()
+
+    with Profiler() as later:
+        clock.call("a new name")
+    assert calls(later.profile) == {"a new name": 1}
+
+
+def nest(clock, depth):
+    with contextlib.ExitStack() as stack:
+        for level in range(depth):
+            stack.enter_context(scope("ab"[level % 2]))
+            clock.advance(1)
+
+
+def test_nesting_past_the_limit(clock):
+    with Profiler() as profiler:
+        nest(clock, 600)
+        clock.call("after", 1)
+    rows = profiler.profile.rows()
+    assert len(rows) == 514
+    assert (rows[512].name, rows[512].calls, rows[512].total_ns) == ("(other)", 88, 88)
+    assert sum(row.self_ns for row in rows) == profiler.profile.wall_ns == 601
+    assert profiler.profile.dropped == {"depth": 88}
+    assert profiler.profile["after"].calls == 1
+
+
+def test_entries_that_never_end_cannot_swallow_the_guard(clock, capsys):
+    with perf_guard("info") as perf:
+        for _ in range(70_000):
+            scope("leaked").__enter__()
+    profile = perf.profile
+    assert sum(calls(profile).values()) + profile.dropped["untimed"] == 70_001
+    assert "info Time line:" in capsys.readouterr().err
+
+
+def test_names_past_the_limit_on_their_bytes(clock):
+    with Profiler() as profiler:
+        for letter in "abc":
+            clock.call(letter * 6_000_000, 1)
+    assert [row.name[:7] for row in profiler.profile.rows()] == ["aaaaaaa", "bbbbbbb", "(other)"]
+
+
+def test_finished_threads_past_the_limit_are_merged(clock):
+    def work(prefix):
+        for number in range(80_000):
+            clock.call(f"{prefix}{number}", 1)
+
+    def late():
+        with scope("late"):
+            clock.call("inside", 2)
+
+    with Profiler(events=0) as profiler:
+        in_thread(work, "a")
+        in_thread(work, "b")
+        for _ in range(3):
+            in_thread(late)
+    profile = profiler.profile
+    assert figures(profile, match="(other)") == {"(other)": (10_006, 10_006)}
+    assert sum(calls(profile).values()) == 160_006
+    assert profile.dropped == {"paths": 10_006, "threads": 3}
+    assert "thread 2: (other threads)" in profile.report(threads=True)
+
+
+def test_memory_stays_flat_and_nothing_is_left_behind():
+    run_python("""
+        import os, sys
+        from scopeline import Profiler, scope
+
+        def run(count):
+            for _ in range(count):
+                with scope("a"):
+                    pass
+
+        def resident():
+            with open("/proc/self/statm") as file:
+                return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        with Profiler() as profiler:
+            run(200_000)
+            before = resident()
+            run(3_000_000)
+            assert resident() - before < 1_000_000
+        assert profiler.profile["a"].calls == 3_200_000
+
+        def recordings(count):
+            for _ in range(count):
+                with Profiler():
+                    run(100)
+
+        recordings(100)
+        before = resident()
+        recordings(5000)
+        assert resident() - before < 1_000_000
+        assert sys.getprofile() is sys.gettrace() is None
+        assert len(os.listdir("/proc/self/task")) == 1
+    """)
+
+
+def test_a_scope_that_is_off_reads_no_clock_and_allocates_nothing():
+    def idle(turns):
+        for _ in turns:
+            with scope("a"):
+                pass
+
+    idle(range(100))
+    turns = repeat(None, 100_000)
+    tracemalloc.start()
+    idle(turns)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak == 0
+
+    with ManualClock(step=1):
+        before = _native.advance_clock(0)
+        idle(range(1000))
+        assert _native.advance_clock(0) == before
