@@ -7,13 +7,14 @@ project(scopeline VERSION ${version} LANGUAGES CXX)
 option(WITH_PROFILER "Record scopes. When off, every guard is compiled out." ON)
 option(SCOPELINE_WERROR "Treat warnings in scopeline's own code as errors" OFF)
 
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
-endif()
+string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} top_level)
 
 include(cmake/compile_settings.cmake)
-add_subdirectory(csrc/profile)
-add_subdirectory(csrc/runtime)
-if(SKBUILD_PROJECT_NAME STREQUAL "scopeline")
-  add_subdirectory(csrc/bindings)
+include(cmake/interface_target.cmake)
+
+# Another project that has profiling off needs the headers and nothing else.
+if(WITH_PROFILER OR top_level)
+  add_subdirectory(csrc)
+  include(cmake/install.cmake)
 endif()
+scopeline_add_interface(scopeline_runtime ${PROJECT_SOURCE_DIR}/csrc/include GLOBAL)

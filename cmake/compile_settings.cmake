@@ -20,6 +20,7 @@ function(scopeline_compile_settings target)
   target_compile_definitions(${target} PRIVATE SCOPELINE_WITH_PROFILER=$<BOOL:${WITH_PROFILER}>)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -fno-plt -ffunction-sections -fdata-sections
+    $<$<CONFIG:>:-O3>  # a project with no build type still wants true numbers
     $<$<BOOL:${SCOPELINE_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -25,6 +25,8 @@ class PythonThread final : public Host {
         if (!in_loop_) return;
         const HotState& hot = *scopeline_private_thread;
         Node* top = hot.current;
+        // Nothing would correct the note when a C++ scope ends.
+        while (top != hot.floor && top->language == Language::native) top = top->parent;
         note_.update(state_->context, {hot.serial, top == hot.floor ? nullptr : top});
     }
 

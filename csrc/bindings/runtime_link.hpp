@@ -13,7 +13,11 @@ inline const PrivateApi* runtime = nullptr;
 
 // The number of the oldest open session, or 0.
 inline uint64_t recording_number() {
-    return __atomic_load_n(&scopeline_private_recording, __ATOMIC_RELAXED);
+#if SCOPELINE_WITH_PROFILER
+    return __atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED);
+#else
+    return 0;
+#endif
 }
 
 }  // namespace scopeline::detail

@@ -157,7 +157,7 @@ Site* make_site(PyObject* text, bool starts_recording, Device device) {
     auto* site =
         reinterpret_cast<Site*>(checked(PyType_GenericAlloc(site_type, 0)).release().ptr());
     site->enter = starts_recording ? on_guard_entry : on_scope_entry;
-    site->name = {std::hash<std::string_view>{}(view) | uint64_t{1} << 63, view, Language::python};
+    site->name = name_from(view, Language::python);
     site->bytes = bytes.release().ptr();
     site->text = Py_NewRef(text);
     site->starts_recording = starts_recording;

@@ -50,28 +50,24 @@ Node& CallTree::task_floor(Node& parent) {
     return *parent.task_floor;
 }
 
-uint32_t CallTree::bucket_slot(Node& node, Ticks duration) {
-    const uint32_t bucket = bucket_of(int64_t(std::min(duration, Ticks{1} << 61)));
+void CallTree::widen_histogram(Node& node, Ticks duration) {
+    const uint32_t bucket = bucket_of(int64_t(duration));
     const Buckets* old = node.buckets;
-    if (!old || bucket - old->first >= old->count) {
-        // At least doubling keeps the abandoned copies smaller than the one in use.
-        const uint32_t margin = old ? old->count : 4;
-        uint32_t first = bucket - std::min(bucket, margin);
-        uint32_t end = std::min(bucket + margin, bucket_limit);
-        if (old && bucket < old->first) end = old->first + old->count;
-        if (old && bucket >= old->first) first = old->first;
+    if (old && bucket - old->first < old->count) return;
 
-        Buckets* wider = other_memory_.make<Buckets>();
-        *wider = {first, end - first, other_memory_.make<Relaxed<uint64_t>>(end - first)};
-        for (uint32_t at = 0; old && at < old->count; ++at)
-            wider->calls[old->first - first + at] = uint64_t{old->calls[at]};
-        node.buckets.release(wider);
-    }
-    const Buckets& buckets = *node.buckets;
-    node.bucket_calls = buckets.calls;
-    node.first_bucket = buckets.first;
-    node.bucket_count = buckets.count;
-    return bucket - buckets.first;
+    // At least doubling keeps the abandoned copies smaller than the one in use.
+    const uint32_t margin = old ? old->count : 4;
+    uint32_t first = bucket - std::min(bucket, margin);
+    uint32_t end = std::min(bucket + margin, bucket_limit);
+    if (old && bucket < old->first) end = old->first + old->count;
+    if (old && bucket >= old->first) first = old->first;
+
+    Buckets* wider = other_memory_.make<Buckets>();
+    *wider = {first, end - first, other_memory_.make<Relaxed<uint64_t>>(end - first)};
+    for (uint32_t at = 0; old && at < old->count; ++at)
+        wider->calls[old->first - first + at] = uint64_t{old->calls[at]};
+    node.buckets.release(wider);
+    node.bucket_zero = reinterpret_cast<uintptr_t>(wider->calls) - first * sizeof(uint64_t);
 }
 
 std::vector<const Node*> CallTree::published_nodes() const {

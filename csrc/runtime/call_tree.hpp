@@ -20,8 +20,7 @@ class CallTree {
     Node& overflow(Node& parent);
     Node& task_floor(Node& parent);
 
-    // Widens the node's histogram if it must, and returns the duration's place in it.
-    uint32_t bucket_slot(Node& node, Ticks duration);
+    void widen_histogram(Node& node, Ticks duration);
 
     // For any thread. In order of index, so parents come first.
     std::vector<const Node*> published_nodes() const;

@@ -52,7 +52,7 @@ void measure_native_costs() {
     if (native_costs_known) return;
     measure_cost(Language::native, [](int count) {
         for (const Name name{1, "scope", Language::native}; count > 0; --count)
-            end_native(begin_native(name), Exit::Kind::paired);
+            end_native(begin_native(name));
     });
     Ticks fastest = UINT64_MAX;
     for (int round = 0; round < rounds; ++round) {

@@ -20,9 +20,9 @@ inline Ticks read_counter() {
 #endif
 }
 
-// Zero if the clock ran backwards.
+// Zero if the clock ran backwards, or jumped by decades.
 inline Ticks ticks_between(Ticks start, Ticks end) {
-    return int64_t(end - start) > 0 ? end - start : 0;
+    return end - start < Ticks{1} << 61 ? end - start : 0;
 }
 
 }  // namespace scopeline::detail

@@ -13,9 +13,13 @@ uint64_t oldest_kept(uint64_t written, size_t capacity) {
 
 }  // namespace
 
-EventRing::EventRing(RingCursor& cursor) : cursor_(cursor) {
-    cursor.begin = cursor.next = spans_;
-    cursor.end = spans_ + capacity_;
+EventRing::EventRing(RingCursor& cursor) : cursor_(cursor) { aim_cursor(); }
+
+void EventRing::aim_cursor() {
+    const uint64_t lap_start = cursor_.written - cursor_.written % capacity_;
+    cursor_.span_zero = reinterpret_cast<uintptr_t>(spans_) - lap_start * sizeof(Span);
+    cursor_.lap_end = lap_start + capacity_;
+    cursor_.capacity = capacity_;
 }
 
 EventRing::~EventRing() {
@@ -45,10 +49,9 @@ void EventRing::resize(size_t size) {
         to.place = uint64_t{from.place};
     }
     if (is_mapped()) munmap(spans_, capacity_ * sizeof(Span));
-    cursor_.begin = spans_ = spans;
-    cursor_.end = spans + capacity;
-    cursor_.next = spans + written % capacity;
+    spans_ = spans;
     capacity_ = capacity;
+    aim_cursor();
 }
 
 std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {

@@ -31,6 +31,7 @@ class EventRing {
     void release_pages();
 
   private:
+    void aim_cursor();
     bool is_mapped() const { return spans_ != &only_span_; }
 
     RingCursor& cursor_;

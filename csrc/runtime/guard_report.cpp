@@ -1,9 +1,14 @@
 #include "runtime/guard_report.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <cstdlib>
+#include <cstring>
 
 #include "profile/text.hpp"
 #include "profile/timeline.hpp"
+#include "runtime/harmless.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -24,6 +29,14 @@ bool is_due_advice(const std::string& name) {
     return false;
 }
 
+// From the environment, since few programs call setlocale().
+bool locale_is_unicode() {
+    for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"})
+        if (const char* value = std::getenv(variable); value && *value)
+            return strcasestr(value, ".utf") != nullptr;
+    return false;
+}
+
 }  // namespace
 
 std::string guard_report(const Profile& profile, const Style& style) {
@@ -34,6 +47,10 @@ std::string guard_report(const Profile& profile, const Style& style) {
                               "to get a single time line for all its calls.",
                           style);
     return text;
+}
+
+void print_guard_report(const Profile& profile) {
+    write_to_stderr(guard_report(profile, style_of(STDERR_FILENO, locale_is_unicode())));
 }
 
 }  // namespace scopeline::detail

@@ -2,7 +2,6 @@
 // inline this. Whatever is unusual makes it return false with nothing changed.
 #pragma once
 
-#include "profile/buckets.hpp"
 #include "runtime/node.hpp"
 
 namespace scopeline::detail {
@@ -30,20 +29,24 @@ struct Span {
 };
 
 struct RingCursor {
-    Span* next = nullptr;
-    Span* end = nullptr;
-    Span* begin = nullptr;
     Relaxed<uint64_t> written;
+    uintptr_t span_zero = 0;  // where span number 0 would lie, were this lap's spans numbered on
+    uint64_t lap_end = 0;
+    uint64_t capacity = 0;
 
     void append(Ticks start, Ticks finish, uint64_t place) {
         // A reader that sees any of these stores must also see the count that precedes them.
         std::atomic_thread_fence(std::memory_order_release);
-        Span* span = next;
-        next = SCOPELINE_UNLIKELY(span + 1 == end) ? begin : span + 1;
+        const uint64_t number = written;
+        Span* span = reinterpret_cast<Span*>(span_zero + number * sizeof(Span));
         span->start = start;
         span->end = finish;
         span->place = place;
-        written.release(written + 1);
+        written.release(number + 1);
+        if (SCOPELINE_UNLIKELY(number + 1 == lap_end)) {
+            lap_end += capacity;
+            span_zero -= capacity * sizeof(Span);
+        }
     }
 };
 
@@ -88,10 +91,9 @@ struct HotState {
     // The caller has checked that `node` is current, and is the call that ends.
     bool try_exit(Node* node, Ticks end) {
         const Ticks start = node->start;
-        const uint32_t slot = bucket_of(int64_t(end - start)) - node->first_bucket;
-        if (SCOPELINE_UNLIKELY(slot >= node->bucket_count)) return false;
+        if (SCOPELINE_UNLIKELY(!node->is_usual(end - start))) return false;
         current.release(node->parent);
-        node->add_call(end - start, slot, 0);
+        node->add_usual_call(end - start);
         ring.append(start, end, track | node->index);
         return true;
     }

@@ -10,7 +10,7 @@
 #include "runtime/this_thread.hpp"
 #include "scopeline/scopeline.h"
 
-uint64_t scopeline_private_recording = 0;
+uint64_t scopeline_detail_recording = 0;
 
 namespace scopeline::detail {
 namespace {
@@ -32,7 +32,7 @@ struct Lifecycle {
             settings.events = std::max(settings.events, session->options.events);
         if (open.empty()) settings = {};
         registry().publish(settings);
-        __atomic_store_n(&scopeline_private_recording, open.empty() ? 0 : open.front()->number,
+        __atomic_store_n(&scopeline_detail_recording, open.empty() ? 0 : open.front()->number,
                          __ATOMIC_RELAXED);
     }
 
@@ -176,26 +176,29 @@ SessionRef oldest_session() {
     return locked([](Lifecycle& state) { return state.open.empty() ? nullptr : state.open[0]; });
 }
 
-SessionRef start_guard_session(const Name& name, Owner owner, const SessionOptions& options) {
+SessionRef start_guard_session(const Name& name, const SessionOptions& options) {
     return locked([&](Lifecycle& state) -> SessionRef {
         if (!state.open.empty()) return nullptr;
         std::string title = as_text(name.text);
         state.guard_session = state.start(options);
         state.guard_session->guard = std::move(title);
         state.guard_id = name.id;
-        state.guard_owner = owner;
         return state.guard_session;
     });
 }
 
-void set_guard_start(Session& session, Ticks start) {
-    locked([&](Lifecycle&) { session.move_start(start); });
+void set_guard_call(Session& session, Owner owner, Ticks start) {
+    locked([&](Lifecycle& state) {
+        state.guard_owner = owner;
+        session.move_start(start);
+    });
 }
 
 ProfileRef stop_guard_session(const Exit& exit, bool known, Ticks end) {
     if (!known && lifecycle().guard_owner != exit.owner) return nullptr;
     return locked([&](Lifecycle& state) -> ProfileRef {
-        const bool same = state.guard_owner == exit.owner && state.guard_id == exit.id;
+        const bool same =
+            state.guard_owner == exit.owner && (state.guard_id == exit.id || !exit.id);
         if (!state.guard_session || !(known || same)) return nullptr;
         return state.stop(*state.guard_session, end);
     });

@@ -19,9 +19,9 @@ ProfileRef snapshot_session(Session& session);
 SessionRef oldest_session();
 
 // Starts a session for a guard. Null if something is recording already.
-SessionRef start_guard_session(const Name& name, Owner owner, const SessionOptions& options);
+SessionRef start_guard_session(const Name& name, const SessionOptions& options);
 // A guard's wall time is its own total.
-void set_guard_start(Session& session, Ticks start);
+void set_guard_call(Session& session, Owner owner, Ticks start);
 // Stops the guard's session if this exit is that guard's. `known` says that its frame was found.
 ProfileRef stop_guard_session(const Exit& exit, bool known, Ticks end);
 

@@ -4,9 +4,11 @@
 // stack, and a node holds the state of its open call.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
+#include "profile/buckets.hpp"
 #include "runtime/counter.hpp"
 #include "runtime/relaxed.hpp"
 
@@ -22,6 +24,11 @@ struct Name {
     std::string_view text;
     Language language;
 };
+
+inline Name name_from(std::string_view text, Language language) {
+    const uint64_t hash = std::hash<std::string_view>{}(text) ^ uint64_t(language);
+    return {hash | uint64_t{1} << 63, text, language};
+}
 
 // Tells calls of one name apart: the address of a Python frame, or a token.
 using Owner = uintptr_t;
@@ -50,11 +57,17 @@ struct alignas(64) Node {
     Relaxed<Ticks> start;        // 0 unless open on the active stack
     Relaxed<uint64_t> sequence;  // twice the finished calls; odd during an update
     Relaxed<Ticks> sum;
-    Relaxed<uint64_t> squares_low, squares_high;
-    Relaxed<Ticks> min{UINT64_MAX}, max;
-    Relaxed<uint64_t>* bucket_calls = nullptr;  // the writer's copy of `buckets`
-    uint32_t first_bucket = 0, bucket_count = 0;
+    Relaxed<uint64_t> squares_low;
+    // A duration under min + usual_range is no record, has its bucket, and squares in 64 bits.
+    Relaxed<Ticks> min{UINT64_MAX};
+    Ticks usual_range = 0;
+    uintptr_t bucket_zero = 0;  // where the count of bucket 0 would lie
+    // The latest call's, which the next call adds to the histogram. A store whose address depends
+    // on the clock would hold up every load behind it, and cost more than all the rest.
+    Relaxed<uint32_t> latest_bucket;
     uint32_t index = 0;
+    Relaxed<uint64_t> squares_high;
+    Relaxed<Ticks> max;
 
     // total = sum + adjustment + parked * now + the age of the open call
     Relaxed<uint64_t> slow_sequence;  // odd during any update off the hot path
@@ -82,20 +95,43 @@ struct alignas(64) Node {
     Node* overflow = nullptr;
     Node* task_floor = nullptr;
 
-    // `slot` is the duration's place in bucket_calls.
-    void add_call(Ticks duration, uint32_t slot, Ticks start_after) {
+    bool is_usual(Ticks duration) const { return duration - min < usual_range; }
+
+    void add_usual_call(Ticks duration) {
+        count_latest_bucket();
         const uint64_t before = sequence;
         sequence = before + 1;
         std::atomic_thread_fence(std::memory_order_release);
-        start = start_after;
+        start = 0;
+        sum += duration;
+        uint64_t squares;
+        if (SCOPELINE_UNLIKELY(
+                __builtin_add_overflow(uint64_t{squares_low}, duration * duration, &squares)))
+            squares_high += 1;
+        squares_low = squares;
+        latest_bucket = bucket_of(int64_t(duration));
+        sequence.release(before + 2);
+    }
+
+    // During a SlowUpdate, with the histogram wide enough.
+    void add_any_call(Ticks duration, Ticks end) {
+        if (sequence == 0)
+            first_end = end;
+        else
+            count_latest_bucket();
+        latest_bucket = bucket_of(int64_t(duration));
+        sequence += 2;
         sum += duration;
         const Wide squares = (Wide{squares_high} << 64 | squares_low) + Wide{duration} * duration;
         squares_low = uint64_t(squares);
         squares_high = uint64_t(squares >> 64);
-        if (SCOPELINE_UNLIKELY(duration < min)) min = duration;
-        if (SCOPELINE_UNLIKELY(duration > max)) max = duration;
-        bucket_calls[slot] += 1;
-        sequence.release(before + 2);
+        min = std::min<Ticks>(min, duration);
+        max = std::max<Ticks>(max, duration);
+        usual_range = ticks_between(min, std::min<Ticks>(max, UINT32_MAX) + 1);
+    }
+
+    void count_latest_bucket() {
+        *reinterpret_cast<Relaxed<uint64_t>*>(bucket_zero + latest_bucket * sizeof(uint64_t)) += 1;
     }
 
     // Parked calls count from `time` on.
@@ -105,7 +141,7 @@ struct alignas(64) Node {
         adjustment = 0 - parked * time;
         const Buckets* known = buckets;
         for (uint32_t at = 0; known && at < known->count; ++at) known->calls[at] = 0;
-        bucket_count = 0;  // sends the next exit down the slow path, which sets first_end
+        usual_range = 0;
     }
 };
 

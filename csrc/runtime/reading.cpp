@@ -13,13 +13,15 @@ struct NodeCopy {
     NodeReading finished;
     Ticks start, adjustment;
     uint64_t parked, nested, suspended;
+    uint32_t latest_bucket;
 };
 
 NodeCopy copy_whole(const Node& node) {
     for (unsigned attempt = 1;; ++attempt) {
         const uint64_t slow_sequence = node.slow_sequence.acquire();
         const uint64_t sequence = node.sequence.acquire();
-        NodeCopy copy{{}, node.start, node.adjustment, node.parked, node.nested, node.suspended};
+        NodeCopy copy{{},          node.start,     node.adjustment,   node.parked,
+                      node.nested, node.suspended, node.latest_bucket};
         copy.finished.calls = sequence / 2;
         copy.finished.sum = node.sum;
         copy.finished.squares = Wide{node.squares_high} << 64 | node.squares_low;
@@ -68,7 +70,8 @@ NodeReading read_node(const Node& node, const ReadOptions& options, bool reset_p
     } else {
         reading = copy.finished;
         reading.total = ticks_between(0, reading.sum + copy.adjustment + copy.parked * time);
-        reading.histogram = copy_histogram(node);
+        if (reading.calls > 0)
+            reading.histogram = merged(copy_histogram(node), {{copy.latest_bucket, 1}});
     }
     reading.open = copy.parked + copy.nested;
     // A generator that outlives its thread is counted where it next runs.

@@ -33,14 +33,12 @@ Ticks ScopeStack::push(const Name* name, Frame frame) {
 Frame ScopeStack::finish(Ticks end) {
     const Frame frame = top();
     Node& node = *frame.node;
-    const uint32_t slot =
-        log_.tree.bucket_slot(node, frame.carried + ticks_between(frame.start, end));
+    log_.tree.widen_histogram(node, frame.carried + ticks_between(frame.start, end));
 
     const SlowUpdate update(node);
     Ticks duration;
     pop(end, duration);
-    if (node.sequence == 0) node.first_end = end;
-    node.add_call(frame.carried + duration, slot, node.start);
+    node.add_any_call(frame.carried + duration, end);
     // The sum takes the whole call; the total holds these parts of it already.
     node.adjustment -= frame.carried + (frame.nested ? duration : 0);
     return frame;

@@ -1,18 +1,30 @@
 #include "runtime/scopes.hpp"
 
+#include "runtime/guard_report.hpp"
+#include "runtime/harmless.hpp"
 #include "runtime/this_thread.hpp"
 
 namespace scopeline::detail {
 namespace {
 
 template <class Action>
-auto despite_failure(Action action) noexcept -> decltype(action()) {
-    try {
-        return action();
-    } catch (const std::bad_alloc&) {
+auto despite_failure(Action action) noexcept {
+    return harmlessly(action, [] {
         if (Recorder* recorder = own_recorder()) recorder->count(Loss::untimed);
-        return decltype(action())();
-    }
+    });
+}
+
+// `owner_in` gives the call's owner once the recording is known.
+template <class OwnerIn>
+Owner enter_as_guard(const Name& name, const SessionOptions& options, OwnerIn owner_in) {
+    SessionRef started;
+    Recorder* recorder;
+    // Other threads' guards may start and end recordings meanwhile.
+    while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
+    const Owner owner = owner_in(*recorder);
+    const Ticks start = recorder->enter(name, owner, started != nullptr);
+    if (started) set_guard_call(*started, owner, start);
+    return owner;
 }
 
 // A generator that holds a guard open can be finished, or collected, on another thread.
@@ -35,14 +47,7 @@ void enter_scope(const Name& name, Owner owner) noexcept {
 }
 
 void enter_guard(const Name& name, Owner owner, const SessionOptions& options) noexcept {
-    despite_failure([&] {
-        SessionRef started;
-        Recorder* recorder;
-        // Other threads' guards may start and end recordings meanwhile.
-        while (!(recorder = synced_recorder())) started = start_guard_session(name, owner, options);
-        const Ticks start = recorder->enter(name, owner, started != nullptr);
-        if (started) set_guard_start(*started, start);
-    });
+    despite_failure([&] { enter_as_guard(name, options, [&](Recorder&) { return owner; }); });
 }
 
 ProfileRef exit_scope(const Exit& exit, Ticks end) noexcept {
@@ -97,11 +102,23 @@ Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept
     });
 }
 
-void end_native_slowly(Owner token, Exit::Kind kind, Ticks end) noexcept {
-    if (!end) end = now();
-    const bool same_recording =
-        token_of(token >> 16, scopeline_private_thread->token_salt) == token;
-    exit_scope({0, token, same_recording ? kind : Exit::Kind::paired}, end);
+Owner begin_native_guard(const Name& name, const SessionOptions& options) noexcept {
+    return despite_failure([&] {
+        return enter_as_guard(name, options, [&](Recorder& recorder) {
+            return token_of(name.id, recorder.token_salt);
+        });
+    });
+}
+
+void end_native_slowly(Owner token, Ticks end) noexcept {
+    if (token == 0) return;
+    despite_failure([&] {
+        if (!end) end = now();
+        const Recorder* recorder = synced_recorder(end);
+        if (!recorder || token_of(token >> 16, recorder->token_salt) != token) return;
+        if (const ProfileRef profile = exit_scope({0, token, Exit::Kind::by_hand}, end))
+            print_guard_report(*profile);
+    });
 }
 
 }  // namespace scopeline::detail

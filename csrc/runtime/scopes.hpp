@@ -26,8 +26,9 @@ void drop_task(TaskKey task) noexcept;
 inline Owner token_of(uint64_t id, Owner salt) { return id << 16 | salt; }
 
 Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept;
+Owner begin_native_guard(const Name& name, const SessionOptions& options) noexcept;
 // `end` is 0 if the clock has not been read.
-void end_native_slowly(Owner token, Exit::Kind kind, Ticks end) noexcept;
+void end_native_slowly(Owner token, Ticks end) noexcept;
 
 inline Owner begin_native(const Name& name) noexcept {
     HotState& state = *scopeline_private_thread;
@@ -39,7 +40,7 @@ inline Owner begin_native(const Name& name) noexcept {
 }
 
 // A native scope cannot wait in a task, so a matching token proves that this is its stack.
-inline void end_native(Owner token, Exit::Kind kind) noexcept {
+inline void end_native(Owner token) noexcept {
     HotState& state = *scopeline_private_thread;
     Ticks end = 0;
     if (SCOPELINE_LIKELY(state.gate == Gate::fast)) {
@@ -47,7 +48,7 @@ inline void end_native(Owner token, Exit::Kind kind) noexcept {
         Node* node = state.current;
         if (SCOPELINE_LIKELY(node->owner == token && state.try_exit(node, end))) return;
     }
-    end_native_slowly(token, kind, end);
+    end_native_slowly(token, end);
 }
 
 }  // namespace scopeline::detail

@@ -1,3 +1,180 @@
-#pragma once
+/* The C interface of scopeline, for C99 and later. docs/native.md is the guide.
+ *
+ * Every function may be called from any thread at any time, static initialisers and thread-local
+ * destructors included. None throws, aborts or changes errno, and each accepts a null pointer.
+ * Names are UTF-8 and are copied.
+ *
+ * With -DSCOPELINE_WITH_PROFILER=0 the macros vanish with their arguments, the functions become
+ * empty, and the program needs no library.
+ */
+#ifndef SCOPELINE_SCOPELINE_H
+#define SCOPELINE_SCOPELINE_H
+
+#include <stddef.h>
 #include <stdint.h>
-extern "C" __attribute__((visibility("default"))) uint64_t scopeline_private_recording;
+
+#ifndef SCOPELINE_WITH_PROFILER
+#define SCOPELINE_WITH_PROFILER 1
+#endif
+
+/* The library's own build overrides these, to export the empty functions. */
+#ifndef SCOPELINE_API
+#if SCOPELINE_WITH_PROFILER
+#if __has_attribute(noplt)
+#define SCOPELINE_API __attribute__((visibility("default"), nothrow, noplt))
+#else
+#define SCOPELINE_API __attribute__((visibility("default"), nothrow))
+#endif
+#define SCOPELINE_IF_OFF(...) ;
+#else
+#define SCOPELINE_API static inline __attribute__((always_inline, unused))
+#define SCOPELINE_IF_OFF(...) {__VA_ARGS__}
+#endif
+#endif
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#ifdef __cplusplus
+#pragma GCC diagnostic ignored "-Wold-style-cast"
+#pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+extern "C" {
+#endif
+
+/* clang-format off */
+
+/* Scopes */
+
+/* Says which call to end. It is 0 if nothing was recording, or if the name was empty. */
+typedef uint64_t scopeline_token;
+
+SCOPELINE_API scopeline_token scopeline_begin(const char* name) SCOPELINE_IF_OFF(return 0;)
+
+/* A scope that, if nothing is recording, starts a recording and prints it to stderr at its end. */
+SCOPELINE_API scopeline_token scopeline_begin_guard(const char* name) SCOPELINE_IF_OFF(return 0;)
+
+/* Ends either kind, on the thread that began it. */
+SCOPELINE_API void scopeline_end(scopeline_token token) SCOPELINE_IF_OFF()
+
+/* Recordings that print nothing */
+
+typedef struct scopeline_profiler scopeline_profiler;
+typedef struct scopeline_profile scopeline_profile;
+
+/* Start from SCOPELINE_DEFAULT_OPTIONS. Later versions add fields at the end. */
+typedef struct scopeline_options {
+    size_t size;   /* of this struct */
+    size_t events; /* each thread's buffer of latest calls; 0 keeps statistics only */
+} scopeline_options;
+
+#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536}
+
+/* Null options are the defaults. The result is null if nothing can be recorded. */
+SCOPELINE_API scopeline_profiler* scopeline_start(const scopeline_options* options)
+    SCOPELINE_IF_OFF(return NULL;)
+
+SCOPELINE_API void scopeline_reset(scopeline_profiler* profiler) SCOPELINE_IF_OFF()
+
+/* The caller frees both results. A null profile reads as an empty one. */
+SCOPELINE_API scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler)
+    SCOPELINE_IF_OFF(return NULL;)
+
+/* Frees the profiler. */
+SCOPELINE_API scopeline_profile* scopeline_stop(scopeline_profiler* profiler)
+    SCOPELINE_IF_OFF(return NULL;)
+
+SCOPELINE_API void scopeline_profile_free(scopeline_profile* profile) SCOPELINE_IF_OFF()
+
+/* Results. What these return lives as long as the profile. */
+
+/* Threads are merged. What was not measured is -1. Later versions add fields at the end. */
+typedef struct scopeline_row {
+    const char* path;
+    const char* name;
+    uint64_t calls;
+    uint64_t open;
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t min_ns;
+    int64_t max_ns;
+    double mean_ns;
+    double std_ns;
+    int64_t p50_ns;
+    int64_t p90_ns;
+    int64_t p99_ns;
+    double percent;
+} scopeline_row;
+
+/* In the order of the time line. Null past the last. */
+SCOPELINE_API const scopeline_row* scopeline_row_at(const scopeline_profile* profile, size_t index)
+    SCOPELINE_IF_OFF(return NULL;)
+
+/* Null if there is no such path. */
+SCOPELINE_API const scopeline_row* scopeline_find_row(const scopeline_profile* profile,
+                                                      const char* path)
+    SCOPELINE_IF_OFF(return NULL;)
+
+SCOPELINE_API int64_t scopeline_wall_ns(const scopeline_profile* profile)
+    SCOPELINE_IF_OFF(return 0;)
+
+/* The causes are listed in docs/limits.md. */
+SCOPELINE_API uint64_t scopeline_dropped(const scopeline_profile* profile, const char* cause)
+    SCOPELINE_IF_OFF(return 0;)
+
+/* The time line, with any warning. Never null. */
+SCOPELINE_API const char* scopeline_report(const scopeline_profile* profile)
+    SCOPELINE_IF_OFF(return "";)
+
+/* For the macros only. */
+
+#define SCOPELINE_DETAIL_GUARD 1u
+
+SCOPELINE_API scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name,
+                                                            size_t length)
+    SCOPELINE_IF_OFF(return 0;)
+
+SCOPELINE_API scopeline_token scopeline_detail_begin(const char* name, size_t length,
+                                                     unsigned flags, void* stream)
+    SCOPELINE_IF_OFF(return 0;)
+
+/* clang-format on */
+
+#if SCOPELINE_WITH_PROFILER
+    /* Not 0 while something is recording. */
+    extern __attribute__((visibility("default"))) uint64_t scopeline_detail_recording;
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+#pragma GCC diagnostic pop
+
+#define SCOPELINE_DETAIL_JOIN_(left, right) left##right
+#define SCOPELINE_DETAIL_JOIN(left, right) SCOPELINE_DETAIL_JOIN_(left, right)
+#define SCOPELINE_DETAIL_UNIQUE SCOPELINE_DETAIL_JOIN(scopeline_scope_, __COUNTER__)
+#define SCOPELINE_DETAIL_RECORDING() \
+    (__atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED) != 0)
+
+/* In C, these last to the end of the block. For C++ they are in scopeline.hpp. */
+#if !defined(__cplusplus) && SCOPELINE_WITH_PROFILER
+
+static inline __attribute__((unused)) void scopeline_detail_end(const scopeline_token* token) {
+    if (*token) scopeline_end(*token);
+}
+
+#define SCOPELINE_DETAIL_BLOCK(begin)                      \
+    __attribute__((cleanup(scopeline_detail_end), unused)) \
+    const scopeline_token SCOPELINE_DETAIL_UNIQUE = begin
+#define SCOPELINE_SCOPE(name) \
+    SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? scopeline_begin(name) : 0)
+#define SCOPELINE_FUNCTION() SCOPELINE_SCOPE(__func__)
+#define SCOPELINE_PERF_GUARD(name) SCOPELINE_DETAIL_BLOCK(scopeline_begin_guard(name))
+
+#elif !defined(__cplusplus)
+
+#define SCOPELINE_SCOPE(name) ((void)0)
+#define SCOPELINE_FUNCTION() ((void)0)
+#define SCOPELINE_PERF_GUARD(name) ((void)0)
+
+#endif
+
+#endif

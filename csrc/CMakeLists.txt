@@ -1,0 +1,25 @@
+file(GLOB profile_sources CONFIGURE_DEPENDS profile/*.cpp)
+add_library(scopeline_profile STATIC EXCLUDE_FROM_ALL ${profile_sources})
+scopeline_compile_settings(scopeline_profile)
+
+if(WITH_PROFILER)
+  find_package(Threads REQUIRED)
+  file(GLOB runtime_sources CONFIGURE_DEPENDS abi/*.cpp cuda/*.cpp runtime/*.cpp)
+  list(FILTER runtime_sources EXCLUDE REGEX "compiled_out[.]cpp$")
+  add_library(scopeline_runtime SHARED ${runtime_sources})
+  target_link_libraries(scopeline_runtime PRIVATE scopeline_profile Threads::Threads ${CMAKE_DL_LIBS})
+else()
+  add_library(scopeline_runtime SHARED abi/compiled_out.cpp)
+endif()
+scopeline_compile_settings(scopeline_runtime)
+
+# A wheel cannot hold symbolic links, so the ABI number is part of the one file's name.
+# It is never unloaded, because threads hold its destructors.
+set_target_properties(scopeline_runtime PROPERTIES OUTPUT_NAME scopeline-1 EXPORT_NAME runtime)
+target_link_options(scopeline_runtime PRIVATE
+  LINKER:-z,nodelete LINKER:--gc-sections LINKER:-Bsymbolic-functions
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+
+if(top_level AND SKBUILD)
+  add_subdirectory(bindings)
+endif()

@@ -1,0 +1,140 @@
+// The C functions that run recordings and read their results.
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <mutex>
+
+#include "profile/timeline.hpp"
+#include "runtime/harmless.hpp"
+#include "runtime/lifecycle.hpp"
+#include "runtime/limits.hpp"
+#include "scopeline/scopeline.h"
+
+using namespace scopeline::detail;
+
+struct scopeline_profiler {
+    SessionRef session;
+};
+
+struct scopeline_profile {
+    explicit scopeline_profile(ProfileRef result) : profile(std::move(result)) {}
+
+    // Each part is made on first use, so that stopping stays cheap.
+    const std::vector<scopeline_row>& in_tree_order() const {
+        const std::lock_guard lock(mutex_);
+        if (tree_.empty()) tree_ = convert({});
+        return tree_;
+    }
+
+    const scopeline_row* find(std::string_view path) const {
+        const std::lock_guard lock(mutex_);
+        if (by_path_.empty()) {
+            Query query;
+            query.grouping = Grouping::spelling;
+            decltype(by_path_) index;
+            for (const scopeline_row& row : convert(query)) index.emplace(row.path, row);
+            by_path_.swap(index);
+        }
+        const auto row = by_path_.find(path);
+        return row == by_path_.end() ? nullptr : &row->second;
+    }
+
+    const char* report() const {
+        const std::lock_guard lock(mutex_);
+        if (report_.empty()) report_ = format_timeline(*profile, {}, default_top, {});
+        return report_.c_str();
+    }
+
+    const ProfileRef profile;
+
+  private:
+    std::vector<scopeline_row> convert(const Query& query) const {
+        std::vector<scopeline_row> rows;
+        for (const Row& from : select_rows(*profile, query)) {
+            const Measure& measure = from.measure;
+            const Distribution& calls = measure.finished;
+            const bool any = calls.calls > 0;
+            scopeline_row& row = rows.emplace_back();
+            row.path = paths_.emplace_back(profile->paths.joined(from.path)).c_str();
+            row.name = profile->paths.name(from.path).c_str();
+            row.calls = calls.calls;
+            row.open = measure.open;
+            row.total_ns = measure.total;
+            row.self_ns = measure.self;
+            row.min_ns = any ? calls.min : -1;
+            row.max_ns = any ? calls.max : -1;
+            row.mean_ns = any ? calls.mean() : -1;
+            row.std_ns = any ? calls.deviation() : -1;
+            row.p50_ns = any ? calls.percentile(50) : -1;
+            row.p90_ns = any ? calls.percentile(90) : -1;
+            row.p99_ns = any ? calls.percentile(99) : -1;
+            row.percent = percent_of_wall(*profile, measure.total);
+        }
+        return rows;
+    }
+
+    mutable std::mutex mutex_;
+    mutable std::deque<std::string> paths_;
+    mutable std::vector<scopeline_row> tree_;
+    mutable std::unordered_map<std::string_view, scopeline_row> by_path_;
+    mutable std::string report_;
+};
+
+scopeline_profiler* scopeline_start(const scopeline_options* given) {
+    if (!is_enabled()) return nullptr;
+    scopeline_options options = SCOPELINE_DEFAULT_OPTIONS;
+    if (given) std::memcpy(&options, given, std::min(given->size, sizeof options));
+    return harmlessly([&] {
+        return new scopeline_profiler{start_session({std::min(options.events, limits::events)})};
+    });
+}
+
+void scopeline_reset(scopeline_profiler* profiler) {
+    if (profiler) harmlessly([&] { reset_session(*profiler->session); });
+}
+
+scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler) {
+    if (!profiler) return nullptr;
+    return harmlessly([&] { return new scopeline_profile(snapshot_session(*profiler->session)); });
+}
+
+scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
+    if (!profiler) return nullptr;
+    return harmlessly([&] {
+        const std::unique_ptr<scopeline_profiler> owned(profiler);
+        ProfileRef result = stop_session(*profiler->session);
+        return new scopeline_profile(std::move(result));
+    });
+}
+
+void scopeline_profile_free(scopeline_profile* profile) {
+    harmlessly([&] { delete profile; });
+}
+
+const scopeline_row* scopeline_row_at(const scopeline_profile* profile, size_t index) {
+    if (!profile) return nullptr;
+    return harmlessly([&] {
+        const auto& rows = profile->in_tree_order();
+        return index < rows.size() ? &rows[index] : nullptr;
+    });
+}
+
+const scopeline_row* scopeline_find_row(const scopeline_profile* profile, const char* path) {
+    return profile && path ? harmlessly([&] { return profile->find(path); }) : nullptr;
+}
+
+int64_t scopeline_wall_ns(const scopeline_profile* profile) {
+    return profile ? profile->profile->wall : 0;
+}
+
+uint64_t scopeline_dropped(const scopeline_profile* profile, const char* cause) {
+    if (profile && cause)
+        for (const auto& [key, count] : profile->profile->dropped)
+            if (key == cause) return count;
+    return 0;
+}
+
+const char* scopeline_report(const scopeline_profile* profile) {
+    const char* text = profile ? harmlessly([&] { return profile->report(); }) : nullptr;
+    return text ? text : "";
+}

@@ -1,0 +1,38 @@
+// The C functions that begin and end scopes.
+#include "runtime/scopes.hpp"
+
+#include <cstring>
+
+#include "runtime/guard_report.hpp"
+#include "scopeline/scopeline.h"
+
+using namespace scopeline::detail;
+
+namespace {
+
+size_t length_of(const char* name) { return name ? std::strlen(name) : 0; }
+
+}  // namespace
+
+scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name, size_t length) {
+    return begin_native({hash, {name, length}, Language::native});
+}
+
+scopeline_token scopeline_detail_begin(const char* text, size_t length, unsigned flags, void*) {
+    const bool recording = SCOPELINE_DETAIL_RECORDING();
+    const bool starts = !recording && flags & SCOPELINE_DETAIL_GUARD && is_enabled();
+    if (length == 0 || !(recording || starts)) return 0;
+    const Name name = name_from({text, length}, Language::native);
+    return starts ? begin_native_guard(name, {}) : begin_native(name);
+}
+
+scopeline_token scopeline_begin(const char* name) {
+    if (!SCOPELINE_DETAIL_RECORDING()) return 0;
+    return scopeline_detail_begin(name, length_of(name), 0, nullptr);
+}
+
+scopeline_token scopeline_begin_guard(const char* name) {
+    return scopeline_detail_begin(name, length_of(name), SCOPELINE_DETAIL_GUARD, nullptr);
+}
+
+void scopeline_end(scopeline_token token) { end_native(token); }

@@ -1,0 +1,171 @@
+// The C++17 interface of scopeline. docs/native.md is the guide.
+//
+//   SCOPELINE_PERF_GUARD(name)     starts a recording if there is none, and prints it at its end
+//   SCOPELINE_SCOPE("name")        a scope whose name is known when compiling
+//   SCOPELINE_FUNCTION()           a scope named after the function
+//   SCOPELINE_DYNAMIC_SCOPE(name)  any string, evaluated only while something is recording
+//
+// Each lasts to the end of its block. With -DSCOPELINE_WITH_PROFILER=0 they vanish with their
+// arguments, the classes become empty, and the program needs no library.
+#ifndef SCOPELINE_SCOPELINE_HPP
+#define SCOPELINE_SCOPELINE_HPP
+
+#include <string_view>
+
+#include "scopeline.h"
+
+// Even an unoptimised build keeps no symbol, so files compiled on and off can be linked together.
+#define SCOPELINE_DETAIL_INLINE __attribute__((always_inline)) inline
+
+namespace scopeline {
+
+using Options = scopeline_options;
+using Row = scopeline_row;
+
+// A result. Iterating gives its rows in the order of the time line.
+class Profile {
+  public:
+    class Iterator {
+      public:
+        SCOPELINE_DETAIL_INLINE const Row& operator*() const { return *row(); }
+        SCOPELINE_DETAIL_INLINE Iterator& operator++() { return ++index_, *this; }
+        SCOPELINE_DETAIL_INLINE bool operator!=(const Iterator& other) const {
+            return row() != other.row();
+        }
+
+      private:
+        friend class Profile;
+        SCOPELINE_DETAIL_INLINE explicit Iterator(const scopeline_profile* profile)
+            : profile_(profile) {}
+        SCOPELINE_DETAIL_INLINE const Row* row() const {
+            return scopeline_row_at(profile_, index_);
+        }
+
+        const scopeline_profile* profile_;
+        size_t index_ = 0;
+    };
+
+    // Takes ownership.
+    SCOPELINE_DETAIL_INLINE explicit Profile(scopeline_profile* profile = nullptr) noexcept
+        : profile_(profile) {}
+    SCOPELINE_DETAIL_INLINE Profile(Profile&& other) noexcept : profile_(other.profile_) {
+        other.profile_ = nullptr;
+    }
+    SCOPELINE_DETAIL_INLINE Profile& operator=(Profile other) noexcept {
+        scopeline_profile* previous = profile_;
+        profile_ = other.profile_;
+        other.profile_ = previous;
+        return *this;
+    }
+    SCOPELINE_DETAIL_INLINE ~Profile() { scopeline_profile_free(profile_); }
+
+    SCOPELINE_DETAIL_INLINE Iterator begin() const { return Iterator(profile_); }
+    SCOPELINE_DETAIL_INLINE Iterator end() const { return Iterator(nullptr); }
+
+    // Null if there is no such path.
+    SCOPELINE_DETAIL_INLINE const Row* find(const char* path) const {
+        return scopeline_find_row(profile_, path);
+    }
+    SCOPELINE_DETAIL_INLINE int64_t wall_ns() const { return scopeline_wall_ns(profile_); }
+    SCOPELINE_DETAIL_INLINE uint64_t dropped(const char* cause) const {
+        return scopeline_dropped(profile_, cause);
+    }
+    SCOPELINE_DETAIL_INLINE const char* report() const { return scopeline_report(profile_); }
+
+  private:
+    scopeline_profile* profile_;
+};
+
+// Records every thread from its construction until stop() or its destruction, and prints nothing.
+class Profiler {
+  public:
+    SCOPELINE_DETAIL_INLINE Profiler() : profiler_(scopeline_start(nullptr)) {}
+    SCOPELINE_DETAIL_INLINE explicit Profiler(const Options& options)
+        : profiler_(scopeline_start(&options)) {}
+    Profiler(const Profiler&) = delete;
+    Profiler& operator=(const Profiler&) = delete;
+    SCOPELINE_DETAIL_INLINE ~Profiler() { stop(); }
+
+    SCOPELINE_DETAIL_INLINE void reset() { scopeline_reset(profiler_); }
+    SCOPELINE_DETAIL_INLINE Profile snapshot() { return Profile(scopeline_snapshot(profiler_)); }
+
+    // From then on, this and snapshot() give an empty profile.
+    SCOPELINE_DETAIL_INLINE Profile stop() {
+        scopeline_profiler* running = profiler_;
+        profiler_ = nullptr;
+        return Profile(scopeline_stop(running));
+    }
+
+  private:
+    scopeline_profiler* profiler_;
+};
+
+#if SCOPELINE_WITH_PROFILER
+
+namespace detail {
+
+// FNV-1a, folded so that the low bits depend on all of the text.
+constexpr uint64_t hash_name(std::string_view name) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+    return (hash ^ hash >> 32) | uint64_t{1} << 63;
+}
+
+class Scope {
+  public:
+    SCOPELINE_DETAIL_INLINE explicit Scope(scopeline_token token) noexcept : token_(token) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    SCOPELINE_DETAIL_INLINE ~Scope() {
+        if (token_) scopeline_end(token_);
+    }
+
+  private:
+    scopeline_token token_;
+};
+
+template <uint64_t hash, size_t length>
+SCOPELINE_DETAIL_INLINE scopeline_token begin_constant(const char* name) {
+    static_assert(length > 0, "a scope needs a name");
+    return SCOPELINE_DETAIL_RECORDING() ? scopeline_detail_begin_hashed(hash, name, length) : 0;
+}
+
+SCOPELINE_DETAIL_INLINE scopeline_token begin(std::string_view name, unsigned flags, void* stream) {
+    return scopeline_detail_begin(name.data(), name.size(), flags, stream);
+}
+
+SCOPELINE_DETAIL_INLINE scopeline_token begin(const char* name, unsigned flags, void* stream) {
+    return name ? begin(std::string_view(name), flags, stream) : 0;
+}
+
+}  // namespace detail
+
+#define SCOPELINE_DETAIL_BLOCK(token) \
+    const ::scopeline::detail::Scope SCOPELINE_DETAIL_UNIQUE(token)
+
+// An error here means that the name is not a constant: use SCOPELINE_DYNAMIC_SCOPE.
+#define SCOPELINE_SCOPE(name)                                                      \
+    SCOPELINE_DETAIL_BLOCK(                                                        \
+        (::scopeline::detail::begin_constant<::scopeline::detail::hash_name(name), \
+                                             ::std::string_view(name).size()>(     \
+            ::std::string_view(name).data())))
+#define SCOPELINE_FUNCTION() SCOPELINE_SCOPE(__func__)
+#define SCOPELINE_DYNAMIC_SCOPE(name) \
+    SCOPELINE_DETAIL_BLOCK(           \
+        SCOPELINE_DETAIL_RECORDING() ? ::scopeline::detail::begin(name, 0, nullptr) : 0)
+#define SCOPELINE_PERF_GUARD(name) \
+    SCOPELINE_DETAIL_BLOCK((::scopeline::detail::begin(name, SCOPELINE_DETAIL_GUARD, nullptr)))
+
+#else
+
+#define SCOPELINE_SCOPE(name) static_assert(true)
+#define SCOPELINE_FUNCTION() static_assert(true)
+#define SCOPELINE_DYNAMIC_SCOPE(name) static_assert(true)
+#define SCOPELINE_PERF_GUARD(name) static_assert(true)
+
+#endif
+
+}  // namespace scopeline
+
+#endif

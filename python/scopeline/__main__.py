@@ -1,0 +1,3 @@
+from scopeline._cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""scopeline config"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scopeline import _native
+
+
+def config(
+    cflags: Annotated[bool, typer.Option("--cflags", help="The compiler's flags.")] = False,
+    libs: Annotated[
+        bool, typer.Option("--libs", help="The linker's flags, with the run path.")
+    ] = False,
+    cmake_dir: Annotated[
+        bool, typer.Option("--cmake-dir", help="The value for CMake's scopeline_DIR.")
+    ] = False,
+) -> None:
+    """Print what a C or C++ build needs to use scopes.
+
+    \b
+    c++ -std=c++17 -O2 main.cpp $(scopeline config --cflags --libs)
+    cmake -B build -Dscopeline_DIR="$(scopeline config --cmake-dir)"
+    """
+    if cmake_dir == (cflags or libs):
+        raise typer.BadParameter("ask for --cflags, --libs or both; or for --cmake-dir alone")
+    package = Path(_native.__file__).parent
+    library = package / "lib"
+    if cmake_dir:
+        print(library / "cmake" / "scopeline")
+        return
+    flags = [f"-I{package / 'include'}"] if cflags else []
+    if libs:
+        flags += [f"-L{library}", "-lscopeline-1", f"-Wl,-rpath,{library}"]
+    print(shlex.join(flags))

@@ -1,0 +1,12 @@
+#include <scopeline/scopeline.h>
+#include <stdio.h>
+
+#define ROW(field) printf("%zu ", offsetof(scopeline_row, field))
+#define OPTION(field) printf("%zu ", offsetof(scopeline_options, field))
+
+int main(void) {
+    ROW(path), ROW(name), ROW(calls), ROW(open), ROW(total_ns), ROW(self_ns), ROW(min_ns);
+    ROW(max_ns), ROW(mean_ns), ROW(std_ns), ROW(p50_ns), ROW(p90_ns), ROW(p99_ns), ROW(percent);
+    OPTION(size), OPTION(events);
+    return 0;
+}

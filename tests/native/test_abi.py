@@ -1,0 +1,34 @@
+"""What programs built against a release rely on. These lists may only grow."""
+
+import re
+
+from support.native import build, exported_symbols, library, run
+
+FROZEN = """
+    begin begin_guard end start reset snapshot stop profile_free row_at find_row wall_ns dropped
+    report detail_begin detail_begin_hashed detail_recording
+"""
+FOR_THE_BINDING = "private_api private_thread"
+
+
+def test_exported_symbols():
+    names = (FROZEN + FOR_THE_BINDING).split()
+    assert exported_symbols(library()) == sorted(f"scopeline_{name}" for name in names)
+
+
+def test_struct_layouts(tmp_path):
+    assert run(build("layout.c", tmp_path / "layout")).stdout.split() == [
+        *map(str, range(0, 14 * 8, 8)),
+        *("0", "8"),
+    ]
+
+
+def test_the_library_is_small_in_tls_and_in_what_it_needs():
+    headers = run("readelf", "--program-headers", "--dynamic", "--wide", library()).stdout
+    (tls,) = (line.split() for line in headers.splitlines() if line.split()[:1] == ["TLS"])
+    assert int(tls[5], 16) == 8
+    assert "NODELETE" in headers
+    assert "soname: [libscopeline-1.so]" in headers
+    needed = set(re.findall(r"Shared library: \[(?:lib)?([a-z+_]+)", headers))
+    assert needed <= {"stdc++", "m", "gcc_s", "c", "pthread", "dl", "ld"}
+    assert not library().is_symlink()

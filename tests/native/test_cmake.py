@@ -1,0 +1,98 @@
+"""Each way of building against scopeline, with WITH_PROFILER on and off."""
+
+import pytest
+
+from support.checks import ROOT, run_python
+from support.native import (
+    PROGRAMS,
+    cmake_build,
+    config,
+    exported_symbols,
+    library,
+    pip_install,
+    printed_calls,
+    run,
+    traces_of_scopeline,
+)
+
+EXAMPLE = ROOT / "examples/cpp_layer"
+NO_PYTHON = ["-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_nanobind=ON"]
+
+
+def check_example(folder, *options):
+    program = cmake_build(EXAMPLE, folder, "-DCMAKE_BUILD_TYPE=Release", *options) / "cpp_layer"
+    assert printed_calls(run(program).stderr)["info/encoder/attention/gemm0"] == 20
+    assert traces_of_scopeline(program)
+
+
+def test_find_package_in_the_wheel(tmp_path):
+    check_example(tmp_path, f"-Dscopeline_DIR={config('--cmake-dir')[0]}")
+
+
+def test_find_package_with_the_flag_off(tmp_path):
+    options = f"-Dscopeline_DIR={config('--cmake-dir')[0]}", "-DWITH_PROFILER=OFF"
+    program = cmake_build(EXAMPLE, tmp_path, "-DCMAKE_BUILD_TYPE=Release", *options) / "cpp_layer"
+    assert run(program).stderr == ""
+    assert traces_of_scopeline(program) == []
+
+
+def write_c_project(folder):
+    (folder / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(engine LANGUAGES C)
+        add_subdirectory("{ROOT}" scopeline)
+        add_executable(engine "{PROGRAMS}/c_api.c")
+        target_link_libraries(engine PRIVATE scopeline::scopeline)
+    """)
+    return folder
+
+
+def test_add_subdirectory_and_install_need_no_python(tmp_path):
+    options = "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *NO_PYTHON
+    built = cmake_build(write_c_project(tmp_path), tmp_path / "build", *options)
+    assert run(built / "engine").stderr.startswith("info Time line:")
+
+    run("cmake", "--install", built, "--prefix", tmp_path / "prefix")
+    check_example(tmp_path / "example", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
+
+
+def test_add_subdirectory_with_the_flag_off_builds_nothing_of_ours(tmp_path):
+    built = cmake_build(write_c_project(tmp_path), tmp_path / "build", "-DWITH_PROFILER=OFF")
+    assert run(built / "engine").stderr == ""
+    assert traces_of_scopeline(built / "engine") == []
+    assert not list(built.rglob("libscopeline*"))
+
+
+class TestOurPackageCompiledOut:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def package(cls, tmp_path_factory):
+        settings = "cmake.define.WITH_PROFILER=OFF", "cmake.define.SCOPELINE_WERROR=ON"
+        settings += ("cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",)  # builds in half the time
+        return pip_install(ROOT, tmp_path_factory.mktemp("off"), *(f"-C{s}" for s in settings))
+
+    def test_the_same_user_code_runs_and_prints_nothing(self, package):
+        source = (ROOT / "tests/support/nothing_records.py").read_text()
+        result = run_python(source, env={"PYTHONPATH": str(package)})
+        assert result.stdout.startswith("False Nothing was recorded")
+        assert "WITH_PROFILER=OFF" in result.stdout
+        assert result.stderr == ""
+
+    def test_the_library_has_the_same_name_and_symbols(self, package):
+        stub = package / "scopeline/lib" / library().name
+        assert exported_symbols(stub) == exported_symbols(library())
+
+    def test_extensions_built_with_scopes_still_load(self, package, extensions):
+        source = """
+            import scopeline
+            from engine import nanobind_kernels
+            assert not scopeline.WITH_PROFILER
+            assert nanobind_kernels.call_inside_guard(lambda: 7) == 7
+            nanobind_kernels.unlocked()
+        """
+        assert run_python(source, env={"PYTHONPATH": f"{package}:{extensions}"}).stderr == ""
+
+    def test_a_mismatched_library_is_refused_with_the_remedy(self, package):
+        stub = package / "scopeline/lib" / library().name
+        source = f"import ctypes; ctypes.CDLL('{stub}'); import scopeline"
+        assert "Import scopeline first" in run_python(source, returncode=1).stderr
