@@ -50,10 +50,16 @@ nb::list rows_of(const ProfileData& data, const Query& query) {
                 : nb::object(nb::make_tuple(calls.min, calls.max, calls.mean(), calls.deviation(),
                                             calls.percentile(50), calls.percentile(90),
                                             calls.percentile(99)));
+        const Distribution& on_gpu = measure.gpu.finished;
+        const nb::object gpu =
+            !measure.gpu
+                ? nb::none()
+                : nb::object(nb::make_tuple(measure.gpu.total, on_gpu.calls, measure.gpu.self,
+                                            on_gpu.min, on_gpu.max, on_gpu.mean()));
         rows.append(nb::make_tuple(parts(row.path, query.grouping == Grouping::name),
                                    row.thread == none ? std::nullopt : std::optional(row.thread),
                                    calls.calls, measure.open, measure.total, measure.self,
-                                   percent_of_wall(profile, measure.total), spread));
+                                   percent_of_wall(profile, measure.total), spread, gpu));
     }
     return rows;
 }
@@ -70,11 +76,12 @@ void bind_query(nb::module_& module) {
     nb::class_<Query>(module, "Query")
         .def(
             "__init__",
-            [](Query* self, uint8_t grouping, uint8_t sort, bool tree, bool threads,
+            [](Query* self, uint8_t grouping, uint8_t sort, bool tree, bool threads, bool by_gpu,
                nb::str match) {
-                new (self) Query{Grouping(grouping), SortKey(sort), tree, threads, to_bytes(match)};
+                new (self) Query{Grouping(grouping), SortKey(sort), tree, threads, by_gpu,
+                                 to_bytes(match)};
             },
-            "grouping"_a, "sort"_a, "tree"_a, "threads"_a, "match"_a);
+            "grouping"_a, "sort"_a, "tree"_a, "threads"_a, "by_gpu"_a, "match"_a);
     module.attr("GROUPINGS") = nb::make_tuple("path", "spelling", "name");
     module.attr("SORT_KEYS") =
         nb::make_tuple("total", "self", "calls", "min", "max", "ave", "first_end");
@@ -104,6 +111,11 @@ void bind_profile_data(nb::module_& module) {
         .def_prop_ro("dropped", [](Data data) { return data.profile->dropped; })
         .def_prop_ro("warnings",
                      [](Data data) { return list_of(warnings_of(*data.profile), to_str); })
+        .def_prop_ro("streams",
+                     [](Data data) {
+                         return list_of(data.profile->streams,
+                                        [](const Stream& stream) { return to_str(stream.name); });
+                     })
         .def("rows", rows_of)
         .def("paths",
              [](Data data) {

@@ -20,24 +20,30 @@ void visit_fields(Record& record, Visit visit) {
         visit(record.name, record.tracked, record.tracked_is_exact, record.has_tasks);
     } else if constexpr (std::is_same_v<Type, Entry>) {
         auto& measure = record.measure;
-        auto& calls = measure.finished;
-        visit(record.path, record.thread, measure.open, measure.total, measure.self,
-              measure.first_end, measure.own_cost, calls.calls, calls.sum, calls.min, calls.max,
-              calls.squared_deviations, calls.histogram);
+        visit(record.path, record.thread, measure.finished, measure.open, measure.total,
+              measure.self, measure.first_end, measure.own_cost, measure.gpu.finished,
+              measure.gpu.total, measure.gpu.self);
+    } else if constexpr (std::is_same_v<Type, Distribution>) {
+        visit(record.calls, record.sum, record.min, record.max, record.squared_deviations,
+              record.histogram);
+    } else if constexpr (std::is_same_v<Type, Stream>) {
+        visit(record.device, record.name);
     } else {
-        visit(record.guard, record.clock, record.wall, record.disabled, record.paths,
-              record.threads, record.entries, record.events, record.dropped, record.warnings);
+        visit(record.guard, record.clock, record.wall, record.disabled, record.for_gpu,
+              record.paths, record.threads, record.streams, record.entries, record.events,
+              record.dropped, record.warnings);
     }
 }
 
 template <class T>
 constexpr bool is_record =
-    std::is_same_v<T, Thread> || std::is_same_v<T, Entry> || std::is_same_v<T, Profile>;
+    std::is_same_v<T, Thread> || std::is_same_v<T, Stream> || std::is_same_v<T, Distribution> ||
+    std::is_same_v<T, Entry> || std::is_same_v<T, Profile>;
 
 template <class T>
 constexpr bool is_list =
-    std::is_same_v<T, std::vector<Thread>> || std::is_same_v<T, std::vector<Entry>> ||
-    std::is_same_v<T, std::vector<std::string>>;
+    std::is_same_v<T, std::vector<Thread>> || std::is_same_v<T, std::vector<Stream>> ||
+    std::is_same_v<T, std::vector<Entry>> || std::is_same_v<T, std::vector<std::string>>;
 
 template <class T>
 nb::object packed(const T& value) {

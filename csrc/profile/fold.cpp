@@ -24,11 +24,11 @@ std::vector<size_t> parents_of(const Paths& paths, const std::vector<Row>& rows,
 }
 
 std::vector<bool> chosen(const std::vector<Row>& rows, const std::vector<size_t>& parents,
-                         SortKey key, size_t top) {
+                         const Query& query, size_t top) {
     std::vector<size_t> ranked(rows.size());
     std::iota(ranked.begin(), ranked.end(), 0);
     std::stable_sort(ranked.begin(), ranked.end(), [&](size_t left, size_t right) {
-        return rank_of(rows[left].measure, key) > rank_of(rows[right].measure, key);
+        return rank_of(rows[left].measure, query) > rank_of(rows[right].measure, query);
     });
     std::vector<bool> shown(rows.size() + 1);
     shown.back() = true;
@@ -44,7 +44,7 @@ std::vector<Folded> fold_tail(const Paths& paths, std::vector<Row> rows, const Q
                               size_t top) {
     const size_t root = rows.size();
     const std::vector<size_t> parents = parents_of(paths, rows, query.grouping == Grouping::path);
-    const std::vector<bool> shown = chosen(rows, parents, query.sort, top);
+    const std::vector<bool> shown = chosen(rows, parents, query, top);
 
     struct Level {
         size_t position;

@@ -40,6 +40,17 @@ std::vector<Row> grouped(const Profile& profile, const Query& query) {
     return rows;
 }
 
+template <class AnyMeasure>
+long double value_of(const AnyMeasure& measure, SortKey key) {
+    const Distribution& finished = measure.finished;
+    if (key == SortKey::total) return measure.total;
+    if (key == SortKey::self) return measure.self;
+    if (key == SortKey::calls) return finished.calls;
+    if (finished.calls == 0) return -1;
+    if (key == SortKey::ave) return finished.mean();
+    return key == SortKey::min ? finished.min : finished.max;
+}
+
 // Keeps the order among siblings.
 std::vector<uint32_t> in_tree_order(const Paths& paths, const std::vector<Row>& rows,
                                     const std::vector<uint32_t>& sorted) {
@@ -80,7 +91,7 @@ std::vector<Row> select_rows(const Profile& profile, const Query& query) {
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), [&](uint32_t left, uint32_t right) {
         if (rows[left].thread != rows[right].thread) return rows[left].thread < rows[right].thread;
-        return rank_of(rows[left].measure, query.sort) > rank_of(rows[right].measure, query.sort);
+        return rank_of(rows[left].measure, query) > rank_of(rows[right].measure, query);
     });
     if (query.tree_order && query.grouping == Grouping::path)
         order = in_tree_order(profile.paths, rows, order);
@@ -94,25 +105,12 @@ std::vector<Row> select_rows(const Profile& profile, const Query& query) {
     return selected;
 }
 
-long double rank_of(const Measure& measure, SortKey key) {
-    const Distribution& finished = measure.finished;
-    switch (key) {
-        case SortKey::total:
-            return measure.total;
-        case SortKey::self:
-            return measure.self;
-        case SortKey::calls:
-            return finished.calls;
-        case SortKey::min:
-            return finished.calls ? finished.min : -1;
-        case SortKey::max:
-            return finished.calls ? finished.max : -1;
-        case SortKey::ave:
-            return finished.calls ? finished.mean() : -1;
-        case SortKey::first_end:
-            return -static_cast<long double>(measure.first_end);
-    }
-    return 0;
+std::pair<bool, long double> rank_of(const Measure& measure, const Query& query) {
+    if (query.by_gpu && measure.gpu && query.sort != SortKey::first_end)
+        return {true, value_of(measure.gpu, query.sort)};
+    if (query.sort == SortKey::first_end)
+        return {false, -static_cast<long double>(measure.first_end)};
+    return {false, value_of(measure, query.sort)};
 }
 
 std::string label_of(const Profile& profile, const Row& row, Grouping grouping) {

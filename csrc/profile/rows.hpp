@@ -21,7 +21,8 @@ struct Query {
     SortKey sort = SortKey::total;
     bool tree_order = true;  // by path only: sort siblings, and follow each with its children
     bool threads_apart = false;
-    std::string match;  // text that the label must contain
+    bool by_gpu = false;  // rows with GPU time come first, in order of that time
+    std::string match;    // text that the label must contain
 };
 
 struct Row {
@@ -34,7 +35,7 @@ struct Row {
 std::vector<Row> select_rows(const Profile& profile, const Query& query);
 
 // Larger comes first; what was not measured comes last.
-long double rank_of(const Measure& measure, SortKey key);
+std::pair<bool, long double> rank_of(const Measure& measure, const Query& query);
 
 std::string label_of(const Profile& profile, const Row& row, Grouping grouping);
 double percent_of_wall(const Profile& profile, int64_t time);

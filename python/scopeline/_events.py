@@ -7,11 +7,25 @@ from scopeline._native import ProfileData
 
 # struct Event, in csrc/profile/profile.hpp.
 _NATIVE = np.dtype(
-    [("start_ns", "i8"), ("duration_ns", "i8"), ("path", "u4"), ("thread", "u4"), ("track", "u4")],
+    [
+        ("start_ns", "i8"),
+        ("duration_ns", "i8"),
+        ("path", "u4"),
+        ("thread", "u4"),
+        ("track", "u4"),
+        ("stream", "i4"),
+    ],
     align=True,
 )
 _PUBLIC = np.dtype(
-    [("path", "O"), ("start_ns", "i8"), ("duration_ns", "i8"), ("thread", "i4"), ("track", "i4")]
+    [
+        ("path", "O"),
+        ("start_ns", "i8"),
+        ("duration_ns", "i8"),
+        ("thread", "i4"),
+        ("track", "i4"),
+        ("stream", "O"),
+    ]
 )
 
 
@@ -21,6 +35,7 @@ def event_table(data: ProfileData) -> NDArray[np.void]:
     native = native[np.lexsort((native["path"], -native["duration_ns"], native["start_ns"]))]
     table = np.empty(len(native), _PUBLIC)
     table["path"] = np.array(data.paths(), dtype=object)[native["path"]]
+    table["stream"] = np.array([*data.streams, None], dtype=object)[native["stream"]]  # none is -1
     for field in ("start_ns", "duration_ns", "thread", "track"):
         table[field] = native[field]
     return table

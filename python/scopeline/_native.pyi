@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar, final, overload
 
 from scopeline._profile import Profile
-from scopeline._row import Spread
+from scopeline._row import RowValues
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Yielded = TypeVar("_Yielded", covariant=True)
@@ -47,7 +47,9 @@ class Session:
     def stop(self) -> ProfileData: ...
 
 class Query:
-    def __init__(self, grouping: int, sort: int, tree: bool, threads: bool, match: str) -> None: ...
+    def __init__(
+        self, grouping: int, sort: int, tree: bool, threads: bool, by_gpu: bool, match: str
+    ) -> None: ...
 
 class Style:
     def __init__(self, width: int) -> None: ...
@@ -61,9 +63,8 @@ class ProfileData:
     disabled: bool
     dropped: dict[str, int]
     warnings: list[str]
-    def rows(
-        self, query: Query, /
-    ) -> list[tuple[tuple[str, ...], int | None, int, int, int, int, float, Spread | None]]: ...
+    streams: list[str]
+    def rows(self, query: Query, /) -> list[RowValues]: ...
     def paths(self) -> list[str]: ...
     def events(self) -> bytes: ...
     def timeline(self, query: Query, top: int | None, style: Style) -> str: ...

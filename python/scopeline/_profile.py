@@ -102,7 +102,8 @@ class Profile:
     def events(self) -> NDArray[np.void]:
         """The latest calls of each thread, in order of start.
 
-        The fields are path, start_ns, duration_ns, thread and track (0 outside asyncio tasks).
+        The fields are path, start_ns, duration_ns, thread, track (0 outside asyncio tasks) and
+        stream (its name for a span on the GPU, else None).
         """
         from scopeline._events import event_table
 

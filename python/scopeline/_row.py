@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+from scopeline._record import Record
+
 Spread = tuple[int, int, float, float, int, int, int]
-
-FIELDS = (
-    *("path", "parts", "name", "device", "thread", "rank"),
-    *("calls", "open", "total_ns", "self_ns"),
-    *("min_ns", "max_ns", "mean_ns", "std_ns", "p50_ns", "p90_ns", "p99_ns"),
-    *("percent", "gpu_ns", "gpu"),
-)
+GpuValues = tuple[int, int, int, int, int, float]
+RowValues = tuple[
+    tuple[str, ...], int | None, int, int, int, int, float, Spread | None, GpuValues | None
+]
 
 
-class Row:
+class GpuTimes(Record):
+    """The calls of a row that were measured on the GPU. Their total is the row's gpu_ns."""
+
+    __slots__ = ("calls", "self_ns", "min_ns", "max_ns", "mean_ns")  # noqa: RUF023
+
+    calls: int
+    self_ns: int
+    min_ns: int
+    max_ns: int
+    mean_ns: float
+
+
+class Row(Record):
     """What was measured at one path, or under one name. What was not measured is None."""
 
-    __slots__ = FIELDS
+    __slots__ = (
+        *("path", "parts", "name", "device", "thread", "rank"),
+        *("calls", "open", "total_ns", "self_ns"),
+        *("min_ns", "max_ns", "mean_ns", "std_ns", "p50_ns", "p90_ns", "p99_ns"),
+        *("percent", "gpu_ns", "gpu"),
+    )
     __module__ = "scopeline"
 
     path: str
@@ -37,61 +53,19 @@ class Row:
     p99_ns: int | None
     percent: float
     gpu_ns: int | None
-    gpu: None
-
-    def __getstate__(self) -> dict[str, object]:
-        return {field: getattr(self, field) for field in FIELDS}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        for field in FIELDS:
-            object.__setattr__(self, field, state.get(field))
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("a Row cannot be changed")
-
-    def __delattr__(self, name: str) -> None:
-        raise AttributeError("a Row cannot be changed")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Row) and self.__getstate__() == other.__getstate__()
-
-    def __hash__(self) -> int:
-        return hash((self.parts, self.thread, self.calls, self.total_ns))
-
-    def __repr__(self) -> str:
-        shown = (
-            f"{field}={value!r}"
-            for field, value in self.__getstate__().items()
-            if value is not None and field not in ("parts", "name")
-        )
-        return f"Row({', '.join(shown)})"
+    gpu: GpuTimes | None
 
 
-_SETTERS = [getattr(Row, field).__set__ for field in FIELDS]
-_NO_SPREAD = (None,) * 7
-
-
-def make_row(
-    parts: tuple[str, ...],
-    thread: int | None,
-    calls: int,
-    still_open: int,
-    total_ns: int,
-    self_ns: int,
-    percent: float,
-    spread: Spread | None,
-) -> Row:
-    values = (
+def make_row(values: RowValues) -> Row:
+    parts, thread, calls, still_open, total_ns, self_ns, percent, spread, gpu = values
+    return Row._of(
         *("/".join(parts), parts, parts[-1], "cpu", thread, None),
         *(calls, still_open, total_ns, self_ns),
-        *(spread or _NO_SPREAD),
-        *(percent, None, None),
+        *(spread or (None,) * 7),
+        percent,
+        *((gpu[0], GpuTimes._of(*gpu[1:])) if gpu else (None, None)),
     )
-    row = Row()
-    for set_field, value in zip(_SETTERS, values, strict=True):
-        set_field(row, value)
-    return row
 
 
 def zero_row(parts: tuple[str, ...]) -> Row:
-    return make_row(parts, None, 0, 0, 0, 0, 0.0, (0, 0, 0.0, 0.0, 0, 0, 0))
+    return make_row((parts, None, 0, 0, 0, 0, 0.0, (0, 0, 0.0, 0.0, 0, 0, 0), None))

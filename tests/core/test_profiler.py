@@ -109,7 +109,10 @@ class TestEvents:
             clock.advance(5)
             with scope("a"):
                 clock.call("b", 10)
-        assert profiler.profile.events().tolist() == [("a", 5, 10, 0, 0), ("a/b", 5, 10, 0, 0)]
+        assert profiler.profile.events().tolist() == [
+            ("a", 5, 10, 0, 0, None),
+            ("a/b", 5, 10, 0, 0, None),
+        ]
 
     @pytest.mark.parametrize("size", [1, 7, 99, 100, 101])
     def test_the_latest_are_kept_and_the_rest_counted(self, clock, size):
