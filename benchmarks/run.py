@@ -3,11 +3,20 @@
 import argparse
 import importlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from harness import as_table, machine
 
-SUITES = ("python_scopes", "python_peers", "footprint", "native_scopes")
+SUITES = (
+    "python_scopes",
+    "python_peers",
+    "footprint",
+    "native_scopes",
+    "gpu_stand_in",
+    "gpu_device",
+)
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 
@@ -21,6 +30,16 @@ def write_table(suite: str, table: str) -> None:
     PAGE.write_text(page)
 
 
+def run_suite(suite: str, write: bool) -> bool:
+    results = list(importlib.import_module(suite).run())
+    if results:
+        table = f"{as_table(results)}\n\nOn {machine()}."
+        print(f"\n## {suite}\n\n{table}", flush=True)
+        if write:
+            write_table(suite, table)
+    return all(result.met for result in results)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
@@ -29,15 +48,12 @@ def main() -> int:
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"unknown suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
 
-    all_met = True
-    for suite in arguments.suites or SUITES:
-        results = list(importlib.import_module(suite).run())
-        table = f"{as_table(results)}\n\nOn {machine()}."
-        print(f"\n## {suite}\n\n{table}", flush=True)
-        if arguments.write:
-            write_table(suite, table)
-        all_met &= all(result.met for result in results)
-    return 0 if all_met else 1
+    suites = arguments.suites or SUITES
+    if len(suites) == 1:
+        return 0 if run_suite(suites[0], arguments.write) else 1
+    # A process for each: peers leave hooks and threads behind.
+    command = [sys.executable, __file__, *["--write"] * arguments.write]
+    return max(subprocess.run([*command, suite]).returncode != 0 for suite in suites)
 
 
 if __name__ == "__main__":

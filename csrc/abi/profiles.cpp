@@ -69,6 +69,12 @@ struct scopeline_profile {
             row.p90_ns = any ? calls.percentile(90) : -1;
             row.p99_ns = any ? calls.percentile(99) : -1;
             row.percent = percent_of_wall(*profile, measure.total);
+            const GpuMeasure& gpu = measure.gpu;
+            row.gpu_calls = gpu.finished.calls;
+            row.gpu_ns = gpu ? gpu.total : -1;
+            row.gpu_self_ns = gpu ? gpu.self : -1;
+            row.gpu_min_ns = gpu ? gpu.finished.min : -1;
+            row.gpu_max_ns = gpu ? gpu.finished.max : -1;
         }
         return rows;
     }
@@ -85,7 +91,8 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
     scopeline_options options = SCOPELINE_DEFAULT_OPTIONS;
     if (given) std::memcpy(&options, given, std::min(given->size, sizeof options));
     return harmlessly([&] {
-        return new scopeline_profiler{start_session({std::min(options.events, limits::events)})};
+        return new scopeline_profiler{start_session(
+            {std::min(options.events, limits::events), options.cuda != 0, options.nvtx != 0})};
     });
 }
 
@@ -102,7 +109,8 @@ scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
     if (!profiler) return nullptr;
     return harmlessly([&] {
         const std::unique_ptr<scopeline_profiler> owned(profiler);
-        ProfileRef result = stop_session(*profiler->session);
+        stop_session(*profiler->session);
+        ProfileRef result = finish_session(*profiler->session);
         return new scopeline_profile(std::move(result));
     });
 }

@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include "runtime/guard_report.hpp"
 #include "scopeline/scopeline.h"
 
 using namespace scopeline::detail;
@@ -18,12 +17,15 @@ scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name, s
     return begin_native({hash, {name, length}, Language::native});
 }
 
-scopeline_token scopeline_detail_begin(const char* text, size_t length, unsigned flags, void*) {
+scopeline_token scopeline_detail_begin(const char* text, size_t length, unsigned flags,
+                                       void* stream) {
     const bool recording = SCOPELINE_DETAIL_RECORDING();
     const bool starts = !recording && flags & SCOPELINE_DETAIL_GUARD && is_enabled();
     if (length == 0 || !(recording || starts)) return 0;
     const Name name = name_from({text, length}, Language::native);
-    return starts ? begin_native_guard(name, {}) : begin_native(name);
+    if (flags & SCOPELINE_DETAIL_CUDA)
+        return begin_native_with(name, {Device::cuda, Target::Source::given, {stream}}, starts);
+    return starts ? begin_native_with(name, {}, true) : begin_native(name);
 }
 
 scopeline_token scopeline_begin(const char* name) {
@@ -33,6 +35,15 @@ scopeline_token scopeline_begin(const char* name) {
 
 scopeline_token scopeline_begin_guard(const char* name) {
     return scopeline_detail_begin(name, length_of(name), SCOPELINE_DETAIL_GUARD, nullptr);
+}
+
+scopeline_token scopeline_begin_cuda(const char* name, void* stream) {
+    return scopeline_detail_begin(name, length_of(name), SCOPELINE_DETAIL_CUDA, stream);
+}
+
+scopeline_token scopeline_begin_cuda_guard(const char* name, void* stream) {
+    return scopeline_detail_begin(name, length_of(name),
+                                  SCOPELINE_DETAIL_CUDA | SCOPELINE_DETAIL_GUARD, stream);
 }
 
 void scopeline_end(scopeline_token token) { end_native(token); }

@@ -20,13 +20,6 @@ inline uintptr_t running_frame(const PyThreadState* state) {
 #endif
 }
 
-// The first fields of PyFrameObject, in pycore_frame.h.
-struct FrameHead {
-    PyObject base;
-    PyObject* back;
-    uintptr_t frame;
-};
-
 // PyContext, in pycore_context.h. `variables` is immutable, and a copy of the context shares it.
 struct ContextFields {
     PyObject base;

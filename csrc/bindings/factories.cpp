@@ -2,9 +2,11 @@
 
 #include <cstdlib>
 
+#include "bindings/gil.hpp"
 #include "bindings/guard.hpp"
 #include "bindings/guard_cache.hpp"
 #include "bindings/hooks.hpp"
+#include "bindings/streams.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -93,9 +95,16 @@ nb::object guard_for(const char* function, bool starts_recording, const Argument
     const Device device = parse_device(arguments.device);
 
     const nb::object name = checked(PyUnicode_FromObject(arguments.name));
+    if (arguments.stream != Py_None) {
+        if (device == Device::cpu)
+            raise_error(PyExc_ValueError, "a stream needs device='%s' or None", "cuda");
+        // Not cached: that would keep the stream alive.
+        return make_guard(name.ptr(), {starts_recording, Device::cuda, arguments.stream,
+                                       given_stream(arguments.stream)});
+    }
     GuardCache& cache = caches().by_kind[starts_recording][size_t(device)];
     if (PyObject* known = cache.find_equal(name.ptr())) return nb::borrow(known);
-    nb::object guard = make_guard(name.ptr(), starts_recording, device);
+    nb::object guard = make_guard(name.ptr(), {starts_recording, device});
     cache.add(name.ptr(), guard.ptr());
     return guard;
 }
@@ -112,7 +121,7 @@ bool is_decoratable(PyObject* object) {
         Arguments arguments = parse(function, values, count, keywords);
         const nb::handle target = arguments.name;
         if (!is_decoratable(target.ptr())) return guard_for(function, starts_recording, arguments);
-        const nb::object name = nb::handle(hooks.name_of)(target);
+        const nb::object name = checked(call_python(hooks.name_of, target.ptr()));
         arguments.name = name.ptr();
         return guard_for(function, starts_recording, arguments)(target);
     });

@@ -2,6 +2,7 @@
 
 #include "bindings/guard.hpp"
 #include "bindings/python_thread.hpp"
+#include "bindings/streams.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -12,10 +13,14 @@ class GeneratorCall {
         : guard_(nb::borrow(guard)), site_(*as_guard(guard).site) {}
 
     void resume() {
-        if (!runtime || (recording_number() == 0 && !site_.starts_recording)) return;
+        if (!runtime || (recording_number() == 0 && !site_.options.starts_recording)) return;
         PythonThread* thread = PythonThread::current();
-        if (!runtime->resume_call(suspended_)) return enter_as(site_, owner());
-        if (thread) thread->note_place();
+        Target current;
+        if (needs_stream() && !find_current_stream(current)) throw nb::python_error();
+        if (!runtime->resume_call(suspended_, current))
+            checked(enter_as(site_, owner()));
+        else if (thread)
+            thread->note_place();
     }
 
     void suspend() {
@@ -34,6 +39,14 @@ class GeneratorCall {
     }
 
   private:
+    bool needs_stream() const {
+        const auto& frames = suspended_.frames;
+        return std::any_of(frames.begin(), frames.end(), [](const SuspendedFrame& saved) {
+            return (saved.frame.marked || scopeline_private_thread->detours) &&
+                   runtime->needs_stream(saved.target.device);
+        });
+    }
+
     Owner owner() const { return reinterpret_cast<Owner>(this) | token_bit; }
 
     nb::object guard_;

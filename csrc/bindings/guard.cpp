@@ -1,5 +1,6 @@
 #include "bindings/guard.hpp"
 
+#include "bindings/gil.hpp"
 #include "bindings/hooks.hpp"
 
 namespace scopeline::detail {
@@ -35,19 +36,18 @@ void add_method(const char* name) {
 }
 
 const char* factory_name(const Site& site) {
-    return site.starts_recording ? "perf_guard" : "scope";
+    return site.options.starts_recording ? "perf_guard" : "scope";
 }
 
 nb::object device_of(const Site& site) {
-    if (site.device == Device::inherited) return nb::none();
-    return nb::str(site.device == Device::cuda ? "cuda" : "cpu");
+    if (site.options.device == Device::inherited) return nb::none();
+    return nb::str(site.options.device == Device::cuda ? "cuda" : "cpu");
 }
 
 PyObject* decorate(PyObject* self, PyObject* arguments, PyObject* keywords) {
     if (PyTuple_GET_SIZE(arguments) != 1 || (keywords && PyDict_GET_SIZE(keywords) > 0))
         return PyErr_Format(PyExc_TypeError, "%R decorates exactly one function", self);
-    return PyObject_CallFunctionObjArgs(hooks.decorate, self, PyTuple_GET_ITEM(arguments, 0),
-                                        nullptr);
+    return call_python(hooks.decorate, self, PyTuple_GET_ITEM(arguments, 0));
 }
 
 PyObject* represent(PyObject* self) {
@@ -60,9 +60,12 @@ PyObject* reduce(PyObject* self, PyObject*) {
     return translating_errors([&] {
         const Site& site = *reinterpret_cast<Guard*>(self)->site;
         nb::object factory = nb::module_::import_("scopeline").attr(factory_name(site));
-        if (site.device != Device::inherited)
+        if (site.options.device != Device::inherited)
             factory = nb::module_::import_("functools")
-                          .attr("partial")(factory, nb::arg("device") = device_of(site));
+                          .attr("partial")(
+                              factory, nb::arg("device") = device_of(site),
+                              nb::arg("stream") =
+                                  nb::handle(site.options.stream ? site.options.stream : Py_None));
         return nb::make_tuple(factory, nb::make_tuple(nb::handle(site.text)));
     });
 }
@@ -88,10 +91,10 @@ void bind_guard_type(nb::module_& module) {
     module.attr("Guard") = nb::handle(reinterpret_cast<PyObject*>(guard_type));
 }
 
-nb::object make_guard(PyObject* name, bool starts_recording, Device device) {
+nb::object make_guard(PyObject* name, const SiteOptions& options) {
     nb::object object = checked(PyType_GenericAlloc(guard_type, 0));
     Guard& guard = as_guard(object);
-    guard.site = make_site(name, starts_recording, device);
+    guard.site = make_site(name, options);
     guard.exit = make_exit(*guard.site);
     return object;
 }

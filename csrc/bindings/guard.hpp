@@ -16,7 +16,7 @@ struct Guard {
 };
 
 void bind_guard_type(nb::module_& module);
-nb::object make_guard(PyObject* name, bool starts_recording, Device device);
+nb::object make_guard(PyObject* name, const SiteOptions& options);
 Guard& as_guard(nb::handle object);
 
 }  // namespace scopeline::detail

@@ -7,6 +7,7 @@
 #include "bindings/profile_data.hpp"
 #include "bindings/python_thread.hpp"
 #include "bindings/sessions.hpp"
+#include "bindings/streams.hpp"
 #include "build_id.hpp"
 #include "runtime/limits.hpp"
 
@@ -38,7 +39,7 @@ void measure_guard_cost(nb::handle run_scopes) {
     });
 }
 
-void bind_test_clock(nb::module_& module) {
+void bind_test_controls(nb::module_& module) {
     module.def("set_clock", [](std::string_view name, int64_t step) {
         runtime->set_clock(name == "manual"      ? ClockKind::manual
                            : name == "monotonic" ? ClockKind::monotonic
@@ -48,6 +49,7 @@ void bind_test_clock(nb::module_& module) {
     });
     module.def("advance_clock",
                [](int64_t nanoseconds) { return runtime->advance_manual_clock(nanoseconds); });
+    module.def("set_gpu_wait", [](int milliseconds) { runtime->set_gpu_wait(milliseconds); });
     module.def("trusts_counter", [](bool constant_rate, std::string_view kernel_source) {
         return runtime->choose_clock(constant_rate, kernel_source) == ClockKind::counter;
     });
@@ -60,6 +62,7 @@ NB_MODULE(_native, module) {
     using namespace scopeline::detail;
     nb::set_leak_warnings(false);  // handles may be held by daemon threads
     link_runtime();
+    loaded_modules = Py_NewRef(PyImport_GetModuleDict());
     module.attr("WITH_PROFILER") = with_profiler;
     module.attr("ENABLED") = runtime != nullptr;
     module.attr("MOST_EVENTS") = limits::events;
@@ -71,7 +74,8 @@ NB_MODULE(_native, module) {
     bind_generator_call(module);
     bind_profile_data(module);
     bind_sessions(module);
+    bind_streams(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);
-    if (runtime) bind_test_clock(module);
+    if (runtime) bind_test_controls(module);
 }

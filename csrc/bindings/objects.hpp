@@ -70,9 +70,13 @@ template <class... Arguments>
     throw nb::python_error();
 }
 
+// sys.modules. The interpreter's own getter aborts late in its shutdown.
+inline PyObject* loaded_modules;
+
 // A module that the program has imported, or else null. Never imports, and runs no Python code.
 inline nb::object loaded_module(const char* name) {
-    return nb::borrow(PyDict_GetItemString(PyImport_GetModuleDict(), name));
+    PyObject* module = PyDict_GetItemString(loaded_modules, name);
+    return nb::borrow(module == Py_None ? nullptr : module);
 }
 
 }  // namespace scopeline::detail

@@ -13,8 +13,13 @@ void PlaceNote::create_variable() {
         Py_XDECREF(reinterpret_cast<Note*>(self)->context);
         free_instance(self);
     };
-    note_type =
-        make_type("scopeline._native.Place", sizeof(Note), 0, {slot(Py_tp_dealloc, destroy)});
+    // For code that serialises a context. Anywhere else a place means nothing, so it becomes None.
+    const PyCFunction reduce = [](PyObject*, PyObject*) {
+        return Py_BuildValue("O()", Py_TYPE(Py_None));
+    };
+    static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
+    note_type = make_type("scopeline._native.Place", sizeof(Note), 0,
+                          {slot(Py_tp_dealloc, destroy), slot(Py_tp_methods, methods)});
     variable = checked(PyContextVar_New("scopeline", nullptr)).release().ptr();
 }
 

@@ -49,7 +49,8 @@ void PythonThread::follow_context() {
     } catch (const std::exception&) {
         runtime->switch_task(0, {});
     }
-    scopeline_private_thread->plain_thread = in_loop_ ? nullptr : state_;
+    HotState& hot = *scopeline_private_thread;
+    hot.plain_thread = in_loop_ || hot.detours ? nullptr : state_;
 }
 
 PythonThread* PythonThread::catch_up() {

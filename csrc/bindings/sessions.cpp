@@ -1,8 +1,10 @@
 #include "bindings/sessions.hpp"
 
 #include "bindings/cpython.hpp"
+#include "bindings/gil.hpp"
 #include "bindings/hooks.hpp"
 #include "bindings/profile_data.hpp"
+#include "bindings/streams.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -26,6 +28,15 @@ void forget_handle() {
     Py_XDECREF(std::exchange(cached_handle, {}).handle);
 }
 
+ProfileData finish(Session& session) {
+    forget_handle();
+    const auto collect = [&] { return runtime->finish_session(session); };
+    // Only if there is a wait: with other threads busy, getting the GIL back takes milliseconds.
+    ProfileData data{runtime->gpu_is_busy() ? without_gil(collect) : collect()};
+    release_finished_streams();
+    return data;
+}
+
 // Its session is null if nothing can record.
 struct SessionBox {
     SessionRef session;
@@ -36,9 +47,8 @@ struct SessionBox {
 
     ProfileData stop() const {
         if (!session) return disabled_profile();
-        ProfileRef profile = runtime->stop_session(*session);
-        forget_handle();
-        return {std::move(profile)};
+        runtime->stop_session(*session);
+        return finish(*session);
     }
 };
 
@@ -50,7 +60,7 @@ struct Handle {
     nb::object get() {
         const ProfileData data = box.snapshot();
         if (data.profile == latest) return profile;  // final
-        profile = nb::handle(hooks.make_profile)(ProfileData(data));
+        profile = checked(call_python(hooks.make_profile, nb::cast(ProfileData(data)).ptr()));
         latest = data.profile;
         return profile;
     }
@@ -72,27 +82,25 @@ PyObject* renew_handle() {
     }
 }
 
-PyObject* finish_guard(ProfileRef profile) {
-    forget_handle();
-    PyObject* data = translating_errors([&] { return nb::cast(ProfileData{std::move(profile)}); });
-    if (!data) {
-        PyErr_Clear();
-        Py_RETURN_NONE;
-    }
-    // No destructor may be pending here: at shutdown, a daemon thread is unwound without the GIL.
-    PyObject* result = PyObject_CallOneArg(hooks.print_guard, data);
-    Py_DECREF(data);
-    return result;
+PyObject* finish_guard(SessionRef session) {
+    PyObject* data = translating_errors([&] { return nb::cast(finish(*session)); });
+    PyObject* result = data ? call_python(hooks.print_guard, data) : nullptr;
+    Py_XDECREF(data);
+    // Lack of memory or of stack must not replace the program's own exception.
+    if (result || !PyErr_ExceptionMatches(PyExc_Exception)) return result;
+    PyErr_Clear();
+    Py_RETURN_NONE;
 }
 
 void bind_sessions(nb::module_& module) {
     nb::class_<SessionBox>(module, "Session")
         .def(
             "__init__",
-            [](SessionBox* self, size_t events, bool gpu) {
-                new (self) SessionBox{runtime ? runtime->start_session({events, gpu}) : nullptr};
+            [](SessionBox* self, size_t events, bool gpu, bool nvtx) {
+                new (self)
+                    SessionBox{runtime ? runtime->start_session({events, gpu, nvtx}) : nullptr};
             },
-            "events"_a, "gpu"_a)
+            "events"_a, "gpu"_a, "nvtx"_a)
         .def("reset",
              [](SessionBox& self) {
                  if (self.session) runtime->reset_session(*self.session);

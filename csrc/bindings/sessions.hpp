@@ -27,6 +27,6 @@ inline PyObject* current_handle() {
 }
 
 // Prints the time line of the guard that has just ended its recording. Returns as __exit__ does.
-PyObject* finish_guard(ProfileRef profile);
+PyObject* finish_guard(SessionRef session);
 
 }  // namespace scopeline::detail

@@ -4,11 +4,20 @@
 
 #include "bindings/python_thread.hpp"
 #include "bindings/sessions.hpp"
+#include "bindings/streams.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-PyTypeObject* site_type;
+// Not a built-in function: those refuse to run at the recursion limit, and would leave the scope
+// open.
+struct BoundExit {
+    PyObject base;
+    vectorcallfunc exit;
+    Site* site;
+};
+
+PyTypeObject *site_type, *exit_type;
 PyObject* exit_name;
 
 bool is_off(const HotState& hot) {
@@ -22,29 +31,50 @@ const PyThreadState* plain_state(const HotState& hot) {
     return SCOPELINE_LIKELY(state && state->context_ver == hot.context_seen) ? state : nullptr;
 }
 
+Site& entered(PyObject* self) {
+    Site& site = *reinterpret_cast<Site*>(self);
+    site.open_calls += 1;
+    return site;
+}
+
 Owner running_frame_of(const PythonThread* thread) {
     return running_frame(thread ? thread->state() : PyThreadState_Get());
 }
 
-void enter_slowly(Site& site, PythonThread* thread, Owner owner) {
-    HotState& hot = *scopeline_private_thread;
-    if (hot.gate != Gate::fast || !hot.try_enter(site.name.id, owner, read_counter)) {
-        if (site.starts_recording)
-            runtime->enter_guard(site.name, owner, {});
-        else
-            runtime->enter_scope(site.name, owner);
+[[gnu::noinline]] bool enter_through_runtime(Site& site, Owner owner) {
+    const SiteOptions& options = site.options;
+    Target target{options.device};
+    if (options.stream) {
+        target = {options.device, Target::Source::given, options.choice,
+                  keep_alive(options.stream)};
+    } else if (options.device == Device::cuda || scopeline_private_thread->detours) {
+        if (runtime->needs_stream(options.device) && !find_current_stream(target)) return false;
     }
+    (options.starts_recording ? runtime->enter_guard : runtime->enter_scope)(site.name, owner,
+                                                                             std::move(target));
+    return true;
+}
+
+// `owner` is 0 for the running frame. False if an interrupt came first.
+[[gnu::noinline]] bool enter_slowly(Site& site, Owner owner) {
+    PythonThread* thread = PythonThread::current();
+    if (!owner) owner = running_frame_of(thread);
+    HotState& hot = *scopeline_private_thread;
+    const bool plain =
+        hot.gate == Gate::fast && !hot.detours && site.options.device != Device::cuda;
+    if (!(plain && hot.try_enter(site.name.id, owner, read_counter)) &&
+        !enter_through_runtime(site, owner))
+        return false;
     if (thread) thread->note_place();
+    return true;
 }
 
 [[gnu::noinline]] PyObject* enter_scope_slowly(Site& site) {
-    PythonThread* thread = PythonThread::current();
-    enter_slowly(site, thread, running_frame_of(thread));
-    Py_RETURN_NONE;
+    return enter_slowly(site, 0) ? Py_NewRef(Py_None) : nullptr;
 }
 
 PyObject* on_scope_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
-    Site& site = *reinterpret_cast<Site*>(self);
+    Site& site = entered(self);
     HotState& hot = *scopeline_private_thread;
     if (const PyThreadState* state = plain_state(hot)) {
         if (hot.try_enter(site.name.id, running_frame(state), read_counter)) Py_RETURN_NONE;
@@ -55,14 +85,17 @@ PyObject* on_scope_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
 }
 
 [[gnu::noinline]] PyObject* enter_guard_slowly(Site& site) {
-    if (!runtime) return current_handle();
-    PythonThread* thread = PythonThread::current();
-    enter_slowly(site, thread, running_frame_of(thread));
-    return current_handle();
+    return !runtime || enter_slowly(site, 0) ? current_handle() : nullptr;
+}
+
+PyObject* on_gpu_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
+    Site& site = entered(self);
+    if (site.options.starts_recording) return enter_guard_slowly(site);
+    return is_off(*scopeline_private_thread) ? Py_NewRef(Py_None) : enter_scope_slowly(site);
 }
 
 PyObject* on_guard_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
-    Site& site = *reinterpret_cast<Site*>(self);
+    Site& site = entered(self);
     HotState& hot = *scopeline_private_thread;
     const PyThreadState* state = plain_state(hot);
     if (state && hot.try_enter(site.name.id, running_frame(state), read_counter))
@@ -70,13 +103,16 @@ PyObject* on_guard_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
     return enter_guard_slowly(site);
 }
 
-bool frame_is_running(Owner owner) {
-    const QuietSection quiet;
-    nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
-    while (frame.is_valid() && reinterpret_cast<FrameHead*>(frame.ptr())->frame != owner)
-        frame = nb::steal(reinterpret_cast<PyObject*>(
-            PyFrame_GetBack(reinterpret_cast<PyFrameObject*>(frame.ptr()))));
-    return frame.is_valid();
+// As @contextmanager does: the generator is then a plain block, and has no consumer.
+bool is_driven_by_an_exit(PyFrameObject* frame) {
+    PyFrameObject* caller = PyFrame_GetBack(frame);
+    if (!caller) return false;
+    PyCodeObject* code = PyFrame_GetCode(caller);
+    const bool driven = PyUnicode_CompareWithASCIIString(code->co_name, "__exit__") == 0 ||
+                        PyUnicode_CompareWithASCIIString(code->co_name, "__aexit__") == 0;
+    Py_DECREF(code);
+    Py_DECREF(caller);
+    return driven;
 }
 
 // Code that never names __exit__ can only have come here through a `with` statement.
@@ -86,9 +122,12 @@ Exit::Kind kind_of_exit() {
     if (!frame) return Exit::Kind::paired;
     PyCodeObject* code = PyFrame_GetCode(frame);
     const bool by_hand = PySequence_Contains(code->co_names, exit_name) == 1;
-    const bool resumable = code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR);
+    const int flags = code->co_flags;
     Py_DECREF(code);
-    return by_hand ? Exit::Kind::by_hand : resumable ? Exit::Kind::resumable : Exit::Kind::paired;
+    if (by_hand) return Exit::Kind::by_hand;
+    if (flags & CO_COROUTINE) return Exit::Kind::resumable;
+    if (!(flags & (CO_GENERATOR | CO_ASYNC_GENERATOR))) return Exit::Kind::paired;
+    return is_driven_by_an_exit(frame) ? Exit::Kind::resumable : Exit::Kind::consumed;
 }
 
 // `end` is 0 if the clock has not been read, `owner` is 0 for the running frame, and `kind` is
@@ -104,20 +143,26 @@ Exit::Kind kind_of_exit() {
 
     HotState& hot = *scopeline_private_thread;
     Node* top = hot.current;
-    ProfileRef profile;
-    if (hot.gate == Gate::stale || top->id != site.name.id || top->owner != owner ||
-        !hot.try_exit(top, end))
-        profile = runtime->exit_scope({site.name.id, owner, kind ? *kind : kind_of_exit(),
-                                       by_frame ? frame_is_running : nullptr},
-                                      end);
+    SessionRef ended;
+    const bool on_top = hot.gate != Gate::stale && top->id == site.name.id &&
+                        (top->owner & ~slow_exit_bit) == owner;
+    if (!on_top || top->owner != owner || !hot.try_exit(top, end))
+        ended = runtime->exit_scope({site.name.id, owner,
+                                     kind     ? *kind
+                                     : on_top ? Exit::Kind::paired
+                                              : kind_of_exit(),
+                                     by_frame && site.open_calls == 0},
+                                    end);
     if (thread) thread->note_place();
-    if (profile) return finish_guard(std::move(profile));
+    release_finished_streams();
+    if (ended) return finish_guard(std::move(ended));
     Py_RETURN_NONE;
 }
 
-PyObject* on_exit_call(PyObject* self, PyObject* const*, Py_ssize_t) {
-    Site& site = *reinterpret_cast<Site*>(self);
+PyObject* on_exit_call(PyObject* self, PyObject* const*, size_t, PyObject*) {
+    Site& site = *reinterpret_cast<BoundExit*>(self)->site;
     HotState& hot = *scopeline_private_thread;
+    site.open_calls -= 1;
     Ticks end = 0;
     if (const PyThreadState* state = plain_state(hot)) {
         end = read_counter();
@@ -135,48 +180,67 @@ void destroy_site(PyObject* self) {
     Site& site = *reinterpret_cast<Site*>(self);
     Py_DECREF(site.bytes);
     Py_DECREF(site.text);
+    Py_XDECREF(site.options.stream);
     free_instance(self);
+}
+
+void destroy_exit(PyObject* self) {
+    Py_DECREF(reinterpret_cast<BoundExit*>(self)->site);
+    free_instance(self);
+}
+
+PyTypeObject* make_callable_type(const char* name, size_t size, destructor destroy) {
+    static_assert(offsetof(Site, enter) == offsetof(BoundExit, exit));
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(Site, enter), READONLY, nullptr}, {}};
+    return make_type(name, size, Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
+                     {slot(Py_tp_dealloc, destroy), slot(Py_tp_call, PyVectorcall_Call),
+                      slot(Py_tp_members, members)});
 }
 
 }  // namespace
 
 void create_site_type() {
-    static PyMemberDef members[] = {
-        {"__vectorcalloffset__", T_PYSSIZET, offsetof(Site, enter), READONLY, nullptr}, {}};
-    site_type = make_type("scopeline._native.Site", sizeof(Site),
-                          Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
-                          {slot(Py_tp_dealloc, destroy_site), slot(Py_tp_call, PyVectorcall_Call),
-                           slot(Py_tp_members, members)});
+    site_type = make_callable_type("scopeline._native.Site", sizeof(Site), destroy_site);
+    exit_type = make_callable_type("scopeline._native.Exit", sizeof(BoundExit), destroy_exit);
     exit_name = checked(PyUnicode_InternFromString("__exit__")).release().ptr();
 }
 
-Site* make_site(PyObject* text, bool starts_recording, Device device) {
+Site* make_site(PyObject* text, const SiteOptions& options) {
     nb::object bytes = checked(PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass"));
     const std::string_view view(PyBytes_AS_STRING(bytes.ptr()),
                                 size_t(PyBytes_GET_SIZE(bytes.ptr())));
     auto* site =
         reinterpret_cast<Site*>(checked(PyType_GenericAlloc(site_type, 0)).release().ptr());
-    site->enter = starts_recording ? on_guard_entry : on_scope_entry;
+    site->enter = options.device == Device::cuda ? on_gpu_entry
+                  : options.starts_recording     ? on_guard_entry
+                                                 : on_scope_entry;
     site->name = name_from(view, Language::python);
     site->bytes = bytes.release().ptr();
     site->text = Py_NewRef(text);
-    site->starts_recording = starts_recording;
-    site->device = device;
+    site->options = options;
+    Py_XINCREF(options.stream);
     return site;
 }
 
-// A built-in function, because the interpreter has a shortcut for calling those.
 PyObject* make_exit(Site& site) {
-    static PyMethodDef definition{"__exit__", as_c_function(on_exit_call), METH_FASTCALL, nullptr};
-    return checked(PyCFunction_New(&definition, &site.base)).release().ptr();
+    auto* bound =
+        reinterpret_cast<BoundExit*>(checked(PyType_GenericAlloc(exit_type, 0)).release().ptr());
+    bound->exit = on_exit_call;
+    bound->site = &site;
+    Py_INCREF(&site.base);
+    return &bound->base;
 }
 
 PyObject* exit_unbound(Site& site) {
+    site.open_calls -= 1;
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
     return exit_slowly(site, 0, 0, Exit::Kind::paired);
 }
 
-void enter_as(Site& site, Owner owner) { enter_slowly(site, PythonThread::current(), owner); }
+PyObject* enter_as(Site& site, Owner owner) {
+    return enter_slowly(site, owner) ? Py_NewRef(Py_None) : nullptr;
+}
 
 PyObject* exit_as(Site& site, Owner owner) {
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;

@@ -6,30 +6,35 @@
 
 namespace scopeline::detail {
 
-enum class Device : uint8_t { inherited, cpu, cuda };
+struct SiteOptions {
+    bool starts_recording;
+    Device device;
+    PyObject* stream = nullptr;  // as the user gave it
+    cuda::StreamChoice choice{};
+};
 
 // Calling a site enters its scope, so it serves as the guard's bound __enter__.
 struct Site {
     PyObject base;
     vectorcallfunc enter;
-    Name name;  // the text is that of `bytes`
+    Relaxed<int64_t> open_calls;  // recorded or not; only a hint, which threads may race on
+    Name name;                    // the text is that of `bytes`
     PyObject* bytes;
     PyObject* text;
-    bool starts_recording;
-    Device device;
+    SiteOptions options;
 };
 
 void create_site_type();
 // A new reference, as is the bound __exit__. Both throw.
-Site* make_site(PyObject* text, bool starts_recording, Device device);
+Site* make_site(PyObject* text, const SiteOptions& options);
 PyObject* make_exit(Site& site);
 
 // For __exit__ called on the type, as ExitStack does.
 PyObject* exit_unbound(Site& site);
 
-// A decorated generator's call is owned by a token, not by a frame. Exit returns None, or null if
-// an interrupt came while it printed.
-void enter_as(Site& site, Owner owner);
+// A decorated generator's call is owned by a token, not by a frame. Both return None, or null if an
+// interrupt came while they ran Python code.
+PyObject* enter_as(Site& site, Owner owner);
 PyObject* exit_as(Site& site, Owner owner);
 
 }  // namespace scopeline::detail

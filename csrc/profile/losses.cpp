@@ -9,6 +9,7 @@ struct Wording {
     const char* key;  // public: a key of Profile.dropped
     const char* noun;
     const char* explanation;
+    bool needs_reason = false;
 };
 
 constexpr Wording wordings[loss_kinds] = {
@@ -25,6 +26,20 @@ constexpr Wording wordings[loss_kinds] = {
     {"threads", "finished thread", "went to (other threads), past the limit on separate threads."},
     {"forks", "fork",
      "went unrecorded. To time a child process, open a perf_guard or a Profiler inside it."},
+    {"gpu_unavailable", "call", "got no GPU time: ", true},
+    {"gpu_error", "call", "got no GPU time: ", true},
+    {"gpu_stream", "call",
+     "got no GPU time: the stream is not known, as PyTorch and CuPy disagree or JAX hides it. Pass "
+     "stream=."},
+    {"gpu_capture", "call",
+     "got no GPU time during a CUDA graph capture. Put a scope around the graph's replay."},
+    {"gpu_pool", "call",
+     "got no GPU time, as too many were waiting for the GPU. Use fewer scopes."},
+    {"gpu_partial", "call",
+     "got no GPU time, having begun before a start or reset, or ended out of turn."},
+    {"gpu_unfinished", "call",
+     "got no GPU time, being still on the GPU when the wait for it ended."},
+    {"gpu_paths", "call", "got no GPU time, past the limit on distinct paths."},
 };
 
 std::optional<std::string> sentence(const Profile& profile, const Wording& wording) {
@@ -40,10 +55,16 @@ void count_loss(Profile& profile, Loss loss, uint64_t count) {
     if (count > 0) profile.dropped[wordings[size_t(loss)].key] += count;
 }
 
+void explain_loss(Profile& profile, Loss loss, const std::string& reason) {
+    if (auto text = sentence(profile, wordings[size_t(loss)]))
+        profile.warnings.push_back(*text + reason + '.');
+}
+
 std::vector<std::string> warnings_of(const Profile& profile) {
     std::vector<std::string> warnings = profile.warnings;
     for (size_t loss = 0; loss < loss_kinds; ++loss)
-        if (auto text = sentence(profile, wordings[loss]); text && Loss(loss) != Loss::events)
+        if (auto text = sentence(profile, wordings[loss]);
+            text && Loss(loss) != Loss::events && !wordings[loss].needs_reason)
             warnings.push_back(*text);
     return warnings;
 }

@@ -10,12 +10,34 @@
 
 namespace scopeline::detail {
 
-enum class Loss { events, paths, depth, untimed, cut_short, unmatched, clock, threads, forks, end };
+enum class Loss {
+    events,
+    paths,
+    depth,
+    untimed,
+    cut_short,
+    unmatched,
+    clock,
+    threads,
+    forks,
+    gpu_unavailable,
+    gpu_error,
+    gpu_stream,
+    gpu_capture,
+    gpu_pool,
+    gpu_partial,
+    gpu_unfinished,
+    gpu_paths,
+    end
+};
 
 constexpr size_t loss_kinds = size_t(Loss::end);
 using Losses = std::array<uint64_t, loss_kinds>;
 
 void count_loss(Profile& profile, Loss loss, uint64_t count);
+
+// For a loss whose wording ends in a reason that only the recording knows.
+void explain_loss(Profile& profile, Loss loss, const std::string& reason);
 
 // The profile's warnings, then a sentence for each loss. Events that left the buffer change no
 // statistic and are normal in a long run, so they are no warning.

@@ -26,7 +26,7 @@ Layout fit(const std::vector<Line>& lines, size_t width) {
     Layout layout;
     for (const Line& line : lines) {
         if (line.cells.empty()) continue;
-        layout.marks = layout.marks || line.marked;
+        layout.marks = layout.marks || line.mark;
         layout.label = std::max(layout.label, display_width(line.label));
         layout.cells.resize(std::max(layout.cells.size(), line.cells.size()));
         for (size_t at = 0; at < line.cells.size(); ++at)
@@ -81,11 +81,12 @@ std::string laid_out(const Line& line, const Layout& layout, const Style& style)
     for (size_t at = 0; at < line.cells.size(); ++at)
         text += std::string(layout.gap + layout.cells[at] - line.cells[at].size(), ' ') +
                 line.cells[at];
+    text.erase(text.find_last_not_of(' ') + 1);
     if (line.kind == Line::Kind::heading) return emphasised(text, style);
 
     const std::string blocks = bar(line.share, layout.bar, style.unicode);
-    if (line.marked) text += '*';
-    if (!blocks.empty()) text += layout.marks && !line.marked ? "  " : " ";
+    if (line.mark) text += line.mark;
+    if (!blocks.empty()) text += layout.marks && !line.mark ? "  " : " ";
     if (line.kind == Line::Kind::summary) return coloured(text + blocks, "2", style);
     return text + coloured(blocks, "36", style);
 }

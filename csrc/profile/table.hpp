@@ -24,7 +24,7 @@ struct Line {
     std::string label;
     std::vector<std::string> cells{};
     double share = 0;  // of a full bar
-    bool marked = false;
+    char mark = 0;     // refers to a note
 };
 
 std::string lay_out(const std::vector<Line>& lines, const Style& style);

@@ -1,6 +1,7 @@
 #include "profile/timeline.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "profile/fold.hpp"
@@ -12,16 +13,41 @@ namespace {
 
 constexpr double large_own_cost = 0.25;
 constexpr size_t costly_rows_named = 3;
+constexpr size_t streams_named = 3;
+
+bool has_gpu_times(const Profile& profile) {
+    return std::any_of(profile.entries.begin(), profile.entries.end(),
+                       [](const Entry& entry) { return bool(entry.measure.gpu); });
+}
+
+// A stream with nothing queued keeps pace with the host, so the two times come out alike.
+bool looks_launch_bound(const Measure& measure) {
+    const Distribution &host = measure.finished, &gpu = measure.gpu.finished;
+    return host.calls > 0 && gpu.calls > 0 &&
+           std::abs(gpu.mean() - host.mean()) <= 0.1 * host.mean();
+}
+
+// Mean and p99.
+std::pair<std::string, std::string> spread_of(const Distribution& finished) {
+    if (finished.calls == 0) return {"-", "-"};
+    return {format_duration(finished.mean()), format_duration(double(finished.percentile(99)))};
+}
 
 class Timeline {
   public:
     Timeline(const Profile& profile, const Query& query, size_t top)
-        : profile_(profile), query_(query) {
+        : profile_(profile), query_(query), shows_gpu_(has_gpu_times(profile)) {
+        query_.by_gpu = shows_gpu_ && profile.for_gpu;
         const bool by_name = query.grouping == Grouping::name;
         lines_.push_back({Line::Kind::heading,
                           by_name ? "name" : "scope",
                           {"calls", "total", "self", "mean", "p99", "% wall"}});
-        std::vector<Row> rows = select_rows(profile, query);
+        std::vector<std::string>& headings = lines_.back().cells;
+        if (query_.by_gpu) headings[1] = "gpu";
+        if (shows_gpu_)
+            headings.insert(headings.begin() + (query_.by_gpu ? 1 : 5),
+                            query_.by_gpu ? "host" : "gpu");
+        std::vector<Row> rows = select_rows(profile, query_);
         matched_ = !rows.empty();
         for (auto first = rows.begin(); first != rows.end();) {
             const uint32_t thread = first->thread;
@@ -59,15 +85,15 @@ class Timeline {
 
     void add_row(const Row& row) {
         const Measure& measure = row.measure;
-        const Distribution& finished = measure.finished;
         Line& line = add_line(Line::Kind::row, label(row), measure);
-        if (finished.calls > 0) {
-            line.cells[3] = format_duration(finished.mean());
-            line.cells[4] = format_duration(double(finished.percentile(99)));
-        }
         const double share = measure.own_cost / double(std::max<int64_t>(measure.total, 1));
-        line.marked = share >= large_own_cost;
-        if (line.marked) costly_.push_back({line.label, measure.own_cost, std::min(share, 1.0)});
+        if (query_.by_gpu && looks_launch_bound(measure)) {
+            line.mark = '<';
+            launch_bound_ = true;
+        } else if (share >= large_own_cost) {
+            line.mark = '*';
+            costly_.push_back({line.label, measure.own_cost, std::min(share, 1.0)});
+        }
     }
 
     void add_fold(const Folded& fold) {
@@ -84,25 +110,52 @@ class Timeline {
         measure.total = measure.self = time.value_or(0);
         Line& line = add_line(Line::Kind::summary, "(untracked)", measure);
         line.cells[0] = "";
-        if (!time) line.cells[1] = line.cells[2] = line.cells[5] = "-";
+        if (time) return;
+        for (std::string& cell : line.cells)
+            if (!cell.empty()) cell = "-";
     }
 
     Line& add_line(Line::Kind kind, std::string label, const Measure& measure) {
-        const double percent = percent_of_wall(profile_, measure.total);
+        const bool is_row = kind == Line::Kind::row;
+        const GpuMeasure& gpu = measure.gpu;
+        const auto if_on_gpu = [&](std::string text) { return gpu ? text : is_row ? "-" : ""; };
         std::string calls = format_count(measure.finished.calls);
         if (measure.open > 0) calls += '+' + format_count(measure.open);
         any_open_ = any_open_ || measure.open > 0;
-        const char* blank = kind == Line::Kind::row ? "-" : "";
-        return lines_.emplace_back(Line{
-            kind,
-            std::move(label),
-            {calls, format_duration(double(measure.total)), format_duration(double(measure.self)),
-             blank, blank, formatted("%.1f%%", percent)},
-            percent / 100});
+
+        const bool by_gpu = query_.by_gpu;
+        const double percent = percent_of_wall(profile_, by_gpu ? gpu.total : measure.total);
+        const std::string share = formatted("%.1f%%", percent);
+        const std::string host = format_duration(double(measure.total));
+        const std::string on_gpu = if_on_gpu(format_duration(double(gpu.total)));
+        auto [mean, p99] = spread_of(by_gpu ? gpu.finished : measure.finished);
+        if (!is_row) mean = p99 = "";
+
+        std::vector<std::string> cells;
+        if (by_gpu) {
+            cells = {calls, host, on_gpu,          if_on_gpu(format_duration(double(gpu.self))),
+                     mean,  p99,  if_on_gpu(share)};
+        } else {
+            cells = {calls, host, format_duration(double(measure.self)), mean, p99, share};
+            if (shows_gpu_) cells.insert(cells.end() - 1, on_gpu);
+        }
+        return lines_.emplace_back(Line{kind, std::move(label), std::move(cells), percent / 100});
     }
 
     std::string label(const Row& row) const {
         return printable(label_of(profile_, row, query_.grouping));
+    }
+
+    std::string gpu_note() const {
+        std::string note = "gpu and the columns after it are stream time, idle gaps included";
+        const std::vector<Stream>& streams = profile_.streams;
+        for (size_t at = 0; at < std::min(streams.size(), streams_named); ++at)
+            note += (at ? ", " : ", on ") + printable(streams[at].name);
+        if (streams.size() > streams_named)
+            note += " and " + format_count(streams.size() - streams_named) + " more";
+        return note + (streams.size() > 1
+                           ? ". Streams overlap, so their times do not add up to elapsed time."
+                           : ".");
     }
 
     std::string own_cost_note() const {
@@ -129,6 +182,11 @@ class Timeline {
 
     std::vector<std::string> notes() const {
         std::vector<std::string> notes;
+        if (query_.by_gpu) notes.push_back(gpu_note());
+        if (launch_bound_)
+            notes.push_back(
+                "< The GPU took as long as the host: the scope looks launch-bound, unless it waits "
+                "for the GPU.");
         if (!costly_.empty()) notes.push_back(own_cost_note());
         if (any_open_)
             notes.push_back("+N calls are still open: they count in total and self only.");
@@ -143,12 +201,14 @@ class Timeline {
     }
 
     const Profile& profile_;
-    const Query& query_;
+    Query query_;
+    const bool shows_gpu_;
     std::vector<Line> lines_;
     std::vector<Costly> costly_;
     bool matched_ = false;
     bool any_open_ = false;
     bool folded_ = false;
+    bool launch_bound_ = false;
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ inline Ticks read_counter() {
 #endif
 }
 
+inline bool is_before(Ticks first, Ticks second) { return int64_t(first - second) < 0; }
+
 // Zero if the clock ran backwards, or jumped by decades.
 inline Ticks ticks_between(Ticks start, Ticks end) {
     return end - start < Ticks{1} << 61 ? end - start : 0;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/node.hpp"
+#include "runtime/target.hpp"
 
 namespace scopeline::detail {
 
@@ -18,6 +18,13 @@ struct Frame {
     Ticks carried = 0;    // time of the call before it was last suspended
     bool nested = false;  // inside an overflow call, whose node it shares
     bool leads = false;   // the guard that started the recording
+    Ticks begun = 0;      // the start of its first piece, if it has been suspended
+    bool marked = false;  // it has an entry in its stack's Marks
+};
+
+struct SuspendedFrame {
+    Frame frame;
+    Target target;
 };
 
 // The frames of a decorated generator between a yield and the next step, outermost first.
@@ -25,7 +32,7 @@ struct SuspendedCall {
     std::shared_ptr<ThreadLog> log;  // keeps the frames' nodes alive
     uint64_t recording = 0;
     uint64_t reset = 0;
-    std::vector<Frame> frames;
+    std::vector<SuspendedFrame> frames;
 };
 
 // Where a task was created. It means nothing to another thread or recording.
@@ -39,9 +46,10 @@ struct Exit {
     enum class Kind {
         // Paired with an entry, which may have come before the recording.
         paired,
-        // The same, in a generator or coroutine, which may have left its task or thread and may
-        // end below scopes that its caller has opened.
+        // The same, in a frame that can be suspended, and so may have left its task or thread.
         resumable,
+        // The same, in a generator whose consumer may have opened scopes above it since.
+        consumed,
         // May have no entry at all.
         by_hand,
     };
@@ -49,7 +57,25 @@ struct Exit {
     uint64_t id;  // 0 where the owner, a token, says it all
     Owner owner;
     Kind kind;
-    bool (*frame_is_running)(Owner) = nullptr;
+    bool is_only_call = false;  // no other call of this guard is open anywhere
+
+    // ExitStack and wrappers enter and leave from different frames.
+    bool may_differ_in_owner() const {
+        return id != 0 && (kind == Kind::paired || kind == Kind::by_hand);
+    }
+    bool may_be_elsewhere() const {
+        return kind == Kind::resumable || kind == Kind::consumed || is_only_call;
+    }
+
+    bool is_of(uint64_t call_id, Owner call_owner) const {
+        return call_owner == owner && (call_id == id || id == 0);
+    }
+    bool has_name_of(uint64_t call_id, Owner call_owner) const {
+        return may_differ_in_owner() && call_id == id && !(call_owner & token_bit);
+    }
+    bool is_surely_of(uint64_t call_id, Owner call_owner) const {
+        return is_of(call_id, call_owner) || (is_only_call && has_name_of(call_id, call_owner));
+    }
 };
 
 }  // namespace scopeline::detail

@@ -53,7 +53,7 @@ struct RingCursor {
 enum class Gate : uint8_t {
     stale,  // the thread must look at the registry again; any thread may set this
     fast,
-    slow,  // up to date, but the clock is not the counter
+    slow,  // up to date, but the clock is not the counter, or scopes go to NVTX
 };
 
 class Host;
@@ -72,6 +72,7 @@ struct HotState {
     uint64_t track = 0;  // shifted into place for Span::place
     Owner token_salt = 0;
 
+    bool detours = false;  // Python scopes must ask the runtime: they may have GPU or NVTX work
     Node* floor = nullptr;
     Relaxed<Host*> host;
     uint64_t serial = 0;  // of this thread in this recording; never reused

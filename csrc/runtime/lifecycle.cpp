@@ -7,6 +7,7 @@
 
 #include "profile/text.hpp"
 #include "runtime/cost.hpp"
+#include "runtime/harmless.hpp"
 #include "runtime/this_thread.hpp"
 #include "scopeline/scopeline.h"
 
@@ -24,12 +25,16 @@ struct Lifecycle {
 
     SessionRef guard_session;
     Relaxed<Owner> guard_owner;
-    uint64_t guard_id = 0;
+    Relaxed<uint64_t> guard_id;
 
     void publish() {
-        settings.events = 0;
-        for (const auto& session : open)
+        settings = {settings.recording, 0, settings.reset};
+        for (const auto& session : open) {
             settings.events = std::max(settings.events, session->options.events);
+            settings.gpu = settings.gpu || session->options.gpu;
+            settings.nvtx = settings.nvtx || session->options.nvtx;
+            if (auto start = session->window_start()) settings.window_starts.push_back(*start);
+        }
         if (open.empty()) settings = {};
         registry().publish(settings);
         __atomic_store_n(&scopeline_detail_recording, open.empty() ? 0 : open.front()->number,
@@ -46,37 +51,30 @@ struct Lifecycle {
         } else {
             session->restart_as_window(settings.reset);
         }
+        cuda::subscribe(session->gpu);
         open.push_back(session);
         publish();
         return session;
     }
 
-    ProfileRef stop(Session& session, std::optional<Ticks> end) {
-        const auto at = std::find_if(open.begin(), open.end(),
-                                     [&](const auto& other) { return other.get() == &session; });
-        if (at == open.end()) return result_of(session);
-        const SessionRef keep_alive = *at;
+    void stop(Session& session, std::optional<Ticks> end) {
+        if (!session.is_open) return;
         const Recorders logs = registry().joined();
         const Reset reset = settings.reset;
-        open.erase(at);
-        if (guard_session == keep_alive) forget_guard();
+        if (guard_session.get() == &session) forget_guard();
+        open.erase(std::find_if(open.begin(), open.end(),
+                                [&](const auto& other) { return other.get() == &session; }));
+        session.is_open = false;
 
         // A window reads first: the buffers may shrink without it.
         const bool last = open.empty();
         if (last) publish();
         if (last && !end) end = now();
-        try {
-            session.result = std::make_shared<Profile>(session.collect(logs, reset, end, last));
-        } catch (const std::bad_alloc&) {
-            session.failure = "There was not enough memory to collect this profile.";
-        }
-        session.release_memory();
-        if (!last) publish();
-        if (last) {
-            for (const auto& log : logs) log->events.release_pages();
-            release_own_recorder();
-        }
-        return result_of(session);
+        session.gpu->close();
+        harmlessly([&] { session.stopped = session.collect(logs, reset, end, last); });
+        if (!last) return publish();
+        for (const auto& log : logs) log->events.release_pages();
+        release_own_recorder();
     }
 
     static ProfileRef result_of(Session& session) {
@@ -89,6 +87,7 @@ struct Lifecycle {
     void forget_guard() {
         guard_session = nullptr;
         guard_owner = 0;
+        guard_id = 0;
     }
 };
 
@@ -111,8 +110,11 @@ void after_fork_in_child() {
     new (&registry().recorders) Recorders();
     abandon_recorder_after_fork();
     registry().mutex.unlock();
-    for (const auto& session : state.open)
+    cuda::forget_after_fork();
+    for (const auto& session : state.open) {
+        session->is_open = false;
         session->failure = "This recording belongs to the parent process: a fork stops it here.";
+    }
     state.open.clear();
     state.forget_guard();
     state.publish();
@@ -145,30 +147,51 @@ bool is_enabled() {
     return enabled;
 }
 
-SessionRef start_session(const SessionOptions& options) {
+SessionRef start_session(SessionOptions options) {
+    options.nvtx = options.nvtx && nvtx::tool_is_attached();
     return locked([&](Lifecycle& state) { return state.start(options); });
 }
 
 void reset_session(Session& session) {
     locked([&](Lifecycle& state) {
-        if (!session.is_open()) return;
-        if (state.open.size() > 1) return session.restart_as_window(state.settings.reset);
-        // Alone, it can have the threads clear their logs, which keeps min and max exact.
-        state.settings.reset = {++state.last_number, now()};
-        session.restart(state.settings.reset.time);
+        if (!session.is_open) return;
+        if (state.open.size() > 1) {
+            session.restart_as_window(state.settings.reset);
+        } else {
+            // Alone, it can have the threads clear their logs, which keeps min and max exact.
+            state.settings.reset = {++state.last_number, now()};
+            session.restart(state.settings.reset.time);
+        }
         state.publish();
     });
 }
 
-ProfileRef stop_session(Session& session) {
-    return locked([&](Lifecycle& state) { return state.stop(session, std::nullopt); });
+void stop_session(Session& session) {
+    locked([&](Lifecycle& state) { state.stop(session, std::nullopt); });
+}
+
+ProfileRef finish_session(Session& session) {
+    const bool has_numbers = locked([&](Lifecycle&) { return session.stopped.has_value(); });
+    cuda::unsubscribe(*session.gpu, has_numbers ? session.gpu->last_wanted() : 0);
+    return locked([&](Lifecycle&) {
+        if (std::optional<HostProfile> host = std::exchange(session.stopped, std::nullopt))
+            harmlessly([&] {
+                session.result =
+                    std::make_shared<Profile>(session.complete(std::move(*host), true));
+                session.release_memory();
+            });
+        return Lifecycle::result_of(session);
+    });
 }
 
 ProfileRef snapshot_session(Session& session) {
     return locked([&](Lifecycle& state) -> ProfileRef {
-        if (!session.is_open()) return Lifecycle::result_of(session);
-        return std::make_shared<Profile>(
-            session.collect(registry().joined(), state.settings.reset, std::nullopt, false));
+        if (!session.is_open && !session.stopped) return Lifecycle::result_of(session);
+        HostProfile host =
+            session.stopped
+                ? *session.stopped
+                : session.collect(registry().joined(), state.settings.reset, std::nullopt, false);
+        return std::make_shared<Profile>(session.complete(std::move(host), false));
     });
 }
 
@@ -194,13 +217,16 @@ void set_guard_call(Session& session, Owner owner, Ticks start) {
     });
 }
 
-ProfileRef stop_guard_session(const Exit& exit, bool known, Ticks end) {
-    if (!known && lifecycle().guard_owner != exit.owner) return nullptr;
-    return locked([&](Lifecycle& state) -> ProfileRef {
-        const bool same =
-            state.guard_owner == exit.owner && (state.guard_id == exit.id || !exit.id);
-        if (!state.guard_session || !(known || same)) return nullptr;
-        return state.stop(*state.guard_session, end);
+SessionRef stop_guard_session(const Exit& exit, bool known, Ticks end) {
+    const auto is_guards = [&](const Lifecycle& state) {
+        return known || exit.is_surely_of(state.guard_id, state.guard_owner);
+    };
+    if (!is_guards(lifecycle())) return nullptr;
+    return locked([&](Lifecycle& state) -> SessionRef {
+        if (!state.guard_session || !is_guards(state)) return nullptr;
+        const SessionRef session = state.guard_session;
+        state.stop(*session, end);
+        return session;
     });
 }
 

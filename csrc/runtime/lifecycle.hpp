@@ -11,10 +11,12 @@ using ProfileRef = std::shared_ptr<const Profile>;
 // False under SCOPELINE=0.
 bool is_enabled();
 
-SessionRef start_session(const SessionOptions& options);
+SessionRef start_session(SessionOptions options);
 void reset_session(Session& session);
-// Both give the final profile once the session has stopped.
-ProfileRef stop_session(Session& session);
+// Stopping is quick. Finishing comes next, and waits for the GPU if the poller is running.
+void stop_session(Session& session);
+ProfileRef finish_session(Session& session);
+// The final profile, once the session has finished.
 ProfileRef snapshot_session(Session& session);
 SessionRef oldest_session();
 
@@ -23,7 +25,7 @@ SessionRef start_guard_session(const Name& name, const SessionOptions& options);
 // A guard's wall time is its own total.
 void set_guard_call(Session& session, Owner owner, Ticks start);
 // Stops the guard's session if this exit is that guard's. `known` says that its frame was found.
-ProfileRef stop_guard_session(const Exit& exit, bool known, Ticks end);
+SessionRef stop_guard_session(const Exit& exit, bool known, Ticks end);
 
 // Hands an ending thread's numbers to the open sessions.
 void retire(Recorder& recorder);

@@ -1,6 +1,7 @@
 // Every cap of the runtime. docs/limits.md states them for users.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 
 namespace scopeline::detail::limits {
@@ -18,5 +19,9 @@ constexpr size_t finished_entries = 150'000;
 constexpr size_t finished_paths = 150'000;
 constexpr size_t finished_name_bytes = 32 << 20;
 constexpr size_t finished_events = 1 << 20;
+
+constexpr size_t gpu_pairs = 16'384;  // for each context
+constexpr size_t gpu_streams = 4096;
+constexpr std::chrono::seconds gpu_wait{10};
 
 }  // namespace scopeline::detail::limits

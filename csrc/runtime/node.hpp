@@ -18,6 +18,8 @@ __extension__ typedef unsigned __int128 Wide;
 
 enum class Language : uint8_t { native, python };
 
+enum class Device : uint8_t { inherited, cpu, cuda };
+
 // There is no table of names: the id is a hash of the text, which a tree copies on first sight.
 struct Name {
     uint64_t id;
@@ -85,7 +87,11 @@ struct alignas(64) Node {
     // The open call's, and valid only if its owner has slow_exit_bit.
     uint64_t call_id = 0;
     Ticks carried = 0;
+    Ticks begun = 0;
     bool leads = false;
+    bool marked = false;
+
+    Device device = Device::inherited;  // of the latest call, for the tasks that it creates
 
     Kind kind = Kind::scope;
     Language language = Language::native;
@@ -94,6 +100,7 @@ struct alignas(64) Node {
     const Node* older = nullptr;
     Node* overflow = nullptr;
     Node* task_floor = nullptr;
+    const void* nvtx_label = nullptr;
 
     bool is_usual(Ticks duration) const { return duration - min < usual_range; }
 

@@ -9,6 +9,12 @@
 
 namespace scopeline::detail {
 
+inline bool gpu_is_busy() { return cuda::is_polling(); }
+inline void shut_down_gpu() { cuda::shut_down(); }
+inline void set_gpu_wait(int milliseconds) {
+    cuda::set_time_limit(std::chrono::milliseconds(milliseconds));
+}
+
 #define SCOPELINE_PRIVATE_FUNCTIONS(ITEM) \
     ITEM(is_enabled)                      \
     ITEM(now)                             \
@@ -25,6 +31,11 @@ namespace scopeline::detail {
     ITEM(start_session)                   \
     ITEM(reset_session)                   \
     ITEM(stop_session)                    \
+    ITEM(finish_session)                  \
+    ITEM(needs_stream)                    \
+    ITEM(gpu_is_busy)                     \
+    ITEM(shut_down_gpu)                   \
+    ITEM(set_gpu_wait)                    \
     ITEM(snapshot_session)                \
     ITEM(oldest_session)                  \
     ITEM(guard_report)                    \

@@ -15,7 +15,7 @@ Distribution distribution_of(const NodeReading& reading, const TimeScale& scale)
     if (reading.calls == 0) return result;
     const double rate = scale.nanoseconds_per_tick;
     result.calls = reading.calls;
-    result.sum = scale.duration(ticks_between(reading.sum_before_window, reading.sum));
+    result.sum = scale.duration(reading.sum);
     result.squared_deviations = reading.squared_deviations() * rate * rate;
     // These bounds change nothing but a window's estimates.
     const int64_t mean = result.sum / int64_t(result.calls);
@@ -163,13 +163,14 @@ void ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& readi
     }
 }
 
-Profile ProfileBuilder::finish() && {
+Profile ProfileBuilder::finish(std::vector<uint64_t>& serials) && {
     std::vector<uint32_t> order(profile_.threads.size()), numbers(order.size());
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(),
               [&](uint32_t left, uint32_t right) { return serials_[left] < serials_[right]; });
     std::vector<Thread> threads;
     for (uint32_t thread : order) {
+        serials.push_back(serials_[thread]);
         numbers[thread] = uint32_t(threads.size());
         threads.push_back(std::move(profile_.threads[thread]));
     }

@@ -24,7 +24,8 @@ class ProfileBuilder {
     void add_thread(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
                     bool ended);
 
-    Profile finish() &&;
+    // `serials` gets that of each of the profile's threads.
+    Profile finish(std::vector<uint64_t>& serials) &&;
 
   private:
     uint32_t thread_for(const ThreadLog& log, bool ended);

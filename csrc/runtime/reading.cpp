@@ -80,10 +80,9 @@ NodeReading read_node(const Node& node, const ReadOptions& options, bool reset_p
     if (!copy.start) return reading;
 
     if (node.ended_elsewhere_start.acquire() != copy.start) {
-        reading.running = ticks_between(start, time);
-        reading.total += reading.running;
+        reading.total += ticks_between(start, time);
         ++reading.open;
-    } else if (const Ticks end = node.ended_elsewhere_at; int64_t(end - start) >= 0) {
+    } else if (const Ticks end = node.ended_elsewhere_at; !is_before(end, start)) {
         add_call(reading, end - start, end);
     }
     return reading;
@@ -101,23 +100,34 @@ Histogram difference(Histogram later, const Histogram& earlier) {
     return later;
 }
 
-void subtract(NodeReading& later, const NodeReading& earlier) {
+void subtract(NodeReading& later, const NodeReading& earlier,
+              const std::vector<Straddler>& straddlers, Ticks start) {
+    // A record that was set in the window is exact. Otherwise only the histogram knows.
+    bool min_known = later.min != earlier.min, max_known = later.max != earlier.max;
     later.total = ticks_between(earlier.total, later.total);
-    if (later.calls > earlier.calls) later.sum_before_window = earlier.running;
-    if (earlier.calls == 0) return;
+    later.histogram = difference(std::move(later.histogram), earlier.histogram);
+    for (const Straddler& call : straddlers) {
+        if (call.ordinal <= earlier.calls || call.ordinal > later.calls) continue;
+        // For a generator, which did not run all the while, this is an upper bound.
+        const Ticks inside = std::min({call.duration, call.end - start, later.total});
+        later.sum -= call.duration - inside;
+        later.squares -= Wide{call.duration} * call.duration - Wide{inside} * inside;
+        later.histogram =
+            merged(difference(std::move(later.histogram), {{bucket_of(int64_t(call.duration)), 1}}),
+                   {{bucket_of(int64_t(inside)), 1}});
+        min_known = min_known || inside <= later.min;
+        max_known = max_known && later.max != call.duration;
+        later.min = std::min(later.min, inside);
+    }
     later.calls -= earlier.calls;
     later.sum -= earlier.sum;
     later.squares -= earlier.squares;
-    later.histogram = difference(std::move(later.histogram), earlier.histogram);
     if (later.histogram.empty()) return;
-    // A new record was set in the window. Otherwise only the histogram knows.
-    const auto middle = [&](uint32_t bucket) {
-        return std::clamp(Ticks(bucket_middle(bucket)), later.min, later.max);
+    const auto middle = [&, least = later.min, most = later.max](uint32_t bucket) {
+        return std::clamp(Ticks(bucket_middle(bucket)), least, most);
     };
-    const Ticks min = middle(later.histogram.front().first);
-    const Ticks max = middle(later.histogram.back().first);
-    if (later.min == earlier.min) later.min = min;
-    if (later.max == earlier.max) later.max = max;
+    if (!min_known) later.min = middle(later.histogram.front().first);
+    if (!max_known) later.max = middle(later.histogram.back().first);
 }
 
 }  // namespace
@@ -144,12 +154,21 @@ ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options) {
     }
     for (size_t loss = 0; !reset_pending && loss < loss_kinds; ++loss)
         reading.losses[loss] = log.losses[loss];
+    reading.straddlers = log.straddlers.copy();  // last, so that it has every call that was read
     return reading;
 }
 
-void subtract(ThreadReading& later, const ThreadReading& earlier) {
-    for (size_t at = 0; at < earlier.values.size(); ++at)
-        subtract(later.values[at], earlier.values[at]);
+void subtract(ThreadReading& later, const ThreadReading& earlier, Ticks start) {
+    std::unordered_map<size_t, std::vector<Straddler>> straddlers;
+    for (const Straddler& call : later.straddlers)
+        if (call.straddles(start)) straddlers[call.node].push_back(call);
+    const NodeReading nothing;
+    const std::vector<Straddler> no_calls;
+    for (size_t at = 0; at < later.values.size(); ++at) {
+        const auto calls = straddlers.find(at);
+        subtract(later.values[at], at < earlier.values.size() ? earlier.values[at] : nothing,
+                 calls == straddlers.end() ? no_calls : calls->second, start);
+    }
     later.first_event = std::max(later.first_event, earlier.end_event);
     for (size_t loss = 0; loss < loss_kinds; ++loss) later.losses[loss] -= earlier.losses[loss];
 }

@@ -13,7 +13,6 @@ struct NodeReading {
     uint64_t calls = 0;
     uint64_t open = 0;
     Ticks total = 0;
-    Ticks running = 0;  // the age of the call open on the active stack
     Ticks sum = 0;
     Wide squares = 0;
     Ticks min = UINT64_MAX;
@@ -21,9 +20,6 @@ struct NodeReading {
     Ticks first_end = 0;
     Histogram histogram;
     double squared_deviations() const;
-
-    // The sum of a window leaves out what a call did before it opened.
-    Ticks sum_before_window = 0;
 };
 
 struct ThreadReading {
@@ -32,6 +28,7 @@ struct ThreadReading {
     uint64_t first_event = 0;
     uint64_t end_event = 0;
     Losses losses{};
+    std::vector<Straddler> straddlers;
 };
 
 struct ReadOptions {
@@ -46,7 +43,7 @@ struct ReadOptions {
 
 ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options);
 
-// Leaves in `later` what happened since `earlier`.
-void subtract(ThreadReading& later, const ThreadReading& earlier);
+// Leaves in `later` what happened since `earlier`, which was taken at `start`.
+void subtract(ThreadReading& later, const ThreadReading& earlier, Ticks start);
 
 }  // namespace scopeline::detail

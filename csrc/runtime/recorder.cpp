@@ -5,39 +5,29 @@
 #include "runtime/clock.hpp"
 
 namespace scopeline::detail {
-namespace {
 
-auto same_call(const Exit& exit) {
-    return [&exit](const Frame& frame) {
-        return frame.owner == exit.owner && (frame.id == exit.id || exit.id == 0);
-    };
-}
-
-bool always(Owner) { return true; }
-
-}  // namespace
-
-Ticks Recorder::enter(const Name& scope, Owner owner, bool leads) {
+Ticks Recorder::enter(const Name& scope, Owner owner, Target&& target, bool leads) {
     Frame frame;
     frame.id = scope.id;
     frame.owner = owner;
     frame.leads = leads;
-    return stack_.push(&scope, frame);
+    return stack_.push(&scope, frame, std::move(target));
 }
 
 std::optional<Frame> Recorder::exit(const Exit& exit, Ticks end) {
-    const bool resumable = exit.kind == Exit::Kind::resumable;
-    std::optional<size_t> above = stack_.find(same_call(exit));
-    // ExitStack and wrappers enter and leave from different frames.
-    if (!above && !resumable && exit.id != 0)
+    const auto is_call = [&](const Frame& frame) {
+        return exit.is_surely_of(frame.id, frame.owner);
+    };
+    auto above = stack_.find([&](const Frame& frame) { return exit.is_of(frame.id, frame.owner); });
+    if (!above)
         above = stack_.find(
-            [&](const Frame& frame) { return frame.id == exit.id && !(frame.owner & token_bit); });
+            [&](const Frame& frame) { return exit.has_name_of(frame.id, frame.owner); });
     if (stack_.absorb_untimed(above)) return Frame{};
-    if (above) return finish_at(*above, end, resumable ? exit.frame_is_running : nullptr);
-    if (!resumable) return std::nullopt;
+    if (above) return finish_at(*above, end, exit.kind == Exit::Kind::consumed);
+    if (!exit.may_be_elsewhere()) return std::nullopt;
 
     const auto holds_call = [&](const ParkedStack& stack) {
-        return std::any_of(stack.frames.begin(), stack.frames.end(), same_call(exit));
+        return std::any_of(stack.frames.begin(), stack.frames.end(), is_call);
     };
     const auto task = std::find_if(parked_.begin(), parked_.end(),
                                    [&](const auto& item) { return holds_call(item.second); });
@@ -47,7 +37,7 @@ std::optional<Frame> Recorder::exit(const Exit& exit, Ticks end) {
     ParkedStack& holder = task == parked_.end() ? own_stack_ : task->second;
     stack_.park(active);
     stack_.unpark(holder);
-    const Frame frame = finish_at(*stack_.find(same_call(exit)), end, always);
+    const Frame frame = finish_at(*stack_.find(is_call), end, true);
     stack_.park(holder);
     stack_.unpark(active);
     return frame;
@@ -55,23 +45,22 @@ std::optional<Frame> Recorder::exit(const Exit& exit, Ticks end) {
 
 // Calls above the one that ends either still run, and move down to its parent, or were left open
 // by code that has stopped running, and end with it.
-Frame Recorder::finish_at(size_t above, Ticks end, bool (*frame_is_running)(Owner)) {
-    std::vector<Frame> running;
+Frame Recorder::finish_at(size_t above, Ticks end, bool others_continue, Timing timing) {
+    std::vector<SuspendedFrame> running;
     for (; above > 0; --above) {
-        const Owner owner = stack_.top().owner;
-        if (frame_is_running && (owner & token_bit || frame_is_running(owner)))
+        if (others_continue)
             running.push_back(stack_.suspend(end));
         else
             cut_short(end);
     }
-    const Frame frame = stack_.finish(end);
+    const Frame frame = stack_.finish(end, timing);
     for (auto next = running.rbegin(); next != running.rend(); ++next)
-        stack_.resume(*next, true, end);
+        stack_.resume(std::move(*next), true, end);
     return frame;
 }
 
 void Recorder::cut_short(Ticks end) {
-    stack_.finish(end);
+    stack_.finish(end, Timing::late);
     count(Loss::cut_short);
 }
 
@@ -85,13 +74,15 @@ void Recorder::suspend(SuspendedCall& call, Owner owner, Ticks end) {
     for (size_t at = *above + 1; at-- > 0;) call.frames[at] = stack_.suspend(end);
 }
 
-bool Recorder::resume(SuspendedCall& call) {
+bool Recorder::resume(SuspendedCall& call, const Target& latest) {
     const bool continues = !call.frames.empty() && call.recording == recording;
     if (continues) {
         const Ticks start = now();
-        for (Frame& frame : call.frames) {
-            if (call.reset != applied_reset) frame.carried = 0;
-            stack_.resume(frame, call.log.get() == this, start);
+        for (SuspendedFrame& saved : call.frames) {
+            if (call.reset != applied_reset) saved.frame.carried = 0;
+            if (saved.target.source != Target::Source::given)
+                saved.target = {saved.target.device, latest.source, latest.stream, latest.owner};
+            stack_.resume(std::move(saved), call.log.get() == this, start);
         }
     }
     call.frames.clear();
@@ -160,6 +151,15 @@ void Recorder::apply(const Reset& reset) {
     applied_reset.release(reset.number);
 }
 
+void Recorder::note_windows(const std::vector<Ticks>& starts) {
+    straddlers.set_windows(starts);
+    if (starts.empty()) return;
+    // Putting the open calls back sends the exits of those that straddle down the slow path.
+    ParkedStack active;
+    stack_.park(active);
+    stack_.unpark(active);
+}
+
 void Recorder::finish_calls_ended_elsewhere() {
     Ticks end = 0;
     const auto ended = [&](const Frame& frame) {
@@ -169,13 +169,13 @@ void Recorder::finish_calls_ended_elsewhere() {
         end = frame.node->ended_elsewhere_at;
         return true;
     };
-    while (const auto above = stack_.find(ended)) finish_at(*above, end, always);
+    while (const auto above = stack_.find(ended)) finish_at(*above, end, true, Timing::late);
 }
 
 bool end_from_elsewhere(ThreadLog& log, const Exit& exit, Ticks end) {
     for (Node* node = log.current.acquire(); node; node = node->parent) {
         const Ticks start = node->start;
-        if (!start || node->id != exit.id || (node->owner & ~slow_exit_bit) != exit.owner) continue;
+        if (!start || !exit.is_surely_of(node->id, node->owner & ~slow_exit_bit)) continue;
         node->ended_elsewhere_at = end;
         node->ended_elsewhere_start.release(start);
         return true;

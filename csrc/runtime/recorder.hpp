@@ -10,30 +10,33 @@ namespace scopeline::detail {
 // Identifies a task among those that are alive. The thread's own stack is 0.
 using TaskKey = uintptr_t;
 
-class Recorder : public ThreadLog, public std::enable_shared_from_this<Recorder> {
+class Recorder : public ThreadLog {
   public:
     const uint64_t recording;
 
     explicit Recorder(uint64_t recording_number) : recording(recording_number) {}
 
-    Ticks enter(const Name& scope, Owner owner, bool leads = false);
+    Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
+    bool needs_stream(Device declared) const { return stack_.needs_stream(declared); }
 
     // The call that ended, if one of this thread's stacks held it.
     std::optional<Frame> exit(const Exit& exit, Ticks end);
 
     void suspend(SuspendedCall& call, Owner owner, Ticks end);
     // False if the call was not suspended in this recording.
-    bool resume(SuspendedCall& call);
+    // `current` replaces the streams that were looked up for the last step.
+    bool resume(SuspendedCall& call, const Target& current);
 
     void switch_task(TaskKey task, Place creator);
     void drop_task(TaskKey task);
     void drop_all();
 
     void apply(const Reset& reset);
+    void note_windows(const std::vector<Ticks>& starts);
     void finish_calls_ended_elsewhere();
 
   private:
-    Frame finish_at(size_t above, Ticks end, bool (*frame_is_running)(Owner));
+    Frame finish_at(size_t above, Ticks end, bool others_continue, Timing timing = Timing::on_time);
     void cut_short(Ticks end);
     Node& floor_for(TaskKey task, Place creator);
 

@@ -4,11 +4,11 @@
 
 namespace scopeline::detail {
 
-void Registry::publish(const Settings& next) {
+void Registry::publish(Settings next) {
     const std::lock_guard lock(mutex);
     for (const auto& recorder : recorders) recorder->gate = Gate::stale;
     if (next.recording != settings.recording) recorders.clear();
-    settings = next;
+    settings = std::move(next);
 }
 
 Recorders Registry::joined() {

@@ -15,6 +15,9 @@ struct Settings {
     uint64_t recording = 0;  // 0 while there is none
     size_t events = 0;
     Reset reset;
+    bool gpu = false;
+    bool nvtx = false;
+    std::vector<Ticks> window_starts{};
 };
 
 struct Registry {
@@ -24,7 +27,7 @@ struct Registry {
     uint64_t last_serial = 0;
 
     // Tells every thread. When the recording changes, its recorders are forgotten.
-    void publish(const Settings& next);
+    void publish(Settings next);
     Recorders joined();
     // Whether it was there.
     bool remove(const Recorder& recorder);

@@ -9,7 +9,7 @@ namespace scopeline::detail {
 
 ScopeStack::ScopeStack(ThreadLog& log) : log_(log) { log.current = log.floor = &log.tree.root(); }
 
-Ticks ScopeStack::push(const Name* name, Frame frame) {
+Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
     Node& current = *log_.current;
     frame.nested = current.kind == Node::Kind::overflow;
     if (frame.nested && nested_.size() >= limits::overflow_depth) {
@@ -24,49 +24,61 @@ Ticks ScopeStack::push(const Name* name, Frame frame) {
     if (node.kind == Node::Kind::overflow && name)
         log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
 
+    const Language language = name ? name->language : node.language;
+    if (target.device == Device::cuda) log_.begin_detours();
+    frame.marked = log_.forwards_nvtx || target.device == Device::cuda ||
+                   (log_.detours && language == Language::python);
+    if (frame.marked) marks_.open(log_, node, language, std::move(target));
     if (!frame.start) frame.start = now();
+    if (frame.marked) marks_.note_start(frame.start);
     activate(frame);
     if (frame.nested) node.nested += 1;
     return frame.start;
 }
 
-Frame ScopeStack::finish(Ticks end) {
+// Marks are closed outside the update: the driver may block, and readers wait for an update.
+Frame ScopeStack::finish(Ticks end, Timing timing) {
     const Frame frame = top();
     Node& node = *frame.node;
-    log_.tree.widen_histogram(node, frame.carried + ticks_between(frame.start, end));
-
-    const SlowUpdate update(node);
-    Ticks duration;
-    pop(end, duration);
-    node.add_any_call(frame.carried + duration, end);
-    // The sum takes the whole call; the total holds these parts of it already.
-    node.adjustment -= frame.carried + (frame.nested ? duration : 0);
-    return frame;
-}
-
-Frame ScopeStack::suspend(Ticks end) {
-    Node& node = *log_.current;
-    const SlowUpdate update(node);
-    Ticks duration;
-    Frame frame = pop(end, duration);
-    frame.carried += duration;
-    if (!frame.nested) node.adjustment += duration;
-    node.suspended += 1;
-    return frame;
-}
-
-void ScopeStack::resume(Frame frame, bool same_log, Ticks start) {
-    Node& before = *frame.node;
-    const Name name{before.id, before.name, before.language};
-    frame.start = start;
-    if (!same_log) {
-        before.resumed_elsewhere.fetch_add(1, std::memory_order_relaxed);
-        push(before.kind == Node::Kind::scope ? &name : nullptr, frame);
-        return;
+    const Ticks whole = frame.carried + ticks_between(frame.start, end);
+    log_.tree.widen_histogram(node, whole);
+    log_.straddlers.offer(
+        {node.index, node.sequence / 2 + 1, frame.carried ? frame.begun : frame.start, end, whole});
+    {
+        const SlowUpdate update(node);
+        const Ticks duration = pop(frame, end);
+        node.add_any_call(whole, end);
+        // The sum takes the whole call; the total holds these parts of it already.
+        node.adjustment -= frame.carried + (frame.nested ? duration : 0);
     }
-    const SlowUpdate update(before);
-    before.suspended -= 1;
-    push(before.kind == Node::Kind::scope ? &name : nullptr, frame);
+    if (frame.marked)
+        marks_.close(log_, node, timing == Timing::on_time ? std::optional(end) : std::nullopt);
+    return frame;
+}
+
+SuspendedFrame ScopeStack::suspend(Ticks end) {
+    Frame frame = top();
+    Node& node = *frame.node;
+    {
+        const SlowUpdate update(node);
+        const Ticks duration = pop(frame, end);
+        if (!frame.carried) frame.begun = frame.start;
+        frame.carried += duration;
+        if (!frame.nested) node.adjustment += duration;
+        node.suspended += 1;
+    }
+    return {frame, frame.marked ? marks_.close(log_, node, end) : Target{}};
+}
+
+void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {
+    Node& before = *call.frame.node;
+    if (same_log)
+        before.suspended -= 1;
+    else
+        before.resumed_elsewhere.fetch_add(1, std::memory_order_relaxed);
+    const Name name{before.id, before.name, before.language};
+    call.frame.start = start;
+    push(before.kind == Node::Kind::scope ? &name : nullptr, call.frame, std::move(call.target));
 }
 
 bool ScopeStack::absorb_untimed(std::optional<size_t> above) {
@@ -88,6 +100,7 @@ void ScopeStack::park(ParkedStack& into) {
         frame.node->parked += 1;
         frame.node->adjustment -= frame.start;
     }
+    into.marks = std::exchange(marks_, {});
     into.floor = log_.floor;
     into.track = log_.track;
     into.untimed = std::exchange(untimed_, 0);
@@ -99,6 +112,7 @@ void ScopeStack::unpark(ParkedStack& from) {
     log_.current.release(log_.floor = from.floor);
     log_.track = from.track;
     untimed_ = from.untimed;
+    marks_ = std::exchange(from.marks, {});
     for (const Frame& frame : from.frames) {
         const SlowUpdate update(*frame.node);
         activate(frame);
@@ -120,12 +134,13 @@ void ScopeStack::restart_clocks(Ticks time) {
 Frame ScopeStack::frame_of(Node& node) {
     const Owner owner = node.owner;
     if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
-    return {&node, node.call_id, owner & ~slow_exit_bit, node.start, node.carried,
-            false, node.leads};
+    return {&node,      node.call_id, owner & ~slow_exit_bit,
+            node.start, node.carried, false,
+            node.leads, node.begun,   node.marked};
 }
 
-Frame ScopeStack::pop(Ticks end, Ticks& duration) {
-    const Frame frame = top();
+// Returns the time since the frame's start.
+Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
     Node& node = *frame.node;
     if (frame.nested) {
         nested_.pop_back();
@@ -134,20 +149,24 @@ Frame ScopeStack::pop(Ticks end, Ticks& duration) {
         node.start = 0;
         log_.current.release(node.parent);
     }
-    if (int64_t(end - frame.start) < 0) log_.count(Loss::clock);
-    duration = ticks_between(frame.start, end);
+    if (is_before(end, frame.start)) log_.count(Loss::clock);
+    const Ticks duration = ticks_between(frame.start, end);
     log_.ring.append(frame.start, frame.start + duration, log_.track | node.index);
-    return frame;
+    return duration;
 }
 
 void ScopeStack::activate(const Frame& frame) {
     if (frame.nested) return nested_.push_back(frame);
     Node& node = *frame.node;
-    const bool plain = !frame.carried && !frame.leads && node.kind == Node::Kind::scope;
+    const bool plain = !frame.carried && !frame.leads && !frame.marked &&
+                       node.kind == Node::Kind::scope &&
+                       !log_.straddlers.precedes_a_window(frame.start);
     node.owner = plain ? frame.owner : frame.owner | slow_exit_bit;
     node.call_id = frame.id;
     node.carried = frame.carried;
+    node.begun = frame.begun;
     node.leads = frame.leads;
+    node.marked = frame.marked;
     node.start = frame.start;
     log_.current.release(&node);
 }

@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "runtime/frame.hpp"
-#include "runtime/thread_log.hpp"
+#include "runtime/marks.hpp"
 
 namespace scopeline::detail {
 
@@ -14,7 +13,11 @@ struct ParkedStack {
     uint64_t track = 0;
     std::vector<Frame> frames;  // outermost first
     uint64_t untimed = 0;
+    Marks marks{};
 };
+
+// An exit that is handled late, or on another call's behalf, cannot end a GPU measurement.
+enum class Timing { on_time, late };
 
 class ScopeStack {
   public:
@@ -24,14 +27,15 @@ class ScopeStack {
 
     // Opens a call under the current one. Its clock starts at `frame.start`, or else now.
     // Without a name it goes to the overflow row. Returns the start.
-    Ticks push(const Name* name, Frame frame);
+    Ticks push(const Name* name, Frame frame, Target&& target);
+    bool needs_stream(Device declared) const { return marks_.needs_stream(log_, declared); }
 
     // Both take the top call off.
-    Frame finish(Ticks end);
-    Frame suspend(Ticks end);
+    Frame finish(Ticks end, Timing timing);
+    SuspendedFrame suspend(Ticks end);
 
     // Continues a call that was suspended on this or another thread, under the current one.
-    void resume(Frame frame, bool same_log, Ticks start);
+    void resume(SuspendedFrame call, bool same_log, Ticks start);
 
     // How many calls lie above the topmost that `matches`.
     template <class Predicate>
@@ -55,12 +59,13 @@ class ScopeStack {
 
   private:
     static Frame frame_of(Node& node);
-    Frame pop(Ticks end, Ticks& duration);
+    Ticks pop(const Frame& frame, Ticks end);
     void activate(const Frame& frame);
 
     ThreadLog& log_;
     std::vector<Frame> nested_;
     uint64_t untimed_ = 0;
+    Marks marks_;
 };
 
 }  // namespace scopeline::detail

@@ -16,52 +16,68 @@ auto despite_failure(Action action) noexcept {
 
 // `owner_in` gives the call's owner once the recording is known.
 template <class OwnerIn>
-Owner enter_as_guard(const Name& name, const SessionOptions& options, OwnerIn owner_in) {
+Owner enter_as_guard(const Name& name, Target&& target, OwnerIn owner_in) {
+    SessionOptions options;
+    options.gpu = target.device == Device::cuda;
     SessionRef started;
     Recorder* recorder;
     // Other threads' guards may start and end recordings meanwhile.
     while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
     const Owner owner = owner_in(*recorder);
-    const Ticks start = recorder->enter(name, owner, started != nullptr);
+    const Ticks start = recorder->enter(name, owner, std::move(target), started != nullptr);
     if (started) set_guard_call(*started, owner, start);
     return owner;
 }
 
 // A generator that holds a guard open can be finished, or collected, on another thread.
-void end_on_other_thread(const Exit& exit, Ticks end) {
+bool end_on_other_thread(const Exit& exit, Ticks end) {
     const std::lock_guard lock(registry().mutex);
     for (const auto& other : registry().recorders) {
         if (other.get() == own_recorder() || !end_from_elsewhere(*other, exit, end)) continue;
         other->gate = Gate::stale;
-        return;
+        return true;
     }
+    return false;
 }
 
 }  // namespace
 
-void enter_scope(const Name& name, Owner owner) noexcept {
-    despite_failure([&] {
-        Recorder* recorder = synced_recorder();
-        if (recorder && !recorder->try_enter(name.id, owner, now)) recorder->enter(name, owner);
+bool needs_stream(Device declared) noexcept {
+    return despite_failure([&] {
+        const Recorder* recorder = synced_recorder();
+        const bool on_gpu = recorder ? recorder->needs_stream(declared) : declared == Device::cuda;
+        // Asking a framework before then could make it initialise CUDA.
+        return on_gpu && cuda::is_ready();
     });
 }
 
-void enter_guard(const Name& name, Owner owner, const SessionOptions& options) noexcept {
-    despite_failure([&] { enter_as_guard(name, options, [&](Recorder&) { return owner; }); });
+void enter_scope(const Name& name, Owner owner, Target&& target) noexcept {
+    despite_failure([&] {
+        Recorder* recorder = synced_recorder();
+        if (!recorder) return;
+        const bool plain = target.device != Device::cuda && !recorder->forwards_nvtx &&
+                           !(recorder->detours && name.language == Language::python);
+        if (!plain || !recorder->try_enter(name.id, owner, now))
+            recorder->enter(name, owner, std::move(target));
+    });
 }
 
-ProfileRef exit_scope(const Exit& exit, Ticks end) noexcept {
-    return despite_failure([&]() -> ProfileRef {
+void enter_guard(const Name& name, Owner owner, Target&& target) noexcept {
+    despite_failure(
+        [&] { enter_as_guard(name, std::move(target), [&](Recorder&) { return owner; }); });
+}
+
+SessionRef exit_scope(const Exit& exit, Ticks end) noexcept {
+    return despite_failure([&]() -> SessionRef {
         Recorder* recorder = synced_recorder(end);
         if (!recorder) return nullptr;
         Node* node = recorder->current;
-        const bool on_top = node->owner == exit.owner && (node->id == exit.id || exit.id == 0);
-        if (on_top && recorder->try_exit(node, end)) return nullptr;
+        if (exit.is_of(node->id, node->owner) && recorder->try_exit(node, end)) return nullptr;
 
         if (const std::optional<Frame> frame = recorder->exit(exit, end))
             return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
-        if (exit.kind == Exit::Kind::by_hand) recorder->count(Loss::unmatched);
-        if (exit.kind == Exit::Kind::resumable) end_on_other_thread(exit, end);
+        const bool found = exit.may_be_elsewhere() && end_on_other_thread(exit, end);
+        if (!found && exit.kind == Exit::Kind::by_hand) recorder->count(Loss::unmatched);
         return stop_guard_session(exit, false, end);
     });
 }
@@ -73,10 +89,10 @@ void suspend_call(SuspendedCall& call, Owner owner) noexcept {
     });
 }
 
-bool resume_call(SuspendedCall& call) noexcept {
+bool resume_call(SuspendedCall& call, const Target& current) noexcept {
     return despite_failure([&] {
         Recorder* recorder = synced_recorder();
-        return recorder && recorder->resume(call);
+        return recorder && recorder->resume(call, current);
     });
 }
 
@@ -93,20 +109,20 @@ void drop_task(TaskKey task) noexcept {
 }
 
 Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept {
-    return despite_failure([&]() -> Owner {
-        Recorder* recorder = synced_recorder();
-        if (!recorder) return 0;
-        const Owner token = token_of(id, recorder->token_salt);
-        enter_scope({id, {text, length}, Language::native}, token);
-        return token;
-    });
+    return begin_native_with({id, {text, length}, Language::native}, {}, false);
 }
 
-Owner begin_native_guard(const Name& name, const SessionOptions& options) noexcept {
-    return despite_failure([&] {
-        return enter_as_guard(name, options, [&](Recorder& recorder) {
-            return token_of(name.id, recorder.token_salt);
-        });
+Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexcept {
+    const auto token_in = [&](Recorder& recorder) {
+        return token_of(name.id, recorder.token_salt);
+    };
+    return despite_failure([&]() -> Owner {
+        if (is_guard) return enter_as_guard(name, std::move(target), token_in);
+        Recorder* recorder = synced_recorder();
+        if (!recorder) return 0;
+        const Owner token = token_in(*recorder);
+        enter_scope(name, token, std::move(target));
+        return token;
     });
 }
 
@@ -116,8 +132,8 @@ void end_native_slowly(Owner token, Ticks end) noexcept {
         if (!end) end = now();
         const Recorder* recorder = synced_recorder(end);
         if (!recorder || token_of(token >> 16, recorder->token_salt) != token) return;
-        if (const ProfileRef profile = exit_scope({0, token, Exit::Kind::by_hand}, end))
-            print_guard_report(*profile);
+        if (const SessionRef session = exit_scope({0, token, Exit::Kind::by_hand}, end))
+            print_guard_report(*finish_session(*session));
     });
 }
 

@@ -5,17 +5,20 @@
 
 namespace scopeline::detail {
 
-void enter_scope(const Name& name, Owner owner) noexcept;
+// Whether the caller has to look up the current stream for a scope with that device.
+bool needs_stream(Device declared) noexcept;
+
+void enter_scope(const Name& name, Owner owner, Target&& target) noexcept;
 
 // Enters a scope, and first starts a recording if there is none.
-void enter_guard(const Name& name, Owner owner, const SessionOptions& options) noexcept;
+void enter_guard(const Name& name, Owner owner, Target&& target) noexcept;
 
-// Returns the profile if this was the guard that started the recording.
-ProfileRef exit_scope(const Exit& exit, Ticks end) noexcept;
+// If this was the guard that started the recording, returns its session, for the caller to finish.
+SessionRef exit_scope(const Exit& exit, Ticks end) noexcept;
 
 void suspend_call(SuspendedCall& call, Owner owner) noexcept;
 // False if there is nothing to continue, and the caller has to enter a scope.
-bool resume_call(SuspendedCall& call) noexcept;
+bool resume_call(SuspendedCall& call, const Target& current) noexcept;
 
 // For a host. The first brings the thread up to date, and returns whether it is recording.
 bool sync_thread() noexcept;
@@ -26,7 +29,7 @@ void drop_task(TaskKey task) noexcept;
 inline Owner token_of(uint64_t id, Owner salt) { return id << 16 | salt; }
 
 Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept;
-Owner begin_native_guard(const Name& name, const SessionOptions& options) noexcept;
+Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexcept;
 // `end` is 0 if the clock has not been read.
 void end_native_slowly(Owner token, Ticks end) noexcept;
 

@@ -14,6 +14,7 @@ bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 
 void Session::restart(Ticks time) {
     start_ = time;
+    gpu->restart(time);
     baselines_.clear();
     ended_threads_ = ProfileBuilder(options.events);
     forks = 0;
@@ -34,8 +35,8 @@ void Session::add_ended_thread(const ThreadLog& log, ThreadReading reading) {
     ended_threads_.add_thread(log, reading, {start_, anchor_.nanoseconds_per_tick()}, true);
 }
 
-Profile Session::collect(const Recorders& logs, const Reset& reset, std::optional<Ticks> end,
-                         bool frozen) const {
+HostProfile Session::collect(const Recorders& logs, const Reset& reset, std::optional<Ticks> end,
+                             bool frozen) const {
     // Running threads are read first, so that none has more time than the wall.
     std::vector<ThreadReading> readings(logs.size());
     for (size_t at = 0; at < logs.size(); ++at)
@@ -52,7 +53,9 @@ Profile Session::collect(const Recorders& logs, const Reset& reset, std::optiona
         builder.add_thread(*logs[at], reading, scale, false);
     }
 
-    Profile profile = std::move(builder).finish();
+    std::vector<uint64_t> serials;
+    Profile profile = std::move(builder).finish(serials);
+    profile.for_gpu = options.gpu;
     profile.guard = guard;
     profile.clock = clock_name();
     profile.wall = scale.position(*end);
@@ -64,12 +67,20 @@ Profile Session::collect(const Recorders& logs, const Reset& reset, std::optiona
         profile.warnings.push_back("The clock (" + profile.clock + ") is slow: a reading takes " +
                                    format_duration(reading_cost) +
                                    ", so short scopes look longer than they are.");
-    return profile;
+    return {std::move(profile), std::move(serials), scale};
+}
+
+Profile Session::complete(HostProfile host, bool final) const {
+    Profile& profile = host.profile;
+    if (!gpu->is_empty()) gpu->add_to(profile, host.serials, host.scale, final);
+    explain_loss(profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
+    explain_loss(profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
+    return std::move(profile);
 }
 
 void Session::subtract_baseline(const ThreadLog& log, ThreadReading& reading) const {
     if (const auto baseline = baselines_.find(log.serial); baseline != baselines_.end())
-        subtract(reading, baseline->second);
+        subtract(reading, baseline->second, start_);
 }
 
 }  // namespace scopeline::detail

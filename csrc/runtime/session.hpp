@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/clock.hpp"
-#include "runtime/profile_builder.hpp"
+#include "runtime/gpu_table.hpp"
 #include "runtime/registry.hpp"
 
 namespace scopeline::detail {
@@ -11,34 +11,51 @@ namespace scopeline::detail {
 struct SessionOptions {
     size_t events = 65536;
     bool gpu = false;
+    bool nvtx = false;
+};
+
+// A profile before the GPU's times are added, which at a stop means before they are waited for.
+struct HostProfile {
+    Profile profile;
+    std::vector<uint64_t> serials;
+    TimeScale scale;
 };
 
 class Session {
   public:
     const uint64_t number;
     const SessionOptions options;
+    const std::shared_ptr<GpuTable> gpu;
     std::optional<std::string> guard;
-    std::shared_ptr<const Profile> result;  // set when it stops
-    const char* failure = nullptr;          // set when it stops without a result
     uint64_t forks = 0;
     bool lost_a_thread = false;
 
-    Session(uint64_t session_number, const SessionOptions& session_options)
-        : number(session_number), options(session_options), ended_threads_(options.events) {}
+    bool is_open = true;
+    std::optional<HostProfile> stopped;  // until there is a result
+    const char* failure = "There was not enough memory to collect this profile.";
+    std::shared_ptr<const Profile> result;
 
-    bool is_open() const { return !result && !failure; }
+    Session(uint64_t session_number, const SessionOptions& session_options)
+        : number(session_number),
+          options(session_options),
+          gpu(std::make_shared<GpuTable>(options.events)),
+          ended_threads_(options.events) {}
 
     // Forgets everything before `time`. The threads' logs must be clear, or about to be.
     void restart(Ticks time);
     // Forgets everything so far, by noting where each thread stands.
     void restart_as_window(const Reset& reset);
+    std::optional<Ticks> window_start() const {
+        return baselines_.empty() ? std::nullopt : std::optional(start_);
+    }
     void move_start(Ticks time) { start_ = time; }
 
     void add_ended_thread(const ThreadLog& log, ThreadReading reading);
 
     // `end` is the moment at which the calling thread stopped, and the others too if `frozen`.
-    Profile collect(const Recorders& logs, const Reset& reset, std::optional<Ticks> end,
-                    bool frozen) const;
+    HostProfile collect(const Recorders& logs, const Reset& reset, std::optional<Ticks> end,
+                        bool frozen) const;
+    Profile complete(HostProfile host, bool final) const;
     void release_memory() { restart(start_); }
 
   private:

@@ -72,11 +72,15 @@ Recorder* refresh() {
         point_at_host(home);
     }
     Recorder& recorder = *home.recorder;
-    recorder.gate = clock_kind() == ClockKind::counter ? Gate::fast : Gate::slow;
+    recorder.gate = clock_kind() == ClockKind::counter && !settings.nvtx ? Gate::fast : Gate::slow;
+    recorder.gpu_by_default = settings.gpu;
+    recorder.forwards_nvtx = settings.nvtx;
+    if (settings.gpu) recorder.begin_detours();
     recorder.context_seen = ~*recorder.context_word;
     lock.unlock();
 
     recorder.events.resize(settings.events);
+    recorder.note_windows(settings.window_starts);
     recorder.finish_calls_ended_elsewhere();
     if (recorder.applied_reset != settings.reset.number) recorder.apply(settings.reset);
     return &recorder;

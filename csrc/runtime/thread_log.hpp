@@ -1,11 +1,13 @@
 // All that one thread has measured in one recording: the part of a recorder that others may read.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "profile/losses.hpp"
 #include "runtime/call_tree.hpp"
 #include "runtime/event_ring.hpp"
+#include "runtime/straddlers.hpp"
 
 namespace scopeline::detail {
 
@@ -15,13 +17,24 @@ struct Reset {
     Ticks time = 0;
 };
 
-struct ThreadLog : HotState {
+struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     CallTree tree{children};
     EventRing events{ring};
+    Straddlers straddlers;
     std::array<Relaxed<uint64_t>, loss_kinds> losses;
     Relaxed<uint64_t> applied_reset;
     Relaxed<uint64_t> first_event;  // since that reset
     std::string name;               // fixed before the log is shared
+
+    bool gpu_by_default = false;
+    bool forwards_nvtx = false;
+    uint64_t gpu_records = 0;
+
+    // For the rest of the recording.
+    void begin_detours() {
+        detours = true;
+        plain_thread = nullptr;
+    }
 
     void count(Loss loss) { losses[size_t(loss)] += 1; }
 };

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from scopeline._native import GeneratorCall
@@ -62,10 +63,31 @@ def timed_async_generator(
     return wrapper
 
 
+def timed_context_manager(guard: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+    """What a user means to time is the block, not the making of the manager."""
+
+    @contextmanager
+    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        with guard, function(*args, **kwargs) as value:
+            yield value
+
+    return wrapper
+
+
+def timed_async_context_manager(guard: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+    @asynccontextmanager
+    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        with guard:
+            async with function(*args, **kwargs) as value:
+                yield value
+
+    return wrapper
+
+
 def _first_step(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
     """Hides the generator from the event loop, which would close it and its wrapper at once."""
     hooks = sys.get_asyncgen_hooks()
-    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=(lambda _: None) if hooks.finalizer else None)
     try:
         return generator.asend(None)
     finally:

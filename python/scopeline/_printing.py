@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from scopeline._native import Style
 
 TYPE_CHECKING = False
@@ -16,8 +18,16 @@ def print_report(render: Callable[[Style], str], stream: TextIO) -> None:
     try:
         encoding = getattr(stream, "encoding", None) or "utf-8"
         text = render(_style_of(stream, encoding))
-        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
-        stream.flush()
+        encoded = text.encode(encoding, "backslashreplace")
+        if stream is sys.__stderr__ or stream is sys.__stdout__:
+            # Past its buffer: text stuck there, or its lock in a daemon thread's hands, would spoil
+            # the program's exit.
+            stream.flush()
+            with open(stream.fileno(), "wb", closefd=False) as direct:
+                direct.write(encoded)
+        else:
+            stream.write(encoded.decode(encoding))
+            stream.flush()
     except Exception:  # a closed, full or missing stream, or no memory
         return
 

@@ -16,15 +16,17 @@ class Profiler:
 
     Use it as a context manager, or call start() and stop(). Started inside another recording, it
     is a window on that one. `events` is the size of each thread's buffer of latest calls; with 0,
-    only statistics are kept.
+    only statistics are kept. With device="cuda", scopes are timed on the GPU too, unless they say
+    otherwise. With `nvtx`, they also appear in Nsight.
     """
 
     __module__ = "scopeline"
 
-    def __init__(self, *, device: str = "cpu", events: int = 65536) -> None:
+    def __init__(self, *, device: str = "cpu", events: int = 65536, nvtx: bool = False) -> None:
         check_choice("device", device, ("cpu", "cuda"))
         self._gpu = device == "cuda"
         self._events = check_count("events", events, 0, MOST_EVENTS)
+        self._nvtx = bool(nvtx)
         self._session: Session | None = None
         self._result: Profile | None = None
 
@@ -33,7 +35,7 @@ class Profiler:
         if self._session is not None:
             raise RuntimeError("this Profiler is already recording; stop() it, or use a second one")
         self._result = None
-        self._session = Session(self._events, self._gpu)
+        self._session = Session(self._events, self._gpu, self._nvtx)
         return self
 
     def stop(self) -> Profile:
@@ -65,6 +67,11 @@ class Profiler:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+    def __del__(self) -> None:
+        # Nobody could stop it now, and it would keep every later perf_guard from printing.
+        if getattr(self, "_session", None) is not None:
+            self.stop()
 
     def _final_profile(self) -> Profile:
         if self._result is None:

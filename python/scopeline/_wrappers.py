@@ -6,6 +6,7 @@ than the scope does, and a generator's bad arguments would raise at its first st
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import keyword
@@ -13,26 +14,41 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from scopeline._generators import timed_async_generator, timed_generator
+from scopeline._generators import (
+    timed_async_context_manager,
+    timed_async_generator,
+    timed_context_manager,
+    timed_generator,
+)
 
 Function = Callable[..., Any]
 
 _TEMPLATE = """
-def make(_scopeline_guard, _scopeline_function):
+def make(_scopeline_guard, _scopeline_function, _scopeline_generator):
     {define} wrapper({parameters}):
         {body}
     return wrapper
 """
 _CALL = "_scopeline_function({arguments})"
+# The arguments are handed over, so that the function alone decides how long they live.
+_CREATE = f"_scopeline_inner = {_CALL}; del ({{names}})\n        "
 _PLAIN = "def", f"with _scopeline_guard: return {_CALL}"
-_COROUTINE = "async def", f"with _scopeline_guard: return await {_CALL}"
-_GENERATOR = "def", f"return (yield from _scopeline_generator(_scopeline_guard, {_CALL}))"
-_ANY_ARGUMENTS = "*args, **kwargs"
+_COROUTINE = "async def", _CREATE + "with _scopeline_guard: return await _scopeline_inner"
+_GENERATOR = (
+    "def",
+    _CREATE + "return (yield from _scopeline_generator(_scopeline_guard, _scopeline_inner))",
+)
+_ANY_ARGUMENTS = "*args, **kwargs", "*args, **kwargs", "args, kwargs"
+_CACHE_METHODS = "cache_clear", "cache_info", "cache_parameters"
 
 
 def wrap(guard: Any, function: Function) -> Function:
-    if _is(inspect.isasyncgenfunction, function):
-        wrapper: Any = timed_async_generator(guard, function)
+    if _is_made_by(contextlib.contextmanager, function):
+        wrapper: Any = timed_context_manager(guard, function)
+    elif _is_made_by(contextlib.asynccontextmanager, function):
+        wrapper = timed_async_context_manager(guard, function)
+    elif _is(inspect.isasyncgenfunction, function):
+        wrapper = timed_async_generator(guard, function)
     elif _is(inspect.iscoroutinefunction, function):
         wrapper = _compile(_COROUTINE, guard, function)
     elif _is(inspect.isgeneratorfunction, function):
@@ -40,9 +56,12 @@ def wrap(guard: Any, function: Function) -> Function:
     else:
         wrapper = _compile(_PLAIN, guard, function)
 
-    # A callable object's attributes, such as a model's parameters, are not the wrapper's to copy.
     functools.update_wrapper(
-        wrapper, function, updated=("__dict__",) if inspect.isroutine(function) else ()
+        wrapper,
+        function,
+        assigned=(*functools.WRAPPER_ASSIGNMENTS, *_CACHE_METHODS),
+        # A callable object's attributes, such as a model's parameters, are not the wrapper's.
+        updated=("__dict__",) if inspect.isroutine(function) else (),
     )
     # Code of its own: torch.compile and the interpreter both keep their caches on the code object.
     code = wrapper.__code__
@@ -59,9 +78,16 @@ def _is(kind: Callable[[object], bool], function: Function) -> bool:
     return kind(function) or kind(type(function).__call__)
 
 
+def _is_made_by(decorator: Function, function: Function) -> bool:
+    return getattr(function, "__code__", None) is decorator(len).__code__
+
+
 def _compile(form: tuple[str, str], guard: Any, function: Function) -> Any:
     spelling = _spell_parameters(function) if isinstance(function, types.FunctionType) else None
-    wrapper = _factory(form, *(spelling or (_ANY_ARGUMENTS, _ANY_ARGUMENTS)))(guard, function)
+    # In the function's own module, where torch.jit.script looks up the names that it uses.
+    module = getattr(function, "__globals__", globals())
+    make = types.FunctionType(_maker_code(form, *(spelling or _ANY_ARGUMENTS)), module)
+    wrapper = make(guard, function, timed_generator)
     if spelling:
         wrapper.__defaults__ = function.__defaults__
         wrapper.__kwdefaults__ = function.__kwdefaults__
@@ -69,32 +95,39 @@ def _compile(form: tuple[str, str], guard: Any, function: Function) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _factory(form: tuple[str, str], parameters: str, arguments: str) -> Any:
+def _maker_code(
+    form: tuple[str, str], parameters: str, arguments: str, names: str
+) -> types.CodeType:
     define, body = form
     source = _TEMPLATE.format(
-        define=define, parameters=parameters, body=body.format(arguments=arguments)
+        define=define, parameters=parameters, body=body.format(arguments=arguments, names=names)
     )
-    namespace: dict[str, Any] = {"__name__": __name__, "_scopeline_generator": timed_generator}
-    exec(compile(source, "<scopeline wrapper>", "exec", dont_inherit=True), namespace)
-    return namespace["make"]
+    namespace: dict[str, types.FunctionType] = {}
+    exec(compile(source, "<scopeline wrapper>", "exec", dont_inherit=True), {}, namespace)
+    return namespace["make"].__code__
 
 
-def _spell_parameters(function: types.FunctionType) -> tuple[str, str] | None:
-    """The parameter list and the arguments that pass it on, unless a name cannot be written."""
+def _spell_parameters(function: types.FunctionType) -> tuple[str, str, str] | None:
+    """The parameters, the arguments that pass them on, and their names, if all can be written."""
     code = function.__code__
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
     by_keyword = [next(names) for _ in range(code.co_kwonlyargcount)]
     rest = ["*" + next(names)] if code.co_flags & inspect.CO_VARARGS else []
     others = ["**" + next(names)] if code.co_flags & inspect.CO_VARKEYWORDS else []
-    if not all(_is_writable(name.lstrip("*")) for name in positional + by_keyword + rest + others):
+    bare = [name.lstrip("*") for name in positional + by_keyword + rest + others]
+    if not all(map(_is_writable, bare)):
         return None
 
     arguments = positional + rest + [f"{name}={name}" for name in by_keyword] + others
     if code.co_posonlyargcount:
         positional.insert(code.co_posonlyargcount, "/")
     divider = ["*"] if by_keyword and not rest else rest
-    return ", ".join(positional + divider + by_keyword + others), ", ".join(arguments)
+    return (
+        ", ".join(positional + divider + by_keyword + others),
+        ", ".join(arguments),
+        ", ".join(bare),
+    )
 
 
 def _is_writable(name: str) -> bool:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from scopeline._arguments import check_choice
-from scopeline._native import ENABLED, scope
+from scopeline._native import scope
 from scopeline._printing import print_report
+from scopeline._profile import Profile
 from scopeline._profiler import Profiler
 from scopeline._views.paddle import paddle
 from scopeline._views.request import Request
@@ -30,6 +31,7 @@ _Path = str | os.PathLike[str] | None
 
 _paddle: list[tuple[Profiler, str]] = []  # at most one, with its state
 _turbo: list[tuple[Profiler, str]] = []  # with their titles, innermost last
+os.register_at_fork(after_in_child=_paddle.clear)
 
 
 def start_profiler(state: str) -> None:
@@ -50,11 +52,13 @@ def stop_profiler(sorted_key: str | None = None, profile_path: _Path = None) -> 
     _check_paddle_arguments(sorted_key, profile_path)
     if not _paddle:
         return
-    recording, _ = _paddle.pop()
+    recording, state = _paddle.pop()
     profile = recording.stop()
     request = Request(sort=None if sorted_key == "default" else sorted_key)
-    if ENABLED:
-        print_report(lambda _: paddle(profile._data, request), sys.stdout)
+    if _was_recorded(profile):
+        print_report(
+            lambda _: paddle(profile._data, request, both_places=state == "All"), sys.stdout
+        )
 
 
 @contextmanager
@@ -97,6 +101,11 @@ def _check_paddle_arguments(sorted_key: str | None, profile_path: _Path) -> None
     check_choice("sort key", sorted_key, ("calls", "total", "max", "min", "ave", "default", None))
 
 
+def _was_recorded(profile: Profile) -> bool:
+    """Not with profiling off, nor in a forked child that inherited the recording."""
+    return bool(profile.clock)
+
+
 def _start_turbo(title: str) -> tuple[Profiler, str]:
     if not isinstance(title, str):
         raise TypeError(f"a profile needs a name, which is a non-empty str, not {title!r}")
@@ -106,5 +115,5 @@ def _start_turbo(title: str) -> tuple[Profiler, str]:
 
 def _print_turbo(recording: Profiler, title: str) -> None:
     profile = recording.stop()
-    if ENABLED:
+    if _was_recorded(profile):
         print_report(lambda _: turbo(profile._data, Request(), title), sys.stderr)

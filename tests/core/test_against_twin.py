@@ -79,12 +79,12 @@ class Machine:
                 continue
             assert row.mean_ns == pytest.approx(statistics.fmean(durations), rel=1e-12)
             assert row.min_ns <= row.p50_ns <= row.p90_ns <= row.p99_ns <= row.max_ns
-            if exact:
-                assert (row.min_ns, row.max_ns) == (durations[0], durations[-1])
-                assert row.std_ns == pytest.approx(statistics.pstdev(durations), rel=1e-6, abs=1e-3)
-                for percent, value in (50, row.p50_ns), (90, row.p90_ns), (99, row.p99_ns):
-                    true = durations[math.ceil(len(durations) * percent / 100) - 1]
-                    assert value == pytest.approx(true, rel=0.07, abs=1)
+            extremes = pytest.approx((durations[0], durations[-1]), rel=0 if exact else 0.07, abs=0)
+            assert (row.min_ns, row.max_ns) == extremes
+            assert row.std_ns == pytest.approx(statistics.pstdev(durations), rel=1e-6, abs=1e-3)
+            for percent, value in (50, row.p50_ns), (90, row.p90_ns), (99, row.p99_ns):
+                true = durations[math.ceil(len(durations) * percent / 100) - 1]
+                assert value == pytest.approx(true, rel=0.07, abs=1)
 
     @contextlib.contextmanager
     def running(self):
@@ -158,7 +158,9 @@ def test_scopes_and_profilers_on_threads(clock, program):
 
 
 switches = st.just(("switch",))
-task_controls = st.tuples(st.sampled_from(["reset", "check"]), st.just(0))
+task_controls = st.tuples(st.sampled_from(["reset", "check"]), st.integers(0, 1)) | st.just(
+    ("toggle", 1)
+)
 
 
 @given(programs(waits | switches | switches | task_controls, ["with", "task"]))

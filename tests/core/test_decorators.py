@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import functools
 import inspect
 import pickle
@@ -6,7 +7,7 @@ import pickle
 import pytest
 
 from scopeline import Profiler, perf_guard, scope
-from support.checks import calls, figures
+from support.checks import calls, figures, run_python
 
 
 @scope
@@ -150,3 +151,41 @@ def test_a_cancelled_coroutine_is_counted():
     with Profiler() as profiler:
         asyncio.run(main())
     assert calls(profiler.profile) == {"forever": 1}
+
+
+def test_over_a_context_manager_it_times_the_block(clock):
+    @scope
+    @contextlib.contextmanager
+    def autocast():
+        with contextlib.suppress(KeyError):
+            yield "value"
+
+    @scope
+    @contextlib.asynccontextmanager
+    async def connection():
+        yield
+
+    async def main():
+        async with connection():
+            clock.advance(2)
+
+    with Profiler() as profiler, autocast() as value:
+        asyncio.run(main())
+        clock.advance(5)
+        raise KeyError
+    assert value == "value"
+    assert figures(profiler.profile) == {"autocast": (1, 7), "autocast/connection": (1, 2)}
+
+
+def test_over_a_cache_it_keeps_the_caches_methods():
+    cached = scope(functools.cache(abs))
+    assert (cached(-1), cached(-1), cached.cache_info().hits) == (1, 1, 1)
+
+
+def test_torchscript_still_compiles_it(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "model.py").write_text(
+        "import torch, scopeline\n@scopeline.scope\ndef double(x):\n    return torch.add(x, x)\n"
+    )
+    source = "import model, torch; assert torch.jit.script(model.double)(torch.ones(1)) == 2"
+    run_python(source, env={"PYTHONPATH": str(tmp_path)})

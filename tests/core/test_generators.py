@@ -73,6 +73,16 @@ class TestDecorated:
         assert value() is None
         generator.close()
 
+    def test_keeps_no_argument_alive(self):
+        @scope
+        def consume(tensor):
+            alive = weakref.ref(tensor)
+            del tensor
+            yield alive()
+
+        generator = consume(Tensor())
+        assert list(generator) == [None]
+
     def test_stays_awaitable(self):
         @scope
         @types.coroutine
@@ -228,10 +238,11 @@ class TestGuardOpenAcrossYield:
             clock.call("inner", 4)
         assert figures(profiler.profile) == {"outer": (1, 4), "outer/inner": (1, 4)}
 
-    def test_ends_with_its_parent_and_its_late_exit_closes_nothing(self, clock):
+    @pytest.mark.parametrize("opening", [scope, contextlib.contextmanager(holding)])
+    def test_ends_with_its_parent_and_its_late_exit_closes_nothing(self, clock, opening):
         with Profiler() as profiler:
             generator = holding("held")
-            with scope("parent"):
+            with opening("parent"):
                 next(generator)
                 clock.advance(1)
             with scope("held"):
@@ -245,11 +256,12 @@ class TestGuardOpenAcrossYield:
         }
         assert profiler.profile.dropped == {"cut_short": 1}
 
-    def test_ending_under_its_consumers_scope_leaves_that_running(self, clock):
+    @pytest.mark.parametrize("opening", [scope, contextlib.contextmanager(holding)])
+    def test_ending_under_its_consumers_scope_leaves_that_running(self, clock, opening):
         with Profiler() as profiler:
             generator = holding("held")
             next(generator)
-            with scope("consumer"):
+            with opening("consumer"):
                 clock.advance(1)
                 generator.close()
                 clock.call("after", 10)

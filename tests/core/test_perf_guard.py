@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import copy
 import enum
@@ -132,6 +133,35 @@ def test_through_exit_stack_and_a_wrapper_class(capsys):
     assert calls(perf.profile) == {"info": 1, "info/inner": 1, "info/inner/wrapped": 1}
     assert not perf.profile.warnings
     assert "info Time line:" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("where", ["task", "thread"])
+def test_an_exit_stack_may_be_closed_somewhere_else(clock, capsys, where):
+    stack = contextlib.ExitStack()
+
+    async def start_up():
+        return stack.enter_context(perf_guard("server"))
+
+    async def shut_down():
+        stack.close()
+
+    perf = asyncio.run(start_up()) if where == "task" else stack.enter_context(perf_guard("server"))
+    clock.advance(5)
+    asyncio.run(shut_down()) if where == "task" else in_thread(stack.close)
+    assert figures(perf.profile, "calls", "open", "total_ns") == {"server": (1, 0, 5)}
+    assert "server Time line:" in capsys.readouterr().err
+
+
+def test_near_the_recursion_limit_the_exception_stays_the_programs():
+    def descend():
+        try:
+            descend()
+        except RecursionError:
+            with perf_guard("deep"):
+                raise KeyError from None
+
+    with pytest.raises(KeyError):
+        descend()
 
 
 def test_an_exit_with_no_entry_gives_one_warning_and_harms_nothing():

@@ -141,3 +141,26 @@ class TestEvents:
         assert list(window.profile.events()["path"]) == ["inside"] * 20
         assert list(outer.profile.events()["path"]) == ["inside", "inside", "after"]
         assert outer.profile.dropped == {"events": 19}
+
+
+def test_a_profiler_that_is_dropped_stops(capsys):
+    Profiler().start()
+    with perf_guard("info"):
+        pass
+    assert "info Time line:" in capsys.readouterr().err
+
+
+def test_a_window_has_only_its_own_part_of_a_suspended_generator(clock):
+    @scope
+    def steps():
+        clock.advance(1000)
+        yield
+        clock.advance(2)
+
+    with Profiler():
+        generator = steps()
+        next(generator)
+        with Profiler() as window:
+            clock.advance(50)
+            list(generator)
+    assert figures(window.profile, "total_ns", "mean_ns", "max_ns") == {"steps": (2, 2, 2)}

@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import pickle
 import weakref
 
 import pytest
@@ -155,6 +156,7 @@ def test_keeps_neither_tasks_nor_their_values_alive():
         value = weakref.ref(variable.get())
         with scope("a"):
             variable.set(None)
+            pickle.dumps(list(contextvars.copy_context().values()))
             assert value() is None
 
     async def main():

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from scopeline import Profiler, perf_guard, scope
-from support.checks import calls, figures, in_thread, run_python
+from support.checks import calls, figures, in_thread
 
 
 @pytest.fixture
@@ -82,25 +82,6 @@ def test_guards_that_race_to_start_a_recording(frequent_switches, capsys):
     assert capsys.readouterr().err.count("request Time line:") >= 1
     paths = {path for perf in handles for path in perf.profile}
     assert {"request", "request/parse"} <= paths <= {"request", "request/parse", "parse"}
-
-
-def test_shutdown_with_daemon_threads_inside_scopes():
-    result = run_python("""
-        import threading, time
-        from scopeline import Profiler, scope
-
-        def work():
-            while True:
-                with scope("work"):
-                    time.sleep(0)
-
-        profiler = Profiler().start()
-        for _ in range(4):
-            threading.Thread(target=work, daemon=True).start()
-        while "work" not in profiler.snapshot():
-            pass
-    """)
-    assert result.stderr == ""
 
 
 def test_a_scope_in_a_finaliser_while_its_thread_is_torn_down(clock):

@@ -9,8 +9,6 @@ from gpu.driver import OPTIONAL_FUNCTIONS, PROFILER_FUNCTIONS, build, on_new_thr
 from gpu.frameworks import make_cupy, make_torch
 from gpu.probes import run_probe
 
-QUICK_BUILD = ["-O0"]
-
 IMPORTS = """
 import ctypes, json, os, threading, time
 from ctypes import byref
@@ -36,16 +34,6 @@ def pair(stream, nanoseconds):
     gpu.launch(stream, nanoseconds)
     return start, gpu.record(stream)
 """
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("stand_in")
-
-
-@pytest.fixture(scope="module")
-def library(folder):
-    return build(folder, flags=QUICK_BUILD)
 
 
 def play(library, code, setup=RUNNING):
@@ -150,10 +138,7 @@ def test_only_exit_handlers_registered_after_init_may_call(library):
 def test_variants_lack_only_the_named_exports(folder):
     absent = sorted([*OPTIONAL_FUNCTIONS, "cuEventElapsedTime_v2"])
     assert len(PROFILER_FUNCTIONS) == 24
-    assert (
-        sorted(run_probe("attach", build(folder, without=absent, flags=QUICK_BUILD))["missing"])
-        == absent
-    )
+    assert sorted(run_probe("attach", build(folder, without=absent))["missing"]) == absent
 
 
 def test_library_is_found_by_soname_and_can_be_unusable(library):

@@ -6,7 +6,7 @@ from support.native import build, exported_symbols, library, run
 
 FROZEN = """
     begin begin_guard end start reset snapshot stop profile_free row_at find_row wall_ns dropped
-    report detail_begin detail_begin_hashed detail_recording
+    report detail_begin detail_begin_hashed detail_recording begin_cuda begin_cuda_guard
 """
 FOR_THE_BINDING = "private_api private_thread"
 
@@ -18,8 +18,8 @@ def test_exported_symbols():
 
 def test_struct_layouts(tmp_path):
     assert run(build("layout.c", tmp_path / "layout")).stdout.split() == [
-        *map(str, range(0, 14 * 8, 8)),
-        *("0", "8"),
+        *map(str, range(0, 19 * 8, 8)),
+        *("0", "8", "16", "20"),
     ]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from scopeline import compat, perf_guard
-from support.checks import calls
+from support.checks import calls, run_python
 
 
 def test_paddle_profiler_prints_to_stdout(clock, capsys):
@@ -68,3 +68,14 @@ def test_turbo_enable_and_disable_inside_another_recording(clock, capsys):
 def test_turbo_checks_the_name(name):
     with pytest.raises((TypeError, ValueError), match="non-empty str"):
         compat.enable_perf(name)
+
+
+def test_guards_that_a_child_inherits_are_silent():
+    result = run_python("""
+        import os
+        from scopeline import compat
+        with compat.profiler("CPU"), compat.pref_guard("info"):
+            if os.fork():
+                os.wait()
+    """)
+    assert (result.stdout.count("Report"), result.stderr.count("Time line")) == (1, 1)

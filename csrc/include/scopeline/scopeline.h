@@ -52,7 +52,13 @@ SCOPELINE_API scopeline_token scopeline_begin(const char* name) SCOPELINE_IF_OFF
 /* A scope that, if nothing is recording, starts a recording and prints it to stderr at its end. */
 SCOPELINE_API scopeline_token scopeline_begin_guard(const char* name) SCOPELINE_IF_OFF(return 0;)
 
-/* Ends either kind, on the thread that began it. */
+/* The same two, also timed on a cudaStream_t or CUstream. Null is the legacy default stream. */
+SCOPELINE_API scopeline_token scopeline_begin_cuda(const char* name, void* stream)
+    SCOPELINE_IF_OFF(return 0;)
+SCOPELINE_API scopeline_token scopeline_begin_cuda_guard(const char* name, void* stream)
+    SCOPELINE_IF_OFF(return 0;)
+
+/* Ends any kind, on the thread that began it. */
 SCOPELINE_API void scopeline_end(scopeline_token token) SCOPELINE_IF_OFF()
 
 /* Recordings that print nothing */
@@ -64,9 +70,11 @@ typedef struct scopeline_profile scopeline_profile;
 typedef struct scopeline_options {
     size_t size;   /* of this struct */
     size_t events; /* each thread's buffer of latest calls; 0 keeps statistics only */
+    int cuda;      /* as device="cuda" in Python */
+    int nvtx;      /* forwards scopes to Nsight */
 } scopeline_options;
 
-#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536}
+#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536, 0, 0}
 
 /* Null options are the defaults. The result is null if nothing can be recorded. */
 SCOPELINE_API scopeline_profiler* scopeline_start(const scopeline_options* options)
@@ -102,6 +110,11 @@ typedef struct scopeline_row {
     int64_t p90_ns;
     int64_t p99_ns;
     double percent;
+    uint64_t gpu_calls;
+    int64_t gpu_ns;
+    int64_t gpu_self_ns;
+    int64_t gpu_min_ns;
+    int64_t gpu_max_ns;
 } scopeline_row;
 
 /* In the order of the time line. Null past the last. */
@@ -127,6 +140,7 @@ SCOPELINE_API const char* scopeline_report(const scopeline_profile* profile)
 /* For the macros only. */
 
 #define SCOPELINE_DETAIL_GUARD 1u
+#define SCOPELINE_DETAIL_CUDA 2u
 
 SCOPELINE_API scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name,
                                                             size_t length)
@@ -168,12 +182,18 @@ static inline __attribute__((unused)) void scopeline_detail_end(const scopeline_
     SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? scopeline_begin(name) : 0)
 #define SCOPELINE_FUNCTION() SCOPELINE_SCOPE(__func__)
 #define SCOPELINE_PERF_GUARD(name) SCOPELINE_DETAIL_BLOCK(scopeline_begin_guard(name))
+#define SCOPELINE_CUDA_SCOPE(name, stream) \
+    SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? scopeline_begin_cuda(name, stream) : 0)
+#define SCOPELINE_CUDA_PERF_GUARD(name, stream) \
+    SCOPELINE_DETAIL_BLOCK(scopeline_begin_cuda_guard(name, stream))
 
 #elif !defined(__cplusplus)
 
 #define SCOPELINE_SCOPE(name) ((void)0)
 #define SCOPELINE_FUNCTION() ((void)0)
 #define SCOPELINE_PERF_GUARD(name) ((void)0)
+#define SCOPELINE_CUDA_SCOPE(name, stream) ((void)0)
+#define SCOPELINE_CUDA_PERF_GUARD(name, stream) ((void)0)
 
 #endif
 

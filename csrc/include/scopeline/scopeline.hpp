@@ -4,12 +4,15 @@
 //   SCOPELINE_SCOPE("name")        a scope whose name is known when compiling
 //   SCOPELINE_FUNCTION()           a scope named after the function
 //   SCOPELINE_DYNAMIC_SCOPE(name)  any string, evaluated only while something is recording
+//   SCOPELINE_CUDA_SCOPE(name, stream), SCOPELINE_CUDA_PERF_GUARD(name, stream)
+//                                  also timed on that stream; any string
 //
 // Each lasts to the end of its block. With -DSCOPELINE_WITH_PROFILER=0 they vanish with their
 // arguments, the classes become empty, and the program needs no library.
 #ifndef SCOPELINE_SCOPELINE_HPP
 #define SCOPELINE_SCOPELINE_HPP
 
+#include <iterator>
 #include <string_view>
 
 #include "scopeline.h"
@@ -27,8 +30,23 @@ class Profile {
   public:
     class Iterator {
       public:
+        using iterator_category = std::forward_iterator_tag;
+        using value_type = Row;
+        using difference_type = std::ptrdiff_t;
+        using pointer = const Row*;
+        using reference = const Row&;
+
+        SCOPELINE_DETAIL_INLINE Iterator() : Iterator(nullptr) {}
+        SCOPELINE_DETAIL_INLINE const Row* operator->() const { return row(); }
         SCOPELINE_DETAIL_INLINE const Row& operator*() const { return *row(); }
         SCOPELINE_DETAIL_INLINE Iterator& operator++() { return ++index_, *this; }
+        SCOPELINE_DETAIL_INLINE Iterator operator++(int) {
+            const Iterator before = *this;
+            return ++*this, before;
+        }
+        SCOPELINE_DETAIL_INLINE bool operator==(const Iterator& other) const {
+            return row() == other.row();
+        }
         SCOPELINE_DETAIL_INLINE bool operator!=(const Iterator& other) const {
             return row() != other.row();
         }
@@ -131,38 +149,47 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin_constant(const char* name) {
     return SCOPELINE_DETAIL_RECORDING() ? scopeline_detail_begin_hashed(hash, name, length) : 0;
 }
 
-SCOPELINE_DETAIL_INLINE scopeline_token begin(std::string_view name, unsigned flags, void* stream) {
+SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, std::string_view name, void* stream) {
     return scopeline_detail_begin(name.data(), name.size(), flags, stream);
 }
 
-SCOPELINE_DETAIL_INLINE scopeline_token begin(const char* name, unsigned flags, void* stream) {
-    return name ? begin(std::string_view(name), flags, stream) : 0;
+SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, const char* name, void* stream) {
+    return name ? begin(flags, std::string_view(name), stream) : 0;
 }
 
 }  // namespace detail
 
-#define SCOPELINE_DETAIL_BLOCK(token) \
-    const ::scopeline::detail::Scope SCOPELINE_DETAIL_UNIQUE(token)
+#define SCOPELINE_DETAIL_BLOCK(...) \
+    const ::scopeline::detail::Scope SCOPELINE_DETAIL_UNIQUE((__VA_ARGS__))
+#define SCOPELINE_DETAIL_IF_RECORDING(...) \
+    SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? __VA_ARGS__ : 0)
 
-// An error here means that the name is not a constant: use SCOPELINE_DYNAMIC_SCOPE.
-#define SCOPELINE_SCOPE(name)                                                      \
-    SCOPELINE_DETAIL_BLOCK(                                                        \
-        (::scopeline::detail::begin_constant<::scopeline::detail::hash_name(name), \
-                                             ::std::string_view(name).size()>(     \
-            ::std::string_view(name).data())))
+// They are variadic so that an argument may hold a comma, as in name_of<int, float>().
+// An error in the first means that the name is not a constant: use SCOPELINE_DYNAMIC_SCOPE.
+#define SCOPELINE_SCOPE(...)                                                             \
+    SCOPELINE_DETAIL_BLOCK(                                                              \
+        ::scopeline::detail::begin_constant<::scopeline::detail::hash_name(__VA_ARGS__), \
+                                            ::std::string_view(__VA_ARGS__).size()>(     \
+            ::std::string_view(__VA_ARGS__).data()))
 #define SCOPELINE_FUNCTION() SCOPELINE_SCOPE(__func__)
-#define SCOPELINE_DYNAMIC_SCOPE(name) \
-    SCOPELINE_DETAIL_BLOCK(           \
-        SCOPELINE_DETAIL_RECORDING() ? ::scopeline::detail::begin(name, 0, nullptr) : 0)
-#define SCOPELINE_PERF_GUARD(name) \
-    SCOPELINE_DETAIL_BLOCK((::scopeline::detail::begin(name, SCOPELINE_DETAIL_GUARD, nullptr)))
+#define SCOPELINE_DYNAMIC_SCOPE(...) \
+    SCOPELINE_DETAIL_IF_RECORDING(::scopeline::detail::begin(0, __VA_ARGS__, nullptr))
+#define SCOPELINE_PERF_GUARD(...) \
+    SCOPELINE_DETAIL_BLOCK(::scopeline::detail::begin(SCOPELINE_DETAIL_GUARD, __VA_ARGS__, nullptr))
+#define SCOPELINE_CUDA_SCOPE(...) \
+    SCOPELINE_DETAIL_IF_RECORDING(::scopeline::detail::begin(SCOPELINE_DETAIL_CUDA, __VA_ARGS__))
+#define SCOPELINE_CUDA_PERF_GUARD(...) \
+    SCOPELINE_DETAIL_BLOCK(            \
+        ::scopeline::detail::begin(SCOPELINE_DETAIL_CUDA | SCOPELINE_DETAIL_GUARD, __VA_ARGS__))
 
 #else
 
-#define SCOPELINE_SCOPE(name) static_assert(true)
+#define SCOPELINE_SCOPE(...) static_assert(true)
 #define SCOPELINE_FUNCTION() static_assert(true)
-#define SCOPELINE_DYNAMIC_SCOPE(name) static_assert(true)
-#define SCOPELINE_PERF_GUARD(name) static_assert(true)
+#define SCOPELINE_DYNAMIC_SCOPE(...) static_assert(true)
+#define SCOPELINE_PERF_GUARD(...) static_assert(true)
+#define SCOPELINE_CUDA_SCOPE(...) static_assert(true)
+#define SCOPELINE_CUDA_PERF_GUARD(...) static_assert(true)
 
 #endif
 

@@ -8,6 +8,11 @@ def milliseconds(nanoseconds: float | None) -> str:
     return "-" if nanoseconds is None else f"{nanoseconds / 1e6:g}"
 
 
+def one_time(row: Row) -> int:
+    """For a layout with one column of time: the GPU's where it was measured."""
+    return row.total_ns if row.gpu_ns is None else row.gpu_ns
+
+
 def label(row: Row, text: str) -> str:
     return printable(text if row.thread is None else f"thread{row.thread}::{text}")
 

@@ -21,7 +21,8 @@ struct Cleanup {
 
 int names_built = 0;
 
-[[maybe_unused]] std::string name_of(int layer) {
+template <class, class>
+std::string name_of(int layer) {
     ++names_built;
     return "layer" + std::to_string(layer);
 }
@@ -36,7 +37,7 @@ void fail() {
 int main() {
     scopeline::Profiler window;
     for (int layer = 0; layer < 4; ++layer) {
-        SCOPELINE_DYNAMIC_SCOPE(name_of(layer % 2));
+        SCOPELINE_DYNAMIC_SCOPE(name_of<int, float>(layer % 2));
         SCOPELINE_PERF_GUARD("guard");
     }
     try {

@@ -1,4 +1,5 @@
 // Threads come and go at full speed while another reads, opens windows and resets them.
+#include <algorithm>
 #include <atomic>
 #include <scopeline/scopeline.hpp>
 #include <thread>
@@ -26,6 +27,7 @@ uint64_t checked_calls(const scopeline::Profile& profile, bool exact) {
         if (exact) CHECK(finished <= double(row.total_ns) + 1);
         if (exact && row.open == 0) CHECK(finished >= double(row.total_ns) - 1);
     }
+    CHECK(std::count_if(profile.begin(), profile.end(), [](auto& row) { return row.calls; }) <= 3);
     const scopeline::Row *outer = profile.find("outer"), *inner = profile.find("outer/inner");
     if (exact && inner) CHECK(outer && outer->total_ns >= inner->total_ns);
     return inner ? inner->calls : 0;

@@ -1,0 +1,83 @@
+"""What a CUDA scope costs on a real GPU. It needs PyTorch with CUDA."""
+
+import time
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from harness import ROUNDS, Result, Sampler, medians, skipped, statement_timer
+from native_scopes import measure
+from scopeline import Profiler, scope
+
+TORCH_PAIR = "start = Event(enable_timing=True); end = Event(enable_timing=True); start.record(); end.record()"
+
+
+def host_costs(torch: Any) -> dict[str, float]:
+    def drained(statement: str) -> Sampler:
+        timer = statement_timer([statement], {"scope": scope, "Event": torch.cuda.Event}, 384)
+
+        def sample() -> float:
+            torch.cuda.synchronize()
+            time.sleep(0.005)
+            return timer()
+
+        return sample
+
+    with Profiler(device="cuda"):
+        return medians({"scope": drained('with scope("a"): pass'), "torch": drained(TORCH_PAIR)})
+
+
+def step_times(torch: Any) -> dict[str, float]:
+    options = {"batch_first": True, "device": "cuda", "dtype": torch.bfloat16}
+    layers = [torch.nn.TransformerEncoderLayer(1024, 16, 4096, **options).eval() for _ in range(12)]
+    x = torch.randn(32, 512, 1024, device="cuda", dtype=torch.bfloat16)
+
+    def steps() -> float:
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        with torch.no_grad():
+            for layer in layers * 3:
+                with scope("layer"):
+                    layer(x)
+        torch.cuda.synchronize()
+        return 1000 * (time.perf_counter() - start)
+
+    def recorded() -> float:
+        with Profiler(device="cuda"):
+            return steps()
+
+    return medians({"plain": steps, "recorded": recorded}, rounds=41)
+
+
+def run() -> Iterator[Result]:
+    try:
+        torch = import_module("torch")
+        torch.zeros(1, device="cuda")
+    except (ImportError, AssertionError, RuntimeError) as error:
+        skipped("the GPU", error)
+        return
+    device = torch.cuda.get_device_name()
+
+    ns = measure("gpu_scopes.cpp", ["-ldl"], [], ROUNDS)
+    detail = f"{ns['scope']:,.0f} ns, {ns['records']:,.0f} ns; {device}"
+    yield Result(
+        "A C++ scope against two bare records", ns["scope"] / ns["records"], "x", 1.2, None, detail
+    )
+
+    ns = host_costs(torch)
+    detail = f"{ns['scope']:,.0f} ns, {ns['torch']:,.0f} ns"
+    yield Result(
+        "A Python scope against a `torch.cuda.Event` pair",
+        ns["scope"] / ns["torch"],
+        "x",
+        0.5,
+        None,
+        detail,
+    )
+
+    ms = step_times(torch)
+    detail = f"{ms['recorded']:.1f} ms, {ms['plain']:.1f} ms"
+    slowdown = 100 * (ms["recorded"] / ms["plain"] - 1)
+    yield Result(
+        "Slowdown of a transformer with a scope on each layer", slowdown, "%", 1, None, detail
+    )

@@ -1,0 +1,50 @@
+"""The profiler's own share of a CUDA scope, against a stand-in driver whose calls do nothing.
+
+These are no GPU figures: a real driver adds microseconds for the two records.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from harness import ROUNDS, Result, medians, statement_timer
+from native_scopes import measure
+from scopeline import Profiler, scope
+
+
+def python_scope(library: Path) -> dict[str, float]:
+    driver = import_module("gpu.driver").StandIn(library)
+    driver.use_device()
+    driver.set_cheap()
+    # PyTorch's two getters are C functions, and so are these.
+    torch = sys.modules["torch"] = import_module("gpu.frameworks").make_torch()
+    torch._C._cuda_getDevice, torch._C._cuda_getCurrentRawStream = (0).bit_length, abs
+
+    timer = statement_timer(['with scope("a"): pass'], {"scope": scope}, 640)
+
+    def sample() -> float:
+        time.sleep(0.005)
+        timer()
+        return timer()
+
+    with Profiler(device="cuda") as profiler:
+        ns = medians({"scope": sample})
+    row = profiler.profile["a"]
+    assert row.gpu is not None
+    assert row.gpu.calls == row.calls
+    assert not [name for name in driver.calls() if "Synchronize" in name]
+    return ns
+
+
+def run() -> Iterator[Result]:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    with tempfile.TemporaryDirectory() as folder:
+        library = import_module("gpu.driver").build(Path(folder), flags=["-O2"])
+        launcher = ["env", f"LD_LIBRARY_PATH={library.parent}"]
+        native = measure("gpu_scopes.cpp", ["-ldl"], launcher, ROUNDS)
+        yield Result("`SCOPELINE_CUDA_SCOPE`", native["scope"] - native["records"], " ns", 300)
+        what = "A Python scope on PyTorch's current stream, the `with` statement included"
+        yield Result(what, python_scope(library)["scope"], " ns", 300)

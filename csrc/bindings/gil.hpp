@@ -1,0 +1,39 @@
+// Whatever may have to take the GIL back: a release, or a call of Python code.
+#pragma once
+
+#include <Python.h>
+#include <cxxabi.h>
+#include <unistd.h>
+
+namespace scopeline::detail {
+
+// At shutdown an older Python ends a daemon thread that asks for the GIL by unwinding it, which no
+// frame of ours could survive. Newer ones leave it hanging, and so do we.
+template <class Action>
+auto hanging_at_shutdown(Action action) {
+    try {
+        return action();
+    } catch (abi::__forced_unwind&) {
+        for (;;) pause();
+    }
+}
+
+// A new reference, or null.
+template <class... Objects>
+PyObject* call_python(PyObject* function, Objects*... arguments) {
+    return hanging_at_shutdown(
+        [&] { return PyObject_CallFunctionObjArgs(function, arguments..., nullptr); });
+}
+
+template <class Action>
+auto without_gil(Action action) {
+    struct Released {
+        PyThreadState* const state = PyEval_SaveThread();
+        ~Released() {
+            hanging_at_shutdown([&] { PyEval_RestoreThread(state); });
+        }
+    } released;
+    return action();
+}
+
+}  // namespace scopeline::detail

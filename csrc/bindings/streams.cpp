@@ -1,0 +1,98 @@
+#include "bindings/streams.hpp"
+
+#include "bindings/gil.hpp"
+#include "bindings/runtime_link.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+struct Kept {
+    PyObject* stream;
+    Kept* next = nullptr;
+};
+
+std::atomic<Kept*> finished{nullptr};
+
+// PyTorch's own C functions, once they are known to be safe to call.
+std::atomic<PyObject*> torch_device{nullptr}, torch_stream{nullptr};
+std::atomic<PyObject*> current_rule{nullptr}, given_rule{nullptr};
+PyObject* cupy_name;
+
+PyObject* rule(std::atomic<PyObject*>& cached, const char* name) {
+    if (cached) return cached;
+    const nb::object rules =
+        checked(hanging_at_shutdown([] { return PyImport_ImportModule("scopeline._streams"); }));
+    return cached = nb::getattr(rules, name).release().ptr();
+}
+
+cuda::StreamChoice choice_of(nb::handle stream, nb::handle device) {
+    void* handle = PyLong_AsVoidPtr(stream.ptr());
+    if (!handle && PyErr_Occurred()) throw nb::python_error();
+    return {handle, nb::cast<int>(device)};
+}
+
+void look_up(Target& target) {
+    const nb::handle get_stream = torch_stream.load();
+    if (get_stream && !PyDict_GetItem(loaded_modules, cupy_name)) {
+        const nb::object device = checked(call_python(torch_device));
+        target.stream = choice_of(checked(call_python(get_stream.ptr(), device.ptr())), device);
+    } else {
+        const nb::object found = checked(call_python(rule(current_rule, "current_stream")));
+        if (found.is_none()) return;
+        const auto parts = nb::borrow<nb::tuple>(found);
+        target.stream = choice_of(parts[0], parts[1]);
+        target.owner = keep_alive(nb::object(parts[2]).ptr());
+    }
+    target.source = Target::Source::current;
+}
+
+}  // namespace
+
+cuda::StreamChoice given_stream(nb::handle stream) {
+    const auto parts =
+        nb::borrow<nb::tuple>(checked(call_python(rule(given_rule, "given_stream"), stream.ptr())));
+    return choice_of(parts[0], parts[1]);
+}
+
+bool find_current_stream(Target& target) {
+    try {
+        look_up(target);
+    } catch (nb::python_error& error) {
+        if (error.matches(PyExc_Exception)) return true;  // counted as an unknown stream
+        error.restore();
+        return false;
+    } catch (const std::exception&) {
+        // Likewise.
+    }
+    return true;
+}
+
+std::shared_ptr<void> keep_alive(PyObject* stream) {
+    if (stream == Py_None || PyLong_CheckExact(stream)) return nullptr;
+    return {new Kept{Py_NewRef(stream)}, [](Kept* kept) {
+                kept->next = finished;
+                while (!finished.compare_exchange_weak(kept->next, kept)) continue;
+            }};
+}
+
+void release_finished_streams() {
+    if (!finished.load(std::memory_order_relaxed)) return;
+    for (Kept* kept = finished.exchange(nullptr); kept;) {
+        Py_DECREF(kept->stream);
+        delete std::exchange(kept, kept->next);
+    }
+}
+
+void bind_streams(nb::module_& module) {
+    cupy_name = checked(PyUnicode_InternFromString("cupy")).release().ptr();
+    module.def("use_torch_getters", [](nb::object device, nb::object stream) {
+        if (torch_stream) return;
+        torch_device = device.release().ptr();
+        torch_stream = stream.release().ptr();
+    });
+    module.def("shut_down_gpu", [] {
+        if (runtime) runtime->shut_down_gpu();
+    });
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,100 @@
+#include "cuda/anchor.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "runtime/clock.hpp"
+
+namespace scopeline::detail::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The clocks drift apart, and a float of milliseconds is coarser than the GPU's timer past 8 s.
+constexpr auto lifetime = 1s;
+constexpr double farthest_nanoseconds = 2e9;
+
+constexpr int tries = 3;
+constexpr auto patience = 5ms, pause_after_failure = 100ms;
+
+}  // namespace
+
+Result elapsed_nanoseconds(EventHandle from, EventHandle to, double& nanoseconds) {
+    float milliseconds = 0;
+    const Result result = driver().cuEventElapsedTime(&milliseconds, from, to);
+    nanoseconds = double(milliseconds) * 1e6;
+    return result;
+}
+
+void Anchor::begin_round() {
+    const Clock::time_point present = Clock::now();
+    is_fresh_ = event_ && present - taken_ < lifetime;
+    may_renew_ = present - tried_ > pause_after_failure || taken_ >= tried_;
+}
+
+std::optional<Position> Anchor::position_of(EventHandle event) {
+    std::optional<double> distance = is_fresh_ ? nanoseconds_to(event) : std::nullopt;
+    if (!distance || std::abs(*distance) > farthest_nanoseconds) {
+        if (std::exchange(may_renew_, false) && renew()) distance = nanoseconds_to(event);
+    }
+    if (!distance) return std::nullopt;
+    return Position{time_, *distance};
+}
+
+// Drivers are not known to agree on a negative distance.
+std::optional<double> Anchor::nanoseconds_to(EventHandle event) {
+    double distance;
+    if (!call(elapsed_nanoseconds(event_, event, distance))) return std::nullopt;
+    if (distance > 0) return distance;
+    if (!call(elapsed_nanoseconds(event, event_, distance))) return std::nullopt;
+    return -distance;
+}
+
+// Keeps the try with the tightest bracket.
+bool Anchor::renew() {
+    tried_ = Clock::now();
+    if (!stream_ && !call(driver().cuStreamCreate(&stream_, non_blocking_stream))) {
+        stream_ = nullptr;
+        return false;
+    }
+    Ticks tightest = UINT64_MAX;
+    for (int attempt = 0; attempt < tries; ++attempt) {
+        EventHandle event;
+        if (!call(driver().cuEventCreate(&event, 0))) break;
+        const Ticks before = now();
+        Result result = driver().cuEventRecord(event, stream_);
+        if (result == success) {
+            do result = driver().cuEventQuery(event);
+            while (result == not_ready && Clock::now() - tried_ < patience);
+        }
+        const Ticks width = ticks_between(before, now());
+        const bool complete = result != not_ready && call(result);
+        if (complete && width < tightest) {
+            tightest = width;
+            std::swap(event, event_);
+            time_ = before + width / 2;
+            taken_ = Clock::now();
+        }
+        destroy(event);
+        if (!complete) break;
+    }
+    is_fresh_ = is_fresh_ || tightest != UINT64_MAX;
+    return tightest != UINT64_MAX && context_.may_call();
+}
+
+void Anchor::release() {
+    destroy(std::exchange(event_, nullptr));
+    if (stream_ && context_.may_call()) call(driver().cuStreamDestroy_v2(stream_));
+    stream_ = nullptr;
+}
+
+bool Anchor::call(Result result) {
+    if (result != success) context_.note_failure(result);
+    return result == success;
+}
+
+void Anchor::destroy(EventHandle event) {
+    if (event && context_.may_call()) call(driver().cuEventDestroy_v2(event));
+}
+
+}  // namespace scopeline::detail::cuda

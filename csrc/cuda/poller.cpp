@@ -1,0 +1,173 @@
+#include "cuda/poller.hpp"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <thread>
+#include <vector>
+
+#include "cuda/resolver.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/harmless.hpp"
+#include "runtime/limits.hpp"
+
+namespace scopeline::detail::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Sinks = std::vector<std::shared_ptr<Sink>>;
+
+// Polling competes with the application's launches for the driver's locks, so it is unhurried
+// unless somebody waits.
+constexpr auto hurried_pause = 100us, busy_pause = 2000us, idle_pause = 20'000us;
+constexpr auto time_limit_to_leave = 1s;
+
+std::atomic<std::chrono::milliseconds> time_limit{limits::gpu_wait};
+
+class Poller {
+  public:
+    std::atomic<bool> running{false};
+
+    void start() {
+        const std::lock_guard lock(mutex_);
+        if (running || !may_call_driver() || exiting_) return;
+        if (thread_.joinable()) thread_.join();
+        // Handlers run in reverse, so this one comes before the driver's.
+        if (!std::exchange(exit_handler_set_, true)) std::atexit(shut_down);
+        sigset_t all, before;  // the program's signals are not ours to take
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        harmlessly([&] { thread_ = std::thread(&Poller::run, this); });
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        running = thread_.joinable();
+    }
+
+    void subscribe(std::shared_ptr<Sink> sink) {
+        const std::lock_guard lock(mutex_);
+        sinks_.push_back(std::move(sink));
+    }
+
+    void unsubscribe(const Sink& sink, uint64_t last_wanted) {
+        std::unique_lock lock(mutex_);
+        wait(lock, time_limit.load(), [&] { return resolved_ >= last_wanted; });
+        sinks_.erase(std::remove_if(sinks_.begin(), sinks_.end(),
+                                    [&](const auto& known) { return known.get() == &sink; }),
+                     sinks_.end());
+        wait(lock, time_limit_to_leave, [&] { return !sinks_.empty(); });
+    }
+
+    void exit() {
+        std::unique_lock lock(mutex_);
+        const uint64_t issued = Context::pairs_issued();
+        wait(lock, time_limit_to_leave, [&] { return resolved_ >= issued; });
+        exiting_ = true;
+        wait(lock, time_limit_to_leave, [] { return false; });
+        stop_calling_driver();
+    }
+
+  private:
+    // Also ends once the thread has.
+    template <class Done>
+    void wait(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds limit, Done done) {
+        if (running && !done()) {
+            ++waiters_;
+            hurry_.notify_one();
+            progress_.wait_until(lock, Clock::now() + limit, [&] { return !running || done(); });
+            --waiters_;
+        }
+        if (!running && thread_.joinable()) thread_.join();
+    }
+
+    void run() {
+        pthread_setname_np(pthread_self(), "scopeline-gpu");
+        int mode = relaxed_capture_mode;
+        const Result relaxed = driver().cuThreadExchangeStreamCaptureMode(&mode);
+
+        std::unique_lock lock(mutex_);
+        for (uint64_t issued = 0; !exiting_;) {
+            const uint64_t issued_before = std::exchange(issued, Context::pairs_issued());
+            const bool leaving = sinks_.empty();
+            uint64_t oldest = 1;
+            lock.unlock();
+            harmlessly([&] { oldest = round(relaxed, leaving); });
+            lock.lock();
+            if (leaving && sinks_.empty()) break;
+            resolved_ = std::max(resolved_, std::min(issued, oldest - 1));
+            progress_.notify_all();
+            const bool busy = issued != issued_before || resolved_ < issued;
+            hurry_.wait_for(lock, waiters_ ? hurried_pause : busy ? busy_pause : idle_pause);
+        }
+        running = false;
+        progress_.notify_all();
+    }
+
+    // Returns the lowest sequence number still pending.
+    uint64_t round(Result relaxed, bool leaving) {
+        uint64_t oldest = UINT64_MAX;
+        for (Context* context = Context::newest(); context; context = context->older) {
+            // Outside relaxed mode, a query could break the application's graph capture.
+            if (relaxed != success && context->may_call()) context->disable(classify(relaxed));
+            Resolver& resolver = resolvers_.try_emplace(context, *context).first->second;
+            const PairQueue pairs = resolver.poll();
+            if (pairs.front()) deliver(pairs);
+            resolver.put_back(pairs);
+            if (leaving) resolver.release();
+            oldest = std::min(oldest, resolver.oldest_pending());
+        }
+        if (leaving) release_primary_contexts();
+        return oldest;
+    }
+
+    void deliver(const PairQueue& pairs) {
+        const Ticks seen = now();
+        std::unique_lock lock(mutex_);
+        const Sinks sinks = sinks_;
+        lock.unlock();
+        for (const auto& sink : sinks) harmlessly([&] { sink->deliver(pairs.front(), seen); });
+    }
+
+    std::mutex mutex_;
+    std::condition_variable hurry_, progress_;
+    std::thread thread_;
+    Sinks sinks_;
+    uint64_t resolved_ = 0;
+    int waiters_ = 0;
+    bool exiting_ = false, exit_handler_set_ = false;
+    std::map<Context*, Resolver> resolvers_;  // the thread's own
+};
+
+// Never destroyed; a forked child leaks it and starts another.
+Poller*& poller() {
+    static auto* instance = new Poller;
+    return instance;
+}
+
+}  // namespace
+
+void keep_polling() {
+    if (!is_polling()) poller()->start();
+}
+
+bool is_polling() { return poller()->running.load(std::memory_order_relaxed); }
+
+void subscribe(std::shared_ptr<Sink> sink) { poller()->subscribe(std::move(sink)); }
+
+void unsubscribe(const Sink& sink, uint64_t last_wanted) {
+    poller()->unsubscribe(sink, last_wanted);
+}
+
+void shut_down() { poller()->exit(); }
+
+void forget_after_fork() {
+    forget_driver_after_fork();
+    Context::forget_all_after_fork();
+    new (poller()) Poller;
+}
+
+void set_time_limit(std::chrono::milliseconds limit) { time_limit = limit; }
+
+}  // namespace scopeline::detail::cuda

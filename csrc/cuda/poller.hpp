@@ -1,0 +1,34 @@
+// The thread that resolves pairs. It starts with the first pair, and ends with the last recording,
+// leaving no event or stream behind.
+#pragma once
+
+#include <chrono>
+
+#include "cuda/pair.hpp"
+
+namespace scopeline::detail::cuda {
+
+class Sink {
+  public:
+    // On the poller's thread. Every pair in the list had ended on the GPU by `seen`.
+    virtual void deliver(const Pair* first, Ticks seen) = 0;
+
+  protected:
+    ~Sink() = default;
+};
+
+void keep_polling();
+bool is_polling();
+
+void subscribe(std::shared_ptr<Sink> sink);
+// Waits, up to the time limit, until the sink has had the pairs up to that sequence number.
+void unsubscribe(const Sink& sink, uint64_t last_wanted);
+
+// Before the driver is torn down. From then on nothing calls it.
+void shut_down();
+void forget_after_fork();
+
+// For tests.
+void set_time_limit(std::chrono::milliseconds limit);
+
+}  // namespace scopeline::detail::cuda

@@ -1,0 +1,194 @@
+#include "runtime/gpu_table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cuda/context.hpp"
+#include "profile/text.hpp"
+#include "runtime/limits.hpp"
+#include "runtime/marks.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+std::string name_of(const cuda::Pair& pair) {
+    const std::string device = "cuda:" + std::to_string(pair.context->device);
+    if (pair.stream.thread)
+        return device + " per-thread stream " + std::to_string(pair.stream.thread);
+    if (!pair.stream.handle) return device + " default stream";
+    return device + formatted(" stream %p", static_cast<void*>(pair.stream.handle));
+}
+
+}  // namespace
+
+void GpuTable::restart(Ticks time) {
+    Contents fresh;
+    fresh.start = time;
+    const std::lock_guard lock(mutex_);
+    fresh.first = cuda::Context::pairs_issued();
+    std::swap(contents_, fresh);
+}
+
+void GpuTable::close() {
+    const std::lock_guard lock(mutex_);
+    contents_.last = cuda::Context::pairs_issued();
+}
+
+uint64_t GpuTable::last_wanted() const {
+    const std::lock_guard lock(mutex_);
+    return contents_.last == contents_.first || contents_.last == UINT64_MAX ? 0 : contents_.last;
+}
+
+bool GpuTable::is_empty() const {
+    const std::lock_guard lock(mutex_);
+    return std::min(contents_.last, cuda::Context::pairs_issued()) == contents_.first;
+}
+
+void GpuTable::deliver(const cuda::Pair* first, Ticks seen) {
+    const std::lock_guard lock(mutex_);
+    for (const cuda::Pair* pair = first; pair; pair = pair->next) {
+        if (pair->sequence <= contents_.first || pair->sequence > contents_.last) continue;
+        add(*pair, seen);
+        ++contents_.delivered;
+    }
+}
+
+void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
+    const auto lose = [&](Loss loss) { ++contents_.losses[size_t(loss)]; };
+    const cuda::Subject& call = pair.subject;
+    if (pair.skip != cuda::Skip::no) return lose(loss_for(pair.skip));
+    if (is_before(call.host_start, contents_.start)) return lose(Loss::gpu_partial);
+    const uint32_t slot = slot_for(call);
+    if (slot == none) return lose(Loss::gpu_paths);
+
+    GpuMeasure& measure = contents_.slots[slot].measure;
+    measure.finished.add(pair.duration);
+    measure.total += pair.duration;
+    measure.self += std::max<int64_t>(pair.duration - pair.children, 0);
+
+    const uint32_t stream = stream_number(pair);
+    if (most_spans_ == 0) return;
+    if (!pair.position || stream == none) return lose(Loss::events);
+    if (contents_.spans.size() == most_spans_) {
+        contents_.spans.pop_front();
+        lose(Loss::events);
+    }
+    contents_.spans.push_back({slot, stream, call.track, pair.duration, *pair.position,
+                               call.host_start, call.host_end, seen, call.start_order,
+                               call.end_order});
+}
+
+uint32_t GpuTable::slot_for(const cuda::Subject& call) {
+    const auto slot_at = [&](uint64_t serial, uint32_t number, size_t limit) {
+        const uint64_t key = serial << 24 | number;
+        const auto known = contents_.slots_by_node.find(key);
+        if (known != contents_.slots_by_node.end()) return known->second;
+        if (contents_.slots.size() >= limit) return none;
+        contents_.slots.push_back({serial, path_of(*call.node)});
+        return contents_.slots_by_node[key] = uint32_t(contents_.slots.size() - 1);
+    };
+    const uint32_t slot = slot_at(call.log->serial, call.node->index, limits::finished_entries);
+    if (slot != none || contents_.paths.size() >= limits::finished_paths) return slot;
+    // So many threads have come and gone that the profile merges them anyway.
+    return slot_at(0, path_of(*call.node), 2 * limits::finished_entries);
+}
+
+uint32_t GpuTable::path_of(const Node& node) {
+    if (!node.parent) return none;
+    const uint32_t parent = path_of(*node.parent);
+    return node.kind == Node::Kind::floor ? parent
+                                          : contents_.paths.intern(parent, as_text(node.name));
+}
+
+uint32_t GpuTable::stream_number(const cuda::Pair& pair) {
+    const auto known = contents_.stream_numbers.find({pair.context, pair.stream});
+    if (known != contents_.stream_numbers.end()) return known->second;
+    if (contents_.streams.size() >= limits::gpu_streams) return none;
+    contents_.streams.push_back({pair.context->device, name_of(pair)});
+    return contents_.stream_numbers[{pair.context, pair.stream}] =
+               uint32_t(contents_.streams.size() - 1);
+}
+
+// Each span's `path` is still its slot.
+std::vector<Event> GpuTable::placed(const Contents& contents, const TimeScale& scale) {
+    struct Marker {
+        uint64_t serial, order;
+        uint32_t stream;
+        size_t span;
+        bool is_end;
+        int64_t time;
+    };
+    std::vector<Marker> markers;
+    for (size_t at = 0; at < contents.spans.size(); ++at) {
+        const Span& span = contents.spans[at];
+        const double anchor = double(int64_t(span.position.anchor - scale.origin));
+        int64_t end =
+            std::llround(anchor * scale.nanoseconds_per_tick + span.position.nanoseconds_after);
+        // A marker cannot follow the query that saw it, nor precede its record.
+        end = std::max({std::min(end, scale.position(span.seen)), scale.position(span.host_end),
+                        scale.position(span.host_start) + span.duration});
+        const uint64_t serial = contents.slots[span.slot].serial;
+        markers.push_back({serial, span.start_order, span.stream, at, false, end - span.duration});
+        markers.push_back({serial, span.end_order, span.stream, at, true, end});
+    }
+    // Anchors differ by microseconds, but a stream keeps the order of a thread's records.
+    std::sort(markers.begin(), markers.end(), [](const Marker& left, const Marker& right) {
+        return std::tie(left.serial, left.stream, left.order) <
+               std::tie(right.serial, right.stream, right.order);
+    });
+    std::vector<Event> events(contents.spans.size());
+    for (size_t at = 0; at < markers.size(); ++at) {
+        Marker& marker = markers[at];
+        if (at > 0 && markers[at - 1].serial == marker.serial &&
+            markers[at - 1].stream == marker.stream)
+            marker.time = std::max(marker.time, markers[at - 1].time);
+        const Span& span = contents.spans[marker.span];
+        Event& event = events[marker.span];
+        if (marker.is_end)
+            event.duration = marker.time - event.start;
+        else
+            event = {marker.time, 0, span.slot, 0, span.track, span.stream};
+    }
+    return events;
+}
+
+void GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
+                      const TimeScale& scale, bool final) const {
+    std::unique_lock lock(mutex_);
+    const Contents contents = contents_;
+    lock.unlock();
+    for (size_t loss = 0; loss < loss_kinds; ++loss)
+        count_loss(profile, Loss(loss), contents.losses[loss]);
+    if (final)
+        count_loss(profile, Loss::gpu_unfinished,
+                   contents.last - contents.first - contents.delivered);
+    if (profile.threads.empty()) return;
+
+    std::vector<uint32_t> paths(contents.paths.size());
+    for (uint32_t path = 0; path < paths.size(); ++path) {
+        const uint32_t parent = contents.paths.parent(path);
+        paths[path] =
+            profile.paths.intern(parent == none ? none : paths[parent], contents.paths.name(path));
+    }
+    // Serials ascend, and the last thread stands for those that were merged.
+    const auto thread_of = [&](const Slot& slot) {
+        const auto at = std::lower_bound(serials.begin(), serials.end(), slot.serial);
+        const bool apart = at != serials.end() && *at == slot.serial;
+        return uint32_t(apart ? size_t(at - serials.begin()) : serials.size() - 1);
+    };
+    for (const Slot& slot : contents.slots) {
+        profile.entries.push_back({paths[slot.path], thread_of(slot), {}});
+        profile.entries.back().measure.gpu = slot.measure;
+    }
+    profile.streams = contents.streams;
+    std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
+    for (Event event : placed(contents, scale)) {
+        const Slot& slot = contents.slots[event.path];
+        event.path = paths[slot.path];
+        event.thread = thread_of(slot);
+        event.track = tracks.emplace(event.track, uint32_t(tracks.size())).first->second;
+        profile.events.push_back(event);
+    }
+}
+
+}  // namespace scopeline::detail

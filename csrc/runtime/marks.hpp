@@ -1,0 +1,45 @@
+// What the open calls of one stack have outside the call tree: a device, GPU events, NVTX ranges.
+#pragma once
+
+#include <vector>
+
+#include "cuda/nvtx.hpp"
+#include "runtime/frame.hpp"
+#include "runtime/thread_log.hpp"
+
+namespace scopeline::detail {
+
+class Marks {
+  public:
+    // Whether a Python scope entered now would be timed on a stream that it has to look up.
+    bool needs_stream(const ThreadLog& log, Device declared) const;
+
+    // Before the call's host clock starts.
+    void open(ThreadLog& log, Node& node, Language language, Target target);
+
+    void note_start(Ticks start) { marks_.back().opened = start; }
+
+    // For the latest open(). Without `end`, the call was broken off and its GPU time is unknown.
+    // Returns the target that it was opened with.
+    Target close(ThreadLog& log, const Node& node, std::optional<Ticks> end);
+
+  private:
+    struct Mark {
+        Target target;
+        Device device;     // declared here or by an enclosing scope
+        size_t giver;      // the mark that was given a stream, or `none`
+        Ticks opened = 0;  // unlike the call's start, a reset leaves it
+        uint64_t start_order = 0;
+        cuda::OpenPair pair{};
+        nvtx::Range range{};
+    };
+
+    Device enclosing_device(const ThreadLog& log) const;
+    size_t enclosing_giver() const { return marks_.empty() ? none : marks_.back().giver; }
+
+    std::vector<Mark> marks_;
+};
+
+Loss loss_for(cuda::Skip skip);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,6 @@
+#include <scopeline/scopeline.h>
+
+void timed(void* stream) {
+    SCOPELINE_CUDA_SCOPE("native", stream);
+    SCOPELINE_SCOPE("host");
+}
