@@ -9,7 +9,7 @@ from harness import ROUNDS, Result, Sampler, medians, skipped, statement_timer
 from native_scopes import measure
 from scopeline import Profiler, scope
 
-TORCH_PAIR = "start = Event(enable_timing=True); end = Event(enable_timing=True); start.record(); end.record()"
+TORCH_PAIR = "a = Event(enable_timing=True); b = Event(enable_timing=True); a.record(); b.record()"
 
 
 def host_costs(torch: Any) -> dict[str, float]:

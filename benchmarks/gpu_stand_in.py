@@ -30,11 +30,17 @@ def python_scope(library: Path) -> dict[str, float]:
         timer()
         return timer()
 
-    with Profiler(device="cuda") as profiler:
-        ns = medians({"scope": sample})
-    row = profiler.profile["a"]
-    assert row.gpu is not None
-    assert row.gpu.calls == row.calls
+    def recorded() -> float:
+        with Profiler(device="cuda") as profiler:
+            sample()  # fills the pool
+            result = sample()
+        row = profiler.profile["a"]
+        assert row.gpu is not None
+        assert row.gpu.calls == row.calls
+        return result
+
+    getters = statement_timer(["stream(device())"], {"device": (0).bit_length, "stream": abs}, 640)
+    ns = medians({"scope": recorded, "off": sample, "getters": getters})
     assert not [name for name in driver.calls() if "Synchronize" in name]
     return ns
 
@@ -46,5 +52,9 @@ def run() -> Iterator[Result]:
         launcher = ["env", f"LD_LIBRARY_PATH={library.parent}"]
         native = measure("gpu_scopes.cpp", ["-ldl"], launcher, ROUNDS)
         yield Result("`SCOPELINE_CUDA_SCOPE`", native["scope"] - native["records"], " ns", 300)
-        what = "A Python scope on PyTorch's current stream, the `with` statement included"
-        yield Result(what, python_scope(library)["scope"], " ns", 300)
+        ns = python_scope(library)
+        what = (
+            "A Python scope on PyTorch's current stream, less the bare `with` and the two getters"
+        )
+        detail = f"{ns['scope']:.0f} ns, {ns['off']:.0f} ns, {ns['getters']:.0f} ns"
+        yield Result(what, ns["scope"] - ns["off"] - ns["getters"], " ns", 300, None, detail)

@@ -8,6 +8,11 @@ if(WITH_PROFILER)
   list(FILTER runtime_sources EXCLUDE REGEX "compiled_out[.]cpp$")
   add_library(scopeline_runtime SHARED ${runtime_sources})
   target_link_libraries(scopeline_runtime PRIVATE scopeline_profile Threads::Threads ${CMAKE_DL_LIBS})
+  # A GPU scope passes through a dozen small functions in as many files.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT can_optimise_across_files LANGUAGES CXX)
+  set_target_properties(scopeline_runtime PROPERTIES
+    INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_optimise_across_files})
 else()
   add_library(scopeline_runtime SHARED abi/compiled_out.cpp)
 endif()

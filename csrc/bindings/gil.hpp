@@ -21,8 +21,9 @@ auto hanging_at_shutdown(Action action) {
 // A new reference, or null.
 template <class... Objects>
 PyObject* call_python(PyObject* function, Objects*... arguments) {
+    PyObject* const values[] = {arguments..., nullptr};
     return hanging_at_shutdown(
-        [&] { return PyObject_CallFunctionObjArgs(function, arguments..., nullptr); });
+        [&] { return PyObject_Vectorcall(function, values, sizeof...(arguments), nullptr); });
 }
 
 template <class Action>

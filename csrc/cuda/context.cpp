@@ -73,8 +73,15 @@ void Context::note_success() {
 
 Pair* Context::take_pair(Skip& skip) {
     for (skip = Skip::no;; skip = grow()) {
-        const std::lock_guard lock(mutex_);
-        if (Pair* pair = pool_.pop()) return skip = Skip::no, pair;
+        const std::lock_guard lock(lock_);
+        if (Pair* pair = pool_.pop()) {
+            // The poller's core wrote to the next one last.
+            for (size_t offset = 0; offset < sizeof(Pair); offset += 64)
+                __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(pool_.front()) + offset),
+                                   1);
+            skip = Skip::no;
+            return pair;
+        }
         if (skip != Skip::no) return nullptr;
     }
 }
@@ -95,32 +102,32 @@ Skip Context::grow() {
             destroy(pair);
             return skip;
         }
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(lock_);
         pool_.push(pair);
     }
     return Skip::no;
 }
 
 void Context::hand_in(Pair* pair) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(lock_);
     // Under the lock, so that the poller finds every pair up to a count that it has read.
     pair->sequence = pair->subject.log ? ++issued : 0;
     handed_in_.push(pair);
 }
 
 PairQueue Context::take_handed_in() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(lock_);
     return std::exchange(handed_in_, {});
 }
 
 PairQueue Context::take_pool() {
     out_of_memory_ = false;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(lock_);
     return std::exchange(pool_, {});
 }
 
 void Context::recycle(PairQueue& pairs) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(lock_);
     pool_.take_all(pairs);
 }
 

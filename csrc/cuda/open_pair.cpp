@@ -96,7 +96,7 @@ bool OpenPair::nest_in(const OpenPair& outer) {
     return same;
 }
 
-Skip OpenPair::end(Subject subject) {
+Skip OpenPair::end(Subject&& subject) {
     const Skip skip = record_end(*pair_);
     if (skip == Skip::no) pair_->subject = std::move(subject);
     Pair* pair = std::exchange(pair_, nullptr);

@@ -27,7 +27,7 @@ class OpenPair {
     Skip begin(StreamChoice stream, uint64_t thread);
     // True if the two share a stream. The outer one's self time then leaves this one's out.
     bool nest_in(const OpenPair& outer);
-    Skip end(Subject subject);
+    Skip end(Subject&& subject);
 
   private:
     Pair* pair_ = nullptr;

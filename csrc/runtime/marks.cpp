@@ -27,12 +27,13 @@ bool Marks::needs_stream(const ThreadLog& log, Device declared) const {
     return is_gpu(device, log) && enclosing_giver() == none;
 }
 
-void Marks::open(ThreadLog& log, Node& node, Language language, Target target) {
+void Marks::open(ThreadLog& log, Node& node, Language language, Target&& target) {
+    if (target.device == Device::cuda) log.begin_detours();
     const bool declares = target.device != Device::inherited;
     const bool gives = target.source == Target::Source::given;
     const Device device = node.device = declares ? target.device : enclosing_device(log);
     const size_t giver = gives ? marks_.size() : enclosing_giver();
-    Mark& mark = marks_.emplace_back(Mark{std::move(target), device, giver});
+    Mark& mark = marks_.emplace_back(std::move(target), device, giver);
 
     if (log.forwards_nvtx) {
         if (!node.nvtx_label) node.nvtx_label = nvtx::register_label(node.name);
@@ -52,7 +53,7 @@ void Marks::open(ThreadLog& log, Node& node, Language language, Target target) {
         if (mark.pair.nest_in(marks_[outer].pair)) break;
 }
 
-Target Marks::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) {
+void Marks::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) {
     Mark& mark = marks_.back();
     if (mark.pair && !end) log.count(Loss::gpu_partial);
     if (mark.pair && end) {
@@ -61,9 +62,7 @@ Target Marks::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) 
                            *end, mark.start_order, ++log.gpu_records});
         if (skip != cuda::Skip::no) log.count(loss_for(skip));
     }
-    Target target = std::move(mark.target);
     marks_.pop_back();
-    return target;
 }
 
 // A task follows the scope that created it.

@@ -15,16 +15,19 @@ class Marks {
     bool needs_stream(const ThreadLog& log, Device declared) const;
 
     // Before the call's host clock starts.
-    void open(ThreadLog& log, Node& node, Language language, Target target);
+    void open(ThreadLog& log, Node& node, Language language, Target&& target);
 
     void note_start(Ticks start) { marks_.back().opened = start; }
 
     // For the latest open(). Without `end`, the call was broken off and its GPU time is unknown.
-    // Returns the target that it was opened with.
-    Target close(ThreadLog& log, const Node& node, std::optional<Ticks> end);
+    void close(ThreadLog& log, const Node& node, std::optional<Ticks> end);
+    const Target& latest_target() const { return marks_.back().target; }
 
   private:
     struct Mark {
+        Mark(Target&& asked, Device resolved, size_t given_by)
+            : target(std::move(asked)), device(resolved), giver(given_by) {}
+
         Target target;
         Device device;     // declared here or by an enclosing scope
         size_t giver;      // the mark that was given a stream, or `none`

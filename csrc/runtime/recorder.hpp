@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "runtime/clock.hpp"
 #include "runtime/scope_stack.hpp"
 
 namespace scopeline::detail {
@@ -17,6 +18,18 @@ class Recorder : public ThreadLog {
     explicit Recorder(uint64_t recording_number) : recording(recording_number) {}
 
     Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
+    // The usual cases of enter() and exit(), which change nothing if they return false.
+    bool try_enter_quickly(const Name& scope, Owner owner, Target& target) {
+        return needs_marks(target.device, scope.language)
+                   ? stack_.try_push_marked(scope, owner, target)
+                   : try_enter(scope.id, owner, now);
+    }
+    bool try_exit_quickly(const Exit& exit, Ticks end) {
+        Node* node = current;
+        return exit.is_of(node->id, node->owner) ? try_exit(node, end)
+                                                 : stack_.try_finish_marked(exit, end);
+    }
+
     bool needs_stream(Device declared) const { return stack_.needs_stream(declared); }
 
     // The call that ended, if one of this thread's stacks held it.

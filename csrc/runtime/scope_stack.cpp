@@ -9,6 +9,35 @@ namespace scopeline::detail {
 
 ScopeStack::ScopeStack(ThreadLog& log) : log_(log) { log.current = log.floor = &log.tree.root(); }
 
+// These two are push() and finish() for the usual call with marks: on a known path, and not
+// suspended, overflowed, leading or straddling.
+bool ScopeStack::try_push_marked(const Name& name, Owner owner, Target& target) {
+    Node* node = log_.children.find(log_.current, name.id);
+    if (!node) return false;
+    marks_.open(log_, *node, name.language, std::move(target));
+    node->owner = owner | slow_exit_bit;
+    node->call_id = name.id;
+    node->carried = 0;
+    node->leads = false;
+    node->marked = true;
+    log_.current.release(node);
+    const Ticks start = log_.gate == Gate::fast ? read_counter() : now();
+    node->start = start;
+    marks_.note_start(start);
+    return true;
+}
+
+bool ScopeStack::try_finish_marked(const Exit& exit, Ticks end) {
+    Node& node = *log_.current;
+    const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
+                       exit.is_of(node.id, exit.owner) && node.marked && !node.carried &&
+                       !node.leads && node.kind == Node::Kind::scope &&
+                       !log_.straddlers.precedes_a_window(node.start);
+    if (!usual || !log_.try_exit(&node, end)) return false;
+    marks_.close(log_, node, end);
+    return true;
+}
+
 Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
     Node& current = *log_.current;
     frame.nested = current.kind == Node::Kind::overflow;
@@ -25,9 +54,7 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
         log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
 
     const Language language = name ? name->language : node.language;
-    if (target.device == Device::cuda) log_.begin_detours();
-    frame.marked = log_.forwards_nvtx || target.device == Device::cuda ||
-                   (log_.detours && language == Language::python);
+    frame.marked = log_.needs_marks(target.device, language);
     if (frame.marked) marks_.open(log_, node, language, std::move(target));
     if (!frame.start) frame.start = now();
     if (frame.marked) marks_.note_start(frame.start);
@@ -67,7 +94,9 @@ SuspendedFrame ScopeStack::suspend(Ticks end) {
         if (!frame.nested) node.adjustment += duration;
         node.suspended += 1;
     }
-    return {frame, frame.marked ? marks_.close(log_, node, end) : Target{}};
+    SuspendedFrame suspended{frame, frame.marked ? marks_.latest_target() : Target{}};
+    if (frame.marked) marks_.close(log_, node, end);
+    return suspended;
 }
 
 void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {

@@ -28,6 +28,8 @@ class ScopeStack {
     // Opens a call under the current one. Its clock starts at `frame.start`, or else now.
     // Without a name it goes to the overflow row. Returns the start.
     Ticks push(const Name* name, Frame frame, Target&& target);
+    bool try_push_marked(const Name& name, Owner owner, Target& target);
+    bool try_finish_marked(const Exit& exit, Ticks end);
     bool needs_stream(Device declared) const { return marks_.needs_stream(log_, declared); }
 
     // Both take the top call off.

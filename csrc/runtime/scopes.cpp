@@ -14,9 +14,14 @@ auto despite_failure(Action action) noexcept {
     });
 }
 
+void enter_in(Recorder& recorder, const Name& name, Owner owner, Target& target) {
+    if (!recorder.try_enter_quickly(name, owner, target))
+        recorder.enter(name, owner, std::move(target));
+}
+
 // `owner_in` gives the call's owner once the recording is known.
 template <class OwnerIn>
-Owner enter_as_guard(const Name& name, Target&& target, OwnerIn owner_in) {
+Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
     SessionOptions options;
     options.gpu = target.device == Device::cuda;
     SessionRef started;
@@ -24,8 +29,10 @@ Owner enter_as_guard(const Name& name, Target&& target, OwnerIn owner_in) {
     // Other threads' guards may start and end recordings meanwhile.
     while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
     const Owner owner = owner_in(*recorder);
-    const Ticks start = recorder->enter(name, owner, std::move(target), started != nullptr);
-    if (started) set_guard_call(*started, owner, start);
+    if (started)
+        set_guard_call(*started, owner, recorder->enter(name, owner, std::move(target), true));
+    else
+        enter_in(*recorder, name, owner, target);
     return owner;
 }
 
@@ -38,6 +45,15 @@ bool end_on_other_thread(const Exit& exit, Ticks end) {
         return true;
     }
     return false;
+}
+
+SessionRef exit_in(Recorder& recorder, const Exit& exit, Ticks end) {
+    if (recorder.try_exit_quickly(exit, end)) return nullptr;
+    if (const std::optional<Frame> frame = recorder.exit(exit, end))
+        return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
+    const bool found = exit.may_be_elsewhere() && end_on_other_thread(exit, end);
+    if (!found && exit.kind == Exit::Kind::by_hand) recorder.count(Loss::unmatched);
+    return stop_guard_session(exit, false, end);
 }
 
 }  // namespace
@@ -53,32 +69,18 @@ bool needs_stream(Device declared) noexcept {
 
 void enter_scope(const Name& name, Owner owner, Target&& target) noexcept {
     despite_failure([&] {
-        Recorder* recorder = synced_recorder();
-        if (!recorder) return;
-        const bool plain = target.device != Device::cuda && !recorder->forwards_nvtx &&
-                           !(recorder->detours && name.language == Language::python);
-        if (!plain || !recorder->try_enter(name.id, owner, now))
-            recorder->enter(name, owner, std::move(target));
+        if (Recorder* recorder = synced_recorder()) enter_in(*recorder, name, owner, target);
     });
 }
 
 void enter_guard(const Name& name, Owner owner, Target&& target) noexcept {
-    despite_failure(
-        [&] { enter_as_guard(name, std::move(target), [&](Recorder&) { return owner; }); });
+    despite_failure([&] { enter_as_guard(name, target, [&](Recorder&) { return owner; }); });
 }
 
 SessionRef exit_scope(const Exit& exit, Ticks end) noexcept {
-    return despite_failure([&]() -> SessionRef {
+    return despite_failure([&] {
         Recorder* recorder = synced_recorder(end);
-        if (!recorder) return nullptr;
-        Node* node = recorder->current;
-        if (exit.is_of(node->id, node->owner) && recorder->try_exit(node, end)) return nullptr;
-
-        if (const std::optional<Frame> frame = recorder->exit(exit, end))
-            return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
-        const bool found = exit.may_be_elsewhere() && end_on_other_thread(exit, end);
-        if (!found && exit.kind == Exit::Kind::by_hand) recorder->count(Loss::unmatched);
-        return stop_guard_session(exit, false, end);
+        return recorder ? exit_in(*recorder, exit, end) : nullptr;
     });
 }
 
@@ -117,11 +119,11 @@ Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexce
         return token_of(name.id, recorder.token_salt);
     };
     return despite_failure([&]() -> Owner {
-        if (is_guard) return enter_as_guard(name, std::move(target), token_in);
+        if (is_guard) return enter_as_guard(name, target, token_in);
         Recorder* recorder = synced_recorder();
         if (!recorder) return 0;
         const Owner token = token_in(*recorder);
-        enter_scope(name, token, std::move(target));
+        enter_in(*recorder, name, token, target);
         return token;
     });
 }
@@ -130,9 +132,9 @@ void end_native_slowly(Owner token, Ticks end) noexcept {
     if (token == 0) return;
     despite_failure([&] {
         if (!end) end = now();
-        const Recorder* recorder = synced_recorder(end);
+        Recorder* recorder = synced_recorder(end);
         if (!recorder || token_of(token >> 16, recorder->token_salt) != token) return;
-        if (const SessionRef session = exit_scope({0, token, Exit::Kind::by_hand}, end))
+        if (const SessionRef session = exit_in(*recorder, {0, token, Exit::Kind::by_hand}, end))
             print_guard_report(*finish_session(*session));
     });
 }

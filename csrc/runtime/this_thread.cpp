@@ -88,7 +88,7 @@ Recorder* refresh() {
 
 }  // namespace
 
-Recorder* synced_recorder() {
+Recorder* catch_up() {
     Recorder* recorder = scopeline_private_thread->gate == Gate::stale ? refresh() : own_recorder();
     if (!recorder || recorder->same_context()) return recorder;
     recorder->context_seen = *recorder->context_word;
@@ -97,13 +97,6 @@ Recorder* synced_recorder() {
         host->follow_context();
     else
         recorder->switch_task(0, {});
-    return recorder;
-}
-
-Recorder* synced_recorder(Ticks& end) {
-    const bool was_stale = scopeline_private_thread->gate == Gate::stale;
-    Recorder* recorder = synced_recorder();
-    if (was_stale) end = now();
     return recorder;
 }
 

@@ -12,11 +12,23 @@ struct ThreadHome {
     Host* host = nullptr;
 };
 
-// Null if nothing is recording.
-Recorder* synced_recorder();
+Recorder* catch_up();
 
-// The same for an exit at `end`. A reset or a lost moment here moves `end` to the present.
-Recorder* synced_recorder(Ticks& end);
+// Null if nothing is recording.
+inline Recorder* synced_recorder() {
+    HotState& state = *scopeline_private_thread;
+    return SCOPELINE_LIKELY(state.gate != Gate::stale && state.same_context())
+               ? static_cast<Recorder*>(&state)
+               : catch_up();
+}
+
+// The same for an exit at `end`. A reset may have moved the call's start, so `end` moves too.
+inline Recorder* synced_recorder(Ticks& end) {
+    const bool was_stale = scopeline_private_thread->gate == Gate::stale;
+    Recorder* recorder = synced_recorder();
+    if (was_stale) end = now();
+    return recorder;
+}
 
 // As it is, up to date or not. Null if the thread has none.
 Recorder* own_recorder();

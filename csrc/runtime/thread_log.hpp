@@ -30,6 +30,10 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     bool forwards_nvtx = false;
     uint64_t gpu_records = 0;
 
+    bool needs_marks(Device device, Language language) const {
+        return forwards_nvtx || device == Device::cuda || (detours && language == Language::python);
+    }
+
     // For the rest of the recording.
     void begin_detours() {
         detours = true;

@@ -1,6 +1,6 @@
 """The suite for real hardware: pytest -m gpu.
 
-What needs only the driver also runs against the stand-in, so that these tests are themselves tested.
+What needs only the driver also runs against the stand-in, which tests these tests.
 """
 
 import functools
