@@ -130,16 +130,27 @@ Exit::Kind kind_of_exit() {
     return is_driven_by_an_exit(frame) ? Exit::Kind::resumable : Exit::Kind::consumed;
 }
 
-// `end` is 0 if the clock has not been read, `owner` is 0 for the running frame, and `kind` is
-// empty where that frame has to tell.
-[[gnu::noinline]] PyObject* exit_slowly(Site& site, Ticks end, Owner owner,
-                                        std::optional<Exit::Kind> kind) {
+enum class Way { bound, unbound, generator_call };
+
+Exit describe_exit(const Site& site, Owner owner, Way way) {
+    if (way == Way::generator_call) return {site.name.id, owner, Exit::Kind::resumable};
+    Exit exit{site.name.id, owner, way == Way::bound ? kind_of_exit() : Exit::Kind::paired};
+    // A `with` statement leaves from the frame that entered, which says more than the name does.
+    exit.is_only_call =
+        site.open_calls == 0 && (way == Way::unbound || exit.kind == Exit::Kind::by_hand);
+#ifdef Py_GIL_DISABLED
+    exit.guard_is_this_threads = site.creator == PyThread_get_thread_ident();
+#endif
+    return exit;
+}
+
+// `end` is 0 if the clock has not been read, and `owner` is 0 for the running frame.
+[[gnu::noinline]] PyObject* exit_slowly(Site& site, Ticks end, Owner owner, Way way) {
     const Gate gate = scopeline_private_thread->gate;
     if (!end && gate != Gate::stale) end = gate == Gate::fast ? read_counter() : runtime->now();
     PythonThread* thread = PythonThread::current();
     if (gate == Gate::stale) end = runtime->now();  // a reset may have moved the call's start
-    const bool by_frame = owner == 0;
-    if (by_frame) owner = running_frame_of(thread);
+    if (!owner) owner = running_frame_of(thread);
 
     HotState& hot = *scopeline_private_thread;
     Node* top = hot.current;
@@ -147,11 +158,8 @@ Exit::Kind kind_of_exit() {
     const bool on_top = hot.gate != Gate::stale && top->id == site.name.id &&
                         (top->owner & ~slow_exit_bit) == owner;
     if (!on_top || top->owner != owner || !hot.try_exit(top, end))
-        ended = runtime->exit_scope({site.name.id, owner,
-                                     kind     ? *kind
-                                     : on_top ? Exit::Kind::paired
-                                              : kind_of_exit(),
-                                     by_frame && site.open_calls == 0},
+        ended = runtime->exit_scope(on_top ? Exit{site.name.id, owner, Exit::Kind::paired}
+                                           : describe_exit(site, owner, way),
                                     end);
     if (thread) thread->note_place();
     release_finished_streams();
@@ -173,7 +181,7 @@ PyObject* on_exit_call(PyObject* self, PyObject* const*, size_t, PyObject*) {
     } else if (is_off(hot)) {
         Py_RETURN_NONE;
     }
-    return exit_slowly(site, end, 0, std::nullopt);
+    return exit_slowly(site, end, 0, Way::bound);
 }
 
 void destroy_site(PyObject* self) {
@@ -219,6 +227,7 @@ Site* make_site(PyObject* text, const SiteOptions& options) {
     site->bytes = bytes.release().ptr();
     site->text = Py_NewRef(text);
     site->options = options;
+    site->creator = PyThread_get_thread_ident();
     Py_XINCREF(options.stream);
     return site;
 }
@@ -235,7 +244,7 @@ PyObject* make_exit(Site& site) {
 PyObject* exit_unbound(Site& site) {
     site.open_calls -= 1;
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, 0, 0, Exit::Kind::paired);
+    return exit_slowly(site, 0, 0, Way::unbound);
 }
 
 PyObject* enter_as(Site& site, Owner owner) {
@@ -244,7 +253,7 @@ PyObject* enter_as(Site& site, Owner owner) {
 
 PyObject* exit_as(Site& site, Owner owner) {
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, 0, owner, Exit::Kind::resumable);
+    return exit_slowly(site, 0, owner, Way::generator_call);
 }
 
 }  // namespace scopeline::detail

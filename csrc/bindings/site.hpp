@@ -22,6 +22,7 @@ struct Site {
     PyObject* bytes;
     PyObject* text;
     SiteOptions options;
+    unsigned long creator;  // the thread
 };
 
 void create_site_type();

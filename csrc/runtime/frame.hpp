@@ -57,7 +57,9 @@ struct Exit {
     uint64_t id;  // 0 where the owner, a token, says it all
     Owner owner;
     Kind kind;
-    bool is_only_call = false;  // no other call of this guard is open anywhere
+    // No other call of this guard object is open, so its name is enough to find this one.
+    bool is_only_call = false;
+    bool guard_is_this_threads = false;  // other threads have their own object for the name
 
     // ExitStack and wrappers enter and leave from different frames.
     bool may_differ_in_owner() const {

@@ -51,9 +51,11 @@ SessionRef exit_in(Recorder& recorder, const Exit& exit, Ticks end) {
     if (recorder.try_exit_quickly(exit, end)) return nullptr;
     if (const std::optional<Frame> frame = recorder.exit(exit, end))
         return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
-    const bool found = exit.may_be_elsewhere() && end_on_other_thread(exit, end);
+    Exit foreign = exit;
+    if (exit.guard_is_this_threads) foreign.is_only_call = false;
+    const bool found = foreign.may_be_elsewhere() && end_on_other_thread(foreign, end);
     if (!found && exit.kind == Exit::Kind::by_hand) recorder.count(Loss::unmatched);
-    return stop_guard_session(exit, false, end);
+    return stop_guard_session(foreign, false, end);
 }
 
 }  // namespace

@@ -78,11 +78,14 @@ def test_inside_a_profiler_it_is_a_scope_whose_handle_sees_that_profiler(clock, 
     assert calls(perf.profile) == {"info": 1, "before": 1}
 
 
-def test_another_threads_guard_is_a_scope_and_may_stay_open(clock, capsys):
+@pytest.mark.parametrize("through_exit_stack", [False, True])
+def test_another_threads_guard_is_a_scope_and_may_stay_open(clock, capsys, through_exit_stack):
     inside, done = threading.Event(), threading.Event()
 
     def work():
-        with perf_guard("info"):
+        with contextlib.ExitStack() if through_exit_stack else perf_guard("info") as stack:
+            if through_exit_stack:
+                stack.enter_context(perf_guard("info"))
             inside.set()
             done.wait()
 

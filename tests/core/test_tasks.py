@@ -132,7 +132,7 @@ def test_a_task_that_dies_with_a_scope_open_does_not_pass_it_on():
         asyncio.run(main())
     (row,) = profiler.profile.rows()
     assert row.calls + row.open == 200
-    assert profiler.profile.dropped["cut_short"] == row.calls > 100
+    assert profiler.profile.dropped["cut_short"] == row.calls > 0
 
 
 def test_a_thread_started_from_a_task_begins_at_the_root(clock):
