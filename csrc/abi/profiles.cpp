@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "profile/save.hpp"
 #include "profile/timeline.hpp"
 #include "runtime/harmless.hpp"
 #include "runtime/lifecycle.hpp"
@@ -137,4 +138,12 @@ uint64_t scopeline_dropped(const scopeline_profile* profile, const char* cause) 
 const char* scopeline_report(const scopeline_profile* profile) {
     const char* text = profile ? harmlessly([&] { return profile->report(); }) : nullptr;
     return text ? text : "";
+}
+
+int scopeline_save(const scopeline_profile* profile, const char* path) {
+    if (!profile) return 0;
+    if (!path) return EINVAL;
+    int error = ENOMEM;
+    harmlessly([&] { error = save_profile(*profile->profile, path); });
+    return error;
 }

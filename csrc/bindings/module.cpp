@@ -5,6 +5,7 @@
 #include "bindings/guard.hpp"
 #include "bindings/hooks.hpp"
 #include "bindings/profile_data.hpp"
+#include "bindings/profile_files.hpp"
 #include "bindings/python_thread.hpp"
 #include "bindings/sessions.hpp"
 #include "build_id.hpp"
@@ -70,6 +71,7 @@ NB_MODULE(_native, module) {
     bind_factories(module);
     bind_generator_call(module);
     bind_profile_data(module);
+    bind_profile_files(module);
     bind_sessions(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);

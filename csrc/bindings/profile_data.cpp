@@ -2,12 +2,16 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
-#include "bindings/profile_state.hpp"
+#include "bindings/profile_files.hpp"
 #include "bindings/runtime_link.hpp"
+#include "profile/device_usage.hpp"
 #include "profile/losses.hpp"
 #include "profile/text.hpp"
+#include "profile/time_range.hpp"
 #include "profile/timeline.hpp"
 
 namespace scopeline::detail {
@@ -36,6 +40,10 @@ class PartsMaker {
     std::vector<nb::object> names_;
 };
 
+std::optional<uint32_t> unless_none(uint32_t number) {
+    return number == none ? std::nullopt : std::optional(number);
+}
+
 // In the order of the arguments of Row, in _row.py.
 nb::list rows_of(const ProfileData& data, const Query& query) {
     const Profile& profile = *data.profile;
@@ -56,9 +64,9 @@ nb::list rows_of(const ProfileData& data, const Query& query) {
                 ? nb::none()
                 : nb::object(nb::make_tuple(measure.gpu.total, on_gpu.calls, measure.gpu.self,
                                             on_gpu.min, on_gpu.max, on_gpu.mean()));
-        rows.append(nb::make_tuple(parts(row.path, query.grouping == Grouping::name),
-                                   row.thread == none ? std::nullopt : std::optional(row.thread),
-                                   calls.calls, measure.open, measure.total, measure.self,
+        rows.append(nb::make_tuple(parts(row.path, query.grouping == Grouping::name), row.on_gpu,
+                                   unless_none(row.thread), unless_none(row.rank), calls.calls,
+                                   measure.open, measure.total, measure.self,
                                    percent_of_wall(profile, measure.total), spread, gpu));
     }
     return rows;
@@ -77,11 +85,14 @@ void bind_query(nb::module_& module) {
         .def(
             "__init__",
             [](Query* self, uint8_t grouping, uint8_t sort, bool tree, bool threads, bool by_gpu,
-               nb::str match) {
-                new (self) Query{Grouping(grouping), SortKey(sort), tree, threads, by_gpu,
-                                 to_bytes(match)};
+               nb::str match, nb::str category, uint8_t devices) {
+                new (self) Query{
+                    Grouping(grouping), SortKey(sort),   tree, threads, by_gpu, to_bytes(match),
+                    to_bytes(category), Devices(devices)};
             },
-            "grouping"_a, "sort"_a, "tree"_a, "threads"_a, "by_gpu"_a, "match"_a);
+            "grouping"_a, "sort"_a, "tree"_a, "threads"_a, "by_gpu"_a, "match"_a, "category"_a,
+            "devices"_a);
+    module.attr("DEVICES") = nb::make_tuple("both", "cpu", "gpu", "merged");
     module.attr("GROUPINGS") = nb::make_tuple("path", "spelling", "name");
     module.attr("SORT_KEYS") =
         nb::make_tuple("total", "self", "calls", "min", "max", "ave", "first_end");
@@ -89,6 +100,51 @@ void bind_query(nb::module_& module) {
     nb::class_<Style>(module, "Style")
         .def(nb::init<size_t>(), "width"_a)
         .def_static("of", &style_of, "descriptor"_a, "unicode"_a);
+}
+
+void bind_trace_details(nb::class_<ProfileData>& type) {
+    using Data = const ProfileData&;
+    type.def_prop_ro("categories",
+                     [](Data data) { return list_of(data.profile->categories, to_str); })
+        .def_prop_ro("steps",
+                     [](Data data) {
+                         return list_of(data.profile->steps, [](const Step& step) {
+                             return nb::make_tuple(step.number, step.start, step.duration,
+                                                   unless_none(step.rank));
+                         });
+                     })
+        .def_prop_ro("threads",
+                     [](Data data) {
+                         return list_of(data.profile->threads, [](const Thread& thread) {
+                             return nb::make_tuple(to_str(title_of(thread)),
+                                                   unless_none(thread.rank),
+                                                   thread.stream == none ? "cpu" : "gpu");
+                         });
+                     })
+        .def("counters",
+             [](Data data) {
+                 return list_of(data.profile->counters, [](const CounterSeries& counter) {
+                     return nb::make_tuple(to_str(counter.name), counter.samples);
+                 });
+             })
+        .def("devices",
+             [](Data data) {
+                 return list_of(device_usage(*data.profile), [](const DeviceUsage& usage) {
+                     return nb::make_tuple(unless_none(usage.rank), usage.device, usage.busy,
+                                           usage.idle, usage.communication, usage.exposed,
+                                           usage.summed);
+                 });
+             })
+        .def(
+            "between",
+            [](Data data, int64_t start, std::optional<int64_t> end) {
+                if (start < 0 || (end && *end <= start))
+                    throw nb::value_error(
+                        "a time range must start at 0 or later, and end after it starts");
+                return ProfileData{std::make_shared<Profile>(
+                    cut_to_range(*data.profile, start, end.value_or(INT64_MAX)))};
+            },
+            "start_ns"_a, "end_ns"_a.none());
 }
 
 }  // namespace
@@ -100,8 +156,9 @@ void bind_profile_data(nb::module_& module) {
     module.def("display_width", [](nb::str text) { return display_width(to_bytes(text)); });
 
     using Data = const ProfileData&;
-    nb::class_<ProfileData>(module, "ProfileData")
-        .def_prop_ro("guard",
+    nb::class_<ProfileData> type(module, "ProfileData");
+    bind_trace_details(type);
+    type.def_prop_ro("guard",
                      [](Data data) {
                          return data.profile->guard ? to_str(*data.profile->guard) : nb::none();
                      })
@@ -139,9 +196,9 @@ void bind_profile_data(nb::module_& module) {
              [](Data data, const Style& style) {
                  return runtime->guard_report(*data.profile, style);
              })
-        .def("__getstate__", [](Data data) { return state_of(*data.profile); })
-        .def("__setstate__", [](ProfileData* self, nb::tuple state) {
-            new (self) ProfileData{std::make_shared<Profile>(profile_from(state))};
+        .def("__getstate__", [](Data data) { return file_bytes(*data.profile); })
+        .def("__setstate__", [](ProfileData* self, nb::bytes state) {
+            new (self) ProfileData{std::make_shared<Profile>(profile_in(state))};
         });
 }
 

@@ -20,6 +20,24 @@ Histogram merged(const Histogram& left, const Histogram& right) {
     return both;
 }
 
+void Distribution::add(int64_t duration) {
+    if (calls == 0) {
+        min = max = duration;
+    } else {
+        const double shift = double(duration) - mean();
+        squared_deviations += shift * shift * double(calls) / double(calls + 1);
+        min = std::min(min, duration);
+        max = std::max(max, duration);
+    }
+    ++calls;
+    sum += duration;
+    const Histogram::value_type empty{bucket_of(duration), 0};
+    auto bucket = std::lower_bound(histogram.begin(), histogram.end(), empty);
+    if (bucket == histogram.end() || bucket->first != empty.first)
+        bucket = histogram.insert(bucket, empty);
+    ++bucket->second;
+}
+
 void Distribution::merge(const Distribution& other) {
     if (other.calls == 0) return;
     if (calls == 0) {

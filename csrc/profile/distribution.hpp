@@ -19,6 +19,7 @@ struct Distribution {
     double squared_deviations = 0;
     Histogram histogram;
 
+    void add(int64_t duration);
     void merge(const Distribution& other);
 
     // These need at least one call.

@@ -16,7 +16,8 @@ std::vector<size_t> parents_of(const Paths& paths, const std::vector<Row>& rows,
     std::vector<size_t> parents(rows.size(), rows.size());
     for (size_t at = 1; tree && at < rows.size(); ++at) {
         size_t above = at - 1;
-        while (above < rows.size() && !is_under(paths, rows[at].path, rows[above].path))
+        while (above < rows.size() && (rows[at].on_gpu != rows[above].on_gpu ||
+                                       !is_under(paths, rows[at].path, rows[above].path)))
             above = parents[above];
         parents[at] = above;
     }

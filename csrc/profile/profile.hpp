@@ -51,6 +51,7 @@ struct Entry {
     uint32_t path;
     uint32_t thread;
     Measure measure;
+    uint32_t category = none;
 };
 
 struct Thread {
@@ -59,6 +60,10 @@ struct Thread {
     int64_t tracked = 0;
     bool tracked_is_exact = true;
     bool has_tasks = false;
+    std::string process{};
+    uint32_t rank = none;
+    uint32_t run = 0;
+    uint32_t stream = none;  // set for a GPU's stream in an imported trace, which runs no host code
 };
 
 struct Stream {
@@ -77,6 +82,37 @@ struct Event {
     uint32_t stream = none;
 };
 
+// One of the recordings in a merged profile.
+struct Run {
+    int64_t start = 0;
+    int64_t wall = 0;
+};
+
+struct Step {
+    uint64_t number = 0;
+    int64_t start = 0;
+    int64_t duration = 0;
+    uint32_t rank = none;
+};
+
+struct CounterSeries {
+    std::string name;
+    std::string process;
+    uint32_t rank = none;
+    uint32_t run = 0;
+    std::vector<std::pair<int64_t, double>> samples{};  // in order of time
+};
+
+struct DeviceUsage {
+    uint32_t rank = none;
+    int32_t device = 0;
+    int64_t busy = 0;
+    int64_t idle = 0;  // between the device's first span and its last
+    int64_t communication = 0;
+    int64_t exposed = 0;  // communication with no other work beside it
+    int64_t summed = 0;   // the busy times of its streams, added
+};
+
 struct Profile {
     std::optional<std::string> guard;  // the name of the guard that made the recording
     std::string clock;
@@ -90,6 +126,17 @@ struct Profile {
     std::vector<Event> events;
     std::map<std::string, uint64_t> dropped;  // no counter is zero
     std::vector<std::string> warnings;
+
+    std::optional<int64_t> origin;        // what an imported trace's own clock read at the start
+    std::vector<Run> runs;                // empty for one recording: use runs_of()
+    std::vector<std::string> categories;  // each a comma-separated list
+    std::vector<Step> steps;
+    std::vector<CounterSeries> counters;
+    std::vector<DeviceUsage> devices;  // empty where the events tell: use device_usage()
 };
+
+inline std::vector<Run> runs_of(const Profile& profile) {
+    return profile.runs.empty() ? std::vector<Run>{{0, profile.wall}} : profile.runs;
+}
 
 }  // namespace scopeline::detail

@@ -25,17 +25,38 @@ std::vector<uint32_t> group_ids(const Paths& paths, Grouping grouping) {
     return ids;
 }
 
+uint64_t row_key(uint32_t thread, bool on_gpu, uint32_t id) {
+    return pair_key(thread << 1 | uint32_t{on_gpu}, id);
+}
+
+bool is_listed(const std::string& category, const std::string& list) {
+    return (',' + list + ',').find(',' + category + ',') != std::string::npos;
+}
+
 std::vector<Row> grouped(const Profile& profile, const Query& query) {
     const std::vector<uint32_t> ids = group_ids(profile.paths, query.grouping);
     std::unordered_map<uint64_t, size_t> positions;
     std::vector<Row> rows;
     for (const Entry& entry : profile.entries) {
+        const Thread& source = profile.threads[entry.thread];
+        const bool on_gpu = source.stream != none;
+        if (query.devices == (on_gpu ? Devices::cpu : Devices::gpu)) continue;
+        if (!query.category.empty() &&
+            (entry.category == none ||
+             !is_listed(query.category, profile.categories[entry.category])))
+            continue;
+
         const uint32_t thread = query.threads_apart ? entry.thread : none;
-        const auto [at, added] = positions.emplace(pair_key(thread, ids[entry.path]), rows.size());
-        if (added) rows.push_back({entry.path, thread, {}});
+        const bool apart = on_gpu && query.devices != Devices::merged;
+        const auto [at, added] =
+            positions.try_emplace(row_key(thread, apart, ids[entry.path]), rows.size());
+        if (added) rows.push_back({entry.path, thread, {}, on_gpu, source.rank});
+        Row& row = rows[at->second];
+        row.on_gpu = row.on_gpu && on_gpu;
+        if (row.rank != source.rank) row.rank = none;
         const bool nested =
             query.grouping == Grouping::name && profile.paths.is_recursive(entry.path);
-        rows[at->second].measure.merge(entry.measure, nested);
+        row.measure.merge(entry.measure, nested);
     }
     return rows;
 }
@@ -55,12 +76,14 @@ long double value_of(const AnyMeasure& measure, SortKey key) {
 std::vector<uint32_t> in_tree_order(const Paths& paths, const std::vector<Row>& rows,
                                     const std::vector<uint32_t>& sorted) {
     std::unordered_map<uint64_t, uint32_t> positions;
-    for (uint32_t at : sorted) positions.emplace(pair_key(rows[at].thread, rows[at].path), at);
+    for (uint32_t at : sorted)
+        positions.emplace(row_key(rows[at].thread, rows[at].on_gpu, rows[at].path), at);
 
     // A task can outlive the scope that created it, so in a window a row's parent may be missing.
     const auto row_above = [&](const Row& row) {
         for (uint32_t path = paths.parent(row.path); path != none; path = paths.parent(path))
-            if (auto at = positions.find(pair_key(row.thread, path)); at != positions.end())
+            if (auto at = positions.find(row_key(row.thread, row.on_gpu, path));
+                at != positions.end())
                 return at->second;
         return none;
     };
@@ -118,20 +141,34 @@ std::string label_of(const Profile& profile, const Row& row, Grouping grouping) 
                                       : profile.paths.joined(row.path);
 }
 
+std::string title_of(const Thread& thread) {
+    std::string title = thread.rank == none ? "" : "rank " + std::to_string(thread.rank) + ", ";
+    if (!thread.process.empty()) title += thread.process + ", ";
+    return title + thread.name;
+}
+
 double percent_of_wall(const Profile& profile, int64_t time) {
     return profile.wall > 0 ? 100.0 * (double(time) / double(profile.wall)) : 0.0;
 }
 
 std::optional<int64_t> untracked_time(const Profile& profile, uint32_t thread) {
-    int64_t tracked = 0;
-    bool known = true;
+    const std::vector<Run> runs = runs_of(profile);
+    std::vector<int64_t> tracked(runs.size());
+    std::vector<bool> inexact(runs.size());
     for (uint32_t at = 0; at < profile.threads.size(); ++at) {
         if (thread != none && thread != at) continue;
-        known = known && profile.threads[at].tracked_is_exact;
-        tracked = std::max(tracked, profile.threads[at].tracked);
+        const Thread& one = profile.threads[at];
+        if (!one.tracked_is_exact) inexact[one.run] = true;
+        tracked[one.run] = std::max(tracked[one.run], one.tracked);
     }
-    if (tracked >= profile.wall) return 0;
-    return known ? std::optional(profile.wall - tracked) : std::nullopt;
+    int64_t untracked = 0;
+    for (uint32_t run = 0; run < runs.size(); ++run) {
+        if (thread != none && profile.threads[thread].run != run) continue;
+        if (tracked[run] >= runs[run].wall) continue;
+        if (inexact[run]) return std::nullopt;
+        untracked += runs[run].wall - tracked[run];
+    }
+    return untracked;
 }
 
 }  // namespace scopeline::detail

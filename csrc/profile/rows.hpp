@@ -16,6 +16,9 @@ enum class Grouping {
 
 enum class SortKey { total, self, calls, min, max, ave, first_end };
 
+// Where a slice itself ran.
+enum class Devices { both, cpu, gpu, merged };
+
 struct Query {
     Grouping grouping = Grouping::path;
     SortKey sort = SortKey::total;
@@ -23,12 +26,21 @@ struct Query {
     bool threads_apart = false;
     bool by_gpu = false;  // rows with GPU time come first, in order of that time
     std::string match;    // text that the label must contain
+    std::string category{};
+    Devices devices = Devices::both;
+
+    bool filters() const {
+        return !match.empty() || !category.empty() || devices == Devices::cpu ||
+               devices == Devices::gpu;
+    }
 };
 
 struct Row {
     uint32_t path;    // one of the paths in the row
     uint32_t thread;  // `none` where threads are merged
     Measure measure;
+    bool on_gpu = false;
+    uint32_t rank = none;  // also where ranks are merged
 };
 
 // Threads come one after another, each in the order asked for.
@@ -38,9 +50,10 @@ std::vector<Row> select_rows(const Profile& profile, const Query& query);
 std::pair<bool, long double> rank_of(const Measure& measure, const Query& query);
 
 std::string label_of(const Profile& profile, const Row& row, Grouping grouping);
+std::string title_of(const Thread& thread);
 double percent_of_wall(const Profile& profile, int64_t time);
 
-// Wall time outside every scope of a thread or, given `none`, of the busiest one.
+// Wall time outside every scope of a thread or, given `none`, of each run's busiest one.
 std::optional<int64_t> untracked_time(const Profile& profile, uint32_t thread);
 
 }  // namespace scopeline::detail

@@ -50,8 +50,9 @@ class Timeline {
 
     void add_thread(uint32_t thread, std::vector<Row> rows, size_t top) {
         if (thread != none)
-            lines_.push_back({Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
-                                                       printable(profile_.threads[thread].name)});
+            lines_.push_back(
+                {Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
+                                          printable(title_of(profile_.threads[thread]))});
         for (const Folded& item : fold_tail(profile_.paths, std::move(rows), query_, top))
             item.hidden ? add_fold(item) : add_row(item.row);
         add_untracked(thread);
@@ -78,7 +79,7 @@ class Timeline {
     }
 
     void add_untracked(uint32_t thread) {
-        if (!query_.match.empty()) return;
+        if (query_.filters()) return;
         const std::optional<int64_t> time = untracked_time(profile_, thread);
         Measure measure;
         measure.total = measure.self = time.value_or(0);
@@ -102,7 +103,7 @@ class Timeline {
     }
 
     std::string label(const Row& row) const {
-        return printable(label_of(profile_, row, query_.grouping));
+        return printable(label_of(profile_, row, query_.grouping)) + (row.on_gpu ? " [gpu]" : "");
     }
 
     std::string own_cost_note() const {

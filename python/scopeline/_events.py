@@ -32,7 +32,8 @@ _PUBLIC = np.dtype(
 def event_table(data: ProfileData) -> NDArray[np.void]:
     native = np.frombuffer(data.events(), _NATIVE)
     # A parent comes before a child that starts with it: it is no shorter, and its path is older.
-    native = native[np.lexsort((native["path"], -native["duration_ns"], native["start_ns"]))]
+    ties = (native[field] for field in ("stream", "track", "thread", "path"))
+    native = native[np.lexsort((*ties, -native["duration_ns"], native["start_ns"]))]
     table = np.empty(len(native), _PUBLIC)
     table["path"] = np.array(data.paths(), dtype=object)[native["path"]]
     table["stream"] = np.array([*data.streams, None], dtype=object)[native["stream"]]  # none is -1

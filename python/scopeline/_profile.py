@@ -15,6 +15,7 @@ from scopeline._views.request import Request
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
+    from os import PathLike
 
     import numpy as np
     from numpy.typing import NDArray
@@ -41,7 +42,7 @@ class Profile:
 
     @property
     def clock(self) -> str:
-        """The clock that timed it: "tsc", "cntvct" or "monotonic"."""
+        """The clock that timed it: "tsc", "cntvct" or "monotonic"; "unknown" if imported."""
         return self._data.clock
 
     @property
@@ -62,16 +63,27 @@ class Profile:
         *,
         sort: str | None = None,
         match: str | None = None,
+        category: str | None = None,
+        device: str | None = None,
         threads: bool = False,
     ) -> list[Row]:
         """One row for each path, in tree order, or for each name, largest first.
 
         `sort` orders them all by calls, total, self, min, max or ave, descending. `match` keeps
-        those whose path contains a text. `threads=True` keeps threads apart.
+        those whose path contains a text. `threads=True` keeps threads apart. In an imported trace,
+        `category` keeps the slices with that `cat`, and `device` those that ran on "cpu" or "gpu".
         """
         check_choice("grouping", by, ("path", "name"))
-        text = _check_selection(sort, match)
-        query = make_query(by, sort, tree=sort is None, threads=bool(threads), match=text)
+        _check_selection(sort, match, category, device)
+        query = make_query(
+            by,
+            sort,
+            tree=sort is None,
+            threads=bool(threads),
+            match=match or "",
+            category=category or "",
+            device=device,
+        )
         return select(self._data, query)
 
     def report(
@@ -80,19 +92,24 @@ class Profile:
         *,
         sort: str | None = None,
         match: str | None = None,
+        category: str | None = None,
+        device: str | None = None,
         threads: bool | None = None,
         top: int | None = DEFAULT_TOP,
         width: int = LOG_WIDTH,
     ) -> str:
         """The text of a view: timeline, flat, turbo or paddle.
 
-        `sort`, `match` and `threads` are as in rows(), and each view has its own default.
+        `sort`, the filters and `threads` are as in rows(), and each view has its own default.
         The first two views fold all but the `top` largest rows, and fit `width` columns.
         """
         check_choice("view", view, VIEWS)
+        _check_selection(sort, match, category, device)
         request = Request(
             sort=sort,
-            match=_check_selection(sort, match),
+            match=match or "",
+            category=category or "",
+            device=device,
             threads=None if threads is None else bool(threads),
             top=None if top is None else check_count("top", top, 1, sys.maxsize),
             style=Style(check_count("width", width, 1, 10_000)),
@@ -108,6 +125,15 @@ class Profile:
         from scopeline._events import event_table
 
         return event_table(self._data)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a Chrome trace that load() and Perfetto open, gzipped if `path` ends in .gz.
+
+        The file appears whole or not at all.
+        """
+        from scopeline._saving import save
+
+        save(self._data, path)
 
     def __getitem__(self, path: Key) -> Row:
         row = self._index_for(path).get(path)
@@ -141,12 +167,16 @@ class Profile:
             raise TypeError(f"a path is a str or a tuple of names, not {type(path).__name__}")
         if exact not in self._indexes:
             rows = select(self._data, make_query("path" if exact else "spelling", None))
+            rows.sort(key=lambda row: row.device == "cpu")  # the host's row wins
             self._indexes[exact] = {row.parts if exact else row.path: row for row in rows}
         return self._indexes[exact]
 
 
-def _check_selection(sort: str | None, match: str | None) -> str:
+def _check_selection(
+    sort: str | None, match: str | None, category: str | None, device: str | None
+) -> None:
     check_choice("sort key", sort, _SORT_KEYS)
-    if not isinstance(match, str | None):
-        raise TypeError(f"match must be a str or None, not {type(match).__name__}")
-    return match or ""
+    check_choice("device", device, ("cpu", "gpu", None))
+    for what, text in ("match", match), ("category", category):
+        if not isinstance(text, str | None):
+            raise TypeError(f"{what} must be a str or None, not {type(text).__name__}")

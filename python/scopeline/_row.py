@@ -7,7 +7,17 @@ from scopeline._record import Record
 Spread = tuple[int, int, float, float, int, int, int]
 GpuValues = tuple[int, int, int, int, int, float]
 RowValues = tuple[
-    tuple[str, ...], int | None, int, int, int, int, float, Spread | None, GpuValues | None
+    tuple[str, ...],
+    bool,
+    int | None,
+    int | None,
+    int,
+    int,
+    int,
+    int,
+    float,
+    Spread | None,
+    GpuValues | None,
 ]
 
 
@@ -57,9 +67,9 @@ class Row(Record):
 
 
 def make_row(values: RowValues) -> Row:
-    parts, thread, calls, still_open, total_ns, self_ns, percent, spread, gpu = values
+    parts, on_gpu, thread, rank, calls, still_open, total_ns, self_ns, percent, spread, gpu = values
     return Row._of(
-        *("/".join(parts), parts, parts[-1], "cpu", thread, None),
+        *("/".join(parts), parts, parts[-1], "gpu" if on_gpu else "cpu", thread, rank),
         *(calls, still_open, total_ns, self_ns),
         *(spread or (None,) * 7),
         percent,
@@ -68,4 +78,4 @@ def make_row(values: RowValues) -> Row:
 
 
 def zero_row(parts: tuple[str, ...]) -> Row:
-    return make_row((parts, None, 0, 0, 0, 0, 0.0, (0, 0, 0.0, 0.0, 0, 0, 0), None))
+    return make_row((parts, False, None, None, 0, 0, 0, 0, 0.0, (0, 0, 0.0, 0.0, 0, 0, 0), None))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scopeline._native import GROUPINGS, SORT_KEYS, ProfileData, Query
+from scopeline._native import DEVICES, GROUPINGS, SORT_KEYS, ProfileData, Query
 from scopeline._row import Row, make_row
 
 
@@ -14,10 +14,13 @@ def make_query(
     threads: bool = False,
     by_gpu: bool = False,
     match: str = "",
+    category: str = "",
+    device: str | None = None,
+    merge_devices: bool = False,
 ) -> Query:
-    return Query(
-        GROUPINGS.index(by), SORT_KEYS.index(sort or "total"), tree, threads, by_gpu, match
-    )
+    grouping, key = GROUPINGS.index(by), SORT_KEYS.index(sort or "total")
+    devices = DEVICES.index(device or ("merged" if merge_devices else "both"))
+    return Query(grouping, key, tree, threads, by_gpu, match, category, devices)
 
 
 def select(data: ProfileData, query: Query) -> list[Row]:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from scopeline._arguments import check_choice
 from scopeline._native import ENABLED, scope
 from scopeline._printing import print_report
+from scopeline._profile import Profile
 from scopeline._profiler import Profiler
 from scopeline._views.paddle import paddle
 from scopeline._views.request import Request
@@ -55,6 +56,8 @@ def stop_profiler(sorted_key: str | None = None, profile_path: _Path = None) -> 
     request = Request(sort=None if sorted_key == "default" else sorted_key)
     if ENABLED:
         print_report(lambda _: paddle(profile._data, request), sys.stdout)
+        if profile_path is not None:
+            _save_or_warn(profile, profile_path)
 
 
 @contextmanager
@@ -95,6 +98,22 @@ def pref_guard(profile_name: str) -> Iterator[None]:
 
 def _check_paddle_arguments(sorted_key: str | None, profile_path: _Path) -> None:
     check_choice("sort key", sorted_key, ("calls", "total", "max", "min", "ave", "default", None))
+    if profile_path is None:
+        return
+    if not isinstance(profile_path, str | os.PathLike):
+        raise TypeError(f"profile_path must be a path or None, not {type(profile_path).__name__}")
+    path = os.path.abspath(profile_path)
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
+        raise ValueError(f"profile_path must name a file in a folder that exists, not {path!r}")
+
+
+def _save_or_warn(profile: Profile, path: str | os.PathLike[str]) -> None:
+    try:
+        profile.save(path)
+    except (OSError, ValueError, MemoryError) as error:
+        # Not warnings.warn, which raises under -W error.
+        message = f"scopeline: the profile was not saved: {error}\n"
+        print_report(lambda _: message, sys.stderr)
 
 
 def _start_turbo(title: str) -> tuple[Profiler, str]:

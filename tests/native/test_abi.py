@@ -6,7 +6,7 @@ from support.native import build, exported_symbols, library, run
 
 FROZEN = """
     begin begin_guard end start reset snapshot stop profile_free row_at find_row wall_ns dropped
-    report detail_begin detail_begin_hashed detail_recording
+    report save detail_begin detail_begin_hashed detail_recording
 """
 FOR_THE_BINDING = "private_api private_thread"
 

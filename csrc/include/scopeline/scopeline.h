@@ -124,6 +124,11 @@ SCOPELINE_API uint64_t scopeline_dropped(const scopeline_profile* profile, const
 SCOPELINE_API const char* scopeline_report(const scopeline_profile* profile)
     SCOPELINE_IF_OFF(return "";)
 
+/* Writes plain JSON, which scopeline and Perfetto open. The file appears whole or not at all.
+ * Returns 0, or the errno value of what went wrong. A null profile writes nothing and returns 0. */
+SCOPELINE_API int scopeline_save(const scopeline_profile* profile, const char* path)
+    SCOPELINE_IF_OFF(return 0;)
+
 /* For the macros only. */
 
 #define SCOPELINE_DETAIL_GUARD 1u

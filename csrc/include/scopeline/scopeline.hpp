@@ -72,6 +72,11 @@ class Profile {
     }
     SCOPELINE_DETAIL_INLINE const char* report() const { return scopeline_report(profile_); }
 
+    // Returns 0, or the errno value of what went wrong.
+    SCOPELINE_DETAIL_INLINE int save(const char* path) const {
+        return scopeline_save(profile_, path);
+    }
+
   private:
     scopeline_profile* profile_;
 };

@@ -10,12 +10,16 @@ class Request:
         *,
         sort: str | None = None,
         match: str = "",
+        category: str = "",
+        device: str | None = None,
         threads: bool | None = None,
         top: int | None = None,
         style: Style | None = None,
     ) -> None:
         self.sort = sort
         self.match = match
+        self.category = category
+        self.device = device
         self.threads = threads
         self.top = top
         self.style = style or Style(LOG_WIDTH)

@@ -15,5 +15,13 @@ def flat(data: ProfileData, request: Request) -> str:
 
 def _format(by: str, data: ProfileData, request: Request) -> str:
     threads = bool(request.threads)
-    query = make_query(by, request.sort, tree=True, threads=threads, match=request.match)
+    query = make_query(
+        by,
+        request.sort,
+        tree=True,
+        threads=threads,
+        match=request.match,
+        category=request.category,
+        device=request.device,
+    )
     return data.timeline(query, request.top, request.style)

@@ -1,0 +1,120 @@
+// The "scopeline" key of a saved file, listed once for the writer and the reader.
+#pragma once
+
+#include <type_traits>
+
+#include "profile/profile.hpp"
+
+namespace scopeline::detail {
+
+// Saved files open for ever: never rename a key or change a field's default, which is what an
+// absent key means. New keys need no new version, since readers ignore those they do not know.
+// docs/file-format.md describes each.
+constexpr uint64_t file_version = 1;
+
+// A row of the viewer, numbered from 1 by its `tid`.
+struct Lane {
+    uint32_t thread = 0;
+    uint32_t stream = none;
+};
+
+// What turns the file's events back into the profile's.
+struct FileLayout {
+    int64_t shift = 0;  // added to every `ts`, because viewers drop negative times
+    std::vector<Lane> lanes;
+};
+
+struct PathLink {
+    uint32_t parent = none;
+    std::string name;
+};
+
+template <class T, class Field>
+void for_each_field(Field field) {
+    if constexpr (std::is_same_v<T, Profile>) {
+        field("guard", &T::guard);
+        field("clock", &T::clock);
+        field("wall_ns", &T::wall);
+        field("origin_ns", &T::origin);
+        field("disabled", &T::disabled);
+        field("for_gpu", &T::for_gpu);
+        field("dropped", &T::dropped);
+        field("warnings", &T::warnings);
+        field("runs", &T::runs);
+        field("threads", &T::threads);
+        field("streams", &T::streams);
+        field("categories", &T::categories);
+        field("paths", &T::paths);
+        field("entries", &T::entries);
+        field("steps", &T::steps);
+        field("counters", &T::counters);
+        field("devices", &T::devices);
+    } else if constexpr (std::is_same_v<T, FileLayout>) {
+        field("shift_ns", &T::shift);
+        field("lanes", &T::lanes);
+    } else if constexpr (std::is_same_v<T, Lane>) {
+        field("thread", &T::thread);
+        field("stream", &T::stream);
+    } else if constexpr (std::is_same_v<T, PathLink>) {
+        field("parent", &T::parent);
+        field("name", &T::name);
+    } else if constexpr (std::is_same_v<T, Run>) {
+        field("start_ns", &T::start);
+        field("wall_ns", &T::wall);
+    } else if constexpr (std::is_same_v<T, Thread>) {
+        field("name", &T::name);
+        field("process", &T::process);
+        field("rank", &T::rank);
+        field("run", &T::run);
+        field("stream", &T::stream);
+        field("tracked_ns", &T::tracked);
+        field("tracked_is_exact", &T::tracked_is_exact);
+        field("has_tasks", &T::has_tasks);
+    } else if constexpr (std::is_same_v<T, Stream>) {
+        field("device", &T::device);
+        field("name", &T::name);
+    } else if constexpr (std::is_same_v<T, Entry>) {
+        field("path", &T::path);
+        field("thread", &T::thread);
+        field("category", &T::category);
+        field("measure", &T::measure);
+    } else if constexpr (std::is_same_v<T, Measure> || std::is_same_v<T, GpuMeasure>) {
+        field("total_ns", &T::total);
+        field("self_ns", &T::self);
+        field("finished", &T::finished);
+        if constexpr (std::is_same_v<T, Measure>) {
+            field("open", &T::open);
+            field("first_end_ns", &T::first_end);
+            field("own_cost_ns", &T::own_cost);
+            field("gpu", &T::gpu);
+        }
+    } else if constexpr (std::is_same_v<T, Distribution>) {
+        field("calls", &T::calls);
+        field("sum_ns", &T::sum);
+        field("min_ns", &T::min);
+        field("max_ns", &T::max);
+        field("squared_deviations", &T::squared_deviations);
+        field("histogram", &T::histogram);
+    } else if constexpr (std::is_same_v<T, Step>) {
+        field("number", &T::number);
+        field("start_ns", &T::start);
+        field("duration_ns", &T::duration);
+        field("rank", &T::rank);
+    } else if constexpr (std::is_same_v<T, CounterSeries>) {
+        field("name", &T::name);
+        field("process", &T::process);
+        field("rank", &T::rank);
+        field("run", &T::run);
+    } else {
+        static_assert(std::is_same_v<T, DeviceUsage>);
+        field("rank", &T::rank);
+        field("device", &T::device);
+        field("busy_ns", &T::busy);
+        field("idle_ns", &T::idle);
+        field("communication_ns", &T::communication);
+        field("exposed_ns", &T::exposed);
+        field("summed_ns", &T::summed);
+    }
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,117 @@
+#include "profile/merge.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "profile/device_usage.hpp"
+#include "profile/spans.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// The earliest start, if the profiles are different ranks of one job.
+std::optional<int64_t> shared_origin(const std::vector<Profile>& profiles) {
+    std::set<uint32_t> ranks{none};
+    int64_t origin = INT64_MAX;
+    for (const Profile& profile : profiles) {
+        if (!profile.origin || profile.threads.empty()) return std::nullopt;
+        if (!ranks.insert(profile.threads.front().rank).second) return std::nullopt;
+        origin = std::min(origin, *profile.origin);
+    }
+    return origin;
+}
+
+template <class Item>
+uint32_t position_adding(std::vector<Item>& items, const Item& item) {
+    const auto at = uint32_t(std::find(items.begin(), items.end(), item) - items.begin());
+    if (at == items.size()) items.push_back(item);
+    return at;
+}
+
+void append(Profile& whole, Profile part, int64_t shift) {
+    const auto threads = uint32_t(whole.threads.size()), streams = uint32_t(whole.streams.size()),
+               runs = uint32_t(whole.runs.size());
+    const auto shifted = [shift](int64_t time, int64_t length = 0) {
+        int64_t end = shift;
+        add_time(end, std::max<int64_t>(time + length, 0));
+        return time + shift;
+    };
+    for (const DeviceUsage& usage : device_usage(part)) whole.devices.push_back(usage);
+    for (const Run& run : runs_of(part))
+        whole.runs.push_back({shifted(run.start, run.wall), run.wall});
+    add_time(whole.wall, part.wall);
+
+    std::vector<uint32_t> paths, categories;
+    for (uint32_t path = 0; path < part.paths.size(); ++path) {
+        const uint32_t parent = part.paths.parent(path);
+        paths.push_back(
+            whole.paths.intern(parent == none ? none : paths[parent], part.paths.name(path)));
+    }
+    for (const std::string& category : part.categories)
+        categories.push_back(position_adding(whole.categories, category));
+    for (Stream& stream : part.streams) whole.streams.push_back(std::move(stream));
+    for (Thread& thread : part.threads) {
+        thread.run += runs;
+        if (thread.stream != none) thread.stream += streams;
+        whole.threads.push_back(std::move(thread));
+    }
+    for (Entry& entry : part.entries)
+        whole.entries.push_back({paths[entry.path], entry.thread + threads,
+                                 std::move(entry.measure),
+                                 entry.category == none ? none : categories[entry.category]});
+    for (const Event& event : part.events)
+        whole.events.push_back({shifted(event.start, event.duration), event.duration,
+                                paths[event.path], event.thread + threads, event.track,
+                                event.stream == none ? none : event.stream + streams});
+    for (const Step& step : part.steps)
+        whole.steps.push_back(
+            {step.number, shifted(step.start, step.duration), step.duration, step.rank});
+    for (CounterSeries& counter : part.counters) {
+        counter.run += runs;
+        for (auto& sample : counter.samples) sample.first = shifted(sample.first);
+        whole.counters.push_back(std::move(counter));
+    }
+    for (const auto& [cause, count] : part.dropped) whole.dropped[cause] += count;
+    for (const std::string& warning : part.warnings) position_adding(whole.warnings, warning);
+}
+
+}  // namespace
+
+Profile merge_profiles(std::vector<Profile> profiles) {
+    if (profiles.size() == 1) return std::move(profiles.front());
+    Profile whole;
+    whole.guard = profiles.at(0).guard;
+    whole.clock = profiles.front().clock;
+    whole.origin = shared_origin(profiles);
+    whole.disabled = true;
+    size_t events = 0;
+    for (const Profile& part : profiles) events += part.events.size();
+    whole.events.reserve(events);
+    for (Profile& part : profiles) {
+        if (part.guard != whole.guard) whole.guard.reset();
+        if (part.clock != whole.clock) whole.clock = "unknown";
+        whole.disabled = whole.disabled && part.disabled;
+        whole.for_gpu = whole.for_gpu || part.for_gpu;
+        int64_t shift = 0;
+        if (whole.origin) add_time(shift, *part.origin - *whole.origin);
+        append(whole, std::move(part), shift);
+    }
+    whole.devices = added_up(whole.devices);
+    check_sums(whole);
+    return whole;
+}
+
+void check_sums(const Profile& profile) {
+    const auto largest = [](const auto& measure) {
+        return std::max(
+            {std::abs(measure.total), std::abs(measure.self), std::abs(measure.finished.sum)});
+    };
+    int64_t host = 0, gpu = 0;
+    for (const Entry& entry : profile.entries) {
+        const Measure& measure = entry.measure;
+        add_time(host, largest(measure));
+        add_time(gpu, largest(measure.gpu));
+    }
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,75 @@
+// Nests the slices of an imported trace, and computes their statistics.
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/losses.hpp"
+#include "profile/spans.hpp"
+
+namespace scopeline::detail {
+
+struct NestedSlice {
+    int64_t start;
+    int64_t end;
+    uint32_t name;  // a position in the tree's names
+    uint32_t category;
+    bool is_open;  // it lasts until `end`, or until the slice around it ends
+    bool can_have_children;
+    bool is_launch;                   // a call into the GPU's runtime
+    std::optional<int64_t> launched;  // the GPU time that it queued
+};
+
+// Past either, a slice goes under "(other)", where it keeps its name.
+struct TreeLimits {
+    size_t depth;
+    size_t entries;
+};
+
+class SliceTree {
+  public:
+    SliceTree(Profile& profile, const std::vector<std::string>& names, TreeLimits limits,
+              bool keep_events)
+        : profile_(profile),
+          names_(names),
+          limits_(limits),
+          keeps_events_(keep_events),
+          running_(names.size()) {}
+
+    // A stack's slices come in order of start, longest first.
+    void begin_stack(uint32_t thread, uint32_t track);
+    void add(NestedSlice slice);
+    void end_stack();
+
+  private:
+    struct Frame {
+        NestedSlice slice;
+        uint32_t entry;
+        std::optional<Loss> overflow;
+        Coverage children{};
+        std::optional<int64_t> gpu_total{};
+        int64_t gpu_self = 0;
+    };
+
+    struct Child {
+        uint32_t category;
+        uint32_t entry;
+    };
+
+    uint32_t entry_for(uint32_t parent_entry, const NestedSlice& slice, bool may_add);
+    void attribute(int64_t launched);
+    void close();
+
+    Profile& profile_;
+    const std::vector<std::string>& names_;
+    const TreeLimits limits_;
+    const bool keeps_events_;
+    uint32_t thread_ = none, track_ = 0;
+    std::vector<Frame> stack_;
+    std::vector<uint32_t> running_;                      // by name: how many are on the stack
+    std::unordered_multimap<uint64_t, Child> children_;  // of this thread, by parent entry and name
+    int64_t all_time_ = 0;
+};
+
+}  // namespace scopeline::detail

@@ -1,0 +1,114 @@
+#include "trace/reader.hpp"
+
+#include <algorithm>
+
+#include "trace/importer.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+constexpr size_t bytes_to_judge = 64;
+
+std::string counted(uint64_t count, const char* one, const char* many) {
+    return format_count(count) + ' ' + (count == 1 ? one : many);
+}
+
+std::string place_of(const DamageCount& damage) {
+    std::string place = "at byte " + format_count(damage.first_byte);
+    if (damage.places > 1)
+        place += " and in " + counted(damage.places - 1, "other place", "other places");
+    return place;
+}
+
+bool is_binary(std::string_view bytes) {
+    return std::any_of(bytes.begin(), bytes.end(), [](unsigned char byte) {
+        return byte < ' ' && (byte < '\t' || byte > '\r');
+    });
+}
+
+}  // namespace
+
+void TraceReader::scan() {
+    scanner_.scan();
+    if (!scanner_.is_json() && scanner_.first_bytes().size() >= bytes_to_judge)
+        throw Unreadable(why_empty());
+}
+
+Profile TraceReader::finish() && {
+    scanner_.finish();
+    std::optional<Profile> profile = saved_.has_header() ? std::move(saved_).finish(foreign_)
+                                                         : import_trace(trace_, keeps_events_);
+    if (!profile) throw Unreadable(why_empty());
+    add_warnings(*profile);
+    return std::move(*profile);
+}
+
+void TraceReader::event(const RawEvent& event) {
+    // What follows the end of our file belongs to some other header.
+    const bool is_ours =
+        !event.saved_index.empty() && scanner_.damage(Damage::after_end).places == 0;
+    if (is_ours) saved_.add(event);
+    if (!saved_.has_header())
+        trace_.add(event);
+    else if (!is_ours && std::string_view("XBbS").find(event.phase()) != std::string_view::npos)
+        ++foreign_;
+}
+
+void TraceReader::member(std::string_view key, std::string_view value) {
+    if (key == "scopeline")
+        saved_.add_header(value);
+    else
+        trace_.add_member(key, value);
+}
+
+std::string TraceReader::why_empty() const {
+    if (scanner_.is_blank()) return "the file is empty";
+    const std::string_view start = scanner_.first_bytes();
+    if (trace_.events == 0 && is_binary(start))
+        return start.front() == '\n' ? "it looks like protobuf, such as a Perfetto or XPlane "
+                                       "trace. Convert it to a JSON trace first"
+                                     : "it is a binary file, not a JSON trace";
+    if (!scanner_.is_json()) return "it is not JSON, so it is not a Chrome trace";
+
+    std::string cause = "it holds no timed slices";
+    if (trace_.events == 0 && !scanner_.found_event_list())
+        cause = "it is not a Chrome trace: no traceEvents were found";
+    if (trace_.has_samples && scanner_.found_event_list()) cause += ", only sampled stacks";
+    if (trace_.untimed > 0)
+        cause += ": " + counted(trace_.untimed, "event has", "events have") +
+                 " no valid time in microseconds";
+    if (const DamageCount& damage = scanner_.damage(Damage::unreadable); damage.places > 0)
+        return cause + "; it cannot be read " + place_of(damage);
+    if (const DamageCount& damage = scanner_.damage(Damage::cut_short); damage.places > 0)
+        return cause + "; it is cut short " + place_of(damage);
+    return cause;
+}
+
+void TraceReader::add_warnings(Profile& profile) const {
+    const auto warn = [&](const std::string& text) {
+        profile.warnings.push_back(name_ + ": " + text);
+    };
+    const auto lose = [&](const char* cause, uint64_t count) {
+        if (count > 0) profile.dropped[cause] += count;
+    };
+    const std::pair<Damage, const char*> wordings[] = {
+        {Damage::unreadable, "the JSON is damaged "},
+        {Damage::cut_short, "the file is cut short "},
+        {Damage::stray_comma, "a comma is stray or missing "},
+        {Damage::after_end, "more follows the end of the trace "},
+    };
+    for (const auto& [kind, wording] : wordings)
+        if (scanner_.damage(kind).places > 0)
+            warn(wording + place_of(scanner_.damage(kind)) + ". Every whole event was read.");
+    lose("damaged", scanner_.damage(Damage::unreadable).places + scanner_.lost_last_event());
+
+    if (trace_.untimed > 0)
+        warn("left out " + counted(trace_.untimed, "event", "events") +
+             " with no valid time in microseconds.");
+    if (foreign_ > 0)
+        warn("left out " + counted(foreign_, "event", "events") +
+             " that its saved statistics do not describe.");
+    lose("invalid", trace_.untimed + foreign_);
+}
+
+}  // namespace scopeline::detail

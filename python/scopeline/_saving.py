@@ -1,0 +1,52 @@
+"""Writes a profile's file."""
+
+import gzip
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from scopeline._native import ProfileData, Writer, run_unlocked
+
+_GZIP_LEVEL = 3  # higher levels take several times as long, for a file a fifth smaller
+
+
+def save(data: ProfileData, path: str | os.PathLike[str]) -> None:
+    name = os.fsdecode(path)
+    with replacing(name) as file:
+        if name.lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
+                write(data, packed)
+        else:
+            write(data, file)
+
+
+def write(data: ProfileData, stream: BinaryIO | gzip.GzipFile) -> None:
+    writer = Writer(data)
+    while True:
+        run_unlocked(writer.advance())
+        if not (chunk := writer.chunk()):
+            return
+        stream.write(chunk)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole. Pipes and devices are written to."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as file:
+            yield file
+        return
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".scopeline-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            with suppress(OSError):
+                os.chmod(draft, os.stat(target).st_mode)
+            yield file
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
