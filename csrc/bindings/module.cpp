@@ -8,6 +8,7 @@
 #include "bindings/profile_files.hpp"
 #include "bindings/python_thread.hpp"
 #include "bindings/sessions.hpp"
+#include "bindings/text_layout.hpp"
 #include "build_id.hpp"
 #include "runtime/limits.hpp"
 
@@ -72,6 +73,7 @@ NB_MODULE(_native, module) {
     bind_generator_call(module);
     bind_profile_data(module);
     bind_profile_files(module);
+    bind_text_layout(module);
     bind_sessions(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);

@@ -10,6 +10,7 @@
 #include "bindings/runtime_link.hpp"
 #include "profile/device_usage.hpp"
 #include "profile/losses.hpp"
+#include "profile/spans.hpp"
 #include "profile/text.hpp"
 #include "profile/time_range.hpp"
 #include "profile/timeline.hpp"
@@ -99,6 +100,8 @@ void bind_query(nb::module_& module) {
 
     nb::class_<Style>(module, "Style")
         .def(nb::init<size_t>(), "width"_a)
+        .def_rw("unfold", &Style::unfold)
+        .def_rw("warnings", &Style::warnings)
         .def_static("of", &style_of, "descriptor"_a, "unicode"_a);
 }
 
@@ -174,6 +177,21 @@ void bind_profile_data(nb::module_& module) {
                                         [](const Stream& stream) { return to_str(stream.name); });
                      })
         .def("rows", rows_of)
+        .def("names",
+             [](Data data) {
+                 nb::list names;
+                 for (uint32_t path = 0; path < data.profile->paths.size(); ++path)
+                     names.append(to_str(data.profile->paths.name(path)));
+                 return names;
+             })
+        .def("event_categories",
+             [](Data data) {
+                 const EventCategories categories(*data.profile);
+                 std::vector<uint32_t> found;
+                 for (const Event& event : data.profile->events)
+                     found.push_back(categories.of(event));
+                 return nb::bytes(found.data(), found.size() * sizeof(uint32_t));
+             })
         .def("paths",
              [](Data data) {
                  nb::list paths;

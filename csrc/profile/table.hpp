@@ -12,6 +12,8 @@ struct Style {
     bool terminal = false;
     bool unicode = false;
     bool colour = false;
+    bool warnings = true;                     // unless the caller tells them another way
+    std::string unfold = "report(top=None)";  // how this reader asks for every row
 };
 
 // The style that suits a file descriptor.

@@ -29,11 +29,19 @@ _PUBLIC = np.dtype(
 )
 
 
-def event_table(data: ProfileData) -> NDArray[np.void]:
-    native = np.frombuffer(data.events(), _NATIVE)
+def native_events(data: ProfileData) -> NDArray[np.void]:
+    return np.frombuffer(data.events(), _NATIVE)
+
+
+def event_order(native: NDArray[np.void]) -> NDArray[np.intp]:
     # A parent comes before a child that starts with it: it is no shorter, and its path is older.
     ties = (native[field] for field in ("stream", "track", "thread", "path"))
-    native = native[np.lexsort((*ties, -native["duration_ns"], native["start_ns"]))]
+    return np.lexsort((*ties, -native["duration_ns"], native["start_ns"]))
+
+
+def event_table(data: ProfileData) -> NDArray[np.void]:
+    native = native_events(data)
+    native = native[event_order(native)]
     table = np.empty(len(native), _PUBLIC)
     table["path"] = np.array(data.paths(), dtype=object)[native["path"]]
     table["stream"] = np.array([*data.streams, None], dtype=object)[native["stream"]]  # none is -1

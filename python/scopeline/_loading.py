@@ -70,6 +70,10 @@ def read(
     return Profile(reader.result())
 
 
+def files_of(path: Path) -> list[str]:
+    return [member for member in _members(path)[1] if isinstance(member, str)]
+
+
 def _members(source: Path | BinaryIO) -> tuple[bool, list[Source]]:
     """Whether it is a folder, and what it stands for."""
     if not isinstance(source, str | os.PathLike):

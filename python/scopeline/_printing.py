@@ -15,14 +15,14 @@ LOG_WIDTH = 80
 def print_report(render: Callable[[Style], str], stream: TextIO) -> None:
     try:
         encoding = getattr(stream, "encoding", None) or "utf-8"
-        text = render(_style_of(stream, encoding))
+        text = render(style_of(stream, encoding))
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
     except Exception:  # a closed, full or missing stream, or no memory
         return
 
 
-def _style_of(stream: TextIO, encoding: str) -> Style:
+def style_of(stream: TextIO, encoding: str) -> Style:
     try:
         if stream.isatty():
             return Style.of(stream.fileno(), encoding.lower().startswith("utf"))

@@ -5,19 +5,19 @@ from __future__ import annotations
 import sys
 
 from scopeline._arguments import check_choice, check_count
-from scopeline._native import DEFAULT_TOP, ProfileData, Style
+from scopeline._native import ProfileData, Style
 from scopeline._printing import LOG_WIDTH
 from scopeline._row import Row, zero_row
 from scopeline._selection import make_query, select
-from scopeline._views import VIEWS
-from scopeline._views.request import Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from os import PathLike
+    from types import EllipsisType
 
     import numpy as np
+    import pandas as pd
     from numpy.typing import NDArray
 
 Key = str | tuple[str, ...]
@@ -95,15 +95,20 @@ class Profile:
         category: str | None = None,
         device: str | None = None,
         threads: bool | None = None,
-        top: int | None = DEFAULT_TOP,
+        top: int | EllipsisType | None = ...,
+        iterations: int | None = None,
         width: int = LOG_WIDTH,
     ) -> str:
-        """The text of a view: timeline, flat, turbo or paddle.
+        """The text of a view: timeline, flat, turbo, paddle, mxnet or gpu.
 
         `sort`, the filters and `threads` are as in rows(), and each view has its own default.
-        The first two views fold all but the `top` largest rows, and fit `width` columns.
+        `top` keeps the largest rows, and None keeps all. timeline, flat and gpu keep 50 by default,
+        and fit `width` columns. `iterations` gives the mxnet view its figures per iteration.
         """
-        check_choice("view", view, VIEWS)
+        from scopeline._views import find_view
+        from scopeline._views.request import Request
+
+        chosen = find_view(view, iterations)
         _check_selection(sort, match, category, device)
         request = Request(
             sort=sort,
@@ -111,10 +116,30 @@ class Profile:
             category=category or "",
             device=device,
             threads=None if threads is None else bool(threads),
-            top=None if top is None else check_count("top", top, 1, sys.maxsize),
+            top=_optional_count("top", chosen.top if top is ... else top),
+            iterations=_optional_count("iterations", iterations),
             style=Style(check_count("width", width, 1, 10_000)),
         )
-        return VIEWS[view](self._data, request)
+        return chosen.text(self._data, request)
+
+    def to_pandas(
+        self,
+        by: str = "path",
+        *,
+        sort: str | None = None,
+        match: str | None = None,
+        category: str | None = None,
+        device: str | None = None,
+        threads: bool = False,
+    ) -> pd.DataFrame:
+        """rows() as a DataFrame, with `gpu` spread over gpu_calls, gpu_self_ns and so on."""
+        from scopeline._render.as_pandas import as_pandas
+        from scopeline._table import table_of_rows
+
+        rows = self.rows(
+            by, sort=sort, match=match, category=category, device=device, threads=threads
+        )
+        return as_pandas(table_of_rows(rows))
 
     def events(self) -> NDArray[np.void]:
         """The latest calls of each thread, in order of start.
@@ -170,6 +195,10 @@ class Profile:
             rows.sort(key=lambda row: row.device == "cpu")  # the host's row wins
             self._indexes[exact] = {row.parts if exact else row.path: row for row in rows}
         return self._indexes[exact]
+
+
+def _optional_count(what: str, value: object) -> int | None:
+    return None if value is None else check_count(what, value, 1, sys.maxsize)
 
 
 def _check_selection(

@@ -4,7 +4,7 @@ import gzip
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from scopeline._native import ProfileData, Writer, run_unlocked
 
@@ -12,16 +12,22 @@ _GZIP_LEVEL = 3  # higher levels take several times as long, for a file a fifth 
 
 
 def save(data: ProfileData, path: str | os.PathLike[str]) -> None:
-    name = os.fsdecode(path)
+    with writing(os.fsdecode(path)) as file:
+        write(data, file)
+
+
+@contextmanager
+def writing(name: str) -> Iterator[BinaryIO]:
+    """As replacing(), and compressed if the name says so."""
     with replacing(name) as file:
         if name.lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
-                write(data, packed)
+                yield cast(BinaryIO, packed)
         else:
-            write(data, file)
+            yield file
 
 
-def write(data: ProfileData, stream: BinaryIO | gzip.GzipFile) -> None:
+def write(data: ProfileData, stream: BinaryIO) -> None:
     writer = Writer(data)
     while True:
         run_unlocked(writer.advance())

@@ -27,3 +27,14 @@ def select(data: ProfileData, query: Query) -> list[Row]:
     values = data.rows(query)
     values.reverse()  # each tuple is freed as its row is made
     return [make_row(values.pop()) for _ in range(len(values))]
+
+
+def has_kernels(data: ProfileData) -> bool:
+    return any(device == "gpu" for _, _, device in data.threads)
+
+
+def gpu_rows(data: ProfileData, by: str) -> list[Row]:
+    """Rows whose self times add up to all GPU work: imported kernels, or else timed scopes."""
+    if has_kernels(data):
+        return select(data, make_query(by, None, tree=True, device="gpu"))
+    return [row for row in select(data, make_query(by, None, tree=True)) if row.gpu]

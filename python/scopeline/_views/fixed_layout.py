@@ -1,7 +1,14 @@
 """What the layouts of other tools have in common."""
 
+from __future__ import annotations
+
 from scopeline._native import ProfileData, printable
 from scopeline._row import Row
+from scopeline._views.request import Request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells
 
 
 def milliseconds(nanoseconds: float | None) -> str:
@@ -10,6 +17,21 @@ def milliseconds(nanoseconds: float | None) -> str:
 
 def label(row: Row, text: str) -> str:
     return printable(text if row.thread is None else f"thread{row.thread}::{text}")
+
+
+def label_of(row: Cells, text: str) -> str:
+    thread = "" if row["thread"] is None else f"thread{row['thread']}::"
+    return printable(thread + text) + (" [gpu]" if row.get("device") == "gpu" else "")
+
+
+def warning_lines(data: ProfileData, request: Request) -> list[str]:
+    return [f"Warning: {printable(text)}" for text in data.warnings if request.style.warnings]
+
+
+def with_notes(lines: list[str], notes: list[str], data: ProfileData, request: Request) -> str:
+    """Notes and warnings come last, where scripts that parse the rows do not look."""
+    notes = notes + warning_lines(data, request)
+    return "\n".join([*lines, "", *notes] if notes else lines) + "\n"
 
 
 def with_warnings(lines: list[str], data: ProfileData) -> str:

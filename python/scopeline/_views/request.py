@@ -14,6 +14,7 @@ class Request:
         device: str | None = None,
         threads: bool | None = None,
         top: int | None = None,
+        iterations: int | None = None,
         style: Style | None = None,
     ) -> None:
         self.sort = sort
@@ -22,4 +23,5 @@ class Request:
         self.device = device
         self.threads = threads
         self.top = top
+        self.iterations = iterations
         self.style = style or Style(LOG_WIDTH)

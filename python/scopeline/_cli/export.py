@@ -1,0 +1,110 @@
+"""scopeline export"""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import typer
+
+from scopeline._cli.inputs import FILES_HELP, read_inputs, tell_warnings
+from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.times import nanoseconds
+from scopeline._export.folded import folded_stacks
+from scopeline._native import ProfileData, format_duration
+from scopeline._saving import write
+from scopeline._selection import gpu_rows
+
+_FORMATS = {"": "chrome", ".json": "chrome", ".folded": "folded", ".parquet": "parquet"}
+
+
+def export(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=FILES_HELP)],
+    format: Annotated[
+        Literal["chrome", "folded", "parquet"] | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="chrome, folded or parquet. By default the suffix of -o, or else chrome.",
+        ),
+    ] = None,
+    start: Annotated[
+        int | None,
+        typer.Option(
+            metavar="TIME",
+            parser=nanoseconds,
+            help="Leave out what came earlier, counted from the first event: 250ms, 1.5s.",
+        ),
+    ] = None,
+    end: Annotated[
+        int | None,
+        typer.Option(metavar="TIME", parser=nanoseconds, help="Leave out what came later."),
+    ] = None,
+    device: Annotated[
+        Literal["cpu", "gpu"] | None,
+        typer.Option(metavar="cpu|gpu", help="Whose time folded stacks hold. By default cpu."),
+    ] = None,
+    output_name: OutputOption = STANDARD_OUTPUT,
+) -> None:
+    """Write a Chrome trace, folded stacks or Parquet for other tools.
+
+    \b
+    Examples:
+      scopeline export ranks/ -o merged.json.gz
+      scopeline export huge.json.gz --start 1.5s --end 1.7s -o slow_step.json
+      scopeline export trace.json --format folded | flamegraph.pl > flame.svg
+      scopeline export trace.json -o events.parquet
+    """
+    output = Output(output_name)
+    kind = format or _format_of(output)
+    if device and kind != "folded":
+        raise typer.BadParameter("only folded stacks take it", param_hint="'--device'")
+    if end is not None and end <= (start or 0):
+        raise typer.BadParameter("it must be later than the start", param_hint="'--end'")
+    is_cut = start is not None or end is not None
+    write_data = _writer(kind, output, device or "cpu")
+
+    data = read_inputs(files, output, events=is_cut or kind != "folded")
+    if is_cut:
+        data = _cut(data, start or 0, end)
+    write_data(data)
+    tell_warnings(data.warnings + _left_out(data, kind, device))
+
+
+def _format_of(output: Output) -> str:
+    if output.suffix() not in _FORMATS:
+        suffixes = ", ".join(filter(None, _FORMATS))
+        raise typer.BadParameter(f"end it in {suffixes}, or give --format", param_hint="'-o'")
+    return _FORMATS[output.suffix()]
+
+
+def _writer(kind: str, output: Output, device: str) -> Callable[[ProfileData], None]:
+    """Fails now if it must, not after a long read."""
+    if kind == "folded":
+        return lambda data: output.write(folded_stacks(data, device))
+    if output.is_terminal:
+        raise ValueError(f"{kind} output is for a program to read: give -o FILE, or a pipe")
+    if kind == "parquet":
+        from scopeline._export.parquet import write_parquet
+
+    def write_binary(data: ProfileData) -> None:
+        with output.opened() as file:
+            (write_parquet if kind == "parquet" else write)(data, file)
+
+    return write_binary
+
+
+def _cut(data: ProfileData, start: int, end: int | None) -> ProfileData:
+    cut = data.between(start, end)
+    if cut.wall_ns == 0:
+        length = format_duration(data.wall_ns)
+        raise ValueError(f"nothing is in that time range: the recording lasts {length}")
+    return cut
+
+
+def _left_out(data: ProfileData, kind: str, device: str | None) -> list[str]:
+    if kind == "folded":
+        has_gpu_time = bool(gpu_rows(data, "name"))
+        if device == "gpu" and not has_gpu_time:
+            return ["No GPU time was measured, so there are no stacks."]
+        return ["GPU time is left out: --device gpu writes it."] * (has_gpu_time and not device)
+    lost = data.dropped.get("events", 0)
+    return [f"{lost:,} older events had left the buffer, and are not in the file."] * (lost > 0)

@@ -1,0 +1,65 @@
+"""Where a command's result goes: standard output, or a file that is replaced whole."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+
+from scopeline._native import Style
+from scopeline._printing import LOG_WIDTH, style_of
+from scopeline._saving import writing
+
+STANDARD_OUTPUT = "-"
+_DESCRIPTOR = 1
+
+OutputOption = Annotated[
+    str,
+    typer.Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        show_default=False,
+        help="Write to this file instead of standard output.",
+    ),
+]
+
+
+class Output:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_file = name != STANDARD_OUTPUT
+        self.is_terminal = not self.is_file and os.isatty(_DESCRIPTOR)
+
+    def suffix(self) -> str:
+        """Of what the file holds, compressed or not."""
+        return Path(self.name.lower().removesuffix(".gz")).suffix
+
+    def style(self) -> Style:
+        return style_of(sys.stdout, sys.stdout.encoding) if self.is_terminal else Style(LOG_WIDTH)
+
+    def check_apart_from(self, inputs: Iterable[str | int]) -> None:
+        """By identity, so that no link or second spelling gets past."""
+        if not self.is_file or not os.path.isfile(self.name):
+            return
+        target = os.stat(self.name)
+        found = (os.stat(source) for source in inputs if os.path.exists(source))
+        if any(os.path.samestat(source, target) for source in found):
+            raise ValueError(f"{self.name} is an input: give -o another name")
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        # Not sys.stdout, which would try a closed pipe again at exit, and complain.
+        with (
+            suppress(BrokenPipeError),
+            writing(self.name) if self.is_file else open(_DESCRIPTOR, "wb", closefd=False) as file,
+        ):
+            yield file
+
+    def write(self, pieces: Iterable[str]) -> None:
+        encoding = sys.stdout.encoding if self.is_terminal else "utf-8"
+        with self.opened() as file:
+            file.writelines(piece.encode(encoding, "backslashreplace") for piece in pieces)

@@ -1,0 +1,128 @@
+"""scopeline report"""
+
+import os
+import sys
+from enum import StrEnum
+from typing import Annotated, Literal
+
+import typer
+
+from scopeline._arguments import check_choice
+from scopeline._cli.inputs import FILES_HELP, read_inputs, tell_warnings
+from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._native import DEFAULT_TOP, ProfileData
+from scopeline._render.as_csv import as_csv
+from scopeline._render.as_json import as_json
+from scopeline._views import VIEWS, find_view
+from scopeline._views.request import Request
+
+# The defaults of the mxProfileParser script.
+_DEFAULT_FILE = "profile.json"
+_EVERY_OP = "all"
+
+_ViewName = StrEnum("_ViewName", list(VIEWS))  # type: ignore[misc]
+
+
+def report(
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE...", help=FILES_HELP)] = None,
+    view: Annotated[
+        _ViewName, typer.Option(metavar="VIEW", help=f"One of {', '.join(VIEWS)}.")
+    ] = _ViewName["timeline"],
+    sort: Annotated[
+        Literal["calls", "total", "self", "min", "max", "ave"] | None,
+        typer.Option(metavar="KEY", help="Largest first by calls, total, self, min, max or ave."),
+    ] = None,
+    op: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only the rows that contain this, case included.")
+    ] = _EVERY_OP,
+    category: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only the slices of this category.")
+    ] = None,
+    device: Annotated[
+        Literal["cpu", "gpu"] | None,
+        typer.Option(metavar="cpu|gpu", help="Only the slices that ran there."),
+    ] = None,
+    threads: Annotated[
+        bool | None, typer.Option(help="Keep threads apart, as paddle does, or merge them.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=sys.maxsize,
+            help=f"In text, show the N largest rows; 0 shows all. By default {DEFAULT_TOP} in "
+            "timeline, flat and gpu.",
+        ),
+    ] = None,
+    iterations: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=sys.maxsize,
+            show_default=False,
+            help="In the mxnet view, add figures per iteration.",
+        ),
+    ] = 0,
+    format: Annotated[
+        Literal["text", "json", "csv"] | None,
+        typer.Option(metavar="text|json|csv", help="By default the suffix of -o, or else text."),
+    ] = None,
+    output_name: OutputOption = STANDARD_OUTPUT,
+    file: Annotated[
+        list[str] | None,
+        typer.Option("--file", metavar="FILE", help=f"As FILE. With neither, {_DEFAULT_FILE}."),
+    ] = None,
+) -> None:
+    """Show where the time went in a profile or any Chrome trace.
+
+    \b
+    Examples:
+      scopeline report trace.json.gz
+      scopeline report trace.json.gz --view flat --sort self --top 20
+      scopeline report ranks/ --view gpu
+      scopeline report trace.json.gz --category cpu_op -o operators.csv
+      scopeline report --view mxnet --file profile.json --op conv --iterations 10
+      zstdcat trace.json.zst | scopeline report - --format json
+    """
+    chosen = find_view(view.value, iterations)
+    output = Output(output_name)
+    data = read_inputs([*(files or ()), *(file or ())] or [_default_file()], output, events=False)
+    if category is not None:
+        _check_category(category, data)
+
+    style = output.style()
+    style.unfold = "--top 0"
+    style.warnings = output.is_file  # a file is read later, by someone who saw no warning
+    request = Request(
+        sort=sort,
+        match="" if op == _EVERY_OP else op,
+        category=category or "",
+        device=device,
+        threads=threads,
+        top=chosen.top if top is None else top or None,
+        iterations=iterations or None,
+        style=style,
+    )
+    match format or output.suffix().removeprefix("."):
+        case "json":
+            output.write(as_json(chosen.table(data, request), view.value, data.warnings))
+        case "csv":
+            output.write(as_csv(chosen.table(data, request)))
+        case _:
+            output.write([chosen.text(data, request)])
+    tell_warnings(data.warnings)
+
+
+def _default_file() -> str:
+    if not os.path.exists(_DEFAULT_FILE):
+        raise ValueError(f"there is no {_DEFAULT_FILE} here: name a file, or - for standard input")
+    return _DEFAULT_FILE
+
+
+def _check_category(category: str, data: ProfileData) -> None:
+    known = {name for names in data.categories for name in names.split(",") if name}
+    if not known:
+        raise ValueError("no slice here has a category: leave out --category")
+    check_choice("category", category, sorted(known))

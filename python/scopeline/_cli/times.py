@@ -1,0 +1,18 @@
+"""Times as people type them."""
+
+import re
+from decimal import Decimal
+
+import typer
+
+_UNITS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9}
+_TIME = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(_UNITS)})\s*")
+LATEST_NS = 2**63 - 1
+
+
+def nanoseconds(text: str) -> int:
+    if text == "0":
+        return 0
+    if not (time := _TIME.fullmatch(text)):
+        raise typer.BadParameter(f"{text!r} is not a number with a unit: ns, us, ms or s")
+    return min(round(Decimal(time[1]) * _UNITS[time[2]]), LATEST_NS)

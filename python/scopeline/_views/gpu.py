@@ -1,0 +1,121 @@
+"""How busy each GPU was, and with what."""
+
+from __future__ import annotations
+
+from scopeline._native import ProfileData, format_duration, lay_out, paragraph
+from scopeline._selection import gpu_rows, has_kernels, make_query, select
+from scopeline._table import Table
+from scopeline._views.fixed_layout import label_of, warning_lines
+from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of
+from scopeline._views.request import Request
+from scopeline._views.top import top_rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells
+
+# As ProfileData.devices() has them, each with its heading.
+_USAGE = {
+    "busy_ns": "busy",
+    "idle_ns": "idle",
+    "communication_ns": "comm",
+    "exposed_communication_ns": "exposed",
+    "summed_ns": "summed",
+}
+_COLUMNS = {
+    **{"kind": str, "name": str, "rank": int, "thread": int},
+    **TIME_COLUMNS,
+    "percent": float,
+    **dict.fromkeys(_USAGE, int),
+}
+_LEGEND = (
+    "idle: between a device's first and last work. comm: in collectives, part of busy. "
+    "exposed: comm with no other work beside it. summed: busy, added over streams."
+)
+_NO_GPU_TIME = (
+    'No GPU time was measured. Record scopes with device="cuda", or trace with the GPU\'s '
+    "activity included."
+)
+
+
+def gpu_table(data: ProfileData, request: Request) -> Table:
+    blank = dict.fromkeys(_COLUMNS)
+    return Table(_COLUMNS, (blank | row for row in _devices(data) + _work(data, request)))
+
+
+def gpu(data: ProfileData, request: Request) -> str:
+    devices, (work, notes) = _devices(data), top_rows(_work(data, request), request)
+    blocks = []
+    if devices:
+        heading = ["device", *_USAGE.values(), "% busy"]
+        blocks.append(lay_out(heading, [_line(row, *_USAGE) for row in devices], request.style))
+    if work:
+        heading = [work[0]["kind"], "calls", "total", "mean", "max", "% GPU"]
+        lines = [_line(row, "calls", "total_ns", "mean_ns", "max_ns") for row in work]
+        blocks.append(lay_out(heading, lines, request.style))
+    else:
+        notes.append("No GPU work matches." if gpu_rows(data, "name") else _NO_GPU_TIME)
+    if devices:
+        notes.append(_LEGEND)
+    notes += _coverage_notes(data) + warning_lines(data, request)
+    return "\n".join([*blocks, "".join(paragraph(note, request.style) for note in notes)])
+
+
+def _devices(data: ProfileData) -> list[Cells]:
+    rows = []
+    for rank, device, busy, idle, *others in data.devices():
+        rows.append(
+            {
+                "kind": "device",
+                "name": f"GPU {device}" if rank is None else f"rank {rank}, GPU {device}",
+                "rank": rank,
+                "thread": None,
+                "percent": 100 * busy / (busy + idle or 1),
+                **dict(zip(_USAGE, (busy, idle, *others), strict=True)),
+            }
+        )
+    return rows
+
+
+def _work(data: ProfileData, request: Request) -> list[Cells]:
+    """Kernels where the source has them, and else, or if asked, the scopes that queued work."""
+    device = request.device or ("gpu" if has_kernels(data) else "cpu")
+    query = make_query(
+        "name",
+        None,
+        threads=bool(request.threads),
+        match=request.match,
+        category=request.category,
+        device=device,
+    )
+    whole = sum(times_of(row)["self_ns"] for row in gpu_rows(data, "name")) or 1
+    kind = "kernel" if device == "gpu" else "scope"
+    rows = [
+        {"kind": kind, "name": row.name, "rank": row.rank, "thread": row.thread, **times_of(row)}
+        for row in select(data, query)
+        if device == "gpu" or row.gpu
+    ]
+    shares = [row | {"percent": 100 * row["total_ns"] / whole} for row in rows]
+    return largest_first(shares, request.sort)
+
+
+def _line(row: Cells, *keys: str) -> tuple[str, list[str], float]:
+    cells = [_figure(key, row[key]) for key in keys]
+    return label_of(row, row["name"]), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
+
+
+def _figure(key: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return format_duration(value) if key.endswith("_ns") else f"{value:,}"
+
+
+def _coverage_notes(data: ProfileData) -> list[str]:
+    if has_kernels(data) or not gpu_rows(data, "name"):
+        return []
+    if not data.devices():
+        return ["Busy and idle times need events, and this recording kept none from the GPU."]
+    notes = ["Busy is the time inside scopes on a stream, which includes gaps between kernels."]
+    if data.dropped.get("events"):
+        notes.append("Older events had left the buffer, so a device's times cover the latest only.")
+    return notes

@@ -1,0 +1,99 @@
+"""The layout of the mxProfileParser script for MXNet."""
+
+from __future__ import annotations
+
+from scopeline._native import ProfileData, display_width, printable
+from scopeline._selection import make_query, select
+from scopeline._table import Table
+from scopeline._views.fixed_layout import label_of, with_notes
+from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of
+from scopeline._views.request import Request
+from scopeline._views.top import top_rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells
+
+_OPERATORS = "operator"  # MXNet's category for them
+_COLUMNS = {
+    **{"name": str, "device": str, "thread": int},
+    **TIME_COLUMNS,
+    **{"calls_per_iteration": float, "percent": float},
+}
+
+
+def mxnet_table(data: ProfileData, request: Request) -> Table:
+    rows = _operators(data, request)
+    whole = sum(row["total_ns"] for row in rows) or 1
+    for row in rows:
+        iterations = request.iterations
+        row["calls_per_iteration"] = row["calls"] / iterations if iterations else None
+        row["percent"] = 100 * row["total_ns"] / whole
+    matching = [row for row in rows if request.match in row["name"]]
+    return Table(_COLUMNS, largest_first(matching, request.sort))
+
+
+def mxnet(data: ProfileData, request: Request) -> str:
+    rows = list(mxnet_table(data, request).rows)
+    shown, notes = top_rows(rows, request)
+    lines = [f"Time of {printable(request.match) or 'each OP'}:", *_aligned(shown)]
+    if not request.match:
+        total_ms = sum(row["total_ns"] for row in rows) / 1e6
+        lines += ["", f"Total OP Time: {total_ms:.8f} ms"]
+        if request.iterations:
+            lines.append(f"Iteration Time: {total_ms / request.iterations:.8f} ms")
+    return with_notes(lines, notes, data, request)
+
+
+def _operators(data: ProfileData, request: Request) -> list[Cells]:
+    # In an MXNet file, an operator is one row whichever devices ran it.
+    is_mxnet = _OPERATORS in data.categories
+    query = make_query(
+        "name",
+        None,
+        threads=bool(request.threads),
+        category=request.category or (_OPERATORS if is_mxnet else ""),
+        device=request.device,
+        merge_devices=is_mxnet,
+    )
+    return [
+        {
+            "name": row.name,
+            "device": None if is_mxnet else row.device,
+            "thread": row.thread,
+            **times_of(row),
+        }
+        for row in select(data, query)
+    ]
+
+
+def _aligned(rows: list[Cells]) -> list[str]:
+    lines = [_cells(row) for row in rows]
+    columns = zip(*lines, strict=True)
+    widths = [max(display_width(text) for text, _ in column) for column in columns]
+    return [
+        "".join(
+            text + " " * (width - display_width(text)) + unit
+            for (text, unit), width in zip(line, widths, strict=True)
+        )
+        + f"{row['percent']:.2f} %"
+        for line, row in zip(lines, rows, strict=True)
+    ]
+
+
+def _cells(row: Cells) -> list[tuple[str, str]]:
+    """Each padded text, with what follows it."""
+    mean = "-" if row["mean_ns"] is None else _decimal(row["mean_ns"] / 1e6)
+    cells = [
+        (label_of(row, row["name"]), "  "),
+        (_decimal(row["total_ns"] / 1e6), " ms \t"),
+        (mean, " ms/call \t"),
+        (str(row["calls"]), " calls \t"),
+    ]
+    if row["calls_per_iteration"] is not None:
+        cells.append((_decimal(row["calls_per_iteration"]), " calls/iter \t"))
+    return cells
+
+
+def _decimal(number: float) -> str:
+    return f"{number:.6f}".rstrip("0").removesuffix(".")

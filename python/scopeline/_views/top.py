@@ -1,0 +1,25 @@
+"""Cuts a list of rows for a view that has no fold of its own."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from scopeline._table import Cells
+    from scopeline._views.request import Request
+
+
+def top_rows(every_row: Iterable[Cells], request: Request) -> tuple[list[Cells], list[str]]:
+    """The largest rows of each thread, in the order given, and a note if that leaves any out."""
+    rows = list(every_row)
+    if request.top is None:
+        return rows, []
+    # With a sort key the largest come first already. A view's own order may be any.
+    ranked = rows if request.sort else sorted(rows, key=lambda row: -row["total_ns"])
+    by_thread: dict[int | None, list[int]] = {}
+    for row in ranked:
+        by_thread.setdefault(row["thread"], []).append(id(row))
+    kept = {row for ranking in by_thread.values() for row in ranking[: request.top]}
+    note = f"{len(rows) - len(kept):,} more not shown: {request.style.unfold} shows every row."
+    return [row for row in rows if id(row) in kept], [note] * (len(kept) < len(rows))
