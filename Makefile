@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD_OPTIONS ?=
+FUZZ_SECONDS ?= 60
 
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake csrc python -not -path '*/__pycache__*')
 NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: demo test lint format bench
+.PHONY: demo test lint format bench fuzz
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
@@ -26,6 +27,10 @@ format: $(VENV)/group-lint
 
 bench: $(VENV)/installed $(VENV)/group-test $(VENV)/group-peers
 	$(BIN)/python benchmarks/run.py $(BENCH)
+
+# Fuzzes the trace reader. Needs clang.
+fuzz: $(VENV)/installed $(VENV)/group-test
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/python -m pytest tests/native/test_fuzz.py
 
 # Dependency groups need a recent pip.
 $(VENV)/created:

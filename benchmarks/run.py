@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import as_table, machine
 
-SUITES = ("python_scopes", "python_peers", "footprint", "native_scopes")
+SUITES = ("python_scopes", "python_peers", "footprint", "native_scopes", "trace_reading")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 

@@ -4,6 +4,7 @@ import codecs
 import json
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
@@ -48,9 +49,14 @@ def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
         while chunk:
             if member.eof:
                 member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            before = member.copy()
             try:
                 text = member.decompress(chunk, CHUNK)
             except zlib.error:
+                # The failed call kept nothing of what it had unpacked.
+                with suppress(zlib.error):
+                    for at in range(len(chunk)):
+                        yield before.decompress(chunk[at : at + 1])
                 raise DamagedGzip(f"the gzip data is corrupt before byte {stored:,}") from None
             chunk = member.unused_data if member.eof else member.unconsumed_tail
             unpacked += len(text)

@@ -66,6 +66,8 @@ def profiler(
 ) -> Iterator[None]:
     """start_profiler() and stop_profiler() around a block."""
     _check_paddle_arguments(sorted_key, profile_path)
+    if profile_path is not None:
+        _check_folder(os.path.abspath(profile_path))
     outermost = not _paddle
     start_profiler(state)
     try:
@@ -98,11 +100,11 @@ def pref_guard(profile_name: str) -> Iterator[None]:
 
 def _check_paddle_arguments(sorted_key: str | None, profile_path: _Path) -> None:
     check_choice("sort key", sorted_key, ("calls", "total", "max", "min", "ave", "default", None))
-    if profile_path is None:
-        return
-    if not isinstance(profile_path, str | os.PathLike):
+    if not isinstance(profile_path, str | os.PathLike | None):
         raise TypeError(f"profile_path must be a path or None, not {type(profile_path).__name__}")
-    path = os.path.abspath(profile_path)
+
+
+def _check_folder(path: str) -> None:
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
         raise ValueError(f"profile_path must name a file in a folder that exists, not {path!r}")
 
