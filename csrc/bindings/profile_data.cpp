@@ -100,6 +100,7 @@ void bind_query(nb::module_& module) {
 
     nb::class_<Style>(module, "Style")
         .def(nb::init<size_t>(), "width"_a)
+        .def_ro("terminal", &Style::terminal)
         .def_rw("unfold", &Style::unfold)
         .def_rw("warnings", &Style::warnings)
         .def_static("of", &style_of, "descriptor"_a, "unicode"_a);

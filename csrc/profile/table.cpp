@@ -11,7 +11,7 @@
 namespace scopeline::detail {
 namespace {
 
-constexpr size_t narrowest_bar = 6, widest_bar = 20, narrowest_label = 16;
+constexpr size_t narrowest_bar = 6, widest_bar = 20, narrowest_label = 16, kept_ending = 6;
 
 struct Layout {
     size_t label = 0;
@@ -59,12 +59,18 @@ std::string bar(double share, size_t width, bool unicode) {
     return blocks + eighths[left];
 }
 
-// Drops whole leading names where it can: the rows above show them.
+// Drops whole leading names where it can: the rows above show them. A name that is too long by
+// itself loses its middle, since its start says what it is and its end which one.
 std::string shortened(const std::string& label, size_t width, bool unicode) {
     const std::string dots = unicode ? "…" : "...";
-    std::string_view tail = tail_within(label, width - display_width(dots));
-    if (const size_t slash = tail.find('/'); slash < tail.size() - 1) tail.remove_prefix(slash);
-    return dots + std::string(tail);
+    const size_t room = width - display_width(dots);
+    const std::string_view tail = tail_within(label, room);
+    if (const size_t slash = tail.find('/'); slash < tail.size() - 1)
+        return dots + std::string(tail.substr(slash));
+    const size_t last_slash = label.rfind('/', label.size() - 2);
+    const std::string name = last_slash == label.npos ? label : dots + label.substr(last_slash);
+    return std::string(head_within(name, room - kept_ending)) + dots +
+           std::string(tail_within(name, kept_ending));
 }
 
 std::string padded_label(std::string label, size_t width, const Style& style) {

@@ -89,6 +89,16 @@ size_t display_width(std::string_view text) {
     return width;
 }
 
+std::string_view head_within(std::string_view text, size_t width) {
+    size_t bytes = 0;
+    for (size_t used = 0; bytes < text.size();) {
+        const Character next = first_character(text.substr(bytes));
+        if ((used += width_of(next.code)) > width) break;
+        bytes += next.bytes;
+    }
+    return text.substr(0, bytes);
+}
+
 std::string_view tail_within(std::string_view text, size_t width) {
     for (size_t left = display_width(text); left > width;) {
         const Character next = first_character(text);

@@ -16,7 +16,8 @@ std::string printable(std::string_view text);
 // In terminal columns.
 size_t display_width(std::string_view text);
 
-// The end of `text` that fits in `width` columns.
+// The start, or the end, of `text` that fits in `width` columns.
+std::string_view head_within(std::string_view text, size_t width);
 std::string_view tail_within(std::string_view text, size_t width);
 
 // Three significant digits and a unit, in at most six characters up to 99,999 s.

@@ -61,6 +61,7 @@ class Query:
     ) -> None: ...
 
 class Style:
+    terminal: bool
     unfold: str
     warnings: bool
     def __init__(self, width: int) -> None: ...

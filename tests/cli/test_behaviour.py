@@ -51,9 +51,9 @@ def test_standard_input(trace, pack):
         (["--sort", "mean"], "'calls', 'total', 'self', 'min', 'max', 'ave'"),
         (["--format", "xml"], "'text', 'json', 'csv'"),
         (["--device", "tpu"], "'cpu', 'gpu'"),
-        (["--top", "-1"], "0"),
-        (["--top", "9" * 30], "0"),
-        (["--iterations", "many"], "int"),
+        (["--top", "-1"], "from 0"),
+        (["--top", "9" * 30], "from 0"),
+        (["--iterations", "many"], "whole number"),
         (["--veiw", "flat"], "--view"),
     ],
 )
@@ -87,7 +87,7 @@ def test_warnings_go_to_standard_error(damaged, options):
 
 def test_a_report_in_a_file_keeps_its_warnings(damaged, tmp_path):
     assert "warning" in scopeline("report", damaged, "-o", tmp_path / "report.txt").stderr
-    assert "\nWarning: " in (tmp_path / "report.txt").read_text()
+    assert "\nWarning:" in (tmp_path / "report.txt").read_text()
 
 
 @pytest.mark.parametrize(
@@ -151,6 +151,19 @@ def test_a_report_fits_the_terminal(tmp_path, columns, view):
     assert columns - 2 <= max(map(len, text.splitlines())) <= columns
 
 
+def test_a_long_name_keeps_its_start_and_its_end(tmp_path):
+    kernel = "void at::native::(anonymous namespace)::softmax<c10::Half>(" + "int, " * 30 + "long)"
+    events = [
+        event("step", 0, 9),
+        event("attention_" + "卷" * 50 + "_17", 1, 5),
+        event(kernel, 0, 5, cat="kernel", pid=0, args={"device": 0, "stream": 7}),
+    ]
+    path = write_trace(tmp_path / "t.json", events, schemaVersion=1)
+    assert re.search("\n…/attention_卷+…卷_17 ", Terminal("report", path).text())
+    assert "\nsoftmax<Half>(int, " in Terminal("report", path, "--view", "gpu").text()
+    assert kernel in scopeline("report", path, "--view", "gpu").stdout
+
+
 def test_colour_is_for_terminals_only(trace, tmp_path):
     assert ESCAPE in Terminal("report", trace).text()
     assert Terminal("report", trace, "-o", tmp_path / "report.txt").text() == ""
@@ -168,7 +181,7 @@ def test_a_terminal_without_unicode(tmp_path):
 def test_a_report_imports_nothing_that_it_does_not_use(trace):
     run_python(f"""
         import sys
-        from scopeline._cli import app
+        from scopeline._cli.app import app
         app(["report", {str(trace)!r}], standalone_mode=False)
         assert not sys.modules.keys() & {{"numpy", "pandas", "pyarrow", "rich"}}
     """)

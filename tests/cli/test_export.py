@@ -92,17 +92,25 @@ def test_duckdb_reads_the_parquet_file(kineto, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("kept", [0, 70_000])
-def test_parquet_of_a_recording_says_what_had_left_the_buffer(clock, tmp_path, kept):
-    with Profiler(events=kept) as profiler:
+def test_parquet_of_a_recording_says_what_had_left_the_buffer(clock, tmp_path):
+    with Profiler(events=70_000) as profiler:
         for _ in range(140_000):
             clock.call("a/\ud800", 2)
     profiler.profile.save(tmp_path / "saved.json")
     result = scopeline("export", tmp_path / "saved.json", "-o", path := tmp_path / "e.parquet")
-    count = len(profiler.profile.events())
-    expected = [("a/\\ud800", None, count)] if kept else []
-    assert query(path, "name, category, count(distinct start_ns)", "group by all") == expected
-    assert "not in the file" in result.stderr
+    kept = len(profiler.profile.events())
+    columns = "name, category, count(distinct start_ns)"
+    assert query(path, columns, "group by all") == [("a/\\ud800", None, kept)]
+    assert f"{140_000 - kept:,} older events" in result.stderr
+
+
+def test_a_recording_without_events_has_stacks_but_no_time_range(clock, tmp_path):
+    with Profiler(events=0) as profiler:
+        clock.call("a", 2)
+    profiler.profile.save(saved := tmp_path / "saved.json")
+    assert scopeline("export", saved, "--format", "folded").stdout == "a 2\n"
+    assert "no events" in error_of("export", saved, "--end", "1ns")
+    assert "no events" in error_of("export", saved, "--format", "parquet")
 
 
 def test_without_pyarrow_the_error_names_the_remedy_before_any_file_is_read():

@@ -101,6 +101,7 @@ def test_the_expected_values_of_other_tools_traces():
         rows = {row["name"]: row for row in table["rows"] if row["device"] == "cpu"}
         rows = {row["name"]: row for row in table["rows"]} | rows
         for wanted in entry["rows"]:
-            found = {key: rows[wanted["name"]][key] for key in wanted}
+            row = rows[wanted.pop("name")]
+            found = {key: row[key] for key in wanted}
             assert found["calls"] == wanted["calls"]
             assert found == pytest.approx(wanted, rel=1e-4, abs=wanted["calls"]), name

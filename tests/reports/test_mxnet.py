@@ -68,6 +68,7 @@ def test_bad_iterations(operators):
 def test_in_an_mxnet_file_only_operators_count():
     profile = load(shared_file("traces/mxnet-1.9/valid.json"))
     lines = profile.report("mxnet").splitlines()
-    assert lines[1].split()[:7] == ["dot", "0.173", "ms", "0.057667", "ms/call", "3", "calls"]
+    dot = next(line.split() for line in lines if line.startswith("dot "))
+    assert dot[1:7] == ["0.173", "ms", "0.057667", "ms/call", "3", "calls"]
     assert any(row.name.startswith("MX") for row in profile.rows("name"))
     assert not any(line.startswith("MX") for line in lines)

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from scopeline._cli.inputs import FILES_HELP, read_inputs, tell_warnings
+from scopeline._cli.inputs import read_inputs, tell_warnings
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
-from scopeline._cli.times import nanoseconds
+from scopeline._cli.values import nanoseconds
 from scopeline._export.folded import folded_stacks
 from scopeline._native import ProfileData, format_duration
 from scopeline._saving import write
@@ -17,7 +17,7 @@ _FORMATS = {"": "chrome", ".json": "chrome", ".folded": "folded", ".parquet": "p
 
 
 def export(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=FILES_HELP)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", hidden=True)],
     format: Annotated[
         Literal["chrome", "folded", "parquet"] | None,
         typer.Option(
@@ -31,7 +31,7 @@ def export(
         typer.Option(
             metavar="TIME",
             parser=nanoseconds,
-            help="Leave out what came earlier, counted from the first event: 250ms, 1.5s.",
+            help="Leave out what came earlier, counted from the recording's start: 250ms, 1.5s.",
         ),
     ] = None,
     end: Annotated[
@@ -45,6 +45,9 @@ def export(
     output_name: OutputOption = STANDARD_OUTPUT,
 ) -> None:
     """Write a Chrome trace, folded stacks or Parquet for other tools.
+
+    A FILE is a profile, a Chrome trace, a folder of them, or - for standard input. Several are
+    merged.
 
     \b
     Examples:
@@ -63,6 +66,8 @@ def export(
     write_data = _writer(kind, output, device or "cpu")
 
     data = read_inputs(files, output, events=is_cut or kind != "folded")
+    if (is_cut or kind == "parquet") and not data.events():
+        raise ValueError("this profile holds no events, only statistics: record with events > 0")
     if is_cut:
         data = _cut(data, start or 0, end)
     write_data(data)

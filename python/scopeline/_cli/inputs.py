@@ -10,7 +10,6 @@ from scopeline._loading import files_of, read
 from scopeline._native import ProfileData
 
 STANDARD_INPUT = "-"
-FILES_HELP = "Profiles, Chrome traces or folders of them, merged; - is standard input."
 _DESCRIPTOR = 0
 
 

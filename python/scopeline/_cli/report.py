@@ -1,15 +1,15 @@
 """scopeline report"""
 
 import os
-import sys
 from enum import StrEnum
 from typing import Annotated, Literal
 
 import typer
 
 from scopeline._arguments import check_choice
-from scopeline._cli.inputs import FILES_HELP, read_inputs, tell_warnings
+from scopeline._cli.inputs import read_inputs, tell_warnings
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP, ProfileData
 from scopeline._render.as_csv import as_csv
 from scopeline._render.as_json import as_json
@@ -24,7 +24,7 @@ _ViewName = StrEnum("_ViewName", list(VIEWS))  # type: ignore[misc]
 
 
 def report(
-    files: Annotated[list[str] | None, typer.Argument(metavar="FILE...", help=FILES_HELP)] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", hidden=True)] = None,
     view: Annotated[
         _ViewName, typer.Option(metavar="VIEW", help=f"One of {', '.join(VIEWS)}.")
     ] = _ViewName["timeline"],
@@ -49,8 +49,7 @@ def report(
         int | None,
         typer.Option(
             metavar="N",
-            min=0,
-            max=sys.maxsize,
+            parser=count,
             help=f"In text, show the N largest rows; 0 shows all. By default {DEFAULT_TOP} in "
             "timeline, flat and gpu.",
         ),
@@ -59,8 +58,7 @@ def report(
         int,
         typer.Option(
             metavar="N",
-            min=0,
-            max=sys.maxsize,
+            parser=count,
             show_default=False,
             help="In the mxnet view, add figures per iteration.",
         ),
@@ -76,6 +74,8 @@ def report(
     ] = None,
 ) -> None:
     """Show where the time went in a profile or any Chrome trace.
+
+    A FILE may be gzipped, a folder of files, or - for standard input. Several are merged.
 
     \b
     Examples:

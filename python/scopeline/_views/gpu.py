@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from scopeline._native import ProfileData, format_duration, lay_out, paragraph
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
 from scopeline._table import Table
@@ -51,6 +53,8 @@ def gpu(data: ProfileData, request: Request) -> str:
         blocks.append(lay_out(heading, [_line(row, *_USAGE) for row in devices], request.style))
     if work:
         heading = [work[0]["kind"], "calls", "total", "mean", "max", "% GPU"]
+        if request.style.terminal:
+            work = [row | {"name": _brief(row["name"])} for row in work]
         lines = [_line(row, "calls", "total_ns", "mean_ns", "max_ns") for row in work]
         blocks.append(lay_out(heading, lines, request.style))
     else:
@@ -97,6 +101,13 @@ def _work(data: ProfileData, request: Request) -> list[Cells]:
     ]
     shares = [row | {"percent": 100 * row["total_ns"] / whole} for row in rows]
     return largest_first(shares, request.sort)
+
+
+def _brief(name: str) -> str:
+    """A terminal shows a kernel's first few words, which must not all be namespaces."""
+    if not name.startswith("void "):
+        return name
+    return re.sub(r"^void |\(anonymous namespace\)::|\b\w+::", "", name)
 
 
 def _line(row: Cells, *keys: str) -> tuple[str, list[str], float]:

@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""Counts and times as people type them."""
 
 import re
 from decimal import Decimal
@@ -7,7 +7,13 @@ import typer
 
 _UNITS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9}
 _TIME = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*({'|'.join(_UNITS)})\s*")
-LATEST_NS = 2**63 - 1
+_LARGEST = 2**63 - 1
+
+
+def count(value: str | int) -> int:
+    if not str(value).isdecimal() or int(value) > _LARGEST:
+        raise typer.BadParameter(f"{value!r} is not a whole number from 0 to {_LARGEST:.0e}")
+    return int(value)
 
 
 def nanoseconds(text: str) -> int:
@@ -15,4 +21,4 @@ def nanoseconds(text: str) -> int:
         return 0
     if not (time := _TIME.fullmatch(text)):
         raise typer.BadParameter(f"{text!r} is not a number with a unit: ns, us, ms or s")
-    return min(round(Decimal(time[1]) * _UNITS[time[2]]), LATEST_NS)
+    return min(round(Decimal(time[1]) * _UNITS[time[2]]), _LARGEST)
