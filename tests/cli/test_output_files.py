@@ -2,10 +2,11 @@
 
 import os
 import resource
+import subprocess
 
 import pytest
 
-from support.command import error_of, scopeline
+from support.command import COMMAND, error_of, scopeline
 
 pytestmark = pytest.mark.parametrize("command", ["report", "export"])
 
@@ -38,6 +39,17 @@ def test_a_failed_write_keeps_the_old_file(trace, tmp_path, command):
 def test_a_missing_folder_is_named(trace, tmp_path, command):
     target = tmp_path / "nowhere" / "out.json"
     assert error_of(command, trace, "-o", target) == f"{target}: No such file or directory"
+
+
+def test_a_folder_is_no_output(trace, tmp_path, command):
+    assert "names no file" in error_of(command, trace, "-o", f"{tmp_path}/new/", returncode=2)
+
+
+def test_dev_stdout_can_be_appended_to(trace, tmp_path, command):
+    (log := tmp_path / "log").write_text("old\n")
+    with log.open("a") as appending:
+        subprocess.run([*COMMAND, command, trace, "-o", "/dev/stdout"], stdout=appending)
+    assert log.read_text() == "old\n" + scopeline(command, trace).stdout
 
 
 def test_a_named_pipe_is_written_to_and_not_replaced(trace, tmp_path, command):

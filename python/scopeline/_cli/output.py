@@ -30,8 +30,11 @@ OutputOption = Annotated[
 
 class Output:
     def __init__(self, name: str) -> None:
+        if not os.path.basename(name):
+            raise typer.BadParameter(f"{name!r} names no file", param_hint="'-o'")
         self.name = name
-        self.is_file = name != STANDARD_OUTPUT
+        # Replacing the file behind /dev/stdout would lose what a shell's >> meant to keep.
+        self.is_file = name not in (STANDARD_OUTPUT, "/dev/stdout")
         self.is_terminal = not self.is_file and os.isatty(_DESCRIPTOR)
 
     def suffix(self) -> str:
