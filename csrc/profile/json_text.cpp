@@ -18,11 +18,14 @@ unsigned surrogate_at(std::string_view text, size_t at) {
 }  // namespace
 
 void append_microseconds(std::string& out, int64_t time) {
-    append_number(out, time / 1000);
-    const auto rest = int(time % 1000);
-    const char decimals[] = {'.', char('0' + rest / 100), char('0' + rest / 10 % 10),
-                             char('0' + rest % 10)};
-    if (rest != 0) out.append(decimals, sizeof decimals);
+    char digits[32];
+    const auto rest = unsigned(uint64_t(time) % 1000);
+    char* end = std::to_chars(digits, digits + 20, uint64_t(time) / 1000).ptr;
+    end[0] = '.';
+    end[1] = char('0' + rest / 100);
+    end[2] = char('0' + rest / 10 % 10);
+    end[3] = char('0' + rest % 10);
+    out.append(digits, size_t(end - digits) + (rest != 0 ? 4 : 0));
 }
 
 void append_string(std::string& out, std::string_view text) {

@@ -46,15 +46,7 @@ inline bool on_one_stack(const Event& left, const Event& right) {
 }
 
 // Each stack's events together, parents before their children.
-inline void sort_by_stack(std::vector<Event>& events) {
-    const auto key = [](const Event& event) {
-        return std::tuple(event.thread, event.stream + 1, event.track, event.start, -event.duration,
-                          event.path);
-    };
-    // A recording's events are nearly sorted, which is a merge sort's best case.
-    std::stable_sort(events.begin(), events.end(),
-                     [&](const Event& left, const Event& right) { return key(left) < key(right); });
-}
+void sort_by_stack(std::vector<Event>& events);
 
 // Events have no category of their own: it is that of their path on their thread.
 class EventCategories {

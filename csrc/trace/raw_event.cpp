@@ -28,12 +28,52 @@ template <size_t size>
     return other;
 }
 
-[[gnu::always_inline]] inline std::string_view& argument_for(std::string_view key, RawEvent& event,
-                                                             std::string_view& other) {
-    if (is(key, "correlation")) return event.correlation;
-    if (is(key, "op_name")) return event.op_name;
-    if (is(key, "device")) return event.device;
-    return other;
+constexpr std::pair<std::string_view, std::string_view RawEvent::*> wanted_arguments[] = {
+    {"correlation", &RawEvent::correlation},
+    {"op_name", &RawEvent::op_name},
+    {"device", &RawEvent::device},
+};
+
+// Arguments are most of a trace's bytes, and seldom wanted. This stops at their closing brace, or
+// at the first thing that calls for parsing: an escape, an inner object, the start of a wanted key.
+const char* skim_arguments(const char* start, bool& in_string) {
+    Block quotes{};
+    const char* last = start;
+    const char* stop = first_where(start, [&](const char* block) {
+        const Block bytes = block_at(last = block);
+        const auto is_quote = bytes == '"';
+        quotes ^= reinterpret_cast<Block>(is_quote);
+        auto marks = (bytes == '}') | (bytes == '{') | (bytes == '\\') | (bytes == 0);
+        for (const auto& [key, field] : wanted_arguments)
+            marks |= is_quote & (block_at(block + 1) == uint8_t(key[0])) &
+                     (block_at(block + 2) == uint8_t(key[1]));
+        return marks;
+    });
+    constexpr Block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    quotes ^= reinterpret_cast<Block>((block_at(last) == '"') & (places >= uint8_t(stop - last)));
+    uint64_t halves[2];
+    std::memcpy(halves, &quotes, sizeof halves);
+    in_string = __builtin_parityll((halves[0] ^ halves[1]) & 0x0101010101010101);
+    return stop;
+}
+
+bool read_arguments(Cursor& cursor, RawEvent& event) {
+    const char* start = cursor.at;
+    bool in_string, whole = true;
+    const char* stop = skim_arguments(start + 1, in_string);
+    if (*stop == '\0') return cursor.at = stop, false;
+    if (*stop == '}' && !in_string)
+        cursor.at = stop + 1;
+    else
+        whole = cursor.members([&](std::string_view name) {
+            std::string_view value;
+            if (!cursor.value(value, 2)) return false;
+            for (const auto& [key, field] : wanted_arguments)
+                if (name == key) event.*field = value;
+            return true;
+        });
+    event.args = {start, size_t(cursor.at - start)};
+    return whole;
 }
 
 }  // namespace
@@ -42,14 +82,7 @@ template <size_t size>
     Cursor cursor = position;  // a local stays in a register
     std::string_view other;
     const bool whole = cursor.members([&](std::string_view key) {
-        if (is(key, "args") && cursor.peek() == '{') {
-            const char* start = cursor.at;
-            const bool read = cursor.members([&](std::string_view name) {
-                return cursor.value(argument_for(name, event, other), 2);
-            });
-            event.args = {start, size_t(cursor.at - start)};
-            return read;
-        }
+        if (is(key, "args") && cursor.peek() == '{') return read_arguments(cursor, event);
         // A second file, appended to the first, is no event.
         return !is(key, "traceEvents") && cursor.value(field_for(key, event, other), 1);
     });

@@ -1,6 +1,7 @@
 #include "trace/values.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "profile/spans.hpp"
 #include "profile/text.hpp"
@@ -19,6 +20,18 @@ std::optional<uint32_t> unicode_escape(std::string_view text) {
 }
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+// All at once: pairs of digits, then fours, then the whole.
+std::optional<uint64_t> eight_digits(const char* text) {
+    constexpr uint64_t ones = 0x0101010101010101;
+    uint64_t digits;
+    std::memcpy(&digits, text, sizeof digits);
+    digits ^= '0' * ones;
+    if ((digits | (digits + 6 * ones)) & 0xf0 * ones) return std::nullopt;
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+    return (digits * 10'000 + (digits >> 32)) & 0xffffffff;
+}
 
 // Any spelling: a sign, an exponent, more digits than a nanosecond needs. Halves round outwards.
 std::optional<int64_t> nanoseconds_in_general(std::string_view text) {
@@ -87,6 +100,8 @@ std::optional<int64_t> nanoseconds_of(std::string_view value) {
     // Nearly always: up to 16 digits, then up to three decimals.
     const char *at = value.data(), *end = at + value.size();
     uint64_t time = 0;
+    if (value.size() >= 8)
+        if (const auto first = eight_digits(at)) time = *first, at += 8;
     for (; at != end && is_digit(*at); ++at) time = time * 10 + uint64_t(*at - '0');
     if (at != value.data() && at - value.data() <= 16) {
         uint64_t unit = 1000;
