@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "profile/device_usage.hpp"
 #include "profile/spans.hpp"
@@ -21,8 +22,7 @@ std::optional<int64_t> shared_origin(const std::vector<Profile>& profiles) {
     return origin;
 }
 
-template <class Item>
-uint32_t position_adding(std::vector<Item>& items, const Item& item) {
+uint32_t position_adding(std::vector<std::string>& items, const std::string& item) {
     const auto at = uint32_t(std::find(items.begin(), items.end(), item) - items.begin());
     if (at == items.size()) items.push_back(item);
     return at;
@@ -72,7 +72,19 @@ void append(Profile& whole, Profile part, int64_t shift) {
         whole.counters.push_back(std::move(counter));
     }
     for (const auto& [cause, count] : part.dropped) whole.dropped[cause] += count;
-    for (const std::string& warning : part.warnings) position_adding(whole.warnings, warning);
+    whole.warnings.insert(whole.warnings.end(), part.warnings.begin(), part.warnings.end());
+}
+
+std::vector<std::string> with_repeats_counted(const std::vector<std::string>& warnings) {
+    std::map<std::string, size_t> counts;
+    for (const std::string& warning : warnings) ++counts[warning];
+    std::vector<std::string> distinct;
+    for (const std::string& warning : warnings)
+        if (const size_t count = std::exchange(counts[warning], 0))
+            distinct.push_back(count == 1
+                                   ? warning
+                                   : "In each of " + std::to_string(count) + " files: " + warning);
+    return distinct;
 }
 
 }  // namespace
@@ -97,6 +109,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         append(whole, std::move(part), shift);
     }
     whole.devices = added_up(whole.devices);
+    whole.warnings = with_repeats_counted(whole.warnings);
     check_sums(whole);
     return whole;
 }

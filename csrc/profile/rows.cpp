@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 namespace scopeline::detail {
 namespace {
@@ -29,22 +30,49 @@ uint64_t row_key(uint32_t thread, bool on_gpu, uint32_t id) {
     return pair_key(thread << 1 | uint32_t{on_gpu}, id);
 }
 
-bool is_listed(const std::string& category, const std::string& list) {
-    return (',' + list + ',').find(',' + category + ',') != std::string::npos;
-}
+class CategoryFilter {
+  public:
+    CategoryFilter(const Profile& profile, const std::string& wanted)
+        : paths_(profile.paths), keeps_all_(wanted.empty()) {
+        if (keeps_all_) return;
+        for (const std::string& list : profile.categories)
+            listed_.push_back((',' + list + ',').find(',' + wanted + ',') != std::string::npos);
+        for (const Entry& entry : profile.entries)
+            if (keeps(entry)) kept_.insert(pair_key(entry.thread, entry.path));
+    }
+
+    bool keeps(const Entry& entry) const {
+        return keeps_all_ || (entry.category != none && listed_[entry.category]);
+    }
+
+    // An outer call of the same name holds this one's time only if the filter keeps it.
+    bool is_recursive(const Entry& entry) const {
+        if (keeps_all_) return paths_.is_recursive(entry.path);
+        for (uint32_t above = paths_.parent(entry.path); above != none;
+             above = paths_.parent(above))
+            if (paths_.name_id(above) == paths_.name_id(entry.path) &&
+                kept_.count(pair_key(entry.thread, above)))
+                return true;
+        return false;
+    }
+
+  private:
+    const Paths& paths_;
+    const bool keeps_all_;
+    std::vector<bool> listed_;
+    std::unordered_set<uint64_t> kept_;
+};
 
 std::vector<Row> grouped(const Profile& profile, const Query& query) {
     const std::vector<uint32_t> ids = group_ids(profile.paths, query.grouping);
+    const CategoryFilter category(profile, query.category);
     std::unordered_map<uint64_t, size_t> positions;
     std::vector<Row> rows;
     for (const Entry& entry : profile.entries) {
         const Thread& source = profile.threads[entry.thread];
         const bool on_gpu = source.stream != none;
         if (query.devices == (on_gpu ? Devices::cpu : Devices::gpu)) continue;
-        if (!query.category.empty() &&
-            (entry.category == none ||
-             !is_listed(query.category, profile.categories[entry.category])))
-            continue;
+        if (!category.keeps(entry)) continue;
 
         const uint32_t thread = query.threads_apart ? entry.thread : none;
         const bool apart = on_gpu && query.devices != Devices::merged;
@@ -54,8 +82,7 @@ std::vector<Row> grouped(const Profile& profile, const Query& query) {
         Row& row = rows[at->second];
         row.on_gpu = row.on_gpu && on_gpu;
         if (row.rank != source.rank) row.rank = none;
-        const bool nested =
-            query.grouping == Grouping::name && profile.paths.is_recursive(entry.path);
+        const bool nested = query.grouping == Grouping::name && category.is_recursive(entry);
         row.measure.merge(entry.measure, nested);
     }
     return rows;

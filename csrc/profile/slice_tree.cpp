@@ -9,13 +9,20 @@ constexpr uint32_t overflow_entry = none - 1;  // "(other)" is a parent only, wi
 
 }  // namespace
 
-void SliceTree::begin_stack(uint32_t thread, uint32_t track) {
-    if (thread != thread_) children_ = decltype(children_)();
+void SliceTree::begin_thread(uint32_t thread) {
+    children_ = decltype(children_)();
+    tracked_ = {};
+    task_roots_.clear();
     thread_ = thread;
-    track_ = track;
+    track_ = 0;
 }
 
-void SliceTree::add(NestedSlice slice) {
+void SliceTree::next_track() {
+    while (!stack_.empty()) close();
+    ++track_;
+}
+
+int64_t SliceTree::add(NestedSlice slice) {
     // A slice that outlasts the one that it starts in is that one's sibling.
     while (!stack_.empty()) {
         const NestedSlice& above = stack_.back().slice;
@@ -32,6 +39,10 @@ void SliceTree::add(NestedSlice slice) {
         above.children.add(slice.start, slice.end);
         overflow = stack_.size() >= limits_.depth ? Loss::depth : above.overflow;
         parent = above.entry;
+    } else if (track_ == 0) {
+        tracked_.add(slice.start, slice.end);
+    } else {
+        task_roots_.emplace_back(slice.start, slice.end);
     }
     uint32_t entry =
         overflow ? none : entry_for(parent, slice, profile_.entries.size() < limits_.entries);
@@ -42,10 +53,14 @@ void SliceTree::add(NestedSlice slice) {
     ++running_[slice.name];
     stack_.push_back({slice, entry, overflow});
     if (slice.launched) attribute(*slice.launched);
+    return slice.end;
 }
 
-void SliceTree::end_stack() {
-    while (!stack_.empty()) close();
+void SliceTree::end_thread() {
+    next_track();
+    std::sort(task_roots_.begin(), task_roots_.end());
+    for (const auto& [start, end] : task_roots_) tracked_.add(start, end);
+    profile_.threads[thread_].tracked = tracked_.covered();
 }
 
 uint32_t SliceTree::entry_for(uint32_t parent_entry, const NestedSlice& slice, bool may_add) {

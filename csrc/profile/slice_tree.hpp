@@ -37,10 +37,12 @@ class SliceTree {
           keeps_events_(keep_events),
           running_(names.size()) {}
 
-    // A stack's slices come in order of start, longest first.
-    void begin_stack(uint32_t thread, uint32_t track);
-    void add(NestedSlice slice);
-    void end_stack();
+    // A thread uses track 0 or later ones, never both. Each track's slices come in order of start,
+    // longest first.
+    void begin_thread(uint32_t thread);
+    void next_track();
+    int64_t add(NestedSlice slice);  // returns its end
+    void end_thread();
 
   private:
     struct Frame {
@@ -67,7 +69,9 @@ class SliceTree {
     const bool keeps_events_;
     uint32_t thread_ = none, track_ = 0;
     std::vector<Frame> stack_;
-    std::vector<uint32_t> running_;                      // by name: how many are on the stack
+    Coverage tracked_;
+    std::vector<std::pair<int64_t, int64_t>> task_roots_;  // not yet in order of start
+    std::vector<uint32_t> running_;                        // by name: how many are on the stack
     std::unordered_multimap<uint64_t, Child> children_;  // of this thread, by parent entry and name
     int64_t all_time_ = 0;
 };

@@ -12,7 +12,7 @@
 namespace scopeline::detail {
 
 // Every text ends in this many zero bytes, which stop each loop: no step checks for the end.
-constexpr size_t cursor_padding = 32;
+constexpr size_t cursor_padding = 48;
 
 // A step that fails returns false and leaves the cursor on the byte that it could not take.
 // Bare words such as NaN and unknown escapes pass, since producers write them.

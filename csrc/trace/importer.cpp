@@ -124,11 +124,8 @@ class Importer {
     }
 
     uint32_t add_thread(const Part& part) {
-        Coverage tracked;
-        for (const Slice& slice : part.slices) tracked.add(slice.start, end_of(slice));
-        Thread thread{
-            thread_title(trace_, *part.row),      tracked.covered(), true, part.row->is_async,
-            process_title(trace_, part.row->pid), trace_.rank};
+        Thread thread{thread_title(trace_, *part.row),      0,          true, part.row->is_async,
+                      process_title(trace_, part.row->pid), trace_.rank};
         if (part.gpu) {
             thread.stream = uint32_t(profile_.streams.size());
             profile_.streams.push_back(
@@ -145,23 +142,21 @@ class Importer {
             std::stable_sort(
                 part.slices.begin(), part.slices.end(),
                 [](const Slice& left, const Slice& right) { return left.link < right.link; });
-        tree.begin_stack(thread, 0);
-        uint32_t stack = 0, track = 0;
+        tree.begin_thread(thread);
+        uint32_t stack = 0;
         for (const Slice& slice : part.slices) {
-            if (is_async && std::exchange(stack, slice.link) != slice.link) {
-                tree.end_stack();
-                tree.begin_stack(thread, ++track);
-            }
+            if (is_async && std::exchange(stack, slice.link) != slice.link) tree.next_track();
             const Meaning& meaning = meaning_of(slice);
             const bool is_launch = slice.link != 0 && !is_async && !part.gpu;
-            const int64_t start = slice.start - first_, end = end_of(slice) - first_;
-            tree.add({start, end, meaning.name, meaning.category, slice.end == never_ended,
-                      meaning.can_have_children, is_launch,
-                      is_launch ? claim_kernels(slice.link) : std::nullopt});
+            const int64_t start = slice.start - first_;
+            const int64_t end =
+                tree.add({start, end_of(slice) - first_, meaning.name, meaning.category,
+                          slice.end == never_ended, meaning.can_have_children, is_launch,
+                          is_launch ? claim_kernels(slice.link) : std::nullopt});
             if (meaning.step)
                 profile_.steps.push_back({*meaning.step, start, end - start, trace_.rank});
         }
-        tree.end_stack();
+        tree.end_thread();
     }
 
     void add_counters() {

@@ -1,9 +1,12 @@
 #include "trace/raw_event.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace scopeline::detail {
 namespace {
+
+constexpr Block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 // The length is known when compiling, so this is one or two comparisons of integers.
 template <size_t size>
@@ -11,21 +14,21 @@ template <size_t size>
     return key.size() == size - 1 && std::memcmp(key.data(), word, size - 1) == 0;
 }
 
-[[gnu::always_inline]] inline std::string_view& field_for(std::string_view key, RawEvent& event,
-                                                          std::string_view& other) {
-    if (is(key, "ph")) return event.ph;
-    if (is(key, "ts")) return event.ts;
-    if (is(key, "pid")) return event.pid;
-    if (is(key, "tid")) return event.tid;
-    if (is(key, "cat")) return event.cat;
-    if (is(key, "dur")) return event.dur;
-    if (is(key, "name")) return event.name;
-    if (is(key, "id")) return event.id;
-    if (is(key, "sl")) return event.saved_index;
-    if (is(key, "id2")) return event.id2;
-    if (is(key, "scope")) return event.scope;
-    if (is(key, "sl_track")) return event.saved_track;
-    return other;
+[[gnu::always_inline]] inline std::string_view RawEvent::* field_for(std::string_view key) {
+    if (is(key, "ph")) return &RawEvent::ph;
+    if (is(key, "ts")) return &RawEvent::ts;
+    if (is(key, "pid")) return &RawEvent::pid;
+    if (is(key, "tid")) return &RawEvent::tid;
+    if (is(key, "cat")) return &RawEvent::cat;
+    if (is(key, "dur")) return &RawEvent::dur;
+    if (is(key, "name")) return &RawEvent::name;
+    if (is(key, "args")) return &RawEvent::args;
+    if (is(key, "id")) return &RawEvent::id;
+    if (is(key, "sl")) return &RawEvent::saved_index;
+    if (is(key, "id2")) return &RawEvent::id2;
+    if (is(key, "scope")) return &RawEvent::scope;
+    if (is(key, "sl_track")) return &RawEvent::saved_track;
+    return &RawEvent::other;
 }
 
 constexpr std::pair<std::string_view, std::string_view RawEvent::*> wanted_arguments[] = {
@@ -49,7 +52,6 @@ const char* skim_arguments(const char* start, bool& in_string) {
                      (block_at(block + 2) == uint8_t(key[1]));
         return marks;
     });
-    constexpr Block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     quotes ^= reinterpret_cast<Block>((block_at(last) == '"') & (places >= uint8_t(stop - last)));
     uint64_t halves[2];
     std::memcpy(halves, &quotes, sizeof halves);
@@ -78,16 +80,45 @@ bool read_arguments(Cursor& cursor, RawEvent& event) {
 
 }  // namespace
 
-[[gnu::flatten]] bool read_event(Cursor& position, RawEvent& event) {
+inline bool EventReader::Lead::is_at(const char* at) const {
+    const Block differences =
+        ((block_at(at) ^ text[0]) & mask[0]) | ((block_at(at + sizeof(Block)) ^ text[1]) & mask[1]);
+    uint64_t halves[2];
+    std::memcpy(halves, &differences, sizeof halves);
+    return (halves[0] | halves[1]) == 0 && size > 0;
+}
+
+inline void EventReader::Lead::remember(const char* start, const char* end, Field next) {
+    size = size_t(end - start) <= sizeof text ? size_t(end - start) : 0;
+    field = next;
+    std::memcpy(text, start, sizeof text);
+    mask[0] = reinterpret_cast<Block>(places < uint8_t(size));
+    mask[1] = reinterpret_cast<Block>(places + 16 < uint8_t(size));
+}
+
+[[gnu::flatten]] bool EventReader::read(Cursor& position, RawEvent& event) {
     Cursor cursor = position;  // a local stays in a register
-    std::string_view other;
-    const bool whole = cursor.members([&](std::string_view key) {
-        if (is(key, "args") && cursor.peek() == '{') return read_arguments(cursor, event);
-        // A second file, appended to the first, is no event.
-        return !is(key, "traceEvents") && cursor.value(field_for(key, event, other), 1);
-    });
-    position = cursor;
-    return whole;
+    const auto stop = [&](bool whole) { return position = cursor, whole; };
+    std::string storage;
+    for (size_t count = 0;; ++count) {
+        Lead& lead = leads_[std::min(count, leads_.size() - 1)];
+        if (lead.is_at(cursor.at)) {
+            cursor.at += lead.size;
+        } else {
+            const char* start = cursor.at;
+            if (count == 0 && !cursor.take('{')) return stop(false);
+            if (cursor.take('}')) return stop(true);
+            if (count > 0 && !cursor.take(',')) return stop(false);
+            std::string_view key;
+            // A second file, appended to the first, is no event.
+            if (!cursor.key(key, storage) || is(key, "traceEvents")) return stop(false);
+            cursor.peek();
+            lead.remember(start, cursor.at, field_for(key));
+        }
+        const bool is_arguments = lead.field == &RawEvent::args && cursor.peek() == '{';
+        if (!(is_arguments ? read_arguments(cursor, event) : cursor.value(event.*lead.field, 1)))
+            return stop(false);
+    }
 }
 
 }  // namespace scopeline::detail

@@ -97,7 +97,7 @@ bool Scanner::take_event(Cursor& cursor) {
         return true;
     }
     RawEvent event;
-    if (!read_event(cursor, event)) return give_up_item(cursor, start);
+    if (!event_reader_.read(cursor, event)) return give_up_item(cursor, start);
     if (previous_ == '}') note(Damage::stray_comma, start);
     deliver(event);
     return true;
@@ -108,7 +108,7 @@ bool Scanner::search(Cursor& cursor) {
     const char* start = cursor.at;
     if (*start != '{') return cursor.at = std::find(start, end(), '{'), true;
     RawEvent event;
-    const bool whole = read_event(cursor, event);
+    const bool whole = event_reader_.read(cursor, event);
     if (whole && event.phase()) {
         state_ = State::events;
         deliver(event);

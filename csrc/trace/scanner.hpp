@@ -61,6 +61,7 @@ class Scanner {
     }
 
     Sink& sink_;
+    EventReader event_reader_;
     std::string buffer_ = std::string(cursor_padding, '\0');
     std::string first_bytes_;
     uint64_t consumed_ = 0;

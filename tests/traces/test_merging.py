@@ -89,3 +89,8 @@ def test_a_time_range_is_like_a_recording_of_it():
     assert figures(scopeline.Profile(whole._data.between(0, None))) == figures(whole)
     with pytest.raises(ValueError, match="end after it starts"):
         whole._data.between(5, 5)
+
+
+def test_a_warning_in_several_files_is_given_once_with_their_number():
+    (warning,) = read_bytes(*[rank(0)[:-1]] * 3).warnings
+    assert warning.startswith("In each of 3 files: ")

@@ -1,5 +1,6 @@
 """Pairing, nesting and the statistics of imported slices."""
 
+import re
 import statistics
 
 import pytest
@@ -129,3 +130,21 @@ def test_statistics_need_no_events():
     file = trace(x("a", 0, 5), x("b", 1, 1))
     lean = read_bytes(file, events=False)
     assert (lean.rows(), len(lean.events())) == (read_bytes(file).rows(), 0)
+
+
+def test_a_name_inside_itself_keeps_its_total_when_the_outer_is_filtered_out():
+    profile = read_events(
+        x("mm", 0, 9, cat="user"), x("mm", 1, 4, cat="op"), x("mm", 2, 1, cat="op")
+    )
+    assert microseconds(profile, "name", category="op") == {"mm": (2, 4, 4)}
+
+
+@pytest.mark.parametrize("phases", ["BE", "be"])
+def test_self_and_untracked_time_make_the_wall(phases):
+    begin, end = phases
+    profile = read_events(
+        *(mark(begin, "a", 0), mark(begin, "open", 1), mark(end, "a", 4)),
+        *(mark(begin, "b", 9), mark(end, "b", 10)),
+    )
+    assert sum(row.self_ns for row in profile.rows()) == 5000
+    assert re.search(r"\(untracked\) +5.00us", profile.report())
