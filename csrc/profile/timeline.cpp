@@ -63,7 +63,7 @@ class Timeline {
         const std::string title = printable(profile_.guard.value_or("profile")) + " Time line:";
         std::string text = emphasised(title, style) + ' ' + format_duration(double(profile_.wall)) +
                            " wall\n" + lay_out(lines_, style);
-        for (const std::string& note : notes()) text += paragraph(note, style);
+        for (const std::string& note : notes(style)) text += paragraph(note, style);
         return text;
     }
 
@@ -181,7 +181,7 @@ class Timeline {
                "of the busiest thread.";
     }
 
-    std::vector<std::string> notes() const {
+    std::vector<std::string> notes(const Style& style) const {
         std::vector<std::string> notes;
         if (query_.by_gpu) notes.push_back(gpu_note());
         if (launch_bound_)
@@ -191,11 +191,14 @@ class Timeline {
         if (!costly_.empty()) notes.push_back(own_cost_note());
         if (any_open_)
             notes.push_back("+N calls are still open: they count in total and self only.");
-        if (folded_) notes.push_back("Small rows are folded: report(top=None) shows them all.");
+        if (folded_) notes.push_back("Small rows are folded: " + style.unfold + " shows them all.");
         if (!matched_ && !query_.match.empty())
             notes.push_back("No row contains \"" + printable(query_.match) + "\".");
+        else if (!matched_ && query_.filters())
+            notes.push_back("No row passes the filters.");
         if (auto note = overlap_note()) notes.push_back(*note);
         if (auto note = lost_events_note(profile_)) notes.push_back(*note);
+        if (!style.warnings) return notes;
         for (const std::string& warning : warnings_of(profile_))
             notes.push_back("Warning: " + printable(warning));
         return notes;

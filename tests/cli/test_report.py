@@ -54,6 +54,16 @@ def test_category_and_device_filter_every_view(trace, kineto, view):
     assert names(kineto, "--device", "cpu") == names(kineto) - on_gpu
 
 
+def test_filters_that_leave_no_row_say_so(trace):
+    assert "No row passes the filters" in scopeline("report", trace, "--device", "gpu").stdout
+
+
+def test_layouts_with_one_time_say_whose_it_is(kineto):
+    rows = {row["name"]: row for row in report(kineto, "--view", "mxnet")["rows"]}
+    assert (rows["aten::mm"]["timed_on"], rows["aten::mm"]["total_ns"]) == ("gpu", 250_000)
+    assert "\nsgemm [gpu] " in scopeline("report", kineto, "--view", "mxnet").stdout
+
+
 def test_an_unknown_category_lists_those_of_the_file(trace):
     message = error_of("report", trace, "--category", "kernel")
     assert message == "unknown category 'kernel'; choose from 'blas', 'io', 'op', 'user'"

@@ -30,8 +30,8 @@ class View:
 VIEWS = {
     "timeline": View(timeline.timeline, timeline.timeline_table, DEFAULT_TOP),
     "flat": View(timeline.flat, timeline.flat_table, DEFAULT_TOP),
-    "turbo": View(turbo.turbo, timeline.flat_table),
-    "paddle": View(paddle.paddle, timeline.flat_table),
+    "turbo": View(turbo.turbo, turbo.turbo_table),
+    "paddle": View(paddle.paddle, paddle.paddle_table),
     "mxnet": View(mxnet.mxnet, mxnet.mxnet_table),
     "gpu": View(gpu.gpu, gpu.gpu_table, DEFAULT_TOP),
 }

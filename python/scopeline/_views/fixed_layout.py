@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from scopeline._native import ProfileData, printable
-from scopeline._row import Row
 from scopeline._views.request import Request
 
 TYPE_CHECKING = False
@@ -15,16 +14,7 @@ def milliseconds(nanoseconds: float | None) -> str:
     return "-" if nanoseconds is None else f"{nanoseconds / 1e6:g}"
 
 
-def one_time(row: Row) -> int:
-    """For a layout with one column of time: the GPU's where it was measured."""
-    return row.total_ns if row.gpu_ns is None else row.gpu_ns
-
-
-def label(row: Row, text: str) -> str:
-    return printable(text if row.thread is None else f"thread{row.thread}::{text}")
-
-
-def label_of(row: Cells, text: str) -> str:
+def label(row: Cells, text: str) -> str:
     thread = "" if row["thread"] is None else f"thread{row['thread']}::"
     return printable(thread + text) + (" [gpu]" if row.get("device") == "gpu" else "")
 
@@ -37,10 +27,3 @@ def with_notes(lines: list[str], notes: list[str], data: ProfileData, request: R
     """Notes and warnings come last, where scripts that parse the rows do not look."""
     notes = notes + warning_lines(data, request)
     return "\n".join([*lines, "", *notes] if notes else lines) + "\n"
-
-
-def with_warnings(lines: list[str], data: ProfileData) -> str:
-    """Warnings come last, where scripts that parse the rows do not look."""
-    if data.warnings:
-        lines = [*lines, "", *(f"Warning: {printable(text)}" for text in data.warnings)]
-    return "\n".join(lines) + "\n"

@@ -7,8 +7,8 @@ import re
 from scopeline._native import ProfileData, format_duration, lay_out, paragraph
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
 from scopeline._table import Table
-from scopeline._views.fixed_layout import label_of, warning_lines
-from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of
+from scopeline._views.fixed_layout import label, warning_lines
+from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 
@@ -92,15 +92,14 @@ def _work(data: ProfileData, request: Request) -> list[Cells]:
         category=request.category,
         device=device,
     )
-    whole = sum(times_of(row)["self_ns"] for row in gpu_rows(data, "name")) or 1
+    whole = sum(times_of(row)["self_ns"] for row in gpu_rows(data, "name"))
     kind = "kernel" if device == "gpu" else "scope"
     rows = [
         {"kind": kind, "name": row.name, "rank": row.rank, "thread": row.thread, **times_of(row)}
         for row in select(data, query)
         if device == "gpu" or row.gpu
     ]
-    shares = [row | {"percent": 100 * row["total_ns"] / whole} for row in rows]
-    return largest_first(shares, request.sort)
+    return largest_first(with_shares(rows, whole), request.sort)
 
 
 def _brief(name: str) -> str:
@@ -112,7 +111,7 @@ def _brief(name: str) -> str:
 
 def _line(row: Cells, *keys: str) -> tuple[str, list[str], float]:
     cells = [_figure(key, row[key]) for key in keys]
-    return label_of(row, row["name"]), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
+    return label(row, row["name"]), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
 
 
 def _figure(key: str, value: float | None) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from scopeline._native import ProfileData, display_width, printable
 from scopeline._selection import make_query, select
 from scopeline._table import Table
-from scopeline._views.fixed_layout import label_of, with_notes
-from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of
+from scopeline._views.fixed_layout import label, with_notes
+from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 
@@ -23,14 +23,11 @@ _COLUMNS = {
 
 
 def mxnet_table(data: ProfileData, request: Request) -> Table:
-    rows = _operators(data, request)
-    whole = sum(row["total_ns"] for row in rows) or 1
-    for row in rows:
-        iterations = request.iterations
-        row["calls_per_iteration"] = row["calls"] / iterations if iterations else None
-        row["percent"] = 100 * row["total_ns"] / whole
-    matching = [row for row in rows if request.match in row["name"]]
-    return Table(_COLUMNS, largest_first(matching, request.sort))
+    rows = [row for row in with_shares(_operators(data, request)) if request.match in row["name"]]
+    if request.iterations:
+        for row in rows:
+            row["calls_per_iteration"] = row["calls"] / request.iterations
+    return Table(_COLUMNS, largest_first(rows, request.sort))
 
 
 def mxnet(data: ProfileData, request: Request) -> str:
@@ -62,6 +59,8 @@ def _operators(data: ProfileData, request: Request) -> list[Cells]:
             "device": None if is_mxnet else row.device,
             "thread": row.thread,
             **times_of(row),
+            **({"timed_on": request.device} if is_mxnet else {}),
+            "calls_per_iteration": None,
         }
         for row in select(data, query)
     ]
@@ -85,7 +84,7 @@ def _cells(row: Cells) -> list[tuple[str, str]]:
     """Each padded text, with what follows it."""
     mean = "-" if row["mean_ns"] is None else _decimal(row["mean_ns"] / 1e6)
     cells = [
-        (label_of(row, row["name"]), "  "),
+        (label(row, row["name"]), "  "),
         (_decimal(row["total_ns"] / 1e6), " ms \t"),
         (mean, " ms/call \t"),
         (str(row["calls"]), " calls \t"),

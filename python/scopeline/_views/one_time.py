@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from scopeline._table import Cells
 
 TIME_COLUMNS = {
+    "timed_on": str,
     **dict.fromkeys(("calls", "total_ns", "self_ns", "min_ns", "max_ns"), int),
     "mean_ns": float,
 }
@@ -15,7 +16,14 @@ TIME_COLUMNS = {
 
 def times_of(row: Row) -> Cells:
     times = {**row.gpu.__getstate__(), "total_ns": row.gpu_ns} if row.gpu else row.__getstate__()
+    times["timed_on"] = "gpu" if row.gpu else row.device
     return {key: times[key] for key in TIME_COLUMNS}
+
+
+def with_shares(rows: list[Cells], whole: int | None = None) -> list[Cells]:
+    """Adds each total's percentage of `whole`, or else of the sum of them all."""
+    whole = whole or sum(row["total_ns"] for row in rows) or 1
+    return [row | {"percent": 100 * row["total_ns"] / whole} for row in rows]
 
 
 def largest_first(rows: list[Cells], sort: str | None) -> list[Cells]:

@@ -1,13 +1,21 @@
 """The layout of PaddlePaddle's fluid profiler."""
 
+from __future__ import annotations
+
 from scopeline._native import ProfileData, display_width
-from scopeline._row import Row
 from scopeline._selection import make_query, select
-from scopeline._views.fixed_layout import label, milliseconds, with_warnings
+from scopeline._table import Table, table_of_rows
+from scopeline._views.fixed_layout import label, milliseconds, with_notes
 from scopeline._views.request import Request
+from scopeline._views.top import top_rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells
 
 _BANNER = "------------------------->     Profiling Report     <-------------------------"
 _COLUMN = 12
+_OWN_ORDER = "first_end"
 _ORDERS = {
     "calls": "number of calls in descending order",
     "total": "total time in descending order",
@@ -19,11 +27,21 @@ _ORDERS = {
 }
 
 
+def paddle_table(data: ProfileData, request: Request, *, both_places: bool = False) -> Table:
+    query = make_query(
+        "name",
+        request.sort or _OWN_ORDER,
+        threads=request.threads is not False,
+        by_gpu=not both_places,
+        match=request.match,
+        category=request.category,
+        device=request.device,
+    )
+    return table_of_rows(select(data, query))
+
+
 def paddle(data: ProfileData, request: Request, *, both_places: bool = False) -> str:
-    sort = request.sort or "first_end"
-    apart = request.threads is not False
-    query = make_query("name", sort, threads=apart, by_gpu=not both_places, match=request.match)
-    rows = select(data, query)
+    rows, notes = top_rows(paddle_table(data, request, both_places=both_places).rows, request)
 
     headings = ["Event", "Calls", "Total", "Min.", "Max.", "Ave."]
     if both_places:
@@ -31,24 +49,27 @@ def paddle(data: ProfileData, request: Request, *, both_places: bool = False) ->
         headings += ["GPU Total", "GPU Min.", "GPU Max.", "GPU Ave."]
         times = [_host_times(row) + (_gpu_times(row) or (None,) * 4) for row in rows]
     else:
-        place = "CUDA" if any(row.gpu for row in rows) else "CPU"
+        place = "CUDA" if any(row["gpu"] or row["device"] == "gpu" for row in rows) else "CPU"
         times = [_gpu_times(row) or _host_times(row) for row in rows]
     table = [
-        [label(row, row.name), str(row.calls), *map(milliseconds, values)]
+        [label(row, row["name"]), str(row["calls"]), *map(milliseconds, values)]
         for row, values in zip(rows, times, strict=True)
     ]
 
-    where = "in the same thread" if apart else "over all threads"
-    header = [f"Place: {place}", "Time unit: ms", f"Sorted by {_ORDERS[sort]} {where}"]
-    return with_warnings([_BANNER, "", *header, "", *_aligned([headings, *table])], data)
+    where = "over all threads" if request.threads is False else "in the same thread"
+    order = _ORDERS[request.sort or _OWN_ORDER]
+    header = [f"Place: {place}", "Time unit: ms", f"Sorted by {order} {where}"]
+    lines = [_BANNER, "", *header, "", *_aligned([headings, *table])]
+    return with_notes(lines, notes, data, request)
 
 
-def _host_times(row: Row) -> tuple[float | None, ...]:
-    return row.total_ns, row.min_ns, row.max_ns, row.mean_ns
+def _host_times(row: Cells) -> tuple[float | None, ...]:
+    return row["total_ns"], row["min_ns"], row["max_ns"], row["mean_ns"]
 
 
-def _gpu_times(row: Row) -> tuple[float | None, ...]:
-    return (row.gpu_ns, row.gpu.min_ns, row.gpu.max_ns, row.gpu.mean_ns) if row.gpu else ()
+def _gpu_times(row: Cells) -> tuple[float | None, ...]:
+    gpu = row["gpu"]
+    return (row["gpu_ns"], gpu["min_ns"], gpu["max_ns"], gpu["mean_ns"]) if gpu else ()
 
 
 def _aligned(table: list[list[str]]) -> list[str]:

@@ -16,7 +16,11 @@ def top_rows(every_row: Iterable[Cells], request: Request) -> tuple[list[Cells],
     if request.top is None:
         return rows, []
     # With a sort key the largest come first already. A view's own order may be any.
-    ranked = rows if request.sort else sorted(rows, key=lambda row: -row["total_ns"])
+    ranked = (
+        rows
+        if request.sort
+        else sorted(rows, key=lambda row: -(row.get("gpu_ns") or row["total_ns"]))
+    )
     by_thread: dict[int | None, list[int]] = {}
     for row in ranked:
         by_thread.setdefault(row["thread"], []).append(id(row))

@@ -2,23 +2,45 @@
 
 from scopeline._native import ProfileData, printable
 from scopeline._selection import make_query, select
-from scopeline._views.fixed_layout import label, milliseconds, one_time, with_warnings
+from scopeline._table import Table
+from scopeline._views.fixed_layout import label, milliseconds, with_notes
+from scopeline._views.one_time import TIME_COLUMNS, times_of, with_shares
 from scopeline._views.request import Request
+from scopeline._views.top import top_rows
+
+_COLUMNS = {"path": str, "device": str, "thread": int, **TIME_COLUMNS, "percent": float}
+
+
+def turbo_table(data: ProfileData, request: Request) -> Table:
+    guard = data.guard
+    query = make_query(
+        "path",
+        request.sort,
+        threads=bool(request.threads),
+        by_gpu=True,
+        category=request.category,
+        device=request.device,
+    )
+    rows = [
+        {
+            "path": "/".join(row.parts[1:]) if row.parts[0] == guard else row.path,
+            "device": row.device,
+            "thread": row.thread,
+            **times_of(row),
+        }
+        for row in select(data, query)
+        if row.parts != (guard,)
+    ]
+    if request.sort is None:
+        rows.sort(key=lambda row: (row["thread"] or 0, row["total_ns"]))
+    # Its own arithmetic, which counts nested time twice.
+    return Table(_COLUMNS, [row for row in with_shares(rows) if request.match in row["path"]])
 
 
 def turbo(data: ProfileData, request: Request, title: str | None = None) -> str:
-    guard = data.guard
-    query = make_query("path", request.sort, threads=bool(request.threads), by_gpu=True)
-    rows = [row for row in select(data, query) if row.parts != (guard,)]
-    if request.sort is None:
-        rows.sort(key=lambda row: (row.thread or 0, one_time(row)))
-    # Its own arithmetic, which counts nested time twice.
-    whole = sum(one_time(row) for row in rows) or 1
-
-    lines = [f"{printable(title or guard or 'profile')} Time line:"]
-    for row in rows:
-        path = "/".join(row.parts[1:]) if row.parts[0] == guard else row.path
-        if request.match in path:
-            percent = 100 * one_time(row) / whole
-            lines.append(f"{label(row, path)} , {milliseconds(one_time(row))}, {percent:g} %")
-    return with_warnings(lines, data)
+    rows, notes = top_rows(turbo_table(data, request).rows, request)
+    lines = [f"{printable(title or data.guard or 'profile')} Time line:"] + [
+        f"{label(row, row['path'])} , {milliseconds(row['total_ns'])}, {row['percent']:g} %"
+        for row in rows
+    ]
+    return with_notes(lines, notes, data, request)
