@@ -4,6 +4,10 @@ import shutil
 
 import pytest
 
+from scopeline import load
+from scopeline._render.as_json import as_json
+from scopeline._views import VIEWS
+from scopeline._views.request import Request
 from support.checks import shared_file
 from support.command import error_of, event, report, scopeline, strict_json, write_trace
 
@@ -115,3 +119,19 @@ def test_the_expected_values_of_other_tools_traces():
             found = {key: row[key] for key in wanted}
             assert found["calls"] == wanted["calls"]
             assert found == pytest.approx(wanted, rel=1e-4, abs=wanted["calls"]), name
+
+
+def test_every_sample_gives_every_view_or_a_clear_message():
+    read = 0
+    for path in sorted(shared_file("traces").glob("*/*")):
+        try:
+            data = load(path)._data
+        except ValueError:
+            assert error_of("report", path).startswith(f"{path}: ")
+            continue
+        read += 1
+        for name, view in VIEWS.items():
+            assert view.text(data, Request()).endswith("\n")
+            table = strict_json("".join(as_json(view.table(data, Request()), name, [])))
+            assert all(list(row) == table["columns"] for row in table["rows"]), (path, name)
+    assert read > 30
