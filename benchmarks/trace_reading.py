@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import scopeline
 from harness import Result, Sampler, medians
 from trace_peers import installed_peers
-
-import scopeline
 
 SMALLEST_TRACE = 100_000_000
 

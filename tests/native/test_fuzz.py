@@ -38,4 +38,5 @@ def test_no_input_breaks_the_reader(tmp_path):
         *ROOT.glob("csrc/profile/*.cpp"),
     )
     options = "-seed=1", "-timeout=10", f"-max_total_time={SECONDS}"
-    assert "Done " in run(tmp_path / "fuzz", *options, corpus, cwd=tmp_path).stderr
+    quick = {"ASAN_OPTIONS": "quarantine_size_mb=8:malloc_context_size=0"}
+    assert "Done " in run(tmp_path / "fuzz", *options, corpus, cwd=tmp_path, env=quick).stderr

@@ -1,6 +1,8 @@
 """A user's program that must run alike when profiling is switched off and compiled out."""
 
 import contextlib
+import pathlib
+import tempfile
 
 import scopeline
 from scopeline import Profiler, compat, perf_guard, scope
@@ -32,5 +34,12 @@ for bad_call in lambda: scope(""), lambda: perf_guard("a", device="tpu"), lambda
     with contextlib.suppress(TypeError, ValueError):
         bad_call()
         raise AssertionError("arguments must still be checked")
+
+with tempfile.TemporaryDirectory() as folder:
+    file = pathlib.Path(folder, "file.json")
+    profile.save(file)
+    assert scopeline.load(file)["any/path"].calls == 0
+    file.write_text('[{"ph": "X", "name": "read anyway", "ts": 0, "dur": 2}]')
+    assert scopeline.load(file)["read anyway"].total_ns == 2000
 
 print(scopeline.WITH_PROFILER, *profile.warnings)
