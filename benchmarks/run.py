@@ -14,6 +14,7 @@ SUITES = (
     "python_peers",
     "footprint",
     "native_scopes",
+    "trace_reading",
     "gpu_stand_in",
     "gpu_device",
 )

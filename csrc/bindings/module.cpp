@@ -5,9 +5,11 @@
 #include "bindings/guard.hpp"
 #include "bindings/hooks.hpp"
 #include "bindings/profile_data.hpp"
+#include "bindings/profile_files.hpp"
 #include "bindings/python_thread.hpp"
 #include "bindings/sessions.hpp"
 #include "bindings/streams.hpp"
+#include "bindings/text_layout.hpp"
 #include "build_id.hpp"
 #include "runtime/limits.hpp"
 
@@ -73,6 +75,8 @@ NB_MODULE(_native, module) {
     bind_factories(module);
     bind_generator_call(module);
     bind_profile_data(module);
+    bind_profile_files(module);
+    bind_text_layout(module);
     bind_sessions(module);
     bind_streams(module);
     module.def("install_hooks", install_hooks);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 namespace scopeline::detail {
 namespace {
@@ -25,17 +26,64 @@ std::vector<uint32_t> group_ids(const Paths& paths, Grouping grouping) {
     return ids;
 }
 
+uint64_t row_key(uint32_t thread, bool on_gpu, uint32_t id) {
+    return pair_key(thread << 1 | uint32_t{on_gpu}, id);
+}
+
+class CategoryFilter {
+  public:
+    CategoryFilter(const Profile& profile, const std::string& wanted)
+        : paths_(profile.paths), keeps_all_(wanted.empty()) {
+        if (keeps_all_) return;
+        for (const std::string& list : profile.categories)
+            listed_.push_back((',' + list + ',').find(',' + wanted + ',') != std::string::npos);
+        for (const Entry& entry : profile.entries)
+            if (keeps(entry)) kept_.insert(pair_key(entry.thread, entry.path));
+    }
+
+    bool keeps(const Entry& entry) const {
+        return keeps_all_ || (entry.category != none && listed_[entry.category]);
+    }
+
+    // An outer call of the same name holds this one's time only if the filter keeps it.
+    bool is_recursive(const Entry& entry) const {
+        if (keeps_all_) return paths_.is_recursive(entry.path);
+        for (uint32_t above = paths_.parent(entry.path); above != none;
+             above = paths_.parent(above))
+            if (paths_.name_id(above) == paths_.name_id(entry.path) &&
+                kept_.count(pair_key(entry.thread, above)))
+                return true;
+        return false;
+    }
+
+  private:
+    const Paths& paths_;
+    const bool keeps_all_;
+    std::vector<bool> listed_;
+    std::unordered_set<uint64_t> kept_;
+};
+
 std::vector<Row> grouped(const Profile& profile, const Query& query) {
     const std::vector<uint32_t> ids = group_ids(profile.paths, query.grouping);
+    const CategoryFilter category(profile, query.category);
     std::unordered_map<uint64_t, size_t> positions;
     std::vector<Row> rows;
     for (const Entry& entry : profile.entries) {
+        const Thread& source = profile.threads[entry.thread];
+        const bool on_gpu = source.stream != none;
+        if (query.devices == (on_gpu ? Devices::cpu : Devices::gpu)) continue;
+        if (!category.keeps(entry)) continue;
+
         const uint32_t thread = query.threads_apart ? entry.thread : none;
-        const auto [at, added] = positions.emplace(pair_key(thread, ids[entry.path]), rows.size());
-        if (added) rows.push_back({entry.path, thread, {}});
-        const bool nested =
-            query.grouping == Grouping::name && profile.paths.is_recursive(entry.path);
-        rows[at->second].measure.merge(entry.measure, nested);
+        const bool apart = on_gpu && query.devices != Devices::merged;
+        const auto [at, added] =
+            positions.try_emplace(row_key(thread, apart, ids[entry.path]), rows.size());
+        if (added) rows.push_back({entry.path, thread, {}, on_gpu, source.rank});
+        Row& row = rows[at->second];
+        row.on_gpu = row.on_gpu && on_gpu;
+        if (row.rank != source.rank) row.rank = none;
+        const bool nested = query.grouping == Grouping::name && category.is_recursive(entry);
+        row.measure.merge(entry.measure, nested);
     }
     return rows;
 }
@@ -55,12 +103,14 @@ long double value_of(const AnyMeasure& measure, SortKey key) {
 std::vector<uint32_t> in_tree_order(const Paths& paths, const std::vector<Row>& rows,
                                     const std::vector<uint32_t>& sorted) {
     std::unordered_map<uint64_t, uint32_t> positions;
-    for (uint32_t at : sorted) positions.emplace(pair_key(rows[at].thread, rows[at].path), at);
+    for (uint32_t at : sorted)
+        positions.emplace(row_key(rows[at].thread, rows[at].on_gpu, rows[at].path), at);
 
     // A task can outlive the scope that created it, so in a window a row's parent may be missing.
     const auto row_above = [&](const Row& row) {
         for (uint32_t path = paths.parent(row.path); path != none; path = paths.parent(path))
-            if (auto at = positions.find(pair_key(row.thread, path)); at != positions.end())
+            if (auto at = positions.find(row_key(row.thread, row.on_gpu, path));
+                at != positions.end())
                 return at->second;
         return none;
     };
@@ -118,20 +168,34 @@ std::string label_of(const Profile& profile, const Row& row, Grouping grouping) 
                                       : profile.paths.joined(row.path);
 }
 
+std::string title_of(const Thread& thread) {
+    std::string title = thread.rank == none ? "" : "rank " + std::to_string(thread.rank) + ", ";
+    if (!thread.process.empty()) title += thread.process + ", ";
+    return title + thread.name;
+}
+
 double percent_of_wall(const Profile& profile, int64_t time) {
     return profile.wall > 0 ? 100.0 * (double(time) / double(profile.wall)) : 0.0;
 }
 
 std::optional<int64_t> untracked_time(const Profile& profile, uint32_t thread) {
-    int64_t tracked = 0;
-    bool known = true;
+    const std::vector<Run> runs = runs_of(profile);
+    std::vector<int64_t> tracked(runs.size());
+    std::vector<bool> inexact(runs.size());
     for (uint32_t at = 0; at < profile.threads.size(); ++at) {
         if (thread != none && thread != at) continue;
-        known = known && profile.threads[at].tracked_is_exact;
-        tracked = std::max(tracked, profile.threads[at].tracked);
+        const Thread& one = profile.threads[at];
+        if (!one.tracked_is_exact) inexact[one.run] = true;
+        tracked[one.run] = std::max(tracked[one.run], one.tracked);
     }
-    if (tracked >= profile.wall) return 0;
-    return known ? std::optional(profile.wall - tracked) : std::nullopt;
+    int64_t untracked = 0;
+    for (uint32_t run = 0; run < runs.size(); ++run) {
+        if (thread != none && profile.threads[thread].run != run) continue;
+        if (tracked[run] >= runs[run].wall) continue;
+        if (inexact[run]) return std::nullopt;
+        untracked += runs[run].wall - tracked[run];
+    }
+    return untracked;
 }
 
 }  // namespace scopeline::detail

@@ -63,7 +63,7 @@ class Timeline {
         const std::string title = printable(profile_.guard.value_or("profile")) + " Time line:";
         std::string text = emphasised(title, style) + ' ' + format_duration(double(profile_.wall)) +
                            " wall\n" + lay_out(lines_, style);
-        for (const std::string& note : notes()) text += paragraph(note, style);
+        for (const std::string& note : notes(style)) text += paragraph(note, style);
         return text;
     }
 
@@ -76,8 +76,9 @@ class Timeline {
 
     void add_thread(uint32_t thread, std::vector<Row> rows, size_t top) {
         if (thread != none)
-            lines_.push_back({Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
-                                                       printable(profile_.threads[thread].name)});
+            lines_.push_back(
+                {Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
+                                          printable(title_of(profile_.threads[thread]))});
         for (const Folded& item : fold_tail(profile_.paths, std::move(rows), query_, top))
             item.hidden ? add_fold(item) : add_row(item.row);
         add_untracked(thread);
@@ -104,7 +105,7 @@ class Timeline {
     }
 
     void add_untracked(uint32_t thread) {
-        if (!query_.match.empty()) return;
+        if (query_.filters()) return;
         const std::optional<int64_t> time = untracked_time(profile_, thread);
         Measure measure;
         measure.total = measure.self = time.value_or(0);
@@ -143,7 +144,7 @@ class Timeline {
     }
 
     std::string label(const Row& row) const {
-        return printable(label_of(profile_, row, query_.grouping));
+        return printable(label_of(profile_, row, query_.grouping)) + (row.on_gpu ? " [gpu]" : "");
     }
 
     std::string gpu_note() const {
@@ -180,7 +181,7 @@ class Timeline {
                "of the busiest thread.";
     }
 
-    std::vector<std::string> notes() const {
+    std::vector<std::string> notes(const Style& style) const {
         std::vector<std::string> notes;
         if (query_.by_gpu) notes.push_back(gpu_note());
         if (launch_bound_)
@@ -190,11 +191,14 @@ class Timeline {
         if (!costly_.empty()) notes.push_back(own_cost_note());
         if (any_open_)
             notes.push_back("+N calls are still open: they count in total and self only.");
-        if (folded_) notes.push_back("Small rows are folded: report(top=None) shows them all.");
+        if (folded_) notes.push_back("Small rows are folded: " + style.unfold + " shows them all.");
         if (!matched_ && !query_.match.empty())
             notes.push_back("No row contains \"" + printable(query_.match) + "\".");
+        else if (!matched_ && query_.filters())
+            notes.push_back("No row passes the filters.");
         if (auto note = overlap_note()) notes.push_back(*note);
         if (auto note = lost_events_note(profile_)) notes.push_back(*note);
+        if (!style.warnings) return notes;
         for (const std::string& warning : warnings_of(profile_))
             notes.push_back("Warning: " + printable(warning));
         return notes;

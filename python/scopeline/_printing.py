@@ -17,7 +17,7 @@ LOG_WIDTH = 80
 def print_report(render: Callable[[Style], str], stream: TextIO) -> None:
     try:
         encoding = getattr(stream, "encoding", None) or "utf-8"
-        text = render(_style_of(stream, encoding))
+        text = render(style_of(stream, encoding))
         encoded = text.encode(encoding, "backslashreplace")
         if stream is sys.__stderr__ or stream is sys.__stdout__:
             # Past its buffer: text stuck there, or its lock in a daemon thread's hands, would spoil
@@ -32,7 +32,7 @@ def print_report(render: Callable[[Style], str], stream: TextIO) -> None:
         return
 
 
-def _style_of(stream: TextIO, encoding: str) -> Style:
+def style_of(stream: TextIO, encoding: str) -> Style:
     try:
         if stream.isatty():
             return Style.of(stream.fileno(), encoding.lower().startswith("utf"))

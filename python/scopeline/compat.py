@@ -59,6 +59,8 @@ def stop_profiler(sorted_key: str | None = None, profile_path: _Path = None) -> 
         print_report(
             lambda _: paddle(profile._data, request, both_places=state == "All"), sys.stdout
         )
+        if profile_path is not None:
+            _save_or_warn(profile, profile_path)
 
 
 @contextmanager
@@ -67,6 +69,8 @@ def profiler(
 ) -> Iterator[None]:
     """start_profiler() and stop_profiler() around a block."""
     _check_paddle_arguments(sorted_key, profile_path)
+    if profile_path is not None:
+        _check_folder(os.path.abspath(profile_path))
     outermost = not _paddle
     start_profiler(state)
     try:
@@ -99,6 +103,22 @@ def pref_guard(profile_name: str) -> Iterator[None]:
 
 def _check_paddle_arguments(sorted_key: str | None, profile_path: _Path) -> None:
     check_choice("sort key", sorted_key, ("calls", "total", "max", "min", "ave", "default", None))
+    if not isinstance(profile_path, str | os.PathLike | None):
+        raise TypeError(f"profile_path must be a path or None, not {type(profile_path).__name__}")
+
+
+def _check_folder(path: str) -> None:
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
+        raise ValueError(f"profile_path must name a file in a folder that exists, not {path!r}")
+
+
+def _save_or_warn(profile: Profile, path: str | os.PathLike[str]) -> None:
+    try:
+        profile.save(path)
+    except (OSError, ValueError, MemoryError) as error:
+        # Not warnings.warn, which raises under -W error.
+        message = f"scopeline: the profile was not saved: {error}\n"
+        print_report(lambda _: message, sys.stderr)
 
 
 def _was_recorded(profile: Profile) -> bool:
