@@ -31,6 +31,7 @@ class GeneratorCall {
         PythonThread* thread = PythonThread::current();
         runtime->suspend_call(suspended_, owner());
         if (thread) thread->note_place();
+        release_finished_streams();
     }
 
     nb::object finish() {

@@ -1,6 +1,7 @@
 #include "cuda/anchor.hpp"
 
 #include <cmath>
+#include <thread>
 #include <utility>
 
 #include "runtime/clock.hpp"
@@ -15,7 +16,8 @@ constexpr auto lifetime = 1s;
 constexpr double farthest_nanoseconds = 2e9;
 
 constexpr int tries = 3;
-constexpr auto patience = 5ms, pause_after_failure = 100ms;
+constexpr auto eager_wait = 100us;
+constexpr auto patience = 20ms, pause_after_failure = 500ms;
 
 }  // namespace
 
@@ -29,16 +31,27 @@ Result elapsed_nanoseconds(EventHandle from, EventHandle to, double& nanoseconds
 void Anchor::begin_round() {
     const Clock::time_point present = Clock::now();
     is_fresh_ = event_ && present - taken_ < lifetime;
-    may_renew_ = present - tried_ > pause_after_failure || taken_ >= tried_;
+    may_renew_ = !event_ || taken_ >= tried_ || present - tried_ > pause_after_failure;
 }
 
+// If the GPU is too busy for a new anchor, an old one is better than none.
 std::optional<Position> Anchor::position_of(EventHandle event) {
     std::optional<double> distance = is_fresh_ ? nanoseconds_to(event) : std::nullopt;
     if (!distance || std::abs(*distance) > farthest_nanoseconds) {
-        if (std::exchange(may_renew_, false) && renew()) distance = nanoseconds_to(event);
+        if (std::exchange(may_renew_, false)) renew();
+        distance = event_ && context_.may_call() ? nanoseconds_to(event) : std::nullopt;
     }
     if (!distance) return std::nullopt;
     return Position{time_, *distance};
+}
+
+Result Anchor::await(EventHandle event) {
+    for (const Clock::time_point start = Clock::now();;) {
+        const Clock::duration waited = Clock::now() - start;
+        const Result result = driver().cuEventQuery(event);
+        if (result != not_ready || waited > patience) return result;
+        if (waited > eager_wait) std::this_thread::sleep_for(eager_wait);
+    }
 }
 
 // Drivers are not known to agree on a negative distance.
@@ -51,11 +64,11 @@ std::optional<double> Anchor::nanoseconds_to(EventHandle event) {
 }
 
 // Keeps the try with the tightest bracket.
-bool Anchor::renew() {
+void Anchor::renew() {
     tried_ = Clock::now();
     if (!stream_ && !call(driver().cuStreamCreate(&stream_, non_blocking_stream))) {
         stream_ = nullptr;
-        return false;
+        return;
     }
     Ticks tightest = UINT64_MAX;
     for (int attempt = 0; attempt < tries; ++attempt) {
@@ -63,10 +76,7 @@ bool Anchor::renew() {
         if (!call(driver().cuEventCreate(&event, 0))) break;
         const Ticks before = now();
         Result result = driver().cuEventRecord(event, stream_);
-        if (result == success) {
-            do result = driver().cuEventQuery(event);
-            while (result == not_ready && Clock::now() - tried_ < patience);
-        }
+        if (result == success) result = await(event);
         const Ticks width = ticks_between(before, now());
         const bool complete = result != not_ready && call(result);
         if (complete && width < tightest) {
@@ -79,7 +89,6 @@ bool Anchor::renew() {
         if (!complete) break;
     }
     is_fresh_ = is_fresh_ || tightest != UINT64_MAX;
-    return tightest != UINT64_MAX && context_.may_call();
 }
 
 void Anchor::release() {

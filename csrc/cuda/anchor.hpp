@@ -22,7 +22,8 @@ class Anchor {
   private:
     using Clock = std::chrono::steady_clock;
 
-    bool renew();
+    void renew();
+    Result await(EventHandle event);
     std::optional<double> nanoseconds_to(EventHandle event);
     bool call(Result result);
     void destroy(EventHandle event);

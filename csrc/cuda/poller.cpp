@@ -51,9 +51,9 @@ class Poller {
         sinks_.push_back(std::move(sink));
     }
 
-    void unsubscribe(const Sink& sink, uint64_t last_wanted) {
+    void unsubscribe(const Sink& sink) {
         std::unique_lock lock(mutex_);
-        wait(lock, time_limit.load(), [&] { return resolved_ >= last_wanted; });
+        wait(lock, time_limit.load(), [&] { return !sink.awaits_pairs(); });
         sinks_.erase(std::remove_if(sinks_.begin(), sinks_.end(),
                                     [&](const auto& known) { return known.get() == &sink; }),
                      sinks_.end());
@@ -84,16 +84,13 @@ class Poller {
 
     void run() {
         pthread_setname_np(pthread_self(), "scopeline-gpu");
-        int mode = relaxed_capture_mode;
-        const Result relaxed = driver().cuThreadExchangeStreamCaptureMode(&mode);
-
         std::unique_lock lock(mutex_);
         for (uint64_t issued = 0; !exiting_;) {
             const uint64_t issued_before = std::exchange(issued, Context::pairs_issued());
             const bool leaving = sinks_.empty();
             uint64_t oldest = 1;
             lock.unlock();
-            harmlessly([&] { oldest = round(relaxed, leaving); });
+            harmlessly([&] { oldest = round(leaving, issued); });
             lock.lock();
             if (leaving && sinks_.empty()) break;
             resolved_ = std::max(resolved_, std::min(issued, oldest - 1));
@@ -106,16 +103,14 @@ class Poller {
     }
 
     // Returns the lowest sequence number still pending.
-    uint64_t round(Result relaxed, bool leaving) {
+    uint64_t round(bool leaving, uint64_t issued) {
         uint64_t oldest = UINT64_MAX;
         for (Context* context = Context::newest(); context; context = context->older) {
-            // Outside relaxed mode, a query could break the application's graph capture.
-            if (relaxed != success && context->may_call()) context->disable(classify(relaxed));
             Resolver& resolver = resolvers_.try_emplace(context, *context).first->second;
             const PairQueue pairs = resolver.poll();
             if (pairs.front()) deliver(pairs);
             resolver.put_back(pairs);
-            if (leaving) resolver.release();
+            if (leaving) resolver.release(issued);
             oldest = std::min(oldest, resolver.oldest_pending());
         }
         if (leaving) release_primary_contexts();
@@ -156,9 +151,7 @@ bool is_polling() { return poller()->running.load(std::memory_order_relaxed); }
 
 void subscribe(std::shared_ptr<Sink> sink) { poller()->subscribe(std::move(sink)); }
 
-void unsubscribe(const Sink& sink, uint64_t last_wanted) {
-    poller()->unsubscribe(sink, last_wanted);
-}
+void unsubscribe(const Sink& sink) { poller()->unsubscribe(sink); }
 
 void shut_down() { poller()->exit(); }
 

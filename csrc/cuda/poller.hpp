@@ -12,6 +12,7 @@ class Sink {
   public:
     // On the poller's thread. Every pair in the list had ended on the GPU by `seen`.
     virtual void deliver(const Pair* first, Ticks seen) = 0;
+    virtual bool awaits_pairs() const = 0;
 
   protected:
     ~Sink() = default;
@@ -21,8 +22,8 @@ void keep_polling();
 bool is_polling();
 
 void subscribe(std::shared_ptr<Sink> sink);
-// Waits, up to the time limit, until the sink has had the pairs up to that sequence number.
-void unsubscribe(const Sink& sink, uint64_t last_wanted);
+// Waits, up to the time limit, until the sink has had all its pairs.
+void unsubscribe(const Sink& sink);
 
 // Before the driver is torn down. From then on nothing calls it.
 void shut_down();

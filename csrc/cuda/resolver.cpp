@@ -7,13 +7,18 @@
 
 namespace scopeline::detail::cuda {
 
-// The action runs either way, and finds the context unusable if it could not be made current.
+// An unusable context still runs the action, which then calls no driver.
 template <class Action>
 void Resolver::with_context(Action action) {
     if (context_.check_alive() != Skip::no) return action();
     const BoundContext bound(context_.handle, nullptr);
-    if (bound.result != success) context_.disable(classify(bound.result));
-    action();
+    if (bound.result != success) {
+        context_.disable(classify(bound.result));
+        return action();
+    }
+    const RelaxedMode relaxed;
+    if (relaxed.result == success) return action();
+    context_.note_failure(relaxed.result);  // the next round tries again
 }
 
 PairQueue Resolver::poll() {
@@ -59,18 +64,19 @@ bool Resolver::resolve(Pair& pair) {
 }
 
 void Resolver::put_back(PairQueue pairs) {
-    PairQueue sound, spoilt;
+    PairQueue sound;
     while (Pair* pair = pairs.pop()) {
         pair->subject = {};
         pair->children = 0;
         // An event whose record failed still holds its last time, which must never be read.
-        (pair->recorded == Pair::Recorded::failed ? spoilt : sound).push(pair);
+        (pair->recorded == Pair::Recorded::failed ? unwanted_ : sound).push(pair);
     }
     if (sound.front()) context_.recycle(sound);
-    if (!spoilt.front()) return;
-    with_context([&] {
-        while (Pair* pair = spoilt.pop()) context_.destroy(pair);
-    });
+    if (unwanted_.front()) with_context([&] { destroy_unwanted(); });
+}
+
+void Resolver::destroy_unwanted() {
+    while (Pair* pair = unwanted_.pop()) context_.destroy(pair);
 }
 
 uint64_t Resolver::oldest_pending() const {
@@ -83,13 +89,18 @@ uint64_t Resolver::oldest_pending() const {
     return oldest;
 }
 
-void Resolver::release() {
-    PairQueue pairs = context_.take_pool();
-    for (auto& stream : queues_) pairs.take_all(stream.second);
-    queues_.clear();
-    if (!pairs.front() && !anchor_.holds_anything()) return;
+void Resolver::release(uint64_t last_unwanted) {
+    PairQueue pool = context_.take_pool();
+    unwanted_.take_all(pool);
+    for (auto stream = queues_.begin(); stream != queues_.end();) {
+        PairQueue& queue = stream->second;
+        while (queue.front() && queue.front()->sequence <= last_unwanted)
+            unwanted_.push(queue.pop());
+        stream = queue.front() ? std::next(stream) : queues_.erase(stream);
+    }
+    if (!unwanted_.front() && !anchor_.holds_anything()) return;
     with_context([&] {
-        while (Pair* pair = pairs.pop()) context_.destroy(pair);
+        destroy_unwanted();
         anchor_.release();
     });
 }

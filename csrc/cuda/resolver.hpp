@@ -18,16 +18,19 @@ class Resolver {
     // The lowest sequence number still pending.
     uint64_t oldest_pending() const;
 
-    // Gives the driver back all that we hold, pending pairs included.
-    void release();
+    // Gives the driver back all that we hold, but for pairs after that sequence number: those
+    // belong to a recording that has begun meanwhile.
+    void release(uint64_t last_unwanted);
 
   private:
     template <class Action>
     void with_context(Action action);
     bool resolve(Pair& pair);
+    void destroy_unwanted();
 
     Context& context_;
     Anchor anchor_;
+    PairQueue unwanted_;
     // Work completes in order only within a stream, so a stalled one holds up no other.
     std::map<StreamKey, PairQueue> queues_;
 };

@@ -52,6 +52,8 @@ std::vector<Folded> fold_tail(const Paths& paths, std::vector<Row> rows, const Q
         Folded fold;
     };
     std::vector<Level> levels{{root, {{none, none, {}}}}};
+    Folded gpu_roots{{none, none, {}}};  // kernels' time is never added to the host's
+    gpu_roots.row.on_gpu = true;
     std::vector<Folded> result;
     const auto close_level = [&] {
         if (levels.back().fold.hidden > 0) result.push_back(std::move(levels.back().fold));
@@ -62,13 +64,22 @@ std::vector<Folded> fold_tail(const Paths& paths, std::vector<Row> rows, const Q
         while (parent_shown && levels.back().position != parents[at]) close_level();
         if (shown[at]) {
             levels.push_back({at, {{rows[at].path, none, {}}}});
+            levels.back().fold.row.on_gpu = rows[at].on_gpu;
             result.push_back({std::move(rows[at])});
-        } else {
-            ++levels.back().fold.hidden;
-            levels.back().fold.row.measure.merge(rows[at].measure, !parent_shown);
+            continue;
         }
+        Measure& measure = rows[at].measure;
+        if (query.grouping == Grouping::name) {
+            // Names nest in each other, so only their self times add up.
+            measure.total = measure.self;
+            measure.gpu.total = measure.gpu.self;
+        }
+        Folded& fold = levels.size() == 1 && rows[at].on_gpu ? gpu_roots : levels.back().fold;
+        ++fold.hidden;
+        fold.row.measure.merge(measure, !parent_shown);
     }
     while (!levels.empty()) close_level();
+    if (gpu_roots.hidden > 0) result.push_back(std::move(gpu_roots));
     return result;
 }
 

@@ -29,8 +29,8 @@ constexpr Wording wordings[loss_kinds] = {
     {"gpu_unavailable", "call", "got no GPU time: ", true},
     {"gpu_error", "call", "got no GPU time: ", true},
     {"gpu_stream", "call",
-     "got no GPU time: the stream is not known, as PyTorch and CuPy disagree or JAX hides it. Pass "
-     "stream=."},
+     "got no GPU time: the stream is not known. PyTorch and CuPy disagree, JAX hides it, or it was "
+     "given outside the task. Pass stream=."},
     {"gpu_capture", "call",
      "got no GPU time during a CUDA graph capture. Put a scope around the graph's replay."},
     {"gpu_pool", "call",
@@ -40,6 +40,8 @@ constexpr Wording wordings[loss_kinds] = {
     {"gpu_unfinished", "call",
      "got no GPU time, being still on the GPU when the wait for it ended."},
     {"gpu_paths", "call", "got no GPU time, past the limit on distinct paths."},
+    {"gpu_unplaced", "GPU span",
+     "could not be placed on the host's clock. The statistics still count every call."},
 };
 
 std::optional<std::string> sentence(const Profile& profile, const Wording& wording) {

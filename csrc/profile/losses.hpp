@@ -28,6 +28,7 @@ enum class Loss {
     gpu_partial,
     gpu_unfinished,
     gpu_paths,
+    gpu_unplaced,
     end
 };
 

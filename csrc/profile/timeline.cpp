@@ -98,9 +98,12 @@ class Timeline {
     }
 
     void add_fold(const Folded& fold) {
-        const std::string above = fold.row.path == none ? "" : label(fold.row) + '/';
-        add_line(Line::Kind::summary, above + '(' + format_count(fold.hidden) + " more)",
-                 fold.row.measure);
+        const std::string above =
+            fold.row.path == none ? "" : printable(profile_.paths.joined(fold.row.path)) + '/';
+        add_line(
+            Line::Kind::summary,
+            above + '(' + format_count(fold.hidden) + " more)" + (fold.row.on_gpu ? " [gpu]" : ""),
+            fold.row.measure);
         folded_ = true;
     }
 
@@ -154,9 +157,9 @@ class Timeline {
             note += (at ? ", " : ", on ") + printable(streams[at].name);
         if (streams.size() > streams_named)
             note += " and " + format_count(streams.size() - streams_named) + " more";
-        return note + (streams.size() > 1
-                           ? ". Streams overlap, so their times do not add up to elapsed time."
-                           : ".");
+        return note + (streams.size() > 1 ? ". Streams overlap, so their times do not add up: the "
+                                            "gpu view has the time that each device was busy."
+                                          : ".");
     }
 
     std::string own_cost_note() const {

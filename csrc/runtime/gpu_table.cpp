@@ -34,9 +34,9 @@ void GpuTable::close() {
     contents_.last = cuda::Context::pairs_issued();
 }
 
-uint64_t GpuTable::last_wanted() const {
+bool GpuTable::awaits_pairs() const {
     const std::lock_guard lock(mutex_);
-    return contents_.last == contents_.first || contents_.last == UINT64_MAX ? 0 : contents_.last;
+    return contents_.last != UINT64_MAX && contents_.delivered < contents_.last - contents_.first;
 }
 
 bool GpuTable::is_empty() const {
@@ -68,7 +68,7 @@ void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
 
     const uint32_t stream = stream_number(pair);
     if (most_spans_ == 0) return;
-    if (!pair.position || stream == none) return lose(Loss::events);
+    if (!pair.position || stream == none) return lose(Loss::gpu_unplaced);
     if (contents_.spans.size() == most_spans_) {
         contents_.spans.pop_front();
         lose(Loss::events);

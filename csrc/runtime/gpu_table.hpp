@@ -19,10 +19,9 @@ class GpuTable final : public cuda::Sink {
     void restart(Ticks time);
     // Takes no call that ends after now.
     void close();
-    // Once closed: the sequence number to wait for, or 0.
-    uint64_t last_wanted() const;
 
     void deliver(const cuda::Pair* first, Ticks seen) override;
+    bool awaits_pairs() const override;
 
     // `serials` has that of each thread of the profile. If `final`, what is pending counts as lost.
     void add_to(Profile& profile, const std::vector<uint64_t>& serials, const TimeScale& scale,

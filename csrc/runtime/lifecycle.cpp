@@ -113,6 +113,7 @@ void after_fork_in_child() {
     cuda::forget_after_fork();
     for (const auto& session : state.open) {
         session->is_open = false;
+        session->inherited = true;
         session->failure = "This recording belongs to the parent process: a fork stops it here.";
     }
     state.open.clear();
@@ -171,8 +172,8 @@ void stop_session(Session& session) {
 }
 
 ProfileRef finish_session(Session& session) {
-    const bool has_numbers = locked([&](Lifecycle&) { return session.stopped.has_value(); });
-    cuda::unsubscribe(*session.gpu, has_numbers ? session.gpu->last_wanted() : 0);
+    if (locked([&](Lifecycle&) { return session.inherited; })) return snapshot_session(session);
+    cuda::unsubscribe(*session.gpu);
     return locked([&](Lifecycle&) {
         if (std::optional<HostProfile> host = std::exchange(session.stopped, std::nullopt))
             harmlessly([&] {

@@ -24,7 +24,7 @@ Loss loss_for(cuda::Skip skip) {
 
 bool Marks::needs_stream(const ThreadLog& log, Device declared) const {
     const Device device = declared == Device::inherited ? enclosing_device(log) : declared;
-    return is_gpu(device, log) && enclosing_giver() == none;
+    return is_gpu(device, log) && enclosing_giver(log) == none;
 }
 
 void Marks::open(ThreadLog& log, Node& node, Language language, Target&& target) {
@@ -32,7 +32,8 @@ void Marks::open(ThreadLog& log, Node& node, Language language, Target&& target)
     const bool declares = target.device != Device::inherited;
     const bool gives = target.source == Target::Source::given;
     const Device device = node.device = declares ? target.device : enclosing_device(log);
-    const size_t giver = gives ? marks_.size() : enclosing_giver();
+    const size_t giver = gives ? marks_.size() : enclosing_giver(log);
+    node.has_given_stream = giver != none;
     Mark& mark = marks_.emplace_back(std::move(target), device, giver);
 
     if (log.forwards_nvtx) {
@@ -43,6 +44,7 @@ void Marks::open(ThreadLog& log, Node& node, Language language, Target&& target)
     const bool timed = is_gpu(device, log) && (gives || language == Language::python);
     if (!timed || node.kind == Node::Kind::overflow) return;
 
+    if (giver == another_stack) return log.count(Loss::gpu_stream);
     const Target& source = giver == none ? mark.target : marks_[giver].target;
     if (source.source == Target::Source::unknown)
         return log.count(cuda::is_ready() ? Loss::gpu_stream : Loss::gpu_unavailable);
@@ -63,6 +65,11 @@ void Marks::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) {
         if (skip != cuda::Skip::no) log.count(loss_for(skip));
     }
     marks_.pop_back();
+}
+
+size_t Marks::enclosing_giver(const ThreadLog& log) const {
+    if (!marks_.empty()) return marks_.back().giver;
+    return log.floor->parent && log.floor->parent->has_given_stream ? another_stack : none;
 }
 
 // A task follows the scope that created it.

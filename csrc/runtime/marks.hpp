@@ -21,9 +21,13 @@ class Marks {
 
     // For the latest open(). Without `end`, the call was broken off and its GPU time is unknown.
     void close(ThreadLog& log, const Node& node, std::optional<Ticks> end);
+    void clear() { marks_.clear(); }
     const Target& latest_target() const { return marks_.back().target; }
 
   private:
+    // A task may outlive the stream that its creator was given, so it cannot use that one.
+    static constexpr size_t another_stack = none - 1;
+
     struct Mark {
         Mark(Target&& asked, Device resolved, size_t given_by)
             : target(std::move(asked)), device(resolved), giver(given_by) {}
@@ -38,7 +42,7 @@ class Marks {
     };
 
     Device enclosing_device(const ThreadLog& log) const;
-    size_t enclosing_giver() const { return marks_.empty() ? none : marks_.back().giver; }
+    size_t enclosing_giver(const ThreadLog& log) const;
 
     std::vector<Mark> marks_;
 };

@@ -91,7 +91,9 @@ struct alignas(64) Node {
     bool leads = false;
     bool marked = false;
 
-    Device device = Device::inherited;  // of the latest call, for the tasks that it creates
+    // Of the latest call, for the tasks that it creates.
+    Device device = Device::inherited;
+    bool has_given_stream = false;
 
     Kind kind = Kind::scope;
     Language language = Language::native;

@@ -137,6 +137,12 @@ void Recorder::drop_all() {
     drop_task(0);
 }
 
+void Recorder::clear_marks() {
+    stack_.clear_marks();
+    own_stack_.marks.clear();
+    parked_.clear();
+}
+
 void Recorder::apply(const Reset& reset) {
     // Until applied_reset changes, readers look at nothing here but which calls are open.
     for (Node* node : tree.nodes()) node->clear_statistics(reset.time);

@@ -43,6 +43,8 @@ class Recorder : public ThreadLog {
     void switch_task(TaskKey task, Place creator);
     void drop_task(TaskKey task);
     void drop_all();
+    // Once the recording is over. Another thread may be the last to let go of the recorder.
+    void clear_marks();
 
     void apply(const Reset& reset);
     void note_windows(const std::vector<Ticks>& starts);

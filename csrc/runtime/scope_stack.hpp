@@ -57,6 +57,7 @@ class ScopeStack {
     void park(ParkedStack& into);
     void unpark(ParkedStack& from);
 
+    void clear_marks() { marks_.clear(); }
     void restart_clocks(Ticks time);
 
   private:

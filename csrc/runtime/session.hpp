@@ -31,6 +31,7 @@ class Session {
     bool lost_a_thread = false;
 
     bool is_open = true;
+    bool inherited = false;              // through a fork, so its GPU table may be locked for good
     std::optional<HostProfile> stopped;  // until there is a result
     const char* failure = "There was not enough memory to collect this profile.";
     std::shared_ptr<const Profile> result;

@@ -78,6 +78,7 @@ Recorder* refresh() {
     if (settings.gpu) recorder.begin_detours();
     recorder.context_seen = ~*recorder.context_word;
     lock.unlock();
+    if (previous) previous->clear_marks();
 
     recorder.events.resize(settings.events);
     recorder.note_windows(settings.window_starts);
@@ -107,6 +108,7 @@ Recorder* own_recorder() {
 
 void release_own_recorder() {
     if (!own_recorder()) return;
+    own_recorder()->clear_marks();
     ThreadHome& home = *own_home();
     std::shared_ptr<Recorder> previous;
     const std::lock_guard lock(registry().mutex);

@@ -1,5 +1,6 @@
 """Connects the native module to the Python half of the package."""
 
+import atexit
 import sys
 
 from scopeline import _native
@@ -11,6 +12,8 @@ from scopeline._profile import Profile
 
 def connect_native_module() -> None:
     _native.install_hooks(decorate, name_of, Profile, _print_guard)
+    # Frameworks destroy their CUDA contexts as the interpreter shuts down.
+    atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
 
 

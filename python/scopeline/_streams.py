@@ -1,6 +1,5 @@
 """Which CUDA stream a scope is timed on. No framework is imported, and none is initialised."""
 
-import atexit
 import sys
 from typing import Any
 
@@ -12,15 +11,16 @@ _DEFAULT_STREAM = 0
 # The handle, the device, and the object that must outlive the scope.
 Found = tuple[int, int, object]
 
-# Frameworks destroy their contexts as the interpreter shuts down.
-atexit.register(_native.shut_down_gpu)
-
 
 def given_stream(stream: Any) -> tuple[int, int]:
     if hasattr(stream, "__cuda_stream__"):
         version, handle = stream.__cuda_stream__()
         if version != 0:
             raise ValueError(f"version {version} of __cuda_stream__ is unknown; only 0 is")
+    elif getattr(getattr(stream, "device", None), "type", None) == "cuda" and hasattr(
+        stream, "native_handle"
+    ):
+        handle = stream.native_handle  # torch.Stream
     else:
         handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
     if not isinstance(handle, int) or isinstance(handle, bool):

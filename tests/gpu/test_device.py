@@ -204,13 +204,19 @@ class TestFrameworks:
                 backward = staticmethod(scope("backward")(lambda _, gradient: gradient * 2))
 
             x = torch.ones(1 << 20, device="cuda", requires_grad=True)
+            x.detach() + 1  # loads the kernel
             graph = torch.cuda.CUDAGraph()
             with Profiler(device="cuda") as profiler:
                 Marked.apply(x).sum().backward()
-                with scope("pending"):
-                    torch.cuda._sleep(10**8)
-                with torch.cuda.graph(graph), scope("captured"):
-                    y = x.detach() + 1
+                with torch.cuda.stream(torch.cuda.Stream()), scope("pending"):
+                    torch.cuda._sleep(10**9)
+                # Not torch.cuda.graph, which synchronises first and would leave nothing to poll.
+                with torch.cuda.stream(torch.cuda.Stream()):
+                    graph.capture_begin()
+                    with scope("captured"):
+                        y = x.detach() + 1
+                    time.sleep(0.1)
+                    graph.capture_end()
                 with scope("replay"):
                     graph.replay()
                 expect(len(list(torch.utils.data.DataLoader(range(8), num_workers=2))), 8)

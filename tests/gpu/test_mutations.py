@@ -14,9 +14,9 @@ from support.native import cmake_build
 # The file, what to find, what to put there, and the test that must then fail.
 MUTATIONS = {
     "the poller's relaxed mode": (
-        "poller.cpp",
-        r"driver\(\)\.cuThreadExchangeStreamCaptureMode\(&mode\)",
-        "(void(mode), success)",
+        "resolver.cpp",
+        "const RelaxedMode relaxed;",
+        "const struct { Result result = success; } relaxed;",
         "test_capture.py::test_a_whole_recording_inside_another_threads_capture",
     ),
     "the capture check at exit": (

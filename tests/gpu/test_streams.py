@@ -75,6 +75,27 @@ def test_a_stream_that_cannot_be_told_is_not_guessed(scenario, modules):
     """)
 
 
+def test_a_task_does_not_guess_at_a_stream_given_to_its_creator(scenario):
+    scenario("""
+        gpu = application()
+        side = gpu.create_stream()
+
+        async def child():
+            with scope("child"):
+                kernel(gpu, "given", side)
+
+        async def main():
+            with scope("outer", stream=side):
+                await asyncio.gather(child())
+
+        profiler = Profiler().start()
+        asyncio.run(main())
+        profile = finish(gpu, profiler)
+        expect(gpu_ms(profile), {"outer": 1, "outer/child": None, "outer/child/given": 1})
+        expect(dict(profile.dropped), {"gpu_stream": 1})
+    """)
+
+
 def test_every_form_of_stream_is_accepted_and_kept_alive_just_long_enough(scenario):
     scenario("""
         class Protocol:
@@ -84,10 +105,15 @@ def test_every_form_of_stream_is_accepted_and_kept_alive_just_long_enough(scenar
         class OldTorch:
             cuda_stream = property(lambda _: side)
 
+        class AnyDevice:
+            device = type("device", (), {"type": "cuda"})
+            native_handle = property(lambda _: side)
+
         gpu = application()
         side = gpu.create_stream()
         profiler = Profiler().start()
-        for stream in side, Protocol(), OldTorch(), TorchStream(side, 1), CupyStream(side, 1):
+        objects = Protocol(), OldTorch(), AnyDevice(), TorchStream(side, 1), CupyStream(side, 1)
+        for stream in side, *objects:
             with scope("a", stream=stream):
                 gpu.launch(side, MS)
 
@@ -100,7 +126,10 @@ def test_every_form_of_stream_is_accepted_and_kept_alive_just_long_enough(scenar
         with scope("temporary", device="cuda"):
             assert made[0]() is not None
         assert made[0]() is None
-        expect(gpu_ms(finish(gpu, profiler)), {"a": 5, "temporary": 0})
+
+        for _ in scope("steps", device="cuda")(lambda: (yield from range(9)))():
+            assert sum(stream() is not None for stream in made) <= 1
+        expect(gpu_ms(finish(gpu, profiler)), {"a": 6, "temporary": 0, "steps": 0})
     """)
 
 

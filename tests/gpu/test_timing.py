@@ -201,3 +201,35 @@ def test_the_buffer_of_spans_is_bounded_and_its_loss_counted(scenario):
         expect((profile["a"].gpu.calls, len(gpu_spans(profile))), (50, 10))
         expect(len(profile.events()) + profile.dropped["events"], 100)
     """)
+
+
+def test_a_window_does_not_wait_for_what_came_before_it(scenario):
+    scenario("""
+        gpu = StandIn()
+        gpu.use_device(1)
+        set_gpu_wait(10**6)
+        stalled = gpu.create_stream()
+        gpu.stall(stalled)
+        with Profiler():
+            kernel(gpu, "stalled", stalled)
+            with Profiler() as window:
+                kernel(gpu, "a", 0)
+            gpu.release(stalled)
+        expect(window.profile["a"].gpu.calls, 1)
+    """)
+
+
+def test_a_slow_start_of_the_poller_loses_no_span(scenario):
+    scenario("""
+        gpu = StandIn(marker_latency_ns=MS)
+        gpu.use_device(1)
+        gpu.pause("cuStreamCreate")
+        gpu.inject("cuThreadExchangeStreamCaptureMode", 201, nth=3)
+        with Profiler() as profiler:
+            for _ in range(5):
+                kernel(gpu, "a", 0, 1000)
+            gpu.wait_until_paused("cuStreamCreate")
+            time.sleep(0.05)
+            gpu.resume("cuStreamCreate")
+        expect((len(gpu_spans(profiler.profile)), gpu.live_events()), (5, 0))
+    """)

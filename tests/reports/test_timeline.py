@@ -200,3 +200,7 @@ def test_a_terminal_gets_one_line_a_row_at_its_own_width():
     assert "info/transformer.decoder/self_attention " in wide
     assert "\x1b[1m" in wide
     assert printed_in_terminal(80, PYTHONIOENCODING="ascii").isascii()
+
+
+def test_a_fold_of_names_counts_nested_time_once(profile):
+    assert cells(profile.report("flat", top=1), "(4 more)")[1:4] == ["9.50ms", "9.50ms", "95.0%"]

@@ -21,9 +21,9 @@
 #ifndef SCOPELINE_API
 #if SCOPELINE_WITH_PROFILER
 #if __has_attribute(noplt)
-#define SCOPELINE_API __attribute__((visibility("default"), nothrow, noplt))
+#define SCOPELINE_API __attribute__((visibility("default"), noplt))
 #else
-#define SCOPELINE_API __attribute__((visibility("default"), nothrow))
+#define SCOPELINE_API __attribute__((visibility("default")))
 #endif
 #define SCOPELINE_IF_OFF(...) ;
 #else
