@@ -7,12 +7,21 @@
 namespace scopeline::detail {
 
 bool is_communication(std::string_view name) {
+    const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+    const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
     std::string plain;
-    for (char letter : name.substr(0, name.find('<')))
-        if (letter != '_')
-            plain += letter >= 'A' && letter <= 'Z' ? char(letter - 'A' + 'a') : letter;
+    std::vector<bool> starts_word;  // so that small_reduce is no all_reduce
+    char before = ' ';
+    for (char letter : name.substr(0, name.find('<'))) {
+        if (letter != '_') {
+            plain += is_upper(letter) ? char(letter - 'A' + 'a') : letter;
+            starts_word.push_back(is_lower(before) ? is_upper(letter) : !is_upper(before));
+        }
+        before = letter;
+    }
     for (const char* word : {"nccl", "rccl", "allreduce", "allgather", "reducescatter", "alltoall"})
-        if (plain.find(word) != std::string::npos) return true;
+        for (size_t at = 0; (at = plain.find(word, at)) != std::string::npos; ++at)
+            if (starts_word[at]) return true;
     return false;
 }
 

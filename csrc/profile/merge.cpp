@@ -61,7 +61,7 @@ void append(Profile& whole, Profile part, int64_t shift) {
                                  entry.category == none ? none : categories[entry.category]});
     for (const Event& event : part.events)
         whole.events.push_back({shifted(event.start, event.duration), event.duration,
-                                paths[event.path], event.thread + threads, event.track,
+                                paths[event.path], event.thread + threads, event.track, event.open,
                                 event.stream == none ? none : event.stream + streams});
     for (const Step& step : part.steps)
         whole.steps.push_back(

@@ -71,12 +71,15 @@ struct Stream {
     std::string name;
 };
 
+constexpr uint32_t most_tracks = INT32_MAX;
+
 struct Event {
     int64_t start;
     int64_t duration;
     uint32_t path;
     uint32_t thread;
-    uint32_t track;  // 0 outside tasks; the events of one thread and track nest strictly
+    uint32_t track : 31;  // 0 outside tasks; the events of one thread and track nest strictly
+    uint32_t open : 1;    // still running at its end
     // Set for a span on the GPU, whose `thread` is the one that queued it. The spans of one stream
     // nest strictly only among those of one thread and track.
     uint32_t stream = none;

@@ -121,8 +121,8 @@ void SliceTree::close() {
     }
     if (frame.overflow) count_loss(profile_, *frame.overflow, 1);
     if (keeps_events_)
-        profile_.events.push_back(
-            {slice.start, duration, entry.path, thread_, track_, profile_.threads[thread_].stream});
+        profile_.events.push_back({slice.start, duration, entry.path, thread_, track_,
+                                   slice.is_open, profile_.threads[thread_].stream});
     stack_.pop_back();
 }
 

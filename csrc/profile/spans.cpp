@@ -4,8 +4,8 @@ namespace scopeline::detail {
 
 void sort_by_stack(std::vector<Event>& events) {
     const auto key = [](const Event& event) {
-        return std::tuple(event.thread, event.stream + 1, event.track, event.start, -event.duration,
-                          event.path);
+        return std::tuple(event.thread, event.stream + 1, uint32_t{event.track}, event.start,
+                          -event.duration, event.path);
     };
     const auto precedes = [&](const Event& left, const Event& right) {
         return key(left) < key(right);

@@ -20,6 +20,10 @@ class Cut {
         for (Event& event : cut_.events) add(event);
         while (!stack_.empty()) close();
         measure_threads();
+        if (has_launched_kernels())
+            cut_.warnings.push_back(
+                "A time range keeps the kernels, but not which operator launched them, so "
+                "operators have no GPU time here.");
         for (const Step& step : source_.steps)
             if (step.start >= start_ && step.start + step.duration <= end_)
                 cut_.steps.push_back({step.number, step.start - start_, step.duration, step.rank});
@@ -30,7 +34,7 @@ class Cut {
   private:
     struct Frame {
         Event event;
-        bool open;
+        int64_t whole_end;
         Coverage children{};
     };
 
@@ -61,22 +65,23 @@ class Cut {
         }
     }
 
+    // Nesting goes by the whole spans: clipping can make overlapping siblings look nested.
     void add(Event& event) {
-        const int64_t end = clipped(end_of(event));
-        const bool open = end_of(event) > end_;
+        const int64_t whole_end = end_of(event), end = clipped(whole_end);
+        while (!stack_.empty() && !(on_one_stack(event, stack_.back().event) &&
+                                    is_inside(event.start, whole_end, stack_.back().whole_end)))
+            close();
+        event.open = event.open || whole_end > end_;
         event.start = clipped(event.start);
         event.duration = end - event.start;
-        while (!stack_.empty() && !(on_one_stack(event, stack_.back().event) &&
-                                    is_inside(event.start, end, end_of(stack_.back().event))))
-            close();
         // Kernels that overlap on a stream are no parent and child.
         if (!stack_.empty() && cut_.paths.parent(event.path) != none)
             stack_.back().children.add(event.start, end);
-        stack_.push_back({event, open});
+        stack_.push_back({event, whole_end});
     }
 
     void close() {
-        const auto [event, open, children] = stack_.back();
+        const auto [event, whole_end, children] = stack_.back();
         stack_.pop_back();
         add_time(all_time_, event.duration);
         const auto [at, added] =
@@ -92,8 +97,8 @@ class Cut {
         }
         measure.total += event.duration;
         measure.self += self;
-        measure.open += open;
-        if (open) return;
+        measure.open += event.open;
+        if (event.open) return;
         measure.finished.add(event.duration);
         measure.first_end = std::min(measure.first_end, end_of(event));
     }
@@ -101,6 +106,15 @@ class Cut {
     // A host scope's span on the GPU, as opposed to an imported kernel.
     bool is_queued_work(const Event& event) const {
         return event.stream != cut_.threads[event.thread].stream;
+    }
+
+    bool has_launched_kernels() const {
+        const auto& threads = source_.threads;
+        const auto& entries = source_.entries;
+        return std::any_of(threads.begin(), threads.end(),
+                           [](const Thread& one) { return one.stream != none; }) &&
+               std::any_of(entries.begin(), entries.end(),
+                           [](const Entry& one) { return bool(one.measure.gpu); });
     }
 
     void measure_threads() {

@@ -96,8 +96,9 @@ void ProfileWriter::append_slice(const Event& event, uint32_t lane) {
     append_microseconds(out_, event.duration);
     if (event.track != 0) {
         out_ += R"(,"sl_track":)";
-        append_number(out_, event.track);
+        append_number(out_, uint32_t{event.track});
     }
+    if (event.open) out_ += R"(,"sl_open":true)";
     out_ += '}';
 }
 

@@ -147,7 +147,7 @@ std::vector<Event> GpuTable::placed(const Contents& contents, const TimeScale& s
         if (marker.is_end)
             event.duration = marker.time - event.start;
         else
-            event = {marker.time, 0, span.slot, 0, span.track, span.stream};
+            event = {marker.time, 0, span.slot, 0, span.track & most_tracks, false, span.stream};
     }
     return events;
 }
@@ -186,7 +186,7 @@ void GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
         const Slot& slot = contents.slots[event.path];
         event.path = paths[slot.path];
         event.thread = thread_of(slot);
-        event.track = tracks.emplace(event.track, uint32_t(tracks.size())).first->second;
+        event.track = tracks.emplace(uint32_t{event.track}, uint32_t(tracks.size())).first->second;
         profile.events.push_back(event);
     }
 }

@@ -69,7 +69,7 @@ struct HotState {
     Relaxed<Node*> current;
     ChildTable children;
     RingCursor ring;
-    uint64_t track = 0;  // shifted into place for Span::place
+    Relaxed<uint64_t> track;  // shifted into place for Span::place
     Owner token_salt = 0;
 
     bool detours = false;  // Python scopes must ask the runtime: they may have GPU or NVTX work

@@ -89,10 +89,9 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
         count_loss(profile_, Loss::events, excess);
     }
     if (events_ == 0) return;
-    const size_t before = events.size();
-    if (thread != other_threads_) add_events(log, reading, scale, paths, thread);
-    count_loss(profile_, Loss::events,
-               reading.end_event - reading.first_event - (events.size() - before));
+    const size_t kept =
+        thread == other_threads_ ? 0 : add_events(log, reading, scale, paths, thread);
+    count_loss(profile_, Loss::events, reading.end_event - reading.first_event - kept);
 }
 
 uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
@@ -149,18 +148,26 @@ void ProfileBuilder::add_entry(uint32_t path, uint32_t thread, Measure measure) 
     if (thread == other_threads_) other_threads_entries_.emplace(path, entries.size() - 1);
 }
 
-void ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& reading,
-                                const TimeScale& scale, const std::vector<uint32_t>& paths,
-                                uint32_t thread) {
-    const uint64_t count = std::min<uint64_t>(reading.end_event - reading.first_event, events_);
+// Returns how many came from the buffer.
+size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& reading,
+                                  const TimeScale& scale, const std::vector<uint32_t>& paths,
+                                  uint32_t thread) {
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
-    for (const SpanCopy& span : log.events.copy(reading.end_event - count, reading.end_event)) {
+    const auto add = [&](const SpanCopy& span, bool open) {
         const int64_t start = scale.position(span.start);
         const uint32_t track =
             span.track ? tracks.emplace(span.track, uint32_t(tracks.size())).first->second : 0;
         profile_.events.push_back(
-            {start, scale.position(span.end) - start, paths[span.node], thread, track});
-    }
+            {start, scale.position(span.end) - start, paths[span.node], thread, track, open});
+    };
+    const uint64_t count = std::min<uint64_t>(reading.end_event - reading.first_event, events_);
+    const std::vector<SpanCopy> spans =
+        log.events.copy(reading.end_event - count, reading.end_event);
+    for (const SpanCopy& span : spans) add(span, false);
+    for (uint32_t at = 0; at < reading.values.size(); ++at)
+        if (const NodeReading& value = reading.values[at]; value.open_since)
+            add({value.open_since, value.open_until, at, reading.track}, true);
+    return spans.size();
 }
 
 Profile ProfileBuilder::finish(std::vector<uint64_t>& serials) && {

@@ -32,8 +32,8 @@ class ProfileBuilder {
     std::vector<uint32_t> add_entries(const ThreadReading& reading, std::vector<Measure> measures,
                                       uint32_t thread, bool ended);
     void add_entry(uint32_t path, uint32_t thread, Measure measure);
-    void add_events(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
-                    const std::vector<uint32_t>& paths, uint32_t thread);
+    size_t add_events(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
+                      const std::vector<uint32_t>& paths, uint32_t thread);
 
     Profile profile_;
     size_t events_;

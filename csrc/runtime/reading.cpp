@@ -81,6 +81,8 @@ NodeReading read_node(const Node& node, const ReadOptions& options, bool reset_p
 
     if (node.ended_elsewhere_start.acquire() != copy.start) {
         reading.total += ticks_between(start, time);
+        reading.open_since = start;
+        reading.open_until = start + ticks_between(start, time);
         ++reading.open;
     } else if (const Ticks end = node.ended_elsewhere_at; !is_before(end, start)) {
         add_call(reading, end - start, end);
@@ -144,6 +146,7 @@ ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options) {
     ThreadReading reading;
     reading.end_event = log.ring.written.acquire();  // first, so that every event's node is read
     reading.first_event = reset_pending ? reading.end_event : uint64_t{log.first_event};
+    reading.track = uint32_t(log.track >> 32);
     reading.nodes = log.tree.published_nodes();
 
     const size_t count = reading.nodes.size();

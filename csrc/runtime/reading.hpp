@@ -13,6 +13,7 @@ struct NodeReading {
     uint64_t calls = 0;
     uint64_t open = 0;
     Ticks total = 0;
+    Ticks open_since = 0, open_until = 0;  // the call on the active stack, if there is one
     Ticks sum = 0;
     Wide squares = 0;
     Ticks min = UINT64_MAX;
@@ -25,6 +26,7 @@ struct NodeReading {
 struct ThreadReading {
     std::vector<const Node*> nodes;
     std::vector<NodeReading> values;  // by index
+    uint32_t track = 0;               // of the active stack
     uint64_t first_event = 0;
     uint64_t end_event = 0;
     Losses losses{};

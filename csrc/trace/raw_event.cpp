@@ -28,6 +28,7 @@ template <size_t size>
     if (is(key, "id2")) return &RawEvent::id2;
     if (is(key, "scope")) return &RawEvent::scope;
     if (is(key, "sl_track")) return &RawEvent::saved_track;
+    if (is(key, "sl_open")) return &RawEvent::saved_open;
     return &RawEvent::other;
 }
 

@@ -36,6 +36,7 @@ void TraceReader::scan() {
 
 Profile TraceReader::finish() && {
     scanner_.finish();
+    if (!saved_.has_header()) foreign_ = 0;
     std::optional<Profile> profile = saved_.has_header() ? std::move(saved_).finish(foreign_)
                                                          : import_trace(trace_, keeps_events_);
     if (!profile) throw Unreadable(why_empty());
@@ -48,13 +49,16 @@ void TraceReader::event(const RawEvent& event) {
     const bool is_ours =
         !event.saved_index.empty() && scanner_.damage(Damage::after_end).places == 0;
     if (is_ours) saved_.add(event);
-    if (!saved_.has_header())
-        trace_.add(event);
-    else if (!is_ours && std::string_view("XBbS").find(event.phase()) != std::string_view::npos)
+    if (!saved_.has_header()) trace_.add(event);
+    has_our_events_ = has_our_events_ || is_ours;
+    if (!is_ours && std::string_view("XBbS").find(event.phase()) != std::string_view::npos)
         ++foreign_;
 }
 
 void TraceReader::member(std::string_view key, std::string_view value) {
+    if (key == "ph")
+        throw Unreadable(
+            "it starts with a bare event. Put the events in [ ], with commas between them");
     if (key == "scopeline")
         saved_.add_header(value);
     else
@@ -68,6 +72,8 @@ std::string TraceReader::why_empty() const {
         return start.front() == '\n' ? "it looks like protobuf, such as a Perfetto or XPlane "
                                        "trace. Convert it to a JSON trace first"
                                      : "it is a binary file, not a JSON trace";
+    if (start.substr(0, 13) == R"({"scopeline":)")
+        return "its saved statistics are damaged or cut short, and it has no events to go by";
     if (!scanner_.is_json()) return "it is not JSON, so it is not a Chrome trace";
 
     std::string cause = "it holds no timed slices";
@@ -102,6 +108,10 @@ void TraceReader::add_warnings(Profile& profile) const {
             warn(wording + place_of(scanner_.damage(kind)) + ". Every whole event was read.");
     lose("damaged", scanner_.damage(Damage::unreadable).places + scanner_.lost_last_event());
 
+    if (has_our_events_ && !saved_.has_header())
+        warn(
+            "its saved statistics are damaged or missing. These figures come from its events, "
+            "which may be only the latest calls.");
     if (trace_.untimed > 0)
         warn("left out " + counted(trace_.untimed, "event", "events") +
              " with no valid time in microseconds.");

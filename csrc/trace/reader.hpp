@@ -35,6 +35,7 @@ class TraceReader final : Scanner::Sink {
     Scanner scanner_{*this};
     RawTrace trace_;
     SavedProfile saved_;
+    bool has_our_events_ = false;
     uint64_t foreign_ = 0;  // events in a file of ours that its statistics do not count
 };
 

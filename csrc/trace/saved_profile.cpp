@@ -30,7 +30,8 @@ void SavedProfile::add(const RawEvent& event) {
         if (keeps_events_ || lane >= layout_.lanes.size() ||
             (layout_.lanes[lane].stream != none && profile_.devices.empty()))
             events_.push_back({*time, *duration, *index, lane,
-                               number_of<uint32_t>(event.saved_track).value_or(0)});
+                               number_of<uint32_t>(event.saved_track).value_or(0) & most_tracks,
+                               event.saved_open == "true"});
     }
 }
 
@@ -50,6 +51,7 @@ Profile SavedProfile::finish(uint64_t& invalid) && {
         if (resolve(event)) events_[kept++] = event;
     invalid += invalid_ + events_.size() - kept;
     events_.resize(kept);
+    if (profile_.entries.empty() && kept > 0) throw Unreadable("its saved statistics are missing");
     profile_.events = std::move(events_);
 
     std::stable_sort(samples_.begin(), samples_.end(), [](const Sample& left, const Sample& right) {

@@ -12,7 +12,7 @@ _NATIVE = np.dtype(
         ("duration_ns", "i8"),
         ("path", "u4"),
         ("thread", "u4"),
-        ("track", "u4"),
+        ("track", "u4"),  # with `open` in its top bit
         ("stream", "i4"),
     ],
     align=True,
@@ -25,12 +25,18 @@ _PUBLIC = np.dtype(
         ("thread", "i4"),
         ("track", "i4"),
         ("stream", "O"),
+        ("open", "?"),
     ]
 )
 
 
 def native_events(data: ProfileData) -> NDArray[np.void]:
     return np.frombuffer(data.events(), _NATIVE)
+
+
+def open_and_track(native: NDArray[np.void]) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
+    is_open, track = np.divmod(native["track"].astype(np.int64), 1 << 31)
+    return is_open.astype(bool), track
 
 
 def event_order(native: NDArray[np.void]) -> NDArray[np.intp]:
@@ -45,6 +51,7 @@ def event_table(data: ProfileData) -> NDArray[np.void]:
     table = np.empty(len(native), _PUBLIC)
     table["path"] = np.array(data.paths(), dtype=object)[native["path"]]
     table["stream"] = np.array([*data.streams, None], dtype=object)[native["stream"]]  # none is -1
-    for field in ("start_ns", "duration_ns", "thread", "track"):
+    table["open"], table["track"] = open_and_track(native)
+    for field in ("start_ns", "duration_ns", "thread"):
         table[field] = native[field]
     return table

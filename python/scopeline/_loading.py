@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from scopeline._native import Reader, run_unlocked
+from scopeline._native import Reader
 from scopeline._profile import Profile
 
 TYPE_CHECKING = False
@@ -64,10 +64,9 @@ def read(
         if failures and (not in_folder or len(failures) == len(members)):
             raise failures[0] from None
     try:
-        run_unlocked(reader.merge())
+        return Profile(reader.merge())
     except ValueError as error:
         raise UnreadableFile(f"these files cannot be merged: {error}") from None
-    return Profile(reader.result())
 
 
 def files_of(path: Path) -> list[str]:
@@ -111,10 +110,10 @@ def _read_one(reader: Reader, source: Source, count: Callable[[int], None]) -> N
         with open(source, "rb") if isinstance(source, str) else nullcontext(source) as stream:
             try:
                 for chunk in utf8_chunks(stream, count):
-                    run_unlocked(reader.feed(chunk))
+                    reader.feed(chunk)
             except DamagedGzip as error:
                 damage = error
-        run_unlocked(reader.end())
+        reader.end()
     except OSError as error:
         raise UnreadableFile(f"{name}: {error.strerror or error}") from None
     except ValueError as error:

@@ -144,8 +144,8 @@ class Profile:
     def events(self) -> NDArray[np.void]:
         """The latest calls of each thread, in order of start.
 
-        The fields are path, start_ns, duration_ns, thread, track (0 outside asyncio tasks) and
-        stream (its name for a span on the GPU, else None).
+        The fields are path, start_ns, duration_ns, thread, track (0 outside asyncio tasks),
+        stream (its name for a span on the GPU, else None) and open (the call had not ended).
         """
         from scopeline._events import event_table
 

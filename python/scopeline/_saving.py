@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, cast
 
-from scopeline._native import ProfileData, Writer, run_unlocked
+from scopeline._native import ProfileData, Writer
 
 _GZIP_LEVEL = 3  # higher levels take several times as long, for a file a fifth smaller
 
@@ -29,17 +29,14 @@ def writing(name: str) -> Iterator[BinaryIO]:
 
 def write(data: ProfileData, stream: BinaryIO) -> None:
     writer = Writer(data)
-    while True:
-        run_unlocked(writer.advance())
-        if not (chunk := writer.chunk()):
-            return
+    while chunk := writer.next_chunk():
         stream.write(chunk)
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole. Pipes and devices are written to."""
-    if os.path.exists(path) and not os.path.isfile(path):
+    if os.fspath(path).endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
         with open(path, "wb") as file:
             yield file
         return

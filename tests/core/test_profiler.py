@@ -1,6 +1,6 @@
 import pytest
 
-from scopeline import Profiler, perf_guard, scope
+from scopeline import Profiler, load, perf_guard, scope
 from support.checks import calls, figures
 
 
@@ -110,9 +110,17 @@ class TestEvents:
             with scope("a"):
                 clock.call("b", 10)
         assert profiler.profile.events().tolist() == [
-            ("a", 5, 10, 0, 0, None),
-            ("a/b", 5, 10, 0, 0, None),
+            ("a", 5, 10, 0, 0, None, False),
+            ("a/b", 5, 10, 0, 0, None, False),
         ]
+
+    def test_open_calls_are_there_and_survive_saving(self, clock, tmp_path):
+        with Profiler() as profiler, scope("stuck"):
+            clock.call("done", 1)
+            clock.advance(9)
+            profiler.snapshot().save(tmp_path / "snapshot.json")
+        events = load(tmp_path / "snapshot.json").events()[["path", "duration_ns", "open"]]
+        assert events.tolist() == [("stuck", 10, True), ("stuck/done", 1, False)]
 
     @pytest.mark.parametrize("size", [1, 7, 99, 100, 101])
     def test_the_latest_are_kept_and_the_rest_counted(self, clock, size):

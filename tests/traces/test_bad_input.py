@@ -7,6 +7,7 @@ import pytest
 
 import scopeline
 from scopeline._loading import UnreadableFile, read
+from support.checks import ROOT
 from support.traces import Pieces, read_bytes, read_events, trace, x
 
 A, B, C = (json.dumps(x(name, at, 1, args={"k": [{}]})).encode() for at, name in enumerate("abc"))
@@ -119,3 +120,18 @@ def test_endless_text_that_is_no_json_is_refused():
 def test_recovery_is_not_quadratic():
     with pytest.raises(UnreadableFile, match="too damaged"):
         read_bytes(b"[" + b'{"a":' * 500 + b'"' + b"a" * 2**20)
+
+
+def test_events_with_no_list_around_them_are_refused():
+    lines = "\n".join(json.dumps(x(name, 0, 1)) for name in "abc")
+    with pytest.raises(ValueError, match="bare event"):
+        read_bytes(lines.encode())
+
+
+def test_damaged_statistics_are_named():
+    saved = (ROOT / "tests/traces/fixtures/version_1.json").read_bytes()
+    damaged = read_bytes(saved.replace(b'"entries":', b'"entries"#'))
+    assert any("saved statistics are damaged" in warning for warning in damaged.warnings)
+    for broken in saved[:100], saved.replace(b'"entries":', b'"entires":'):
+        with pytest.raises(ValueError, match="saved statistics are"):
+            read_bytes(broken)

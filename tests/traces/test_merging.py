@@ -5,7 +5,7 @@ import pytest
 import scopeline
 from scopeline._loading import read
 from support.checks import figures
-from support.traces import kernel, mark, microseconds, read_bytes, read_events, trace, x
+from support.traces import kernel, launch, mark, microseconds, read_bytes, read_events, trace, x
 
 
 def rank(number, start=0, length=10):
@@ -94,3 +94,36 @@ def test_a_time_range_is_like_a_recording_of_it():
 def test_a_warning_in_several_files_is_given_once_with_their_number():
     (warning,) = read_bytes(*[rank(0)[:-1]] * 3).warnings
     assert warning.startswith("In each of 3 files: ")
+
+
+def test_a_time_range_keeps_siblings_apart_and_open_slices_open():
+    whole = read_events(
+        x("root", 0, 100), x("a", 10, 30), x("b", 20, 40), mark("B", "hung", 0, tid=2)
+    )
+    part = scopeline.Profile(whole._data.between(25_000, 35_000))
+    assert (part["root/a"].self_ns, part["root/b"].self_ns, part["root"].self_ns) == (
+        10_000,
+        10_000,
+        0,
+    )
+    hung = scopeline.Profile(whole._data.between(0, None))["hung"]
+    assert (hung.calls, hung.open) == (0, 1)
+
+
+def test_a_time_range_says_that_operators_lose_their_kernels():
+    whole = read_events(x("op", 0, 9, cat="cpu_op"), launch(1, 5), kernel("gemm", 3, 4, 5))
+    assert "operators have no GPU time" in whole._data.between(0, None).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "time"),
+    [
+        ("ncclDevKernel", 4000),
+        ("oneShotAllReduce", 4000),
+        ("do_all_gather", 4000),
+        ("small_reduce", 0),
+        ("syncclock", 0),
+    ],
+)
+def test_communication_is_known_by_whole_words(name, time):
+    assert read_events(kernel(name, 0, 4))._data.devices()[0][4] == time

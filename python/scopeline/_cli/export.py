@@ -67,7 +67,7 @@ def export(
 
     data = read_inputs(files, output, events=is_cut or kind != "folded")
     if (is_cut or kind == "parquet") and not data.events():
-        raise ValueError("this profile holds no events, only statistics: record with events > 0")
+        raise ValueError("this profile holds no events: no scope ran, or it had events=0")
     if is_cut:
         data = _cut(data, start or 0, end)
     write_data(data)

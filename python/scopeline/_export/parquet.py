@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from scopeline._events import event_order, native_events
+from scopeline._events import event_order, native_events, open_and_track
 from scopeline._native import ProfileData
 from scopeline._optional import needing
 
@@ -22,6 +22,7 @@ _SCHEMA = pa.schema(
         "thread_name": pa.string(),
         "track": pa.int64(),
         "stream": pa.string(),
+        "open": pa.bool_(),
     }
 )
 
@@ -40,7 +41,8 @@ def write_parquet(data: ProfileData, file: BinaryIO) -> None:
             positions = order[first : first + _BATCH]
             batch = events[positions]
             columns = {
-                **{key: batch[key] for key in ("start_ns", "duration_ns", "thread", "track")},
+                **{key: batch[key] for key in ("start_ns", "duration_ns", "thread")},
+                **dict(zip(("open", "track"), open_and_track(batch), strict=True)),
                 "name": names.take(batch["path"]),
                 "path": paths.take(batch["path"]),
                 "category": _lookup(categories, event_categories[positions]),
