@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from harness import ROUNDS, Result, Sampler, medians, skipped, statement_timer
+from harness import ROUNDS, Result, Sampler, medians, skipped, spin, statement_timer
 from native_scopes import measure
 from scopeline import Profiler, scope
 
@@ -18,7 +18,7 @@ def host_costs(torch: Any) -> dict[str, float]:
 
         def sample() -> float:
             torch.cuda.synchronize()
-            time.sleep(0.005)
+            spin(0.005)
             return timer()
 
         return sample

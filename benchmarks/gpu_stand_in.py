@@ -5,12 +5,11 @@ These are no GPU figures: a real driver adds microseconds for the two records.
 
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from harness import ROUNDS, Result, medians, statement_timer
+from harness import ROUNDS, Result, medians, spin, statement_timer
 from native_scopes import measure
 from scopeline import Profiler, scope
 
@@ -26,13 +25,14 @@ def python_scope(library: Path) -> dict[str, float]:
     timer = statement_timer(['with scope("a"): pass'], {"scope": scope}, 640)
 
     def sample() -> float:
-        time.sleep(0.005)
+        spin(0.005)
         timer()
         return timer()
 
     def recorded() -> float:
         with Profiler(device="cuda") as profiler:
-            sample()  # fills the pool
+            for _ in range(8):
+                sample()  # until the pool of events has stopped growing
             result = sample()
         row = profiler.profile["a"]
         assert row.gpu is not None
@@ -40,7 +40,7 @@ def python_scope(library: Path) -> dict[str, float]:
         return result
 
     getters = statement_timer(["stream(device())"], {"device": (0).bit_length, "stream": abs}, 640)
-    ns = medians({"scope": recorded, "off": sample, "getters": getters})
+    ns = medians({"scope": recorded, "off": sample, "getters": getters}, rounds=41)
     assert not [name for name in driver.calls() if "Synchronize" in name]
     return ns
 

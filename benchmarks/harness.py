@@ -32,7 +32,7 @@ class Result:
 
     def as_row(self) -> str:
         def figure(value: float | None) -> str:
-            return "" if value is None else f"{value:.3g}{self.unit}"
+            return "" if value is None else f"{float(f'{value:.3g}'):g}{self.unit}"
 
         measured = f"**{figure(self.value)}**" + ("" if self.met else " (missed)")
         cells = self.what, measured, figure(self.limit), figure(self.aim), self.detail
@@ -78,6 +78,13 @@ def statement_timer(statements: list[str], names: Mapping[str, Any], count: int)
         return (time.perf_counter_ns() - start) / (64 * loops)
 
     return sample
+
+
+def spin(seconds: float) -> None:
+    """Lets a queue drain. Not a sleep: the core would wake up slow."""
+    until = time.perf_counter() + seconds
+    while time.perf_counter() < until:
+        pass
 
 
 def skipped(what: str, reason: object) -> None:

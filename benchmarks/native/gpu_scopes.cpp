@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <scopeline/scopeline.hpp>
-#include <thread>
 
 namespace {
 
@@ -36,7 +35,9 @@ void sample(const char* name, Turn turn) {
                 .count();
     }
     std::printf("%s %f\n", name, nanoseconds / turns);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    // The stream drains meanwhile. Not a sleep: the core would wake up slow.
+    const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(5);
+    while (std::chrono::steady_clock::now() < until) continue;
 }
 
 }  // namespace

@@ -9,15 +9,7 @@
 namespace scopeline::detail {
 namespace {
 
-// Not a built-in function: those refuse to run at the recursion limit, and would leave the scope
-// open.
-struct BoundExit {
-    PyObject base;
-    vectorcallfunc exit;
-    Site* site;
-};
-
-PyTypeObject *site_type, *exit_type;
+PyTypeObject* site_type;
 PyObject* exit_name;
 
 bool is_off(const HotState& hot) {
@@ -167,8 +159,8 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
     Py_RETURN_NONE;
 }
 
-PyObject* on_exit_call(PyObject* self, PyObject* const*, size_t, PyObject*) {
-    Site& site = *reinterpret_cast<BoundExit*>(self)->site;
+PyObject* on_exit_call(PyObject* self, PyObject* const*, Py_ssize_t) {
+    Site& site = *reinterpret_cast<Site*>(self);
     HotState& hot = *scopeline_private_thread;
     site.open_calls -= 1;
     Ticks end = 0;
@@ -192,25 +184,15 @@ void destroy_site(PyObject* self) {
     free_instance(self);
 }
 
-void destroy_exit(PyObject* self) {
-    Py_DECREF(reinterpret_cast<BoundExit*>(self)->site);
-    free_instance(self);
-}
-
-PyTypeObject* make_callable_type(const char* name, size_t size, destructor destroy) {
-    static_assert(offsetof(Site, enter) == offsetof(BoundExit, exit));
-    static PyMemberDef members[] = {
-        {"__vectorcalloffset__", T_PYSSIZET, offsetof(Site, enter), READONLY, nullptr}, {}};
-    return make_type(name, size, Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
-                     {slot(Py_tp_dealloc, destroy), slot(Py_tp_call, PyVectorcall_Call),
-                      slot(Py_tp_members, members)});
-}
-
 }  // namespace
 
 void create_site_type() {
-    site_type = make_callable_type("scopeline._native.Site", sizeof(Site), destroy_site);
-    exit_type = make_callable_type("scopeline._native.Exit", sizeof(BoundExit), destroy_exit);
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(Site, enter), READONLY, nullptr}, {}};
+    site_type = make_type("scopeline._native.Site", sizeof(Site),
+                          Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
+                          {slot(Py_tp_dealloc, destroy_site), slot(Py_tp_call, PyVectorcall_Call),
+                           slot(Py_tp_members, members)});
     exit_name = checked(PyUnicode_InternFromString("__exit__")).release().ptr();
 }
 
@@ -232,13 +214,16 @@ Site* make_site(PyObject* text, const SiteOptions& options) {
     return site;
 }
 
+// A built-in function, because the interpreter has a shortcut for calling those.
 PyObject* make_exit(Site& site) {
-    auto* bound =
-        reinterpret_cast<BoundExit*>(checked(PyType_GenericAlloc(exit_type, 0)).release().ptr());
-    bound->exit = on_exit_call;
-    bound->site = &site;
-    Py_INCREF(&site.base);
-    return &bound->base;
+    static PyMethodDef definition{"__exit__", as_c_function(on_exit_call), METH_FASTCALL, nullptr};
+    PyObject* function = checked(PyCFunction_New(&definition, &site.base)).release().ptr();
+    // Its usual way in refuses at the recursion limit, which would leave the scope open.
+    reinterpret_cast<PyCFunctionObject*>(function)->vectorcall =
+        [](PyObject* self, PyObject* const*, size_t, PyObject*) {
+            return on_exit_call(PyCFunction_GET_SELF(self), nullptr, 0);
+        };
+    return function;
 }
 
 PyObject* exit_unbound(Site& site) {

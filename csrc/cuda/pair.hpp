@@ -22,7 +22,9 @@ class Context;
 struct Subject {
     std::shared_ptr<const ThreadLog> log;  // keeps the node alive
     const Node* node = nullptr;
-    uint32_t track = 0;
+    // Copies, so that the poller leaves alone the cache lines that the thread is writing.
+    uint64_t serial = 0;
+    uint32_t node_index = 0, track = 0;
     Ticks host_start = 0, host_end = 0;
     uint64_t start_order = 0, end_order = 0;  // among the thread's records
 };

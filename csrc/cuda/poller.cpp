@@ -24,6 +24,7 @@ using Sinks = std::vector<std::shared_ptr<Sink>>;
 // Polling competes with the application's launches for the driver's locks, so it is unhurried
 // unless somebody waits.
 constexpr auto hurried_pause = 100us, busy_pause = 2000us, idle_pause = 20'000us;
+constexpr int quiet_rounds_until_idle = 100;  // a late round makes the pool grow
 constexpr auto time_limit_to_leave = 1s;
 
 std::atomic<std::chrono::milliseconds> time_limit{limits::gpu_wait};
@@ -85,6 +86,7 @@ class Poller {
     void run() {
         pthread_setname_np(pthread_self(), "scopeline-gpu");
         std::unique_lock lock(mutex_);
+        int quiet_rounds = 0;
         for (uint64_t issued = 0; !exiting_;) {
             const uint64_t issued_before = std::exchange(issued, Context::pairs_issued());
             const bool leaving = sinks_.empty();
@@ -95,7 +97,9 @@ class Poller {
             if (leaving && sinks_.empty()) break;
             resolved_ = std::max(resolved_, std::min(issued, oldest - 1));
             progress_.notify_all();
-            const bool busy = issued != issued_before || resolved_ < issued;
+            const bool quiet = issued == issued_before && resolved_ >= issued;
+            quiet_rounds = quiet ? std::min(quiet_rounds + 1, quiet_rounds_until_idle) : 0;
+            const bool busy = quiet_rounds < quiet_rounds_until_idle;
             hurry_.wait_for(lock, waiters_ ? hurried_pause : busy ? busy_pause : idle_pause);
         }
         running = false;

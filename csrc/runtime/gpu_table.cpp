@@ -87,7 +87,7 @@ uint32_t GpuTable::slot_for(const cuda::Subject& call) {
         contents_.slots.push_back({serial, path_of(*call.node)});
         return contents_.slots_by_node[key] = uint32_t(contents_.slots.size() - 1);
     };
-    const uint32_t slot = slot_at(call.log->serial, call.node->index, limits::finished_entries);
+    const uint32_t slot = slot_at(call.serial, call.node_index, limits::finished_entries);
     if (slot != none || contents_.paths.size() >= limits::finished_paths) return slot;
     // So many threads have come and gone that the profile merges them anyway.
     return slot_at(0, path_of(*call.node), 2 * limits::finished_entries);

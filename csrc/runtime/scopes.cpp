@@ -61,12 +61,11 @@ SessionRef exit_in(Recorder& recorder, const Exit& exit, Ticks end) {
 }  // namespace
 
 bool needs_stream(Device declared) noexcept {
-    return despite_failure([&] {
-        const Recorder* recorder = synced_recorder();
-        const bool on_gpu = recorder ? recorder->needs_stream(declared) : declared == Device::cuda;
-        // Asking a framework before then could make it initialise CUDA.
-        return on_gpu && cuda::is_ready();
-    });
+    const bool recording = scopeline_private_thread->gate != Gate::stale;
+    const bool on_gpu =
+        recording ? own_recorder()->needs_stream(declared) : declared == Device::cuda;
+    // Asking a framework before then could make it initialise CUDA.
+    return on_gpu && harmlessly(cuda::is_ready);
 }
 
 void enter_scope(const Name& name, Owner owner, Target&& target) noexcept {

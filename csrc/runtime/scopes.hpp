@@ -5,7 +5,8 @@
 
 namespace scopeline::detail {
 
-// Whether the caller has to look up the current stream for a scope with that device.
+// For a host that is up to date: whether it has to look up the current stream for a scope with that
+// device.
 bool needs_stream(Device declared) noexcept;
 
 void enter_scope(const Name& name, Owner owner, Target&& target) noexcept;
