@@ -9,14 +9,8 @@ from pathlib import Path
 
 from harness import as_table, machine
 
-SUITES = (
-    "python_scopes",
-    "python_peers",
-    "footprint",
-    "native_scopes",
-    "trace_reading",
-    "gpu_stand_in",
-    "gpu_device",
+SUITES = sorted(
+    file.stem for file in Path(__file__).parent.glob("*.py") if "\ndef run()" in file.read_text()
 )
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 

@@ -99,7 +99,7 @@ class Profile:
         iterations: int | None = None,
         width: int = LOG_WIDTH,
     ) -> str:
-        """The text of a view: timeline, flat, turbo, paddle, mxnet or gpu.
+        """The text of a view, such as timeline, flat or gpu. The manual lists them all.
 
         `sort`, the filters and `threads` are as in rows(), and each view has its own default.
         `top` keeps the largest rows, and None keeps all. timeline, flat and gpu keep 50 by default,

@@ -47,7 +47,7 @@ def test_standard_input(trace, pack):
 @pytest.mark.parametrize(
     ("options", "valid"),
     [
-        (["--view", "tree"], "'timeline', 'flat', 'turbo', 'paddle', 'mxnet', 'gpu'"),
+        (["--view", "tree"], "'timeline', 'flat', "),
         (["--sort", "mean"], "'calls', 'total', 'self', 'min', 'max', 'ave'"),
         (["--format", "xml"], "'text', 'json', 'csv'"),
         (["--device", "tpu"], "'cpu', 'gpu'"),

@@ -75,7 +75,7 @@ def test_an_unknown_path_names_the_nearest(profile, wrong):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda p: p.report("tree"), ValueError, "'timeline', 'flat', 'turbo', 'paddle'"),
+        (lambda p: p.report("tree"), ValueError, "'timeline', 'flat', .*'paddle', .*'turbo'"),
         (lambda p: p.report(sort="mean"), ValueError, "'total', 'self', 'min', 'max', 'ave'"),
         (lambda p: p.rows(sort=["total"]), ValueError, "'calls'"),
         (lambda p: p.rows("thread"), ValueError, "'path', 'name'"),

@@ -1,13 +1,13 @@
 """The list of commands, and how any of them fails."""
 
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from scopeline._cli.config import config
-from scopeline._cli.export import export
+from scopeline._cli import commands
 from scopeline._cli.messages import describe, tell
-from scopeline._cli.report import report
 from scopeline._native import VERSION
 
 app = typer.Typer(
@@ -16,8 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's boxes leave little of 80 columns, and take long to import
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in report, export, config:
-    app.command()(command)
+for _found in iter_modules(commands.__path__):
+    _module = import_module(f"{commands.__name__}.{_found.name}")
+    app.command(**getattr(_module, "SETTINGS", {}))(getattr(_module, _found.name))
 
 
 def _print_version(asked: bool) -> None:

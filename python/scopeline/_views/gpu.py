@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
-from scopeline._native import ProfileData, format_duration, lay_out, paragraph
+from scopeline._native import DEFAULT_TOP, ProfileData, format_duration, lay_out, paragraph
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
 from scopeline._table import Table
 from scopeline._views.fixed_layout import label, warning_lines
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
+from scopeline._views.view import View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,3 +130,6 @@ def _coverage_notes(data: ProfileData) -> list[str]:
     if data.dropped.get("events"):
         notes.append("Older events had left the buffer, so a device's times cover the latest only.")
     return notes
+
+
+VIEWS = {"gpu": View(gpu, gpu_table, DEFAULT_TOP)}

@@ -9,6 +9,7 @@ from scopeline._views.fixed_layout import label, with_notes
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
+from scopeline._views.view import View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,3 +97,6 @@ def _cells(row: Cells) -> list[tuple[str, str]]:
 
 def _decimal(number: float) -> str:
     return f"{number:.6f}".rstrip("0").removesuffix(".")
+
+
+VIEWS = {"mxnet": View(mxnet, mxnet_table)}

@@ -8,6 +8,7 @@ from scopeline._table import Table, table_of_rows
 from scopeline._views.fixed_layout import label, milliseconds, with_notes
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
+from scopeline._views.view import View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,3 +81,6 @@ def _aligned(table: list[list[str]]) -> list[str]:
         + "".join(f"{cell} ".ljust(_COLUMN) for cell in cells).rstrip()
         for name, *cells in table
     ]
+
+
+VIEWS = {"paddle": View(paddle, paddle_table)}

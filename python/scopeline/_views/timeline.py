@@ -1,9 +1,10 @@
 """The time line, by path and by name. C++ programs print the same one, so the text is native."""
 
-from scopeline._native import ProfileData, Query
+from scopeline._native import DEFAULT_TOP, ProfileData, Query
 from scopeline._selection import make_query, select
 from scopeline._table import Table, table_of_rows
 from scopeline._views.request import Request
+from scopeline._views.view import View
 
 
 def timeline(data: ProfileData, request: Request) -> str:
@@ -32,3 +33,9 @@ def _query(by: str, request: Request) -> Query:
         category=request.category,
         device=request.device,
     )
+
+
+VIEWS = {
+    "timeline": View(timeline, timeline_table, DEFAULT_TOP),
+    "flat": View(flat, flat_table, DEFAULT_TOP),
+}

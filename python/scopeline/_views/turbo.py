@@ -7,6 +7,7 @@ from scopeline._views.fixed_layout import label, milliseconds, with_notes
 from scopeline._views.one_time import TIME_COLUMNS, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
+from scopeline._views.view import View
 
 _COLUMNS = {"path": str, "device": str, "thread": int, **TIME_COLUMNS, "percent": float}
 
@@ -44,3 +45,6 @@ def turbo(data: ProfileData, request: Request, title: str | None = None) -> str:
         for row in rows
     ]
     return with_notes(lines, notes, data, request)
+
+
+VIEWS = {"turbo": View(turbo, turbo_table)}

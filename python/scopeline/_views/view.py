@@ -1,0 +1,23 @@
+"""What a module of this package offers: it lists its views, by name, in VIEWS."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from scopeline._native import ProfileData
+    from scopeline._table import Table
+    from scopeline._views.request import Request
+
+
+class View:
+    def __init__(
+        self,
+        text: Callable[[ProfileData, Request], str],
+        table: Callable[[ProfileData, Request], Table],
+        top: int | None = None,
+    ) -> None:
+        self.text = text
+        self.table = table  # has every row, whatever the request's `top`
+        self.top = top  # unless the caller chooses
