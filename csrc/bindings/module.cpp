@@ -1,5 +1,6 @@
 #include <nanobind/stl/string_view.h>
 
+#include "bindings/drawing.hpp"
 #include "bindings/factories.hpp"
 #include "bindings/generator_call.hpp"
 #include "bindings/guard.hpp"
@@ -73,6 +74,7 @@ NB_MODULE(_native, module) {
     PlaceNote::create_variable();
     bind_guard_type(module);
     bind_factories(module);
+    bind_drawing(module);
     bind_generator_call(module);
     bind_profile_data(module);
     bind_profile_files(module);

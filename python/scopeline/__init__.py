@@ -18,3 +18,10 @@ __all__ = ["WITH_PROFILER", "Profile", "Profiler", "Row", "load", "perf_guard", 
 __version__: str = _VERSION
 
 _setup.connect_native_module()
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext scopeline` calls this, to add the %%scopeline magic."""
+    from scopeline._magic import register
+
+    register(shell)

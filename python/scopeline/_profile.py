@@ -154,7 +154,8 @@ class Profile:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a Chrome trace that load() and Perfetto open, gzipped if `path` ends in .gz.
 
-        The file appears whole or not at all.
+        If it ends in .html, writes the report as one web page instead. The file appears whole or
+        not at all.
         """
         from scopeline._saving import save
 
@@ -185,6 +186,11 @@ class Profile:
 
     def __repr__(self) -> str:
         return f"<Profile of {self._data.guard or 'profile'!r}, {self.wall_ns / 1e6:g} ms>"
+
+    def _repr_html_(self) -> str:
+        from scopeline._notebook import embedded
+
+        return embedded(self)
 
     def _index_for(self, path: Key) -> dict[Key, Row]:
         exact = isinstance(path, tuple)

@@ -4,14 +4,13 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Annotated, BinaryIO
 
 import typer
 
 from scopeline._native import Style
 from scopeline._printing import LOG_WIDTH, style_of
-from scopeline._saving import writing
+from scopeline._saving import suffix_of, writing
 
 STANDARD_OUTPUT = "-"
 _DESCRIPTOR = 1
@@ -38,8 +37,11 @@ class Output:
         self.is_terminal = not self.is_file and os.isatty(_DESCRIPTOR)
 
     def suffix(self) -> str:
-        """Of what the file holds, compressed or not."""
-        return Path(self.name.lower().removesuffix(".gz")).suffix
+        return suffix_of(self.name)
+
+    def check_not_terminal(self, kind: str) -> None:
+        if self.is_terminal:
+            raise ValueError(f"{kind} output is for a program to read: give -o FILE, or a pipe")
 
     def style(self) -> Style:
         return style_of(sys.stdout, sys.stdout.encoding) if self.is_terminal else Style(LOG_WIDTH)

@@ -55,7 +55,7 @@ def gpu(data: ProfileData, request: Request) -> str:
     if work:
         heading = [work[0]["kind"], "calls", "total", "mean", "max", "% GPU"]
         if request.style.terminal:
-            work = [row | {"name": _brief(row["name"])} for row in work]
+            work = [row | {"name": brief(row["name"])} for row in work]
         lines = [_line(row, "calls", "total_ns", "mean_ns", "max_ns") for row in work]
         blocks.append(lay_out(heading, lines, request.style))
     else:
@@ -103,7 +103,7 @@ def _work(data: ProfileData, request: Request) -> list[Cells]:
     return largest_first(with_shares(rows, whole), request.sort)
 
 
-def _brief(name: str) -> str:
+def brief(name: str) -> str:
     """A terminal shows a kernel's first few words, which must not all be namespaces."""
     if not name.startswith("void "):
         return name

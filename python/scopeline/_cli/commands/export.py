@@ -13,17 +13,23 @@ from scopeline._native import ProfileData, format_duration
 from scopeline._saving import write
 from scopeline._selection import gpu_rows
 
-_FORMATS = {"": "chrome", ".json": "chrome", ".folded": "folded", ".parquet": "parquet"}
+_FORMATS = {
+    "": "chrome",
+    ".json": "chrome",
+    ".folded": "folded",
+    ".parquet": "parquet",
+    ".html": "html",
+}
 
 
 def export(
     files: Annotated[list[str], typer.Argument(metavar="FILE", hidden=True)],
     format: Annotated[
-        Literal["chrome", "folded", "parquet"] | None,
+        Literal["chrome", "folded", "parquet", "html"] | None,
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="chrome, folded or parquet. By default the suffix of -o, or else chrome.",
+            help="chrome, folded, parquet or html. By default the suffix of -o, or else chrome.",
         ),
     ] = None,
     start: Annotated[
@@ -53,6 +59,7 @@ def export(
     Examples:
       scopeline export ranks/ -o merged.json.gz
       scopeline export huge.json.gz --start 1.5s --end 1.7s -o slow_step.json
+      scopeline export huge.json.gz --start 1.5s --end 1.7s -o slow_step.html
       scopeline export trace.json --format folded | flamegraph.pl > flame.svg
       scopeline export trace.json -o events.parquet
     """
@@ -63,7 +70,7 @@ def export(
     if end is not None and end <= (start or 0):
         raise typer.BadParameter("it must be later than the start", param_hint="'--end'")
     is_cut = start is not None or end is not None
-    write_data = _writer(kind, output, device or "cpu")
+    write_data = _writer(kind, output, device or "cpu", files)
 
     data = read_inputs(files, output, events=is_cut or kind != "folded")
     if (is_cut or kind == "parquet") and not data.events():
@@ -81,12 +88,17 @@ def _format_of(output: Output) -> str:
     return _FORMATS[output.suffix()]
 
 
-def _writer(kind: str, output: Output, device: str) -> Callable[[ProfileData], None]:
+def _writer(
+    kind: str, output: Output, device: str, files: list[str]
+) -> Callable[[ProfileData], None]:
     """Fails now if it must, not after a long read."""
     if kind == "folded":
         return lambda data: output.write(folded_stacks(data, device))
-    if output.is_terminal:
-        raise ValueError(f"{kind} output is for a program to read: give -o FILE, or a pipe")
+    output.check_not_terminal(kind)
+    if kind == "html":
+        from scopeline._html.profile_page import profile_page
+
+        return lambda data: output.write([profile_page(data, sources=files)])
     if kind == "parquet":
         from scopeline._export.parquet import write_parquet
 

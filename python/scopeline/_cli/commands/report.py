@@ -64,8 +64,12 @@ def report(
         ),
     ] = 0,
     format: Annotated[
-        Literal["text", "json", "csv"] | None,
-        typer.Option(metavar="text|json|csv", help="By default the suffix of -o, or else text."),
+        Literal["text", "json", "csv", "html"] | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="text, json, csv or html. By default the suffix of -o, or else text.",
+        ),
     ] = None,
     output_name: OutputOption = STANDARD_OUTPUT,
     file: Annotated[
@@ -81,6 +85,7 @@ def report(
     Examples:
       scopeline report trace.json.gz
       scopeline report trace.json.gz --view flat --sort self --top 20
+      scopeline report trace.json.gz -o report.html
       scopeline report ranks/ --view gpu
       scopeline report trace.json.gz --category cpu_op -o operators.csv
       scopeline report --view mxnet --file profile.json --op conv --iterations 10
@@ -88,7 +93,12 @@ def report(
     """
     chosen = find_view(view.value, iterations)
     output = Output(output_name)
-    data = read_inputs([*(files or ()), *(file or ())] or [_default_file()], output, events=False)
+    kind = format or output.suffix().removeprefix(".")
+    if kind == "html":
+        _check_page_options(view.value, threads)
+        output.check_not_terminal(kind)
+    sources = [*(files or ()), *(file or ())] or [_default_file()]
+    data = read_inputs(sources, output, events=kind == "html")
     if category is not None:
         _check_category(category, data)
 
@@ -105,7 +115,12 @@ def report(
         iterations=iterations or None,
         style=style,
     )
-    match format or output.suffix().removeprefix("."):
+    match kind:
+        case "html":
+            from scopeline._html.profile_page import profile_page
+
+            by_name = view.value == "flat"
+            output.write([profile_page(data, request, sources=sources, by_name=by_name)])
         case "json":
             output.write(as_json(chosen.table(data, request), view.value, data.warnings))
         case "csv":
@@ -119,6 +134,15 @@ def _default_file() -> str:
     if not os.path.exists(_DEFAULT_FILE):
         raise ValueError(f"there is no {_DEFAULT_FILE} here: name a file, or - for standard input")
     return _DEFAULT_FILE
+
+
+def _check_page_options(view: str, threads: bool | None) -> None:
+    if view not in ("timeline", "flat"):
+        message = "an HTML page has its own sections: leave it out, or choose timeline or flat"
+        raise typer.BadParameter(message, param_hint="'--view'")
+    if threads:
+        message = "an HTML page keeps threads apart in its timeline only: leave it out"
+        raise typer.BadParameter(message, param_hint="'--threads'")
 
 
 def _check_category(category: str, data: ProfileData) -> None:

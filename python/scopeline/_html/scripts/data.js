@@ -1,0 +1,64 @@
+// What profile_page.py packs. Times are in nanoseconds, and what was not measured is absent.
+import { byId } from "./dom.js";
+
+/**
+ * @typedef {object} Figures
+ * @property {number} path of the row, or of the row that a fold hangs from
+ * @property {number} calls
+ * @property {number} total
+ * @property {number} self
+ * @property {number} percent
+ * @property {number} [hidden] how many rows a fold stands for
+ * @property {number} [open]
+ * @property {number} [ownCost]
+ * @property {number} [min]
+ * @property {number} [max]
+ * @property {number} [mean]
+ * @property {number} [std]
+ * @property {number} [p50]
+ * @property {number} [p90]
+ * @property {number} [p99]
+ * @property {[first: number, width: number, calls: number[]]} [bars] in buckets of `edges`
+ * @property {number} [colour]
+ */
+
+/**
+ * The slices at one depth of a lane, in order. One of several calls is a block, whose path is -1
+ * if theirs differ. `open` lists positions.
+ * @typedef {Record<"starts" | "durations" | "paths" | "calls" | "open", number[]>} Level
+ * @typedef {{title: string, kind: string, levels: Level[]}} Lane
+ * @typedef {{title: string, lowest: number, highest: number, times: number[], values: number[]}} Counter
+ * @typedef {"name" | "calls" | "total" | "self" | "min" | "max" | "mean" | "p99" | "percent"} SortKey
+ */
+
+/**
+ * @typedef {object} Payload
+ * @property {number} wall
+ * @property {Record<number, [parent: number, name: string, shortName: string]>} paths
+ * @property {number[]} edges the lowest duration in each bucket
+ * @property {{kind: string, paths: Figures[], names: Figures[]}[]} trees
+ * @property {Lane[]} lanes
+ * @property {Counter[]} counters
+ * @property {SortKey} sort
+ * @property {boolean} byName
+ */
+
+/** @returns {Promise<Payload>} */
+export async function unpack() {
+  const text = atob(byId("payload").textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  /** @type {Payload} */
+  const payload = JSON.parse(await new Response(stream).text());
+  for (const { starts } of payload.lanes.flatMap((lane) => lane.levels))
+    for (let at = 1; at < starts.length; at++) starts[at] += starts[at - 1];
+  return payload;
+}
+
+/** @param {Payload} payload @param {number} path */
+export function partsOf(payload, path) {
+  const parts = [];
+  for (let at = path; at >= 0; at = payload.paths[at][0]) parts.push(payload.paths[at][1]);
+  return parts.reverse();
+}

@@ -1,0 +1,82 @@
+/** @import { State } from "./state.js" */
+/** @import { Scope } from "./tree.js" */
+import { partsOf } from "./data.js";
+import { byId, element } from "./dom.js";
+import { count, counted, duration, percent } from "./format.js";
+import { histogram } from "./histogram.js";
+
+const LARGE_OWN_COST = 0.25; // as in the text reports
+
+/** Shows the selected scope. @param {State} state */
+export function showDetails(state) {
+  const scope = state.selected;
+  if (!scope) return;
+  const { figures } = scope;
+  const spread = /** @type {const} */ (["mean", "min", "p50", "p90", "p99", "max", "std"]);
+  const facts = [
+    ["total", duration(figures.total)],
+    ["self", duration(figures.self)],
+    ["of wall", percent(figures.percent)],
+    ["calls", count(figures.calls)],
+    ...(figures.hidden || figures.calls < 2
+      ? []
+      : spread.map((key) => [key, duration(figures[key])])),
+    ...otherTime(state, scope),
+  ];
+  const details = byId("details");
+  details.className = `card ${state.tree.colourClass(scope.name)}`;
+  details.replaceChildren(
+    element("p", { class: "where" }, element("bdi", {}, whereIs(state, scope))),
+    element("h2", { title: scope.name }, scope.name),
+    element("dl", {}, ...facts.map(([label, value]) => labelled(label, value))),
+    histogram(figures, state.payload.edges),
+    ...remarks(scope).map((text) => element("p", { class: "note" }, text)),
+    longestCallButton(state),
+  );
+}
+
+/** @param {string} label @param {string} value */
+function labelled(label, value) {
+  return element("div", {}, element("dt", {}, label), element("dd", {}, value));
+}
+
+/** @param {State} state @param {Scope} scope */
+function whereIs({ tree, payload }, scope) {
+  if (tree.isName(scope)) return scope.figures.hidden ? "" : "Every scope of this name";
+  const parts = partsOf(payload, scope.figures.path);
+  return (scope.figures.hidden ? parts : parts.slice(0, -1)).map((part) => `${part} / `).join("");
+}
+
+/** The GPU's total beside the host's, and the other way round. @param {State} state @param {Scope} scope */
+function otherTime(state, scope) {
+  const other = state.treeOf({ host: "gpu", gpu: "host" }[state.tree.kind] ?? "");
+  if (!other || scope.figures.hidden) return [];
+  const same = state.tree.isName(scope)
+    ? other.byName.get(scope.name)
+    : other.byPath.get(scope.figures.path);
+  return same ? [[other.kind === "gpu" ? "on GPU" : "on host", duration(same.figures.total)]] : [];
+}
+
+/** @param {Scope} scope */
+function remarks({ figures: { hidden, open, ownCost = 0, total } }) {
+  const share = Math.min(ownCost / (total || 1), 1);
+  const cost = `The profiler's own cost is about ${Math.round(100 * share)}% of this time.`;
+  return [
+    hidden ? `The sum of ${counted(hidden, "small row")}, folded to keep this page small.` : "",
+    open ? `${counted(open, "call")} had not ended, and counted in total and self only.` : "",
+    share >= LARGE_OWN_COST ? `${cost} Put scopes around more work.` : "",
+  ].filter(Boolean);
+}
+
+/** @param {State} state */
+function longestCallButton(state) {
+  const lanes = state.payload.lanes.filter((lane) => lane.kind === state.tree.kind);
+  const levels = lanes.flatMap((lane) => lane.levels);
+  const isDrawn = levels.some(({ paths, calls }) =>
+    paths.some((path, at) => calls[at] === 1 && state.isSelected(path)),
+  );
+  if (!isDrawn) return "";
+  const button = element("button", { type: "button" }, "Show its longest call in the timeline");
+  button.addEventListener("click", () => state.tell("longest"));
+  return button;
+}

@@ -1,0 +1,144 @@
+/** @import { Counter, Level } from "./data.js" */
+/** @import { State } from "./state.js" */
+/** @import { Viewport } from "./viewport.js" */
+import { count } from "./format.js";
+
+const CHARACTER_WIDTH = 6.4;
+
+/** The position of the last time that is at most `time`, or -1. @param {number[]} times @param {number} time */
+export function lastAtOrBefore(times, time) {
+  let low = 0;
+  let high = times.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (times[middle] <= time) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+/** Paints one picture of the timeline. */
+export class Painter {
+  /** @type {Map<string, string>} */
+  #colours = new Map();
+
+  /**
+   * @param {HTMLCanvasElement} canvas @param {HTMLElement} area that it covers
+   * @param {State} state @param {Viewport} viewport
+   */
+  constructor(canvas, area, state, viewport) {
+    this.state = state;
+    this.viewport = viewport;
+    this.width = area.clientWidth;
+    this.height = area.clientHeight;
+    canvas.width = this.width * devicePixelRatio;
+    canvas.height = this.height * devicePixelRatio;
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.context.scale(devicePixelRatio, devicePixelRatio);
+    this.style = getComputedStyle(canvas);
+    this.context.font = `12px ${this.style.fontFamily}`;
+    this.context.textBaseline = "middle";
+  }
+
+  /** @param {number} time */
+  x(time) {
+    return ((time - this.viewport.start) / this.viewport.span) * this.width;
+  }
+
+  /** @param {string} name of a colour in theme.css */
+  #use(name) {
+    if (!this.#colours.has(name)) this.#colours.set(name, this.style.getPropertyValue(`--${name}`));
+    this.context.fillStyle = this.context.strokeStyle = this.#colours.get(name) ?? "";
+  }
+
+  /** @param {number[]} times */
+  grid(times) {
+    this.#use("rule");
+    for (const time of times) this.context.fillRect(Math.round(this.x(time)), 0, 1, this.height);
+  }
+
+  /** @param {Level} level @param {string} kind @param {number} y @param {number} height */
+  level({ starts, durations, paths, calls }, kind, y, height) {
+    const { context, state, viewport } = this;
+    const tree = state.treeOf(kind);
+    const marked = [];
+    let painted = -1;
+    let paintedFound = -1;
+    const first = Math.max(0, lastAtOrBefore(starts, viewport.start));
+    for (let at = first; at < starts.length && starts[at] < viewport.end; at++) {
+      const left = Math.max(this.x(starts[at]), 0);
+      const right = Math.min(this.x(starts[at] + durations[at]), this.width);
+      if (right < 0) continue;
+      if (tree === state.tree && state.isSelected(paths[at])) marked.push([left, right]);
+      const isFound = state.found?.has(paths[at]);
+      if (right < (isFound ? paintedFound : painted)) continue;
+
+      const [, name, shortName] = state.payload.paths[paths[at]] ?? [];
+      const colour = isFound ? "found" : `colour${tree?.colourOf(name) ?? "less"}`;
+      const width = Math.max(right - left - (right - left > 3 ? 1 : 0), 1);
+      context.globalAlpha = isFound === false ? 0.35 : 1;
+      const isSlim = width < 3 || height < 14;
+      this.#use(isSlim && colour === "colourless" ? "slim" : colour);
+      context.fillRect(left, y, width, height > 3 ? height - 1 : height);
+      painted = left + width;
+      if (isFound) paintedFound = painted;
+      if (height < 14 || width < 28) continue;
+      const label =
+        calls[at] > 1 ? `${count(calls[at])} × ${shortName ?? "short calls"}` : shortName;
+      this.#use(colour === "colourless" ? "text" : "ink");
+      this.#label(label, left + 4, y + height / 2, width - 7);
+    }
+    context.globalAlpha = 1;
+    this.#underline(marked, y + height - 1, height < 14 ? 1 : 2);
+  }
+
+  /** @param {number[][]} spans @param {number} bottom @param {number} thickness */
+  #underline(spans, bottom, thickness) {
+    this.#use("text");
+    let painted = -1;
+    for (const [left, right] of spans) {
+      if (right < painted) continue;
+      painted = Math.max(right, left + 1);
+      this.context.fillRect(left, bottom - thickness, painted - left, thickness);
+    }
+  }
+
+  /** @param {string} text @param {number} x @param {number} y @param {number} width */
+  #label(text, x, y, width) {
+    const room = Math.floor(width / CHARACTER_WIDTH);
+    this.context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, x, y, width);
+  }
+
+  /** @param {number} start @param {number} duration @param {number} y @param {number} height */
+  outline(start, duration, y, height) {
+    const left = Math.max(this.x(start), -2);
+    const right = Math.min(this.x(start + duration), this.width + 2);
+    this.#use("text");
+    this.context.lineWidth = 2;
+    if (right >= left) this.context.strokeRect(left, y, right - left, height - 1);
+  }
+
+  /** A value holds until the next sample. @param {Counter} counter @param {number} y @param {number} height */
+  counter({ times, values, lowest, highest }, y, height) {
+    const { context, viewport } = this;
+    const floor = Math.min(lowest, 0);
+    /** @param {number} value */
+    const yOf = (value) => y + height * (1 - (value - floor) / (Math.max(highest, 0) - floor || 1));
+    const first = Math.max(0, lastAtOrBefore(times, viewport.start));
+    let left = Math.max(this.x(times[first]), -2);
+    context.beginPath();
+    context.moveTo(left, yOf(0));
+    for (let at = first; at < times.length && times[at] <= viewport.end; at++) {
+      context.lineTo(left, yOf(values[at]));
+      left = Math.min(this.x(times[at + 1] ?? Infinity), this.width + 2);
+      context.lineTo(left, yOf(values[at]));
+    }
+    context.lineTo(left, yOf(0));
+    this.#use("accent");
+    context.lineWidth = 1;
+    context.stroke();
+    context.globalAlpha = 0.2;
+    context.fill();
+    context.globalAlpha = 1;
+  }
+}

@@ -1,0 +1,26 @@
+"""A profile as the output of a notebook's cell."""
+
+from html import escape
+
+from scopeline._html.budget import NOTEBOOK
+from scopeline._html.profile_page import profile_page
+from scopeline._profile import Profile
+
+_HEIGHT = 760
+_EMPTY_HEIGHT = 280
+
+
+def embedded(profile: Profile) -> str:
+    """In a sandboxed frame, whose styles, scripts and keys cannot reach the notebook.
+
+    The text is for viewers that strip frames, as Jupyter does from a notebook that is not trusted.
+    """
+    page = profile_page(profile._data, budget=NOTEBOOK)
+    height = _HEIGHT if profile._data.threads else _EMPTY_HEIGHT
+    return (
+        f'<div style="height: {height}px; overflow: hidden; resize: vertical">'
+        '<iframe title="scopeline report" sandbox="allow-scripts allow-popups" '
+        'style="box-sizing: border-box; width: 100%; height: 100%; border: 1px solid #8884" '
+        f'srcdoc="{escape(page)}"></iframe></div>'
+        f"<details><summary>As text</summary><pre>{escape(profile.report())}</pre></details>"
+    )
