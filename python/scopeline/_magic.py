@@ -1,36 +1,39 @@
 """The %%scopeline magic of IPython."""
 
 import ast
-from typing import Any
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand, output_can_be_silenced
-from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
 from scopeline._profile import Profile
 from scopeline._profiler import Profiler
 
 
+class _Options(ArgumentParser):
+    def __init__(self) -> None:
+        super().__init__(add_help=False, argument_default=SUPPRESS)
+        self.add_argument("variable", nargs="?", default=None)
+        self.add_argument("--device")
+        self.add_argument("--events", type=int)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. %%scopeline? lists the options.")
+
+
 def register(shell: Any) -> None:
     @no_var_expand
     @output_can_be_silenced
-    @magic_arguments()
-    @argument("variable", nargs="?", help="A name to keep the Profile under.")
-    @argument("--device", choices=("cpu", "cuda"), help="With cuda, time scopes on the GPU too.")
-    @argument("--events", type=int, help="The size of each thread's buffer of latest calls.")
     def scopeline(line: str, cell: str) -> object:
-        """Records the scopes that a cell runs, and displays the report, after an error too."""
-        options = vars(parse_argstring(scopeline, line))
-        variable = options.pop("variable")
-        if variable and not variable.isidentifier():
-            raise UsageError(f"{variable!r} cannot be the name of a variable")
-        try:
-            profiler = Profiler(
-                **{key: value for key, value in options.items() if value is not None}
-            )
-        except ValueError as error:
-            raise UsageError(str(error)) from None
+        """Records the scopes that a cell runs, and displays the report, after an error too.
+
+        %%scopeline [VARIABLE] [--device cpu|cuda] [--events N]
+
+        The options are those of Profiler. The Profile is kept in VARIABLE.
+        """
+        profiler, variable = _parsed(line)
         statements, last_value = _compiled(shell, cell)
         try:
             with profiler:
@@ -42,6 +45,17 @@ def register(shell: Any) -> None:
             _show(shell, profiler.profile)
 
     shell.register_magic_function(scopeline, "cell")
+
+
+def _parsed(line: str) -> tuple[Profiler, str | None]:
+    options = vars(_Options().parse_args(line.split()))
+    variable = options.pop("variable")
+    if variable and not variable.isidentifier():
+        raise UsageError(f"{variable!r} cannot be the name of a variable")
+    try:
+        return Profiler(**options), variable
+    except ValueError as error:
+        raise UsageError(str(error)) from None
 
 
 def _compiled(shell: Any, cell: str) -> tuple[Any, Any]:
@@ -56,6 +70,6 @@ def _compiled(shell: Any, cell: str) -> tuple[Any, Any]:
 
 def _show(shell: Any, profile: Profile) -> None:
     if "text/html" in shell.display_formatter.active_types:
-        display(profile)
+        display(profile)  # type: ignore[no-untyped-call]
     else:
         print(profile.report(), end="")

@@ -145,5 +145,7 @@ def _outline(values: NDArray[np.float64], most: int) -> list[int]:
     """Of each stretch the extremes, and the last value, which holds until the next sample."""
     kept = {0}
     for stretch in np.array_split(np.arange(len(values)), (most - 1) // 3):
-        kept.update(stretch[[values[stretch].argmin(), values[stretch].argmax(), -1]].tolist())
+        kept.update(
+            int(stretch[at]) for at in (values[stretch].argmin(), values[stretch].argmax(), -1)
+        )
     return sorted(kept)

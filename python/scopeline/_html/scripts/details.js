@@ -70,8 +70,7 @@ function remarks({ figures: { hidden, open, ownCost = 0, total } }) {
 
 /** @param {State} state */
 function longestCallButton(state) {
-  const lanes = state.payload.lanes.filter((lane) => lane.kind === state.tree.kind);
-  const levels = lanes.flatMap((lane) => lane.levels);
+  const levels = state.lanes().flatMap((lane) => lane.levels);
   const isDrawn = levels.some(({ paths, calls }) =>
     paths.some((path, at) => calls[at] === 1 && state.isSelected(path)),
   );

@@ -1,4 +1,4 @@
-/** @import { Counter, Level } from "./data.js" */
+/** @import { Counter, Lane, Level } from "./data.js" */
 /** @import { State } from "./state.js" */
 /** @import { Viewport } from "./viewport.js" */
 import { count } from "./format.js";
@@ -57,10 +57,11 @@ export class Painter {
     for (const time of times) this.context.fillRect(Math.round(this.x(time)), 0, 1, this.height);
   }
 
-  /** @param {Level} level @param {string} kind @param {number} y @param {number} height */
-  level({ starts, durations, paths, calls }, kind, y, height) {
+  /** @param {Level} level @param {Lane} lane @param {number} y @param {number} height */
+  level({ starts, durations, paths, calls }, lane, y, height) {
     const { context, state, viewport } = this;
-    const tree = state.treeOf(kind);
+    const tree = state.treeOf(lane.kind);
+    const hasSelection = state.lanes().includes(lane);
     const marked = [];
     let painted = -1;
     let paintedFound = -1;
@@ -69,7 +70,7 @@ export class Painter {
       const left = Math.max(this.x(starts[at]), 0);
       const right = Math.min(this.x(starts[at] + durations[at]), this.width);
       if (right < 0) continue;
-      if (tree === state.tree && state.isSelected(paths[at])) marked.push([left, right]);
+      if (hasSelection && state.isSelected(paths[at])) marked.push([left, right]);
       const isFound = state.found?.has(paths[at]);
       if (right < (isFound ? paintedFound : painted)) continue;
 

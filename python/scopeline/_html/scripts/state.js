@@ -36,6 +36,13 @@ export class State {
     return this.trees.find((tree) => tree.kind === kind);
   }
 
+  /** The lanes with the shown tree's calls. An imported operator has none on the GPU. */
+  lanes() {
+    /** @param {string} kind */
+    const of = (kind) => this.payload.lanes.filter((lane) => lane.kind === kind);
+    return of(this.tree.kind).length ? of(this.tree.kind) : of("host");
+  }
+
   /** Keeps the selection if the other tree has that scope too. @param {string} kind */
   show(kind) {
     const before = this.selected;

@@ -123,7 +123,8 @@ export class Timeline {
   #selectedCalls() {
     /** @type {Slice[]} */
     const slices = [];
-    for (const track of this.lanes.filter(({ lane }) => lane.kind === this.state.tree.kind))
+    const lanes = this.state.lanes();
+    for (const track of this.lanes.filter(({ lane }) => lanes.includes(lane)))
       for (const level of track.lane.levels)
         for (const [at, path] of level.paths.entries())
           if (level.calls[at] === 1 && this.state.isSelected(path))
@@ -165,7 +166,7 @@ export class Timeline {
     for (const { lane, area, levelHeight } of this.lanes)
       for (const [depth, level] of lane.levels.entries()) {
         const y = area.offsetTop + depth * levelHeight - scrollTop;
-        if (y > -levelHeight && y < clientHeight) painter.level(level, lane.kind, y, levelHeight);
+        if (y > -levelHeight && y < clientHeight) painter.level(level, lane, y, levelHeight);
       }
     for (const { counter, area } of this.counters)
       painter.counter(counter, area.offsetTop - scrollTop, area.offsetHeight);
