@@ -1,0 +1,56 @@
+"""The ways to ask for a page."""
+
+import gzip
+
+import pytest
+
+from support.browser import names_in, payload_of
+from support.checks import run_python
+from support.command import Terminal, error_of, scopeline
+
+
+@pytest.fixture
+def saved(profile, tmp_path):
+    profile.save(tmp_path / "run.json")
+    return tmp_path / "run.json"
+
+
+def test_every_way_gives_the_same_figures(profile, saved, tmp_path):
+    printed = scopeline("report", saved, "--format", "html").stdout
+    scopeline("export", saved, "-o", tmp_path / "exported.html")
+    profile.save(tmp_path / "saved.HTM.gz")
+    assert (tmp_path / "exported.html").read_text() == printed
+    unpacked = gzip.decompress((tmp_path / "saved.HTM.gz").read_bytes()).decode()
+    assert payload_of(unpacked) == payload_of(printed)
+    assert str(tmp_path) not in printed
+
+
+def test_options_choose_the_rows_and_their_first_order(visit, saved, tmp_path):
+    options = "--op", "t", "--view", "flat", "--sort", "self"
+    scopeline("report", saved, *options, "-o", tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    assert names_in(page) == ["softmax", "step", "attention"]
+    assert 'contain "t"' in page.text_content(".filters")
+
+
+def test_a_time_range_has_only_its_own_calls(saved):
+    html = scopeline("export", saved, "--end", "15ms", "--format", "html").stdout
+    assert [row["total"] for row in payload_of(html)["trees"][0]["paths"]] == [15_000_000]
+
+
+@pytest.mark.parametrize("option", [["--view", "turbo"], ["--threads"]])
+def test_options_that_a_page_would_ignore_are_refused(saved, option):
+    assert option[0] in error_of("report", saved, "--format", "html", *option, returncode=2)
+
+
+def test_a_terminal_is_spared_the_page(saved):
+    assert "give -o FILE" in Terminal("report", saved, "--format", "html").text()
+
+
+def test_with_profiling_off_the_page_says_so(tmp_path):
+    source = f"""
+        from scopeline import Profiler
+        Profiler().start().stop().save({str(tmp_path / "off.html")!r})
+    """
+    run_python(source, env={"SCOPELINE": "0"})
+    assert "Profiling was off" in (tmp_path / "off.html").read_text()

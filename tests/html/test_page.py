@@ -1,0 +1,124 @@
+"""What must hold of any page."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from scopeline import Profiler, load, scope
+from support.browser import details_of, fits_width, names_in
+from support.checks import shared_file
+from support.command import scopeline, write_trace
+from support.traces import kernel, mark, named, read_events, x
+
+MARKUP = [
+    "</script><img src=x onerror=alert(1)>",
+    "<!--<script>",
+    '" onmouseover="alert(1)',
+    "{{ 7 * 7 }} &amp; ${7}",
+    "__proto__",
+]
+
+
+def test_names_stay_text_everywhere(visit, tmp_path):
+    events = [x(name, 10 * at, 10) for at, name in enumerate([*MARKUP, "\ud800\n\u202e"])]
+    events += [named("thread", MARKUP[0], tid=1), kernel(MARKUP[0], 0, 5)]
+    events += [mark("C", MARKUP[0], 0, args={"value": 1})]
+    trace = write_trace(tmp_path / "<img src=x>.json", events)
+    trace.write_text(trace.read_text()[:-2] + ', {"ph"')  # for a warning with the file's name
+    scopeline("report", trace, "-o", tmp_path / "report.html")
+
+    page = visit(tmp_path / "report.html")
+    spelled = [*MARKUP, "\\ud800\\n\\u202e"]
+    assert sorted(names_in(page)) == sorted(spelled)
+    assert sorted(page.locator("[data-kind=host] .name").all_text_contents()) == sorted(spelled)
+    for at, name in enumerate(names_in(page)):
+        page.locator(".frame").nth(at).hover()
+        page.locator("#table-body .row").nth(at).click()
+        assert details_of(page)["name"] == page.text_content("#tooltip b") == name
+    assert page.text_content("h1") == trace.name
+    assert trace.name in page.text_content(".warnings")
+    assert page.text_content("#lanes").count(MARKUP[0]) == 2
+    assert page.locator("img, [onmouseover]").count() == 0
+
+
+def test_an_empty_profile_says_what_to_do(show):
+    with Profiler() as profiler:
+        pass
+    page = show(profiler.profile)
+    assert page.text_content(".empty h2") == "No scope ran"
+    assert page.locator("#flame, #timeline, #search").count() == 0
+
+
+def test_a_profile_of_no_time_and_no_events_is_drawn(show, clock):
+    with Profiler(events=0) as profiler:
+        clock.call("instant")
+        with scope("open"):
+            snapshot = profiler.snapshot()
+    page = show(snapshot)
+    assert "no events" in page.text_content("main")
+    page.click("#table-body >> text=open")
+    assert "1 call had not ended" in page.text_content("#details")
+    assert "NaN" not in page.inner_html("main").partition('<script id="payload"')[0]
+
+
+@pytest.mark.parametrize("name", ["kineto_h100_bert.json.gz", "mxnet_mnist_cpu.json"])
+def test_real_traces_fit_a_phone(show, name):
+    profile = load(shared_file(f"traces/real/{name}"))
+    page = show(profile, viewport={"width": 340, "height": 700}, has_touch=True)
+    page.locator(".leaders button").nth(1).tap()
+    assert details_of(page)["name"] == profile.rows("name", sort="self", device="cpu")[1].name
+    assert fits_width(page)
+
+
+def test_long_names_fit_a_phone(show):
+    events = [x("w" * 500, 0, 10), named("thread", "t" * 500, tid=1)]
+    assert fits_width(show(read_events(*events), viewport={"width": 320, "height": 700}))
+
+
+def linear_colours(page, *names):
+    codes = page.evaluate(
+        "names => names.map(name => getComputedStyle(document.body).getPropertyValue(`--${name}`))",
+        names,
+    )
+    channels = np.array([list(bytes.fromhex(code[1:])) for code in codes]) / 255
+    return np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+
+
+def contrast(page, *pair):
+    darker, lighter = sorted(linear_colours(page, *pair) @ [0.2126, 0.7152, 0.0722])
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def test_both_themes_can_be_read(show, profile):
+    page = show(profile, color_scheme="dark")
+    backgrounds = []
+    for _ in "dark", "light":
+        backgrounds.append(linear_colours(page, "page").mean())
+        texts = ["text", "muted", "accent", "slower", "faster"]
+        pairs = [*itertools.product(texts, ["page", "card", "selected", "warning"])]
+        pairs += [("text", "colourless"), *(("ink", f"colour{at}") for at in range(6))]
+        assert [pair for pair in pairs if contrast(page, *pair) < 4.5] == []
+        page.click("#theme")
+    assert backgrounds[0] < 0.1 < 0.8 < backgrounds[1]
+
+
+@pytest.mark.parametrize("vision", ["protanopia", "deuteranopia", "tritanopia"])
+def test_colours_stay_apart_under_colour_blindness(show, vision):
+    page = show(read_events(*(x(str(at), 10 * at, 10) for at in range(6))))
+    page.context.new_cdp_session(page).send(
+        "Emulation.setEmulatedVisionDeficiency", {"type": vision}
+    )
+    boxes = [bar.bounding_box() for bar in page.locator(".leaders i").all()]
+    seen = page.evaluate(
+        """async ([picture, boxes]) => {
+            const bitmap = await createImageBitmap(new Blob([Uint8Array.from(picture)]));
+            const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
+            context.drawImage(bitmap, 0, 0);
+            const { data } = context.getImageData(0, 0, 1, bitmap.height);
+            return boxes.map(({ y }) => [...data.slice(4 * Math.round(y + 7)).slice(0, 3)]);
+        }""",
+        [list(page.screenshot(clip={"x": 600, "y": 0, "width": 1, "height": 400})), boxes],
+    )
+    assert len(seen) == 6
+    assert min(np.linalg.norm(np.subtract(*pair)) for pair in itertools.combinations(seen, 2)) > 30

@@ -1,0 +1,101 @@
+"""The timeline, in a browser."""
+
+import pytest
+
+from support.browser import details_of
+from support.traces import kernel, mark, named, read_events, x
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+LEVEL = 19
+WHOLE_MS = 190
+
+
+def point(page, fraction, depth=0, track=0):
+    box = page.locator(".track > div").nth(track).bounding_box()
+    return box["x"] + fraction * box["width"], box["y"] + (depth + 0.5) * LEVEL
+
+
+def painted(page, x, y):
+    """The canvas's pixel, in the form of a computed style."""
+    return page.evaluate(
+        """async ([x, y]) => {
+            await new Promise(requestAnimationFrame);
+            const canvas = document.querySelector("canvas"), box = canvas.getBoundingClientRect();
+            const { data } = canvas.getContext("2d").getImageData(x - box.x, y - box.y, 1, 1);
+            return `rgb(${data.slice(0, 3).join(", ")})`;
+        }""",
+        [x, y],
+    )
+
+
+def test_a_call_is_painted_in_its_place_and_selects_its_scope(show, profile):
+    page = show(profile)
+    page.click("#table-body >> text=load")
+    slow_call = point(page, 140 / WHOLE_MS, depth=2)
+    colour = page.eval_on_selector(".leaders i", "bar => getComputedStyle(bar).backgroundColor")
+    assert painted(page, *slow_call) == colour
+
+    page.mouse.move(*slow_call)
+    assert page.text_content("#tooltip") == "gemm48.0ms at 103ms"
+    page.mouse.click(*slow_call)
+    assert details_of(page)["total"] == "120ms"
+    page.mouse.dblclick(*point(page, 10 / WHOLE_MS))
+    expect(page.locator("#range")).to_have_text("Showing 30.0ms from 0.0ms.")
+
+
+def test_it_zooms_and_moves_by_button_wheel_drag_and_key(show, profile):
+    page = show(profile)
+    shown = expect(page.locator("#range")).to_have_text
+    page.click("[aria-label='Zoom in']")
+    shown("Showing 95.0ms from 47.5ms.")
+    page.mouse.move(*point(page, 0.25))
+    page.mouse.down()
+    page.mouse.move(*point(page, 0.9))
+    page.mouse.up()
+    shown("Showing 95.0ms from 0.0ms.")
+    assert page.text_content("#call") == ""  # a drag is no click
+    page.press("#timeline", "ArrowRight")
+    shown("Showing 95.0ms from 19.0ms.")
+    page.press("#timeline", "0")
+    page.mouse.wheel(0, -100)
+    shown("Showing all 190ms.")
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    expect(page.locator("#range")).to_contain_text("Showing 127ms")
+
+
+def test_it_goes_to_the_longest_call_and_on_from_there(show, profile):
+    page = show(profile)
+    page.click("#details button")
+    assert page.text_content("#call") == "gemm: 48.0ms at 103ms"
+    page.keyboard.press("n")
+    assert page.text_content("#call") == "gemm: 8.00ms at 156.0ms"
+
+
+def test_threads_streams_and_counters_each_have_a_track(show):
+    samples = [mark("C", "queue", time, args={"value": value}) for time, value in [(0, 3), (50, 9)]]
+    page = show(
+        read_events(
+            *(x("work", 0, 100), named("thread", "main", tid=1)),
+            *(mark("B", "hang", 50, tid=2), named("thread", "loader", tid=2)),
+            *(kernel("sgemm", 10, 20), named("thread", "stream 7", pid=0, tid=7)),
+            *samples,
+        )
+    )
+    titles = page.locator(".track > :first-child").all_text_contents()
+    tracks = {
+        word: next(at for at, title in enumerate(titles) if word in title)
+        for word in ("main", "loader", "stream 7", "queue")
+    }
+    assert sorted(tracks.values()) == [0, 1, 2, 3]
+
+    def tooltip(track, fraction):
+        page.mouse.move(*point(page, fraction, track=tracks[track]))
+        return page.text_content("#tooltip")
+
+    assert tooltip("loader", 0.7) == "hang50.0us at 50us, still open"
+    assert (tooltip("queue", 0.4)[-1], tooltip("queue", 0.6)[-1]) == ("3", "9")
+    page.mouse.click(*point(page, 0.2, track=tracks["stream 7"]))
+    assert page.text_content("#kinds [aria-pressed=true]") == "Kernels"
+    assert "scopeline export" not in page.text_content("#perfetto")

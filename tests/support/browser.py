@@ -1,0 +1,76 @@
+"""Pages in headless Chromium, watched for errors and for requests."""
+
+import base64
+import gzip
+import json
+import re
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+_QUIET = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium") or pytest.skip("needs chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+
+
+class Visitor:
+    """Opens files, and notes whatever a page should never do."""
+
+    def __init__(self, browser):
+        self.browser = browser
+        self.faults = []
+
+    def open(self, path, ready="body[data-ready-ms]", **settings):
+        page = self.browser.new_page(**{"viewport": {"width": 1200, "height": 1500}, **settings})
+        address = path.as_uri()
+        page.on("console", lambda message: self.faults.append(message.text))
+        page.on("pageerror", self.faults.append)
+        page.on("dialog", self.faults.append)
+        page.on("request", lambda sent: sent.url == address or self.faults.append(sent.url))
+        page.goto(address)
+        page.wait_for_selector(ready, state="attached")
+        return page
+
+
+def payload_of(html):
+    (packed,) = re.findall(r'<script id="payload"[^>]*>(.*?)</script>', html)
+    return json.loads(gzip.decompress(base64.b64decode(packed)))
+
+
+def table_of(page):
+    """The rows of the tree table that are in view, each as its cells' texts."""
+    return page.eval_on_selector_all(
+        "#table-body .row", "rows => rows.map(row => [...row.children].map(c => c.textContent))"
+    )
+
+
+def names_in(page):
+    return [row[0] for row in table_of(page)]
+
+
+def cells_in(page, selector):
+    return page.eval_on_selector_all(
+        f"{selector} tbody tr", "rows => rows.map(row => [...row.cells].map(c => c.textContent))"
+    )
+
+
+def details_of(page):
+    labels, values = (page.locator(f"#details {tag}").all_text_contents() for tag in ("dt", "dd"))
+    return {"name": page.text_content("#details h2"), **dict(zip(labels, values, strict=True))}
+
+
+def frame(page, name):
+    return page.locator(f'.frame[aria-label^="{name},"]')
+
+
+def fits_width(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
