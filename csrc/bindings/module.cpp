@@ -36,10 +36,8 @@ void install_hooks(nb::object decorate, nb::object name_of, nb::object make_prof
 void measure_guard_cost(nb::handle run_scopes) {
     PythonThread* thread = runtime ? PythonThread::current() : nullptr;
     if (!thread) return;
-    runtime->measure_cost(Language::python, [&](int count) {
-        thread->adopt_scratch_recorder();
-        run_scopes(count);
-    });
+    runtime->measure_cost(Language::python,
+                          [&](int count) { thread->run_on_scratch_recorder(run_scopes, count); });
 }
 
 void bind_test_controls(nb::module_& module) {

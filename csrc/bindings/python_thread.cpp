@@ -1,5 +1,7 @@
 #include "bindings/python_thread.hpp"
 
+#include <utility>
+
 namespace scopeline::detail {
 namespace {
 
@@ -27,12 +29,18 @@ PythonThread::PythonThread(PyThreadState* state)
     thread_name = name_of_this_thread();
 }
 
-void PythonThread::adopt_scratch_recorder() {
+void PythonThread::run_on_scratch_recorder(nb::handle run_scopes, int count) {
     HotState& hot = *scopeline_private_thread;
     hot.host = this;
     hot.context_word = context_word;
     hot.context_seen = *context_word;
     hot.plain_thread = state_;
+    // It has no stacks for tasks, and an import may well run in one: every notebook's does.
+    const bool followed = std::exchange(followed_, true), in_loop = std::exchange(in_loop_, false);
+    const nb::object result = nb::steal(PyObject_CallFunction(run_scopes.ptr(), "i", count));
+    followed_ = followed;
+    in_loop_ = in_loop;
+    if (!result.is_valid()) throw nb::python_error();
 }
 
 void PythonThread::follow_context() {

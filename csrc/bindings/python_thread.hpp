@@ -31,7 +31,7 @@ class PythonThread final : public Host {
     }
 
     // Makes the recorder that measures our cost look like that of a thread outside any loop.
-    void adopt_scratch_recorder();
+    void run_on_scratch_recorder(nb::handle run_scopes, int count);
 
     void follow_context() override;
 
