@@ -14,3 +14,8 @@ def as_json(table: Table, view: str, warnings: Sequence[str]) -> Iterator[str]:
     for number, row in enumerate(table.rows):
         yield f"{',' if number else ''}\n  {_encode(row)}"
     yield f'\n ],\n "warnings": {_encode(warnings)}}}\n'
+
+
+def as_json_lines(table: Table) -> Iterator[str]:
+    """The rows alone, so that files can be appended to each other."""
+    return (f"{_encode(row)}\n" for row in table.rows)

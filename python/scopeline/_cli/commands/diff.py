@@ -1,0 +1,119 @@
+"""scopeline diff"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from scopeline._cli.messages import tell
+from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.results import FormatOption, write_result
+from scopeline._cli.values import count
+from scopeline._native import DEFAULT_TOP
+
+if TYPE_CHECKING:
+    from scopeline.bench import Change, Comparison
+
+_NAMED = 3
+
+
+def _percentage(text: str) -> float:
+    # The sign is required: 0.05 could mean either.
+    if not (number := re.fullmatch(r"\s*(\d{1,9}\.?\d*|\.\d+)\s*%\s*", text)):
+        raise typer.BadParameter(f"{text!r} is not a percentage, such as 5%")
+    return float(number[1]) / 100
+
+
+def diff(
+    before: Annotated[str, typer.Argument(metavar="BEFORE", hidden=True)],
+    after: Annotated[str, typer.Argument(metavar="AFTER", hidden=True)],
+    per: Annotated[
+        Literal["call", "step", "run"] | None,
+        typer.Option(metavar="UNIT", help="call, step or run. By default step, if there are any."),
+    ] = None,
+    step: Annotated[
+        str | None, typer.Option(metavar="SCOPE", help="Count this scope's calls as the steps.")
+    ] = None,
+    by: Annotated[
+        Literal["path", "name"], typer.Option(metavar="path|name", help="How scopes are matched.")
+    ] = "path",
+    op: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only the scopes that contain this.")
+    ] = None,
+    ignore_under: Annotated[
+        float | None,
+        typer.Option(metavar="N%", parser=_percentage, help="Leave out scopes of a smaller share."),
+    ] = None,
+    fail_over: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N%", parser=_percentage, help="Exit with 1 if a scope is slower by more."
+        ),
+    ] = None,
+    top: Annotated[
+        int,
+        typer.Option(
+            metavar="N", parser=count, help="In text and Markdown, show N scopes; 0 shows all."
+        ),
+    ] = DEFAULT_TOP,
+    format: FormatOption = None,
+    output_name: OutputOption = STANDARD_OUTPUT,
+) -> None:
+    """Show what changed between profiles, traces or benchmark results.
+
+    Each side is a file, or a folder or quoted pattern of several runs. With several runs a side,
+    each change gets an interval and a verdict, at a 1% chance of any false alarm.
+
+    \b
+    Examples:
+      scopeline diff before.json after.json
+      scopeline diff main/ branch/ --fail-over 5% -o comment.md
+      scopeline diff 'old-*.json.gz' 'new-*.json.gz' --by name --per step
+    """
+    from scopeline._loading import files_of
+    from scopeline.bench import _diff
+    from scopeline.bench._runs import members_of, read_runs
+
+    if step and per not in (None, "step"):
+        raise typer.BadParameter(f"it has no use with --per {per}", param_hint="'--step'")
+    output = Output(output_name)
+    members = members_of(before), members_of(after)
+    output.check_apart_from(file for side in members for name in side for file in files_of(name))
+    skipped: list[str] = []
+    old, new = (read_runs(side, skipped.append) for side in members)
+    comparison = _diff.diff(old, new, _diff.Selection(per, step, by, op or "", ignore_under or 0))
+
+    failing, doubtful = ([], []) if fail_over is None else _over(comparison, fail_over)
+    if doubtful:
+        skipped.append(f"Over the limit, but more runs are needed to tell: {_named(doubtful)}.")
+    comparison = replace(comparison, warnings=(*skipped, *comparison.warnings))
+    write_result(comparison, format, output, top or None)
+    if fail_over is not None and all(change.ratio is None for change in comparison.changes):
+        raise ValueError("--fail-over had nothing to check")
+    if fail_over is not None and failing:
+        tell("failed", f"slower by over {100 * fail_over:g}%: {_named(failing)}")
+        raise typer.Exit(1)
+
+
+def _over(comparison: Comparison, limit: float) -> tuple[list[Change], list[Change]]:
+    """Those that fail, and those that may be noise. With one run, the figure alone decides."""
+    failing_verdict = "slower" if min(comparison.samples) > 1 else "unknown"
+    over = [change for change in comparison.changes if round((change.ratio or 0) - 1, 9) > limit]
+    over.sort(key=lambda change: -(change.ratio or 0))
+    return (
+        [change for change in over if change.verdict == failing_verdict],
+        [change for change in over if change.verdict != failing_verdict],
+    )
+
+
+def _named(changes: list[Change]) -> str:
+    from scopeline.bench._comparison_text import label_of, percent_change
+
+    names = [
+        f"{change.cell or ''} {label_of(change)} {percent_change(change.ratio or 0)}".lstrip()
+        for change in changes[:_NAMED]
+    ]
+    return ", ".join(names) + f" and {len(changes) - _NAMED:,} more" * (len(changes) > _NAMED)

@@ -1,0 +1,142 @@
+"""Compares two functions in interleaved rounds.
+
+A round times both, and a coin decides which goes first. If they are the same code, the coin alone
+then decides which of the two times counts as "after". So the signs of the differences are
+independent tosses, however the machine drifts and however alike neighbouring rounds are, and the
+sign test is exact.
+"""
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean, geometric_mean, median
+from time import perf_counter
+
+from scopeline import Profiler
+from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, Comparison, verdict_of
+from scopeline.bench._method import Method, check_callable, check_threads
+from scopeline.bench._results import spelled
+from scopeline.bench._state import current_threads, likely_library, preserved
+from scopeline.bench._statistics import fewest_for_interval, has_drift, median_interval
+from scopeline.bench._timer import Timer, Totals, warm_up
+from scopeline.bench._timers import timer_for
+from scopeline.bench._tree import Parts, tree_order
+
+Turn = dict[Parts, Totals]  # one side's figures in one round; the whole has the empty path
+Round = tuple[Turn, Turn]
+
+_TURN_SECONDS = 0.002  # most turns then escape being preempted
+_OUTLASTS_CACHES_NS = 100e6
+
+
+def compare(
+    a: Callable[[], object],
+    b: Callable[[], object],
+    *,
+    seconds: float = 10.0,
+    tolerance: float = 0.02,
+    threads: int | None = None,
+    device: str = "cpu",
+    flush: bool = False,
+    graph: bool = False,
+) -> Comparison:
+    """Tells whether `b` is slower or faster than `a`, as a whole and in each scope.
+
+    A change is flagged if its whole interval is further than `tolerance` from no change. The
+    chance of any false alarm is at most 1%. The other arguments are those of measure().
+    """
+    check_callable("a", a)
+    check_callable("b", b)
+    if not 0 <= tolerance < 1:
+        raise ValueError(f"tolerance is a fraction, such as 0.02 for 2%, not {tolerance}")
+    method = Method(seconds, device, flush, graph)
+    timers = timer_for(a, method), timer_for(b, method)
+    with preserved(check_threads(threads)), Profiler(events=0):
+        settings = {**method.settings(), "threads": threads or current_threads(likely_library())}
+        call_ns, steady = zip(*(warm_up(timer, seconds) for timer in timers), strict=True)
+        rounds = _take_rounds(timers, call_ns, seconds)
+
+    changes = judge(rounds, tolerance, "gpu" if device == "cuda" else "cpu")
+    notes = f"Changes within {100 * tolerance:g}% are not flagged.", spelled(settings)
+    warnings = tuple(_warnings(rounds, all(steady)))
+    return Comparison(changes, "call", "round", (len(rounds), len(rounds)), notes, warnings)
+
+
+def _take_rounds(timers: Sequence[Timer], call_ns: Sequence[float], seconds: float) -> list[Round]:
+    if max(call_ns) < 3 * min(call_ns):
+        # A turn's first call is a little slower, so like sides must make equally many.
+        call_ns = [geometric_mean(call_ns)] * 2
+    for timer, estimate in zip(timers, call_ns, strict=True):
+        timer.prepare(estimate)
+
+    def take_turn(side: int) -> Turn:
+        timer = timers[side]
+        if call_ns[side] < _OUTLASTS_CACHES_NS:
+            timer.time(1)  # the other side has had the caches
+        block = timer.block(timer.samples_in(_TURN_SECONDS, call_ns[side]))
+        whole = fmean(block.times)
+        return {(): Totals(1, whole, whole), **block.scopes}
+
+    coin, rounds, paths = random.Random(), list[Round](), {()}  # type: ignore[var-annotated]
+    until = perf_counter() + seconds
+    while perf_counter() < until or len(rounds) < fewest_for_interval(_alpha(len(paths))):
+        turns = {side: take_turn(side) for side in coin.sample((0, 1), 2)}
+        rounds.append((turns[0], turns[1]))
+        paths.update(turns[0], turns[1])
+    return rounds
+
+
+def judge(rounds: Sequence[Round], tolerance: float, device: str) -> tuple[Change, ...]:
+    found: dict[Parts, tuple[dict[int, Totals], dict[int, Totals]]] = {}
+    for number, turns in enumerate(rounds):
+        for side, turn in enumerate(turns):
+            for parts, totals in turn.items():
+                found.setdefault(parts, ({}, {}))[side][number] = totals
+    alpha = _alpha(sum(all(sides) for sides in found.values()))
+
+    changes = []
+    for parts in tree_order(found):
+        before, after = found[parts]
+        ratios = [
+            after[number].total_ns / totals.total_ns
+            for number, totals in before.items()
+            if number in after and totals.total_ns > 0
+        ]
+        interval = median_interval(ratios, alpha)
+        verdict = verdict_of(interval, tolerance)
+        changes.append(
+            Change(
+                parts,
+                device,
+                None,
+                "new" if not before else "vanished" if not after else verdict,
+                before_ns=_median_time(before),
+                after_ns=_median_time(after),
+                before_calls=_mean_calls(before, len(rounds)),
+                after_calls=_mean_calls(after, len(rounds)),
+                ratio=median(ratios) if ratios else None,
+                low=interval[0] if interval else None,
+                high=interval[1] if interval else None,
+            )
+        )
+    return tuple(changes)
+
+
+def _alpha(tests: int) -> float:
+    """Bonferroni's share, which holds however the scopes depend on each other."""
+    return FALSE_ALARM_RATE / tests
+
+
+def _median_time(side: dict[int, Totals]) -> float | None:
+    return median(totals.total_ns for totals in side.values()) if side else None
+
+
+def _mean_calls(side: dict[int, Totals], rounds: int) -> float | None:
+    return math.fsum(totals.calls for totals in side.values()) / rounds if side else None
+
+
+def _warnings(rounds: Sequence[Round], steady: bool) -> Iterator[str]:
+    if not steady:
+        yield "A side was still getting faster when its warm-up ended."
+    if has_drift([after[()].total_ns / before[()].total_ns for before, after in rounds]):
+        yield "The ratio itself drifted: a side may keep state from call to call."

@@ -1,0 +1,106 @@
+"""A comparison for people to read, as text or Markdown."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from scopeline._native import DEFAULT_TOP, Style, format_duration, lay_out, paragraph, printable
+from scopeline._render.as_markdown import as_markdown, escaped
+from scopeline._table import Table
+from scopeline.bench._comparison import Change, Comparison
+
+
+def comparison_text(comparison: Comparison, style: Style, top: int | None = DEFAULT_TOP) -> str:
+    blocks = [paragraph(_summary(comparison), style)]
+    shown, notes = _largest(comparison, top)
+    for cell, rows in _rows_by_cell(shown).items():
+        lines = [(printable(row["scope"]), list(row.values())[1:], 0.0) for row in rows]
+        title = paragraph(printable(cell), style) if cell else ""
+        blocks.append(title + lay_out(list(rows[0]), lines, style))
+    notes += _notes(comparison)
+    if style.warnings:
+        notes += [f"warning: {warning}" for warning in comparison.warnings]
+    return "\n".join([*blocks, "".join(paragraph(printable(note), style) for note in notes)])
+
+
+def comparison_markdown(comparison: Comparison, top: int | None = DEFAULT_TOP) -> Iterator[str]:
+    yield f"**{_summary(comparison)}**\n"
+    shown, notes = _largest(comparison, top)
+    for cell, rows in _rows_by_cell(shown).items():
+        yield f"\n{escaped(cell)}\n\n" if cell else "\n"
+        yield from as_markdown(Table(dict.fromkeys(rows[0], str), rows), ["scope"])
+    for note in *notes, *_notes(comparison), *comparison.warnings:
+        yield f"\n{escaped(note)}\n"
+
+
+def label_of(change: Change) -> str:
+    return change.path + " [gpu]" * (change.device == "gpu")
+
+
+def percent_change(ratio: float) -> str:
+    if ratio >= 10:
+        return f"{ratio:.0f}x" if ratio < 1000 else "huge"
+    return f"{100 * (ratio - 1):+.{int(abs(ratio - 1) < 0.0995)}f}%"
+
+
+def _summary(comparison: Comparison) -> str:
+    counts = Counter(change.verdict for change in comparison.changes)
+    order = "slower", "faster", "new", "vanished", "unchanged", "unknown"
+    found = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts[verdict])
+    before, after = comparison.samples
+    if comparison.sample == "round":
+        basis = f"{before:,} interleaved rounds"
+    else:
+        basis = f"{before:,} run{'s' * (before != 1)} against {after:,}"
+    return f"Time per {comparison.per}, from {basis}: {found}."
+
+
+def _notes(comparison: Comparison) -> list[str]:
+    method = "The intervals hold all together at 99%; unchanged means that no change was shown."
+    has_intervals = any(change.low is not None for change in comparison.changes)
+    return [*[method] * has_intervals, *comparison.notes]
+
+
+def _largest(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
+    """In their order: every whole, what is flagged, and then what moved most."""
+    changes = comparison.changes
+    scopes = [change for change in changes if change.parts]
+    if top is None or len(scopes) <= top:
+        return changes, []
+
+    def weight(change: Change) -> tuple[bool, float]:
+        moved = abs((change.after_ns or 0) - (change.before_ns or 0))
+        if comparison.per == "call" and comparison.sample == "run" and change.cell is None:
+            moved *= change.after_calls or change.before_calls or 1
+        return change.verdict in ("slower", "faster"), moved
+
+    kept = set(map(id, heapq.nlargest(top, scopes, key=weight)))
+    note = f"{len(scopes) - top:,} scopes that moved less are not shown"
+    remedy = "--top 0 shows all" if comparison.sample == "run" else "`changes` has all"
+    shown = [change for change in changes if not change.parts or id(change) in kept]
+    return shown, [f"{note}: {remedy}."]
+
+
+def _rows_by_cell(changes: Sequence[Change]) -> dict[str | None, list[dict[str, str]]]:
+    """Without the columns that say nothing."""
+    rows = [_row(change) for change in changes]
+    kept = [key for row in rows[:1] for key in row if any(each[key] for each in rows)]
+    by_cell: dict[str | None, list[dict[str, str]]] = {}
+    for change, row in zip(changes, rows, strict=True):
+        by_cell.setdefault(change.cell, []).append({key: row[key] for key in kept})
+    return by_cell
+
+
+def _row(change: Change) -> dict[str, str]:
+    low, high, calls = change.low, change.high, (change.before_calls, change.after_calls)
+    before, after = ("" if count is None else f"{float(f'{count:.3g}'):,.12g}" for count in calls)
+    return {
+        "scope": label_of(change),
+        "calls": f"{before} to {after}" if before and after and before != after else "",
+        "before": "-" if change.before_ns is None else format_duration(change.before_ns),
+        "after": "-" if change.after_ns is None else format_duration(change.after_ns),
+        "change": "" if change.ratio is None else percent_change(change.ratio),
+        "from": "" if low is None else percent_change(low),
+        "to": "" if high is None else percent_change(high),
+        "verdict": change.verdict,
+    }

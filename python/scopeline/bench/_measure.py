@@ -1,0 +1,148 @@
+"""Times one function."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from statistics import fmean, median
+from time import perf_counter
+
+import numpy as np
+
+from scopeline import Profiler
+from scopeline._arguments import check_choice, check_count
+from scopeline._optional import needing
+from scopeline.bench._method import DTYPES, Method, check_callable, check_threads
+from scopeline.bench._peak import peak_gflops
+from scopeline.bench._results import Measurement, ScopeTime, Value
+from scopeline.bench._state import current_threads, likely_library, preserved, torch_settings
+from scopeline.bench._statistics import FEWEST_SAMPLES, has_drift, is_noisy, series_interval
+from scopeline.bench._timer import Block, warm_up
+from scopeline.bench._timers import timer_for
+from scopeline.bench._tree import tree_order
+
+_BLOCKS = 12
+_LAUNCH_BOUND = 0.8
+
+Peaks = dict[tuple[str, str, int | None], float]
+
+
+@dataclass(frozen=True)
+class Workload:
+    function: Callable[[], object]
+    tokens: int | None
+    flops: int | None
+    library: str  # with dtype, it decides the peak
+    dtype: str
+    settings: Mapping[str, Value] = field(default_factory=dict)
+
+
+def measure(
+    fn: Callable[[], object],
+    *,
+    seconds: float = 1.0,
+    threads: int | None = None,
+    device: str = "cpu",
+    flush: bool = False,
+    graph: bool = False,
+    tokens: int | None = None,
+    flops: int | None = None,
+    dtype: str = "float32",
+) -> Measurement:
+    """Warms `fn` up, and then times it and the scopes in it for about `seconds`.
+
+    `tokens` and `flops` are those of one call, and give rates. With `flops`, the matrix-product
+    peak is measured too, in `dtype`. On device="cuda", `flush` empties the L2 cache before each
+    call, and `graph` replays the calls from a CUDA graph.
+    """
+    method = Method(seconds, device, flush, graph)
+    workload = users_workload(fn, tokens, flops, dtype)
+    return measure_workload(workload, method, check_threads(threads), {}, {})
+
+
+def users_workload(
+    function: Callable[[], object], tokens: int | None, flops: float | None, dtype: str
+) -> Workload:
+    check_callable("what is measured", function)
+    check_choice("dtype", dtype, DTYPES)
+    if dtype == "bfloat16":
+        with needing("torch", "bfloat16"):
+            import torch  # noqa: F401
+    if isinstance(flops, float):
+        flops = round(flops)
+    return Workload(
+        function,
+        None if tokens is None else check_count("tokens", tokens, 0, 2**63),
+        None if flops is None else check_count("flops", flops, 0, 2**80),
+        likely_library(),
+        dtype,
+    )
+
+
+def measure_workload(
+    workload: Workload,
+    method: Method,
+    threads: int | None,
+    parameters: Mapping[str, Value],
+    peaks: Peaks,
+) -> Measurement:
+    """`peaks` holds those measured so far, and is added to."""
+    timer = timer_for(workload.function, method)
+    # With a recording open, a perf_guard in the function is a scope and prints nothing.
+    with preserved(threads), Profiler(events=0):
+        threads = threads or current_threads(workload.library)
+        settings = {
+            **method.settings(),
+            **(torch_settings() if workload.library == "torch" else {}),
+        }
+        peak_key = workload.library, workload.dtype, threads
+        if workload.flops is not None and peak_key not in peaks:
+            peaks[peak_key] = peak_gflops(workload.library, workload.dtype, method)
+
+        call_ns, steady = warm_up(timer, method.seconds)
+        timer.prepare(call_ns)
+        blocks, times, until = list[Block](), list[float](), perf_counter() + method.seconds
+        while perf_counter() < until or len(times) < FEWEST_SAMPLES:
+            blocks.append(timer.block(timer.samples_in(method.seconds / _BLOCKS, call_ns)))
+            times += blocks[-1].times
+            call_ns = fmean(blocks[-1].times)
+        host_ns, floor_ns = timer.launch_costs()
+
+    middle = median(times)
+    low, high = series_interval(times)
+    flags = {
+        "unsteady": not steady,
+        "drift": has_drift(times),
+        "noisy": is_noisy(times),
+        "launch-bound": host_ns is not None and host_ns > _LAUNCH_BOUND * middle,
+    }
+    return Measurement(
+        parameters=dict(parameters),
+        threads=threads,
+        median_ns=middle,
+        low_ns=low,
+        high_ns=high,
+        p99_ns=float(np.quantile(times, 0.99)),
+        mean_ns=fmean(times),
+        samples=len(times),
+        calls_per_sample=timer.calls_per_sample,
+        host_ns=host_ns,
+        floor_ns=floor_ns,
+        tokens=workload.tokens,
+        flops=workload.flops,
+        peak_gflops=None if workload.flops is None else peaks[peak_key],
+        flags=tuple(flag for flag, raised in flags.items() if raised),
+        scopes=_breakdown(blocks),
+        settings={**settings, **workload.settings},
+    )
+
+
+def _breakdown(blocks: list[Block]) -> tuple[ScopeTime, ...]:
+    samples = [len(block.times) for block in blocks]
+    whole = fmean([block.scoped_ns for block in blocks], samples)
+    scopes = []
+    for parts in tree_order(parts for block in blocks for parts in block.scopes):
+        calls, total, own = (
+            fmean([getattr(block.scopes.get(parts), figure, 0) for block in blocks], samples)
+            for figure in ("calls", "total_ns", "self_ns")
+        )
+        scopes.append(ScopeTime(parts, calls, total, own, 100 * total / whole if whole else 0.0))
+    return tuple(scopes)

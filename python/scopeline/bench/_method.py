@@ -1,0 +1,60 @@
+"""How something is to be timed."""
+
+import math
+from dataclasses import dataclass
+
+from scopeline._arguments import check_choice, check_count
+from scopeline._optional import needing
+from scopeline.bench._results import Value
+
+DTYPES = {"float32": 4, "float64": 8, "float16": 2, "bfloat16": 2}  # with their sizes
+MOST_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class Method:
+    seconds: float
+    device: str = "cpu"
+    flush: bool = False
+    graph: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds < math.inf:
+            raise ValueError(f"seconds must be a number above 0, not {self.seconds}")
+        check_choice("device", self.device, ("cpu", "cuda"))
+        if self.device == "cuda":
+            _check_cuda()
+        elif self.flush or self.graph:
+            raise ValueError("flush and graph are for CUDA: choose that device, or leave them out")
+
+    def settings(self) -> dict[str, Value]:
+        return {
+            "device": self.device,
+            "timer": "events" if self.device == "cuda" else "clock",
+            "cache": "flushed" if self.flush else "warm",
+            "launch": "graph" if self.graph else "direct",
+            "seconds": float(self.seconds),
+        }
+
+
+def check_threads(threads: int | None) -> int | None:
+    return None if threads is None else check_count("threads", threads, 1, MOST_THREADS)
+
+
+def check_callable(what: str, value: object) -> None:
+    from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
+
+    if not callable(value):
+        raise TypeError(f"{what} must be a function of no arguments, not {type(value).__name__}")
+    if iscoroutinefunction(value) or isgeneratorfunction(value) or isasyncgenfunction(value):
+        raise TypeError(f"calling {what} does not run it: give a function that runs it to its end")
+
+
+def _check_cuda() -> None:
+    with needing("torch", "timing on CUDA"):
+        import torch
+    if not torch.cuda.is_available():
+        raise ValueError(
+            f"PyTorch {torch.__version__} finds no CUDA device: choose the cpu, or check the "
+            "driver and install a CUDA build of PyTorch"
+        )

@@ -1,0 +1,138 @@
+"""Times a function at each point of a grid."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from scopeline._decorators import name_of
+from scopeline.bench._machine import describe_machine, is_out_of_memory, shortage
+from scopeline.bench._measure import Peaks, Workload, measure_workload, users_workload
+from scopeline.bench._method import Method, check_threads
+from scopeline.bench._progress import cell_progress
+from scopeline.bench._results import Measurement, Sweep, Value, spelled
+from scopeline.bench._state import preserved
+
+MOST_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    parameters: Mapping[str, Value]
+    threads: int | None
+    make: Callable[[], Workload]
+    needed_bytes: int = 0
+
+    def __str__(self) -> str:
+        return spelled({**self.parameters, "threads": self.threads})
+
+
+def sweep(
+    make: Callable[..., Callable[[], object]],
+    grid: Mapping[str, Iterable[Any]],
+    *,
+    name: str | None = None,
+    seconds: float = 1.0,
+    threads: int | Iterable[int] | None = None,
+    device: str = "cpu",
+    flush: bool = False,
+    graph: bool = False,
+    tokens: Callable[..., int] | None = None,
+    flops: Callable[..., int] | None = None,
+    memory: Callable[..., int] | None = None,
+    dtype: str = "float32",
+) -> Sweep:
+    """Measures `make(**point)` at each point of `grid`, for each count of `threads`.
+
+    `tokens`, `flops` and `memory` (in bytes) are functions of the point too. A cell that will not
+    fit in memory is skipped with a warning, and Ctrl-C returns the cells that have finished. The
+    other arguments are those of measure().
+    """
+    method = Method(seconds, device, flush, graph)
+    for what, given in ("make", make), ("tokens", tokens), ("flops", flops), ("memory", memory):
+        if not callable(given) and (given is not None or what == "make"):
+            raise TypeError(f"{what} must be a function of {', '.join(grid) or 'the point'}")
+    if "threads" in grid:
+        raise ValueError("threads is no axis of the grid: give it as threads=[1, 2]")
+    counts = [check_threads(n) for n in (threads if isinstance(threads, Iterable) else [threads])]
+
+    def workload(point: Mapping[str, Any]) -> Workload:
+        sizes = tokens(**point) if tokens else None, flops(**point) if flops else None
+        return users_workload(make(**point), *sizes, dtype)
+
+    cells = [
+        Cell(
+            {key: _plain(value) for key, value in point.items()},
+            point_threads,
+            partial(workload, point),
+            memory(**point) if memory else 0,
+        )
+        for point in points({**grid, "threads": counts})
+        for point_threads in [point.pop("threads")]
+    ]
+    return run_cells(name or name_of(make), cells, method)
+
+
+def points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    axes = {}
+    for key, values in grid.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise TypeError(f"the values of {key} must be a list, such as [{values!r}]")
+        axes[key] = list(values)
+        if not axes[key]:
+            raise ValueError(f"{key} has no values")
+    if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
+        raise ValueError(f"that makes {count:,} cells, and the limit is {MOST_CELLS:,}")
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+
+def run_cells(name: str, cells: Sequence[Cell], method: Method) -> Sweep:
+    started = datetime.now(UTC).isoformat()
+    finished, warnings, peaks = list[Measurement](), list[str](), Peaks()
+    interrupted = False
+    try:
+        with cell_progress(len(cells)) as show:
+            for done, cell in enumerate(cells):
+                show(done, str(cell))
+                outcome = _run_cell(cell, method, peaks)
+                if isinstance(outcome, Measurement):
+                    finished.append(outcome)
+                else:
+                    warnings.append(f"Skipped {cell}: {outcome}.")
+    except KeyboardInterrupt:
+        interrupted = True
+        warnings.append(f"Interrupted, with {len(finished)} of {len(cells)} cells finished.")
+    machine = describe_machine(method.device)
+    crowded = {n for cell in cells if (n := cell.threads) and n > int(machine["cores"] or 0)}
+    if crowded:
+        warnings.append(f"{max(crowded)} threads shared {machine['cores']} cores.")
+    return Sweep(name, tuple(finished), machine, started, tuple(warnings), interrupted)
+
+
+def _run_cell(cell: Cell, method: Method, peaks: Peaks) -> Measurement | str:
+    """Its result, or why it has none."""
+    if lack := shortage(cell.needed_bytes, method.device):
+        return f"it needs {lack}"
+    try:
+        with preserved(cell.threads):
+            return measure_workload(cell.make(), method, cell.threads, cell.parameters, peaks)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+    return "it ran out of memory"
+
+
+def _plain(value: object) -> Value:
+    """As JSON can hold it."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, str | int | None):
+        return value
+    return str(getattr(value, "__name__", value))

@@ -1,0 +1,98 @@
+"""Takes samples of a function's time, and of its scopes."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from statistics import median
+from time import perf_counter, perf_counter_ns
+
+from scopeline import Profile, Profiler, Row, scope
+from scopeline.bench._tree import Parts
+
+ROOT = "scopeline.bench"  # the scope around the calls, which parts them from the caller's scopes
+
+_SHORTEST_SAMPLE_NS = 20_000  # reading the clock then adds under 1%
+_WARM_UP_SECONDS = 0.2
+_STEADY = 0.97
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: float
+    total_ns: float
+    self_ns: float
+
+
+@dataclass(frozen=True)
+class Block:
+    """Samples taken in a row. All its figures are for one call."""
+
+    times: list[float]
+    scopes: dict[Parts, Totals]
+    scoped_ns: float  # the whole, as it was while the scopes were timed
+
+
+class Timer:
+    """On the host's clock."""
+
+    def __init__(self, function: Callable[[], object]) -> None:
+        self.function = function
+        self.calls_per_sample = 1
+
+    def prepare(self, call_ns: float) -> None:
+        """Chooses how many calls make a sample."""
+        self.calls_per_sample = math.ceil(_SHORTEST_SAMPLE_NS / call_ns)
+
+    def time(self, samples: int) -> list[float]:
+        function, calls, times = self.function, self.calls_per_sample, []
+        with scope(ROOT, device="cpu"):
+            for _ in range(samples):
+                repeats = repeat(None, calls)
+                start = perf_counter_ns()
+                for _call in repeats:
+                    function()
+                times.append(perf_counter_ns() - start)
+        return [max(time, 1) / calls for time in times]
+
+    def block(self, samples: int) -> Block:
+        with Profiler(events=0) as window:
+            times = self.time(samples)
+        calls = samples * self.calls_per_sample
+        scopes = {
+            parts: Totals(row.calls / calls, row.total_ns / calls, row.self_ns / calls)
+            for parts, row in rows_inside(window.profile)
+            if parts
+        }
+        return Block(times, scopes, sum(times) / samples)
+
+    def launch_costs(self) -> tuple[float, float] | tuple[None, None]:
+        """For a device: the host's time to queue a call, and the time of timing nothing."""
+        return None, None
+
+    def samples_in(self, seconds: float, call_ns: float) -> int:
+        return max(1, int(seconds * 1e9 / (call_ns * self.calls_per_sample)))
+
+
+def rows_inside(profile: Profile) -> Iterator[tuple[Parts, Row]]:
+    """With paths that start below ROOT. A worker thread's start there already."""
+    for row in profile.rows():
+        if row.calls:
+            start = row.parts.index(ROOT) + 1 if ROOT in row.parts else 0
+            yield row.parts[start:], row
+
+
+def warm_up(timer: Timer, seconds: float) -> tuple[float, bool]:
+    """Calls until it stops getting faster. Gives the time of a call, and whether it did stop."""
+    least = min(_WARM_UP_SECONDS, seconds)
+    timer.time(1)  # this one may compile, load or allocate
+    started, medians = perf_counter(), list[float]()
+    while True:
+        until, times = perf_counter() + least / 4, timer.time(1)
+        while perf_counter() < until:
+            times += timer.time(min(len(times), timer.samples_in(least / 16, times[-1])))
+        medians.append(median(times))
+        elapsed = perf_counter() - started
+        steady = len(medians) > 1 and medians[-1] >= _STEADY * min(medians[:-1])
+        if (steady and elapsed >= least) or (elapsed >= 10 * least and len(medians) >= 5):
+            return medians[-1], steady
