@@ -12,5 +12,5 @@ def test_the_demo_prints_the_decoders_time_line():
     assert lines[0].startswith("info Time line:")
     assert max(map(len, lines)) <= 80
     counts = dict(line.split()[:2] for line in lines if line.startswith("info/"))
-    for block in "self_attn/cache", "cross_attn/attend", "ffn/gemm0":
+    for block in "self_attn/cache", "cross_attn/softmax", "ffn/gemm0":
         assert counts[f"info/layer/{block}"] == "128"

@@ -1,29 +1,36 @@
 """The same layer by the book: the whole sequence at once, a mask, no cache, in float64."""
 
+from collections.abc import Mapping
+
 import numpy as np
-from decoder import Array, Weights
 from numpy.typing import NDArray
 
+Array = NDArray[np.float32]
 Exact = NDArray[np.float64]
 
 
-def reference_layer(weights: Weights, inputs: Array, memory: Array) -> Exact:
+def reference_layer(
+    weights: Mapping[str, Array], heads: int, inputs: Array, encoded: Array
+) -> Exact:
     """`inputs` is (batch, tokens, width)."""
+
+    def linear(name: str, x: Exact) -> Exact:
+        return x @ weights[name] + weights[f"{name}.bias"]
+
+    def norm(name: str, x: Exact) -> Exact:
+        normed: Exact = (x - x.mean(-1)[..., None]) / np.sqrt(x.var(-1) + 1e-5)[..., None]
+        return normed * weights[name] + weights[f"{name}.bias"]
+
     x = inputs.astype(np.float64)
-    query, key, value = np.split(_norm(x) @ weights.self_qkv, 3, axis=-1)
-    x += _attention(query, key, value, weights.heads, causal=True) @ weights.self_out
+    query, key, value = np.split(linear("self_attn.qkv", norm("self_attn.norm", x)), 3, axis=-1)
+    x += linear("self_attn.out", _attention(query, key, value, heads, causal=True))
 
-    key, value = np.split(memory.astype(np.float64) @ weights.cross_kv, 2, axis=-1)
-    query = _norm(x) @ weights.cross_query
-    x += _attention(query, key, value, weights.heads, causal=False) @ weights.cross_out
+    key, value = np.split(linear("cross_attn.kv", encoded.astype(np.float64)), 2, axis=-1)
+    query = linear("cross_attn.query", norm("cross_attn.norm", x))
+    x += linear("cross_attn.out", _attention(query, key, value, heads, causal=False))
 
-    x += np.clip(_norm(x) @ weights.ffn_in, 0, None) @ weights.ffn_out
+    x += linear("ffn.gemm1", np.clip(linear("ffn.gemm0", norm("ffn.norm", x)), 0, None))
     return x
-
-
-def _norm(x: Exact) -> Exact:
-    normed: Exact = (x - x.mean(-1)[..., None]) / np.sqrt(x.var(-1) + 1e-5)[..., None]
-    return normed
 
 
 def _attention(query: Exact, key: Exact, value: Exact, heads: int, *, causal: bool) -> Exact:

@@ -77,7 +77,7 @@ def _take_rounds(timers: Sequence[Timer], call_ns: Sequence[float], seconds: flo
         whole = fmean(block.times)
         return {(): Totals(1, whole, whole), **block.scopes}
 
-    coin, rounds, paths = random.Random(), list[Round](), {()}  # type: ignore[var-annotated]
+    coin, rounds, paths = random.Random(), list[Round](), set[Parts]([()])
     until = perf_counter() + seconds
     while perf_counter() < until or len(rounds) < fewest_for_interval(_alpha(len(paths))):
         turns = {side: take_turn(side) for side in coin.sample((0, 1), 2)}

@@ -44,7 +44,7 @@ def percent_change(ratio: float) -> str:
 
 
 def _summary(comparison: Comparison) -> str:
-    counts = Counter(change.verdict for change in comparison.changes)
+    counts = Counter[str](change.verdict for change in comparison.changes)
     order = "slower", "faster", "new", "vanished", "unchanged", "unknown"
     found = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts[verdict])
     before, after = comparison.samples

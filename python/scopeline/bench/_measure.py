@@ -11,7 +11,7 @@ from scopeline import Profiler
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
 from scopeline.bench._method import DTYPES, Method, check_callable, check_threads
-from scopeline.bench._peak import peak_gflops
+from scopeline.bench._peak import Peak
 from scopeline.bench._results import Measurement, ScopeTime, Value
 from scopeline.bench._state import current_threads, likely_library, preserved, torch_settings
 from scopeline.bench._statistics import FEWEST_SAMPLES, has_drift, is_noisy, series_interval
@@ -21,8 +21,6 @@ from scopeline.bench._tree import tree_order
 
 _BLOCKS = 12
 _LAUNCH_BOUND = 0.8
-
-Peaks = dict[tuple[str, str, int | None], float]
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,8 @@ def measure(
     """
     method = Method(seconds, device, flush, graph)
     workload = users_workload(fn, tokens, flops, dtype)
-    return measure_workload(workload, method, check_threads(threads), {}, {})
+    peak = Peak(workload.library, dtype, method)
+    return measure_workload(workload, method, check_threads(threads), peak)
 
 
 def users_workload(
@@ -78,13 +77,8 @@ def users_workload(
 
 
 def measure_workload(
-    workload: Workload,
-    method: Method,
-    threads: int | None,
-    parameters: Mapping[str, Value],
-    peaks: Peaks,
+    workload: Workload, method: Method, threads: int | None, peak: Peak
 ) -> Measurement:
-    """`peaks` holds those measured so far, and is added to."""
     timer = timer_for(workload.function, method)
     # With a recording open, a perf_guard in the function is a scope and prints nothing.
     with preserved(threads), Profiler(events=0):
@@ -93,9 +87,8 @@ def measure_workload(
             **method.settings(),
             **(torch_settings() if workload.library == "torch" else {}),
         }
-        peak_key = workload.library, workload.dtype, threads
-        if workload.flops is not None and peak_key not in peaks:
-            peaks[peak_key] = peak_gflops(workload.library, workload.dtype, method)
+        if workload.flops is not None and not peak.gflops:
+            peak.measure()
 
         call_ns, steady = warm_up(timer, method.seconds)
         timer.prepare(call_ns)
@@ -105,6 +98,8 @@ def measure_workload(
             times += blocks[-1].times
             call_ns = fmean(blocks[-1].times)
         host_ns, floor_ns = timer.launch_costs()
+        if workload.flops is not None:
+            peak.measure()
 
     middle = median(times)
     low, high = series_interval(times)
@@ -115,7 +110,7 @@ def measure_workload(
         "launch-bound": host_ns is not None and host_ns > _LAUNCH_BOUND * middle,
     }
     return Measurement(
-        parameters=dict(parameters),
+        parameters={},
         threads=threads,
         median_ns=middle,
         low_ns=low,
@@ -128,7 +123,7 @@ def measure_workload(
         floor_ns=floor_ns,
         tokens=workload.tokens,
         flops=workload.flops,
-        peak_gflops=None if workload.flops is None else peaks[peak_key],
+        peak_gflops=None if workload.flops is None else peak.gflops,
         flags=tuple(flag for flag, raised in flags.items() if raised),
         scopes=_breakdown(blocks),
         settings={**settings, **workload.settings},

@@ -1,4 +1,4 @@
-"""The fastest that this machine multiplies matrices, now."""
+"""The fastest that this machine multiplies matrices, in this run."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,37 +10,48 @@ from scopeline.bench._machine import free_bytes
 from scopeline.bench._method import Method
 from scopeline.bench._timers import timer_for
 
-_SIZES = {"cpu": (256, 512, 1024, 2048, 4096), "cuda": (1024, 2048, 4096, 8192)}
-_SECONDS_A_SIZE = 0.1
+_SIZES = {"cpu": (256, 512, 1024, 2048), "cuda": (2048, 4096, 8192)}
+_SECONDS_A_PRODUCT = 0.05
 _LONG_ENOUGH_NS = 15e6  # the next size would take eight times as long, and be no faster
 
 
-def peak_gflops(library: str, dtype: str, method: Method) -> float:
+class Peak:
     """The best single product of square matrices, with the threads that are set."""
-    best = 0.0
-    for size in _SIZES[method.device]:
-        if best and 64 * size**2 > free_bytes(method.device):
-            break
-        product = _product(library, dtype, method.device, size)
-        timer = timer_for(product, Method(method.seconds, method.device))
-        timer.time(1)
-        until, fastest = perf_counter() + min(_SECONDS_A_SIZE, method.seconds), min(timer.time(3))
+
+    def __init__(self, library: str, dtype: str, method: Method) -> None:
+        self._library, self._dtype = library, dtype
+        self._method = Method(min(method.seconds, _SECONDS_A_PRODUCT), method.device)
+        self._best: tuple[int, bool] | None = None
+        self.gflops = 0.0
+
+    def measure(self) -> None:
+        """Call it often: one slow spell of the machine must not set the peak."""
+        if self._best:
+            self._try(*self._best)
+            return
+        for size in _SIZES[self._method.device]:
+            if self._best and 64 * size**2 > free_bytes(self._method.device):
+                break
+            if min(self._try(size, transposed) for transposed in (False, True)) > _LONG_ENOUGH_NS:
+                break
+
+    def _try(self, size: int, transposed: bool) -> float:
+        timer = timer_for(self._product(size, transposed), self._method)
+        until, fastest = perf_counter() + self._method.seconds, min(timer.time(2))
         while perf_counter() < until:
             fastest = min(fastest, *timer.time(2))
-        best = max(best, 2 * size**3 / fastest)
-        if fastest > _LONG_ENOUGH_NS:
-            break
-    return best
+        if 2 * size**3 / fastest > self.gflops:
+            self.gflops, self._best = 2 * size**3 / fastest, (size, transposed)
+        return fastest
 
+    def _product(self, size: int, transposed: bool) -> Callable[[], object]:
+        # Random, since a processor draws less power on constants and so clocks higher.
+        shape, device = (3, size, size), self._method.device
+        if self._library == "numpy":
+            a, b, out = np.random.default_rng(0).random(shape, np.float32).astype(self._dtype)
+            return partial(np.matmul, a, b.T if transposed else b, out=out)
+        import torch
 
-def _product(library: str, dtype: str, device: str, size: int) -> Callable[[], object]:
-    # Random, since a GPU draws less power on constants and so clocks higher.
-    if library == "numpy":
-        left, right = np.random.default_rng(0).standard_normal((2, size, size)).astype(dtype)
-        return partial(np.matmul, left, right, out=np.empty_like(left))
-    import torch
-
-    generator = torch.Generator(device).manual_seed(0)
-    shape, kind = (3, size, size), getattr(torch, dtype)
-    first, second, result = torch.randn(shape, generator=generator, device=device, dtype=kind)
-    return partial(torch.mm, first, second, out=result)
+        generator, kind = torch.Generator(device).manual_seed(0), getattr(torch, self._dtype)
+        left, right, result = torch.randn(shape, generator=generator, device=device, dtype=kind)
+        return partial(torch.mm, left, right.T if transposed else right, out=result)

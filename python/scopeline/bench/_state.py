@@ -73,7 +73,8 @@ def _preserve_torch(torch: Any, undo: ExitStack) -> None:
     keep(torch.get_float32_matmul_precision, torch.set_float32_matmul_precision)
     keep(torch.get_default_dtype, torch.set_default_dtype)
     keep(torch.is_grad_enabled, torch.set_grad_enabled)
-    keep(torch.get_num_threads, torch.set_num_threads)
+    # Always: its getter reads OpenMP's count, and its setter sets MKL's and its own too.
+    undo.callback(torch.set_num_threads, torch.get_num_threads())
     undo.callback(torch.set_rng_state, torch.get_rng_state())
     if torch.cuda.is_initialized():
         device = torch.cuda.current_device()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import product
@@ -12,13 +12,16 @@ import numpy as np
 
 from scopeline._decorators import name_of
 from scopeline.bench._machine import describe_machine, is_out_of_memory, shortage
-from scopeline.bench._measure import Peaks, Workload, measure_workload, users_workload
+from scopeline.bench._measure import Workload, measure_workload, users_workload
 from scopeline.bench._method import Method, check_threads
+from scopeline.bench._peak import Peak
 from scopeline.bench._progress import cell_progress
 from scopeline.bench._results import Measurement, Sweep, Value, spelled
 from scopeline.bench._state import preserved
 
 MOST_CELLS = 100_000
+
+Peaks = dict[tuple[str, str, int | None], Peak]  # by library, dtype and threads
 
 
 @dataclass(frozen=True)
@@ -93,17 +96,17 @@ def points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
 
 def run_cells(name: str, cells: Sequence[Cell], method: Method) -> Sweep:
     started = datetime.now(UTC).isoformat()
-    finished, warnings, peaks = list[Measurement](), list[str](), Peaks()
+    finished, warnings, peaks = list[tuple[Measurement, Peak]](), list[str](), Peaks()
     interrupted = False
     try:
         with cell_progress(len(cells)) as show:
             for done, cell in enumerate(cells):
                 show(done, str(cell))
                 outcome = _run_cell(cell, method, peaks)
-                if isinstance(outcome, Measurement):
-                    finished.append(outcome)
-                else:
+                if isinstance(outcome, str):
                     warnings.append(f"Skipped {cell}: {outcome}.")
+                else:
+                    finished.append(outcome)
     except KeyboardInterrupt:
         interrupted = True
         warnings.append(f"Interrupted, with {len(finished)} of {len(cells)} cells finished.")
@@ -111,16 +114,21 @@ def run_cells(name: str, cells: Sequence[Cell], method: Method) -> Sweep:
     crowded = {n for cell in cells if (n := cell.threads) and n > int(machine["cores"] or 0)}
     if crowded:
         warnings.append(f"{max(crowded)} threads shared {machine['cores']} cores.")
-    return Sweep(name, tuple(finished), machine, started, tuple(warnings), interrupted)
+    results = (replace(result, peak_gflops=peak.gflops or None) for result, peak in finished)
+    return Sweep(name, tuple(results), machine, started, tuple(warnings), interrupted)
 
 
-def _run_cell(cell: Cell, method: Method, peaks: Peaks) -> Measurement | str:
-    """Its result, or why it has none."""
+def _run_cell(cell: Cell, method: Method, peaks: Peaks) -> tuple[Measurement, Peak] | str:
+    """Its result and its peak, which later cells may raise; or why it has none."""
     if lack := shortage(cell.needed_bytes, method.device):
         return f"it needs {lack}"
     try:
         with preserved(cell.threads):
-            return measure_workload(cell.make(), method, cell.threads, cell.parameters, peaks)
+            workload = cell.make()
+            kind = workload.library, workload.dtype
+            peak = peaks.setdefault((*kind, cell.threads), Peak(*kind, method))
+            result = measure_workload(workload, method, cell.threads, peak)
+        return replace(result, parameters=cell.parameters), peak
     except Exception as error:
         if not is_out_of_memory(error):
             raise

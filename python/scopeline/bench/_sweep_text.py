@@ -10,6 +10,7 @@ from scopeline._native import (
     paragraph,
     printable,
 )
+from scopeline._printing import LOG_WIDTH
 from scopeline._render.as_markdown import as_markdown, escaped
 from scopeline._table import Table
 from scopeline.bench._results import Measurement, Sweep, Value, coordinates, spelled
@@ -29,14 +30,7 @@ _SAMPLES_FOR_P99 = 100
 def sweep_text(sweep: Sweep, style: Style) -> str:
     blocks = [_paragraphs(_heading(sweep), style)]
     for title, cells in _sections(sweep.cells).items():
-        heading, *labels = _labels(cells)
-        figures = _figures(cells)
-        lines = [
-            (label, list(row.values()), (cell.percent_of_peak or 0) / 100)
-            for label, row, cell in zip(labels, figures, cells, strict=True)
-        ]
-        table = lay_out([heading, *figures[0]], lines, style)
-        blocks += [_paragraphs([title] if title else [], style) + table, *_shares(cells, style)]
+        blocks += [_paragraphs([title], style) + _grid(cells), *_shares(cells, style)]
     warnings = [f"warning: {warning}" for warning in sweep.warnings] if style.warnings else []
     return "\n".join([*blocks, _paragraphs([*_legend(sweep.cells), *warnings], style)])
 
@@ -95,26 +89,31 @@ def _shared(mappings: Sequence[Mapping[str, Value]]) -> dict[str, Value]:
 
 
 def _sections(cells: Sequence[Measurement]) -> dict[str, list[Measurement]]:
-    """Numbers are columns. Other parameters, such as the layer, each get tables of their own."""
+    """A word, such as the layer's name, parts the cells, unless that leaves each one alone."""
     varying = _varying([cell.parameters for cell in cells])
-    sections: dict[str, list[Measurement]] = {}
-    for cell in cells:
-        words = {key: cell.parameters.get(key) for key in varying}
-        title = spelled({key: value for key, value in words.items() if isinstance(value, str)})
-        sections.setdefault(title, []).append(cell)
-    return sections if len(sections) < len(cells) else {"": list(cells)} if cells else {}
+    words = [key for key in varying if isinstance(cells[0].parameters.get(key), str)]
+    while True:
+        sections: dict[str, list[Measurement]] = {}
+        for cell in cells:
+            title = spelled({key: cell.parameters.get(key) for key in words})
+            sections.setdefault(title, []).append(cell)
+        if len(sections) < len(cells) or not words:
+            return sections
+        words.pop()
 
 
-def _labels(cells: Sequence[Measurement]) -> list[str]:
-    """The heading, and then each cell's number and coordinates, in columns."""
-    places = [coordinates(cell) for cell in cells]
+def _grid(cells: Sequence[Measurement]) -> str:
+    """Not lay_out(), which would cut the coordinates short to make room for a bar."""
+    places, figures = [coordinates(cell) for cell in cells], _figures(cells)
     columns = [["#", *map(str, range(1, len(cells) + 1))]]
     for key in _varying(places):
         columns.append([printable(str(text)) for text in (key, *(at.get(key) for at in places))])
-    for column in columns:
-        width = max(map(display_width, column))
+    columns += ([key, *(row[key] for row in figures)] for key in figures[0])
+    widths = [max(map(display_width, column)) for column in columns]
+    for column, width in zip(columns, widths, strict=True):
         column[:] = [" " * (width - display_width(text)) + text for text in column]
-    return [" ".join(line) for line in zip(*columns, strict=True)]
+    gap = "  " if sum(widths) + 2 * len(widths) <= LOG_WIDTH else " "
+    return "".join(gap.join(line) + "\n" for line in zip(*columns, strict=True))
 
 
 def _figures(cells: Sequence[Measurement]) -> list[dict[str, str]]:
@@ -190,6 +189,8 @@ def _legend(cells: Sequence[Measurement]) -> Iterator[str]:
             for peak, backend, threads in peaks
         )
         yield f"Matrix-product peak in GFLOP/s: {', '.join(listed)}."
+    if any((cell.percent_of_peak or 0) > 100 for cell in cells):
+        yield "Over 100% of peak: the machine was busy, or the call does fewer FLOPs than stated."
     if floors := [cell.floor_ns for cell in cells if cell.floor_ns is not None]:
         yield f"An empty pair of events takes {format_duration(min(floors))}, which is left in."
 

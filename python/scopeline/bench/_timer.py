@@ -75,8 +75,9 @@ class Timer:
 
 
 def rows_inside(profile: Profile) -> Iterator[tuple[Parts, Row]]:
-    """With paths that start below ROOT. A worker thread's start there already."""
-    for row in profile.rows():
+    """In the order they first ran, with paths from below ROOT. A worker thread's lack it."""
+    first_run = {path: place for place, path in enumerate(profile._data.paths())}
+    for row in sorted(profile.rows(), key=lambda row: first_run.get(row.path, 0)):
         if row.calls:
             start = row.parts.index(ROOT) + 1 if ROOT in row.parts else 0
             yield row.parts[start:], row
