@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from scopeline._html import figures
 from scopeline._native import VERSION, printable
+from scopeline._views.gpu import brief
 
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(r'^import [^;]+ from "\./([\w-]+\.js)";\n', re.MULTILINE)
@@ -66,5 +67,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figures.FILTERS)
+    environment.filters.update(figures.FILTERS, brief=brief)
     return environment

@@ -26,7 +26,7 @@ export function showDetails(state) {
   const details = byId("details");
   details.className = `card ${state.tree.colourClass(scope.name)}`;
   details.replaceChildren(
-    element("p", { class: "where" }, element("bdi", {}, whereIs(state, scope))),
+    element("p", { class: "where note" }, element("bdi", {}, whereIs(state, scope))),
     element("h2", { title: scope.name }, scope.name),
     element("dl", {}, ...facts.map(([label, value]) => labelled(label, value))),
     histogram(figures, state.payload.edges),

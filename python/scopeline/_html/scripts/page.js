@@ -11,6 +11,13 @@ export function setUpPage() {
       heading.addEventListener("click", () => sortBy(table, heading));
 }
 
+/** Notes when the page became usable. It waits a frame, in which a timeline is first painted. */
+export function markReady() {
+  requestAnimationFrame(() => {
+    document.body.dataset.readyMs = performance.now().toFixed();
+  });
+}
+
 /** @param {boolean} dark */
 function setTheme(dark) {
   document.documentElement.dataset.theme = dark ? "dark" : "light";

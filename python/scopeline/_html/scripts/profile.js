@@ -4,7 +4,7 @@ import { showDetails } from "./details.js";
 import { byId, closestTo, onChoice, showChoice } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { counted } from "./format.js";
-import { setUpPage } from "./page.js";
+import { markReady, setUpPage } from "./page.js";
 import { State } from "./state.js";
 import { ScopeTable } from "./table.js";
 import { Timeline } from "./timeline.js";
@@ -68,7 +68,4 @@ setUpPage();
 const shared = new State(await unpack());
 if (shared.trees.length) connectScopes(shared);
 if (document.getElementById("timeline")) new Timeline(shared);
-// A frame later, the timeline has been painted too.
-requestAnimationFrame(() => {
-  document.body.dataset.readyMs = performance.now().toFixed();
-});
+markReady();
