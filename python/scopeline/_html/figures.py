@@ -1,8 +1,9 @@
-"""Numbers as the templates show them. What was not measured is a dash."""
+"""Numbers and names as the templates show them. What was not measured is a dash."""
 
 from collections.abc import Callable
 
 from scopeline._native import format_duration
+from scopeline._views.gpu import brief
 
 Format = Callable[[float | None], str]
 
@@ -21,7 +22,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def shortened(name: str) -> str:
+    """It loses its middle: the start says what it is, and the end which one."""
+    name = brief(name)
+    return name if len(name) <= 56 else f"{name[:28]}…{name[-27:]}"
+
+
 FILTERS = {
+    "shortened": shortened,
     "duration": duration,
     "count": count,
     "percent": percent,

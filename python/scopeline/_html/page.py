@@ -13,7 +13,6 @@ from markupsafe import Markup
 
 from scopeline._html import figures
 from scopeline._native import VERSION, printable
-from scopeline._views.gpu import brief
 
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(r'^import [^;]+ from "\./([\w-]+\.js)";\n', re.MULTILINE)
@@ -67,5 +66,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figures.FILTERS, brief=brief)
+    environment.filters.update(figures.FILTERS)
     return environment

@@ -33,6 +33,7 @@ export class Painter {
     this.height = area.clientHeight;
     canvas.width = this.width * devicePixelRatio;
     canvas.height = this.height * devicePixelRatio;
+    canvas.style.height = `${this.height}px`;
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.context.scale(devicePixelRatio, devicePixelRatio);
     this.style = getComputedStyle(canvas);
