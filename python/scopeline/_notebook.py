@@ -19,7 +19,8 @@ def embedded(profile: Profile) -> str:
     height = _HEIGHT if profile._data.threads else _EMPTY_HEIGHT
     return (
         f'<div style="height: {height}px; overflow: hidden; resize: vertical">'
-        '<iframe title="scopeline report" sandbox="allow-scripts allow-popups" '
+        '<iframe title="scopeline report" '
+        'sandbox="allow-scripts allow-popups allow-popups-to-escape-sandbox" '
         'style="box-sizing: border-box; width: 100%; height: 100%; border: 1px solid #8884" '
         f'srcdoc="{escape(page)}"></iframe></div>'
         f"<details><summary>As text</summary><pre>{escape(profile.report())}</pre></details>"

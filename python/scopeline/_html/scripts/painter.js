@@ -76,9 +76,10 @@ export class Painter {
       if (right < (isFound ? paintedFound : painted)) continue;
 
       const [, name, shortName] = state.payload.paths[paths[at]] ?? [];
-      const colour = isFound ? "found" : `colour${tree?.colourOf(name) ?? "less"}`;
+      const own = state.found ? undefined : tree?.colourOf(name);
+      const colour = isFound ? "found" : `colour${own ?? "less"}`;
       const width = Math.max(right - left - (right - left > 3 ? 1 : 0), 1);
-      context.globalAlpha = isFound === false ? 0.35 : 1;
+      context.globalAlpha = isFound === false ? 0.55 : 1;
       const isSlim = width < 3 || height < 14;
       this.#use(isSlim && colour === "colourless" ? "slim" : colour);
       context.fillRect(left, y, width, height > 3 ? height - 1 : height);
