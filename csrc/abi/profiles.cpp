@@ -6,6 +6,7 @@
 
 #include "profile/save.hpp"
 #include "profile/timeline.hpp"
+#include "runtime/following.hpp"
 #include "runtime/harmless.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/limits.hpp"
@@ -91,10 +92,22 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
     if (!is_enabled()) return nullptr;
     scopeline_options options = SCOPELINE_DEFAULT_OPTIONS;
     if (given) std::memcpy(&options, given, std::min(given->size, sizeof options));
-    return harmlessly([&] {
-        return new scopeline_profiler{start_session(
-            {std::min(options.events, limits::events), options.cuda != 0, options.nvtx != 0})};
+    return harmlessly([&]() -> scopeline_profiler* {
+        SessionOptions chosen{std::min(options.events, limits::events), options.cuda != 0,
+                              options.nvtx != 0};
+        chosen.schedule = {options.skip, std::max<uint64_t>(options.record, 1),
+                           std::max<uint64_t>(options.every, 1)};
+        const SessionRef session =
+            options.output && *options.output
+                ? start_with_output(chosen, {options.output, options.interval})
+                : start_session(chosen);
+        return session ? new scopeline_profiler{session} : nullptr;
     });
+}
+
+void scopeline_step(scopeline_profiler* profiler, int64_t samples) {
+    const auto count = samples < 0 ? std::nullopt : std::optional(uint64_t(samples));
+    if (profiler) harmlessly([&] { step_session(*profiler->session, count); });
 }
 
 void scopeline_reset(scopeline_profiler* profiler) {

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/profile_files.hpp"
+#include "bindings/run_data.hpp"
 #include "bindings/runtime_link.hpp"
 #include "profile/device_usage.hpp"
 #include "profile/losses.hpp"
@@ -162,6 +163,7 @@ void bind_profile_data(nb::module_& module) {
     using Data = const ProfileData&;
     nb::class_<ProfileData> type(module, "ProfileData");
     bind_trace_details(type);
+    bind_run_data(type);
     type.def_prop_ro("guard",
                      [](Data data) {
                          return data.profile->guard ? to_str(*data.profile->guard) : nb::none();

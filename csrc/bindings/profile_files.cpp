@@ -78,6 +78,8 @@ void bind_profile_files(nb::module_& module) {
                  run_unlocked([&] { self.file->scan(); });
              })
         .def("end", [](Reading& self) { run_unlocked([&] { self.end(); }); })
+        .def("add",
+             [](Reading& self, const ProfileData& data) { self.profiles.push_back(*data.profile); })
         .def("warn", [](Reading& self, nb::str text) { self.warnings.push_back(to_bytes(text)); })
         .def("merge", [](Reading& self) { return run_unlocked([&] { return self.merge(); }); });
 

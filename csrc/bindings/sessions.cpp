@@ -1,5 +1,9 @@
 #include "bindings/sessions.hpp"
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+
 #include "bindings/cpython.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/hooks.hpp"
@@ -32,9 +36,26 @@ ProfileData finish(Session& session) {
     forget_handle();
     const auto collect = [&] { return runtime->finish_session(session); };
     // Only if there is a wait: with other threads busy, getting the GIL back takes milliseconds.
-    ProfileData data{runtime->gpu_is_busy() ? without_gil(collect) : collect()};
+    const bool waits = runtime->gpu_is_busy() || session.options.output;
+    ProfileData data{waits ? without_gil(collect) : collect()};
     release_finished_streams();
     return data;
+}
+
+using Steps = std::tuple<uint64_t, uint64_t, uint64_t>;  // skip, record, every
+using Folder = std::tuple<nb::bytes, double, bool>;      // as OutputOptions
+
+SessionRef start(SessionOptions options, const Steps& schedule,
+                 const std::optional<Folder>& folder) {
+    if (!runtime) return nullptr;
+    options.schedule = {std::get<0>(schedule), std::get<1>(schedule), std::get<2>(schedule)};
+    if (!folder) return runtime->start_session(options);
+    const auto& [path, interval, has_own_file] = *folder;
+    const OutputOptions output{path.c_str(), interval, has_own_file};
+    const SessionRef session =
+        without_gil([&] { return runtime->start_with_output(options, output); });
+    if (!session) checked(PyErr_SetFromErrno(PyExc_OSError));
+    return session;
 }
 
 // Its session is null if nothing can record.
@@ -43,6 +64,12 @@ struct SessionBox {
 
     ProfileData snapshot() const {
         return session ? ProfileData{runtime->snapshot_session(*session)} : disabled_profile();
+    }
+
+    // Children may have to be waited for.
+    template <class Action>
+    void command(Action action) const {
+        if (session) session->options.output ? without_gil(action) : action();
     }
 
     ProfileData stop() const {
@@ -96,17 +123,32 @@ void bind_sessions(nb::module_& module) {
     nb::class_<SessionBox>(module, "Session")
         .def(
             "__init__",
-            [](SessionBox* self, size_t events, bool gpu, bool nvtx) {
-                new (self)
-                    SessionBox{runtime ? runtime->start_session({events, gpu, nvtx}) : nullptr};
+            [](SessionBox* self, size_t events, bool gpu, bool nvtx, const Steps& schedule,
+               const std::optional<Folder>& folder) {
+                new (self) SessionBox{start({events, gpu, nvtx}, schedule, folder)};
             },
-            "events"_a, "gpu"_a, "nvtx"_a)
+            "events"_a, "gpu"_a, "nvtx"_a, "schedule"_a, "folder"_a.none())
         .def("reset",
-             [](SessionBox& self) {
-                 if (self.session) runtime->reset_session(*self.session);
-             })
+             [](SessionBox& self) { self.command([&] { runtime->reset_session(*self.session); }); })
+        .def(
+            "flush_children",
+            [](SessionBox& self) { self.command([&] { runtime->flush_children(*self.session); }); })
+        .def(
+            "step",
+            [](SessionBox& self, std::optional<uint64_t> samples) {
+                if (self.session) runtime->step_session(*self.session, samples);
+            },
+            "samples"_a.none())
         .def("snapshot", &SessionBox::snapshot)
         .def("stop", &SessionBox::stop);
+
+    module.def("open_tickets", [] { return runtime ? runtime->open_tickets() : ""; });
+    module.def("join_recordings", [](const std::string& tickets) {
+        if (runtime) runtime->join_recordings(tickets);
+    });
+    module.def("finish_inherited", [] {
+        if (runtime) runtime->finish_outputs(true);
+    });
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")
         .def_prop_ro("profile", &Handle::get, nb::lock_self(),

@@ -52,8 +52,9 @@ Owner running_frame_of(const PythonThread* thread) {
     PythonThread* thread = PythonThread::current();
     if (!owner) owner = running_frame_of(thread);
     HotState& hot = *scopeline_private_thread;
-    const bool plain =
-        hot.gate == Gate::fast && !hot.detours && site.options.device != Device::cuda;
+    const bool plain = hot.gate == Gate::fast && !hot.detours &&
+                       site.options.device != Device::cuda &&
+                       !(site.options.starts_recording && recording_number() == only_in_background);
     if (!(plain && hot.try_enter(site.name.id, owner, read_counter)) &&
         !enter_through_runtime(site, owner))
         return false;
@@ -90,7 +91,8 @@ PyObject* on_guard_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
     Site& site = entered(self);
     HotState& hot = *scopeline_private_thread;
     const PyThreadState* state = plain_state(hot);
-    if (state && hot.try_enter(site.name.id, running_frame(state), read_counter))
+    if (state && SCOPELINE_LIKELY(recording_number() != only_in_background) &&
+        hot.try_enter(site.name.id, running_frame(state), read_counter))
         return current_handle();
     return enter_guard_slowly(site);
 }

@@ -32,6 +32,7 @@ struct PathLink {
 template <class T, class Field>
 void for_each_field(Field field) {
     if constexpr (std::is_same_v<T, Profile>) {
+        field("processes", &T::processes);  // first, so that a folder is quick to sort into runs
         field("guard", &T::guard);
         field("clock", &T::clock);
         field("wall_ns", &T::wall);
@@ -47,6 +48,8 @@ void for_each_field(Field field) {
         field("paths", &T::paths);
         field("entries", &T::entries);
         field("steps", &T::steps);
+        field("step_series", &T::step_series);
+        field("open_scopes", &T::open_scopes);
         field("counters", &T::counters);
         field("devices", &T::devices);
     } else if constexpr (std::is_same_v<T, FileLayout>) {
@@ -58,6 +61,48 @@ void for_each_field(Field field) {
     } else if constexpr (std::is_same_v<T, PathLink>) {
         field("parent", &T::parent);
         field("name", &T::name);
+    } else if constexpr (std::is_same_v<T, Process>) {
+        field("host", &T::host);
+        field("pid", &T::pid);
+        field("rank", &T::rank);
+        field("world_size", &T::world_size);
+        field("job", &T::job);
+        field("launch", &T::launch);
+        field("family", &T::family);
+        field("is_child", &T::is_child);
+        field("incomplete", &T::incomplete);
+        field("run", &T::run);
+        field("start_ns", &T::start);
+        field("length_ns", &T::length);
+        field("interval_ns", &T::interval);
+        field("unix_start_ns", &T::unix_start);
+        field("monotonic_start_ns", &T::monotonic_start);
+        field("boot", &T::boot);
+        field("clock_error_ns", &T::clock_error);
+    } else if constexpr (std::is_same_v<T, OpenScope>) {
+        field("process", &T::process);
+        field("thread_name", &T::thread);
+        field("scope", &T::path);
+        field("calls", &T::calls);
+        field("time_ns", &T::time);
+        field("innermost", &T::innermost);
+    } else if constexpr (std::is_same_v<T, StepSeries>) {
+        field("rank", &T::rank);
+        field("skipped", &T::skipped);
+        field("times", &T::times);
+        field("segments", &T::segments);
+        field("slowest", &T::slowest);
+    } else if constexpr (std::is_same_v<T, StepSegment>) {
+        field("first", &T::first);
+        field("last", &T::last);
+        field("steps", &T::steps);
+        field("time_ns", &T::time);
+        field("samples", &T::samples);
+        field("sampled_ns", &T::sampled_time);
+    } else if constexpr (std::is_same_v<T, SlowStep>) {
+        field("number", &T::number);
+        field("start_ns", &T::start);
+        field("duration_ns", &T::duration);
     } else if constexpr (std::is_same_v<T, Run>) {
         field("start_ns", &T::start);
         field("wall_ns", &T::wall);
@@ -86,6 +131,7 @@ void for_each_field(Field field) {
             field("open", &T::open);
             field("first_end_ns", &T::first_end);
             field("own_cost_ns", &T::own_cost);
+            field("after_steps_ns", &T::after_steps);
             field("gpu", &T::gpu);
         }
     } else if constexpr (std::is_same_v<T, Distribution>) {

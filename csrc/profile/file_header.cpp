@@ -15,10 +15,13 @@ class HeaderWriter {
     // Leaves out each field that has its default.
     template <class Record>
     void fields(const Record& record) {
-        static const Record blank{};
+        const Record blank{};  // not static: a fork could find its guard taken
         for_each_field<Record>([&](const char* key, auto member) {
-            if constexpr (std::is_arithmetic_v<std::decay_t<decltype(record.*member)>>)
+            using Value = std::decay_t<decltype(record.*member)>;
+            if constexpr (std::is_arithmetic_v<Value>)
                 if (record.*member == blank.*member) return;
+            if constexpr (std::is_same_v<Record, Process> && std::is_same_v<Value, std::string>)
+                if ((record.*member).empty()) return;
             const size_t before = out_.size();
             separate();
             out_.append("\"").append(key).append("\":");

@@ -1,5 +1,6 @@
 #include "profile/losses.hpp"
 
+#include "profile/processes.hpp"
 #include "profile/text.hpp"
 
 namespace scopeline::detail {
@@ -24,8 +25,7 @@ constexpr Wording wordings[loss_kinds] = {
     {"unmatched", "scope exit", "matched no recorded entry and had no effect."},
     {"clock", "call", "saw the clock run backwards and counted as 0ns."},
     {"threads", "finished thread", "went to (other threads), past the limit on separate threads."},
-    {"forks", "fork",
-     "went unrecorded. To time a child process, open a perf_guard or a Profiler inside it."},
+    {"forks", "fork", "went unrecorded. Profiler(children=True) records child processes too."},
     {"gpu_unavailable", "call", "got no GPU time: ", true},
     {"gpu_error", "call", "got no GPU time: ", true},
     {"gpu_stream", "call",
@@ -64,6 +64,7 @@ void explain_loss(Profile& profile, Loss loss, const std::string& reason) {
 
 std::vector<std::string> warnings_of(const Profile& profile) {
     std::vector<std::string> warnings = profile.warnings;
+    if (auto text = incomplete_warning(profile)) warnings.push_back(*text);
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         if (auto text = sentence(profile, wordings[loss]);
             text && Loss(loss) != Loss::events && !wordings[loss].needs_reason)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "profile/device_usage.hpp"
+#include "profile/processes.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -40,6 +41,7 @@ void append(Profile& whole, Profile part, int64_t shift) {
     for (const Run& run : runs_of(part))
         whole.runs.push_back({shifted(run.start, run.wall), run.wall});
     add_time(whole.wall, part.wall);
+    append_processes(whole, part, shift, runs);
 
     std::vector<uint32_t> paths, categories;
     for (uint32_t path = 0; path < part.paths.size(); ++path) {
@@ -99,6 +101,10 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     size_t events = 0;
     for (const Profile& part : profiles) events += part.events.size();
     whole.events.reserve(events);
+    size_t entries = 0;
+    for (const Profile& part : profiles) entries += part.entries.size();
+    whole.entries.reserve(entries);
+    const std::optional<std::vector<int64_t>> offsets = start_offsets(profiles);
     for (Profile& part : profiles) {
         if (part.guard != whole.guard) whole.guard.reset();
         if (part.clock != whole.clock) whole.clock = "unknown";
@@ -106,8 +112,10 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         whole.for_gpu = whole.for_gpu || part.for_gpu;
         int64_t shift = 0;
         if (whole.origin) add_time(shift, *part.origin - *whole.origin);
+        if (offsets) add_time(shift, (*offsets)[size_t(&part - profiles.data())]);
         append(whole, std::move(part), shift);
     }
+    join_children(whole);
     whole.devices = added_up(whole.devices);
     whole.warnings = with_repeats_counted(whole.warnings);
     check_sums(whole);
@@ -119,11 +127,12 @@ void check_sums(const Profile& profile) {
         return std::max(
             {std::abs(measure.total), std::abs(measure.self), std::abs(measure.finished.sum)});
     };
-    int64_t host = 0, gpu = 0;
+    int64_t host = 0, gpu = 0, after_steps = 0;
     for (const Entry& entry : profile.entries) {
         const Measure& measure = entry.measure;
         add_time(host, largest(measure));
         add_time(gpu, largest(measure.gpu));
+        add_time(after_steps, measure.after_steps);
     }
 }
 

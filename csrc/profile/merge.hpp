@@ -7,8 +7,8 @@
 
 namespace scopeline::detail {
 
-// Wall times add, and threads stay apart. The events of distinct ranks are placed by their own
-// clocks; any others all start at 0.
+// Wall times add, and threads stay apart. The events of one job's processes are placed by their
+// own clocks; any others all start at 0.
 Profile merge_profiles(std::vector<Profile> profiles);
 
 // Throws std::invalid_argument if adding up the entries could overflow.

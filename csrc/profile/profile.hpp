@@ -9,6 +9,7 @@
 
 #include "profile/distribution.hpp"
 #include "profile/paths.hpp"
+#include "profile/process.hpp"
 
 namespace scopeline::detail {
 
@@ -27,7 +28,8 @@ struct Measure {
     int64_t total = 0;
     int64_t self = 0;
     int64_t first_end = INT64_MAX;
-    double own_cost = 0;  // the profiler's estimated part of `total`
+    double own_cost = 0;      // the profiler's estimated part of `total`
+    int64_t after_steps = 0;  // the part of `total` since the last step ended
 
     GpuMeasure gpu;
 
@@ -42,6 +44,7 @@ struct Measure {
         if (nested) return;
         gpu.total += other.gpu.total;
         total += other.total;
+        after_steps += other.after_steps;
         own_cost += other.own_cost;
     }
 };
@@ -52,6 +55,7 @@ struct Entry {
     uint32_t thread;
     Measure measure;
     uint32_t category = none;
+    bool predates = false;  // only while a profile is being made: see drop_earlier_scopes()
 };
 
 struct Thread {
@@ -133,7 +137,10 @@ struct Profile {
     std::optional<int64_t> origin;        // what an imported trace's own clock read at the start
     std::vector<Run> runs;                // empty for one recording: use runs_of()
     std::vector<std::string> categories;  // each a comma-separated list
-    std::vector<Step> steps;
+    std::vector<Step> steps;              // imported: use step_series_of()
+    std::vector<StepSeries> step_series;
+    std::vector<Process> processes;  // none in an imported trace
+    std::vector<OpenScope> open_scopes;
     std::vector<CounterSeries> counters;
     std::vector<DeviceUsage> devices;  // empty where the events tell: use device_usage()
 };

@@ -6,6 +6,7 @@
 
 #include "profile/fold.hpp"
 #include "profile/losses.hpp"
+#include "profile/processes.hpp"
 #include "profile/text.hpp"
 
 namespace scopeline::detail {
@@ -201,6 +202,7 @@ class Timeline {
             notes.push_back("No row passes the filters.");
         if (auto note = overlap_note()) notes.push_back(*note);
         if (auto note = lost_events_note(profile_)) notes.push_back(*note);
+        if (alignment_of(profile_).hosts > 1) notes.push_back(alignment_note(profile_));
         if (!style.warnings) return notes;
         for (const std::string& warning : warnings_of(profile_))
             notes.push_back("Warning: " + printable(warning));

@@ -2,6 +2,7 @@
 
 #include "profile/file_header.hpp"
 #include "profile/json_text.hpp"
+#include "profile/text.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -41,6 +42,22 @@ void ProfileWriter::begin() {
     append_header(out_, profile_, {shift_, plan_.lanes});
     out_ += ",\n\"displayTimeUnit\":\"ns\",\n\"traceEvents\":[";
     for (uint32_t lane = 0; lane < plan_.lanes.size(); ++lane) name_lane(lane);
+    mark_slow_steps();
+}
+
+// For viewers alone, where they make a stall easy to find.
+void ProfileWriter::mark_slow_steps() {
+    for (const StepSeries& series : profile_.step_series) {
+        const std::string rank = series.rank == none ? "" : ", rank " + std::to_string(series.rank);
+        for (const SlowStep& step : series.slowest) {
+            begin_event();
+            out_ += R"({"ph":"i","s":"g","pid":0,"tid":0,"name":"slow step )" +
+                    std::to_string(step.number) + rank + ": " +
+                    format_duration(double(step.duration)) + R"(","ts":)";
+            append_microseconds(out_, step.start + shift_);
+            out_ += '}';
+        }
+    }
 }
 
 void ProfileWriter::begin_event() {

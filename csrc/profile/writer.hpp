@@ -21,6 +21,7 @@ class ProfileWriter {
     void begin_event();
     uint32_t process_id(uint32_t run, uint32_t rank, const std::string& name);
     void name_lane(uint32_t lane);
+    void mark_slow_steps();
     void append_slice(const Event& event, uint32_t lane);
     void append_sample();
 

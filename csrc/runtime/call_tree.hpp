@@ -24,6 +24,7 @@ class CallTree {
 
     // For any thread. In order of index, so parents come first.
     std::vector<const Node*> published_nodes() const;
+    const Node* newest() const { return newest_.acquire(); }
 
   private:
     Node& add(Node* parent, Node::Kind kind, const Name& name);

@@ -34,6 +34,20 @@ void GpuTable::close() {
     contents_.last = cuda::Context::pairs_issued();
 }
 
+void GpuTable::pause() {
+    const std::lock_guard lock(mutex_);
+    // No pair is still on its way after so many others.
+    if (contents_.pauses.size() == limits::gpu_pairs) contents_.pauses.pop_front();
+    contents_.pauses.push_back({cuda::Context::pairs_issued(), UINT64_MAX, 0});
+}
+
+void GpuTable::resume(Ticks time) {
+    const std::lock_guard lock(mutex_);
+    if (contents_.pauses.empty()) return;
+    contents_.pauses.back().last = cuda::Context::pairs_issued();
+    contents_.pauses.back().end = time;
+}
+
 bool GpuTable::awaits_pairs() const {
     const std::lock_guard lock(mutex_);
     return contents_.last != UINT64_MAX && contents_.delivered < contents_.last - contents_.first;
@@ -56,8 +70,13 @@ void GpuTable::deliver(const cuda::Pair* first, Ticks seen) {
 void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
     const auto lose = [&](Loss loss) { ++contents_.losses[size_t(loss)]; };
     const cuda::Subject& call = pair.subject;
+    const auto pause = std::find_if(contents_.pauses.rbegin(), contents_.pauses.rend(),
+                                    [&](const Pause& one) { return one.first < pair.sequence; });
+    const bool follows_a_pause = pause != contents_.pauses.rend();
+    if (follows_a_pause && pair.sequence <= pause->last) return;
     if (pair.skip != cuda::Skip::no) return lose(loss_for(pair.skip));
-    if (is_before(call.host_start, contents_.start)) return lose(Loss::gpu_partial);
+    if (is_before(call.host_start, follows_a_pause ? pause->end : contents_.start))
+        return lose(Loss::gpu_partial);
     const uint32_t slot = slot_for(call);
     if (slot == none) return lose(Loss::gpu_paths);
 

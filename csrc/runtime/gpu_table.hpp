@@ -19,6 +19,9 @@ class GpuTable final : public cuda::Sink {
     void restart(Ticks time);
     // Takes no call that ends after now.
     void close();
+    // Takes no call that ends between these two, or begins before the second.
+    void pause();
+    void resume(Ticks time);
 
     void deliver(const cuda::Pair* first, Ticks seen) override;
     bool awaits_pairs() const override;
@@ -43,7 +46,14 @@ class GpuTable final : public cuda::Sink {
         uint64_t start_order, end_order;
     };
 
+    // The pairs numbered after `first`, up to `last`.
+    struct Pause {
+        uint64_t first, last;
+        Ticks end;
+    };
+
     struct Contents {
+        std::deque<Pause> pauses;
         Ticks start = 0;
         uint64_t first = 0, last = UINT64_MAX, delivered = 0;
         Paths paths;

@@ -7,7 +7,9 @@
 
 #include "profile/text.hpp"
 #include "runtime/cost.hpp"
+#include "runtime/following.hpp"
 #include "runtime/harmless.hpp"
+#include "runtime/termination.hpp"
 #include "runtime/this_thread.hpp"
 #include "scopeline/scopeline.h"
 
@@ -31,14 +33,35 @@ struct Lifecycle {
         settings = {settings.recording, 0, settings.reset};
         for (const auto& session : open) {
             settings.events = std::max(settings.events, session->options.events);
+            if (session->is_paused()) continue;
             settings.gpu = settings.gpu || session->options.gpu;
             settings.nvtx = settings.nvtx || session->options.nvtx;
             if (auto start = session->window_start()) settings.window_starts.push_back(*start);
         }
         if (open.empty()) settings = {};
         registry().publish(settings);
-        __atomic_store_n(&scopeline_detail_recording, open.empty() ? 0 : open.front()->number,
-                         __ATOMIC_RELAXED);
+        const SessionRef oldest = foreground();
+        const uint64_t number = oldest ? oldest->number : open.empty() ? 0 : only_in_background;
+        __atomic_store_n(&scopeline_detail_recording, number, __ATOMIC_RELAXED);
+    }
+
+    SessionRef foreground() const {
+        for (const auto& session : open)
+            if (!session->options.background) return session;
+        return nullptr;
+    }
+
+    void set_paused(Session& session, bool paused, Ticks time) {
+        if (paused == session.is_paused()) return;
+        if (paused) {
+            session.pause(registry().joined(), settings.reset, time);
+        } else if (open.size() > 1) {
+            session.resume_as_window(settings.reset);
+        } else {
+            settings.reset = {++last_number, now()};
+            session.resume(settings.reset.time);
+        }
+        publish();
     }
 
     SessionRef start(const SessionOptions& options) {
@@ -50,7 +73,11 @@ struct Lifecycle {
             session->restart(now());
         } else {
             session->restart_as_window(settings.reset);
+            const SessionRef older = foreground();
+            if (!options.background)
+                session->foreground_start = older ? older->foreground_start : session->start();
         }
+        if (!options.schedule.records(0)) session->pause({}, settings.reset, session->start());
         cuda::subscribe(session->gpu);
         open.push_back(session);
         publish();
@@ -84,6 +111,12 @@ struct Lifecycle {
         return session.result = std::make_shared<Profile>(std::move(empty));
     }
 
+    void continue_after_fork(const std::vector<SessionRef>& inherited) {
+        let_outputs_sleep();
+        for (const auto& session : inherited)
+            if (const auto options = options_after_fork(*session)) start(*options);
+    }
+
     void forget_guard() {
         guard_session = nullptr;
         guard_owner = 0;
@@ -100,7 +133,7 @@ void before_fork() {
 
 void after_fork_in_parent() {
     registry().mutex.unlock();
-    for (const auto& session : lifecycle().open) ++session->forks;
+    for (const auto& session : lifecycle().open) session->forks += !session->options.output;
     lifecycle().mutex.unlock();
 }
 
@@ -111,14 +144,16 @@ void after_fork_in_child() {
     abandon_recorder_after_fork();
     registry().mutex.unlock();
     cuda::forget_after_fork();
+    forget_termination_after_fork();
     for (const auto& session : state.open) {
         session->is_open = false;
         session->inherited = true;
         session->failure = "This recording belongs to the parent process: a fork stops it here.";
     }
-    state.open.clear();
+    const std::vector<SessionRef> inherited = std::exchange(state.open, {});
     state.forget_guard();
     state.publish();
+    harmlessly([&] { state.continue_after_fork(inherited); });
     state.mutex.unlock();
 }
 
@@ -138,6 +173,25 @@ auto locked(Action action) {
     return action(state);
 }
 
+Output* output_with_children(const Session& session) {
+    Output* output = session.options.output.get();
+    const bool leads = output && output->role != Output::Role::child;
+    return leads && locked([&](Lifecycle&) { return session.is_open; }) ? output : nullptr;
+}
+
+ProfileRef collect_result(Session& session) {
+    cuda::unsubscribe(*session.gpu);
+    return locked([&](Lifecycle&) {
+        if (std::optional<HostProfile> host = std::exchange(session.stopped, std::nullopt))
+            harmlessly([&] {
+                session.result =
+                    std::make_shared<Profile>(session.complete(std::move(*host), true));
+                session.release_memory();
+            });
+        return Lifecycle::result_of(session);
+    });
+}
+
 }  // namespace
 
 bool is_enabled() {
@@ -154,6 +208,7 @@ SessionRef start_session(SessionOptions options) {
 }
 
 void reset_session(Session& session) {
+    if (Output* output = output_with_children(session)) output->forget_children();
     locked([&](Lifecycle& state) {
         if (!session.is_open) return;
         if (state.open.size() > 1) {
@@ -173,16 +228,52 @@ void stop_session(Session& session) {
 
 ProfileRef finish_session(Session& session) {
     if (locked([&](Lifecycle&) { return session.inherited; })) return snapshot_session(session);
-    cuda::unsubscribe(*session.gpu);
-    return locked([&](Lifecycle&) {
-        if (std::optional<HostProfile> host = std::exchange(session.stopped, std::nullopt))
-            harmlessly([&] {
-                session.result =
-                    std::make_shared<Profile>(session.complete(std::move(*host), true));
-                session.release_memory();
-            });
-        return Lifecycle::result_of(session);
+    const ProfileRef result = collect_result(session);
+    if (session.options.output) harmlessly([&] { session.options.output->finish(result); });
+    return result;
+}
+
+void stop_unattended(Session& session) {
+    stop_session(session);
+    collect_result(session);
+}
+
+void step_session(Session& session, std::optional<uint64_t> samples) {
+    const std::optional<bool> pauses = locked([&](Lifecycle& state) -> std::optional<bool> {
+        if (!session.is_open) return std::nullopt;
+        const Ticks time = now();
+        session.end_step(registry().joined(), state.settings.reset, samples, time);
+        const bool paused = !session.options.schedule.records(session.steps.number);
+        if (paused == session.is_paused()) return std::nullopt;
+        if (paused) state.set_paused(session, true, time);
+        return paused;
     });
+    if (!pauses) return;
+    // The children are waited for between two periods, where it is part of no step.
+    if (Output* output = output_with_children(session)) output->family->set_paused(*pauses);
+    if (!*pauses) pause_session(session, false);
+}
+
+void pause_session(Session& session, bool paused) {
+    locked([&](Lifecycle& state) {
+        if (session.is_open) state.set_paused(session, paused, now());
+    });
+}
+
+std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget) {
+    std::optional<Profile> profile = locked([&](Lifecycle& state) -> std::optional<Profile> {
+        if (!session.is_open) return std::nullopt;
+        return session.checkpoint(registry().joined(), state.settings.reset, budget);
+    });
+    if (!profile) return profile;
+    const std::vector<StepSeries>& steps = profile->step_series;
+    keep_latest_events(*profile, steps.empty() ? std::vector<SlowStep>() : steps[0].slowest,
+                       budget);
+    return profile;
+}
+
+void identify_again(Session& session) {
+    locked([&](Lifecycle&) { session.process = identify_process(); });
 }
 
 ProfileRef snapshot_session(Session& session) {
@@ -197,12 +288,16 @@ ProfileRef snapshot_session(Session& session) {
 }
 
 SessionRef oldest_session() {
-    return locked([](Lifecycle& state) { return state.open.empty() ? nullptr : state.open[0]; });
+    return locked([](Lifecycle& state) { return state.foreground(); });
+}
+
+std::vector<SessionRef> open_sessions() {
+    return locked([](Lifecycle& state) { return state.open; });
 }
 
 SessionRef start_guard_session(const Name& name, const SessionOptions& options) {
     return locked([&](Lifecycle& state) -> SessionRef {
-        if (!state.open.empty()) return nullptr;
+        if (state.foreground()) return nullptr;
         std::string title = as_text(name.text);
         state.guard_session = state.start(options);
         state.guard_session->guard = std::move(title);

@@ -18,7 +18,22 @@ void stop_session(Session& session);
 ProfileRef finish_session(Session& session);
 // The final profile, once the session has finished.
 ProfileRef snapshot_session(Session& session);
+// Of those that are not in the background.
 SessionRef oldest_session();
+std::vector<SessionRef> open_sessions();
+
+// The value of scopeline_detail_recording while every session is in the background. Scopes are
+// recorded, but a guard has to start a session of its own.
+constexpr uint64_t only_in_background = UINT64_MAX - 1;
+
+// Ends a step, and pauses or resumes as the schedule says.
+void step_session(Session& session, std::optional<uint64_t> samples);
+
+// For a session's checkpoint thread. There is no checkpoint once the session has stopped.
+std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget);
+void pause_session(Session& session, bool paused);
+void stop_unattended(Session& session);
+void identify_again(Session& session);
 
 // Starts a session for a guard. Null if something is recording already.
 SessionRef start_guard_session(const Name& name, const SessionOptions& options);

@@ -20,6 +20,8 @@ constexpr size_t finished_paths = 150'000;
 constexpr size_t finished_name_bytes = 32 << 20;
 constexpr size_t finished_events = 1 << 20;
 
+constexpr size_t open_scopes = 1024;  // listed in a checkpoint
+
 constexpr size_t gpu_pairs = 16'384;  // for each context
 constexpr size_t gpu_streams = 4096;
 constexpr std::chrono::seconds gpu_wait{10};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/cost.hpp"
+#include "runtime/following.hpp"
 #include "runtime/guard_report.hpp"
 #include "runtime/scopes.hpp"
 #include "runtime/this_thread.hpp"
@@ -29,6 +30,12 @@ inline void set_gpu_wait(int milliseconds) {
     ITEM(attach_host)                     \
     ITEM(detach_host)                     \
     ITEM(start_session)                   \
+    ITEM(start_with_output)               \
+    ITEM(open_tickets)                    \
+    ITEM(join_recordings)                 \
+    ITEM(flush_children)                  \
+    ITEM(finish_outputs)                  \
+    ITEM(step_session)                    \
     ITEM(reset_session)                   \
     ITEM(stop_session)                    \
     ITEM(finish_session)                  \

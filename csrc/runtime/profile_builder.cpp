@@ -43,6 +43,7 @@ std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& 
         measure.finished = distribution_of(value, scale);
         measure.open = value.open;
         measure.total = scale.duration(value.total);
+        measure.after_steps = scale.duration(std::min(value.after_steps, value.total));
         measure.self = std::max<int64_t>(measure.total - children, 0);
         if (value.calls > 0) measure.first_end = int64_t(value.first_end - scale.origin);
 
@@ -72,7 +73,7 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
     const uint32_t thread = thread_for(log, ended);
     if (thread != other_threads_) {
         Thread& summary = profile_.threads[thread];
-        summary.tracked = measures.front().total;
+        summary.tracked += measures.front().total;
         for (const Node* node : reading.nodes) {
             if (node->kind != Node::Kind::floor || !node->parent) continue;
             if (measures[node->index].total == 0) continue;
@@ -94,7 +95,27 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
     count_loss(profile_, Loss::events, reading.end_event - reading.first_event - kept);
 }
 
+void ProfileBuilder::add_period(const ThreadLog& log, ThreadReading reading,
+                                const TimeScale& scale) {
+    has_periods_ = true;
+    for (NodeReading& value : reading.values) value.open = 0;
+    add_thread(log, reading, scale, true);
+}
+
+void ProfileBuilder::trim_events(const std::vector<SlowStep>& slow_steps) {
+    if (profile_.events.size() <= 2 * events_when_trimmed_) return;
+    keep_latest_events(profile_, slow_steps, {events_});
+    events_when_trimmed_ = profile_.events.size();
+}
+
+void ProfileBuilder::end_step() {
+    for (size_t at : entries_after_steps_) profile_.entries[at].measure.after_steps = 0;
+    entries_after_steps_.clear();
+}
+
 uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
+    if (const auto known = continued_threads_.find(log.serial); known != continued_threads_.end())
+        return known->second;
     const bool apart = !ended || (profile_.threads.size() < limits::finished_threads &&
                                   profile_.entries.size() < limits::finished_entries);
     if (!apart) count_loss(profile_, Loss::threads, 1);
@@ -104,6 +125,7 @@ uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
     profile_.threads.push_back({apart ? as_text(log.name) : "(other threads)", 0, apart});
     const auto thread = uint32_t(profile_.threads.size() - 1);
     if (!apart) other_threads_ = thread;
+    if (apart && has_periods_) continued_threads_.emplace(log.serial, thread);
     return thread;
 }
 
@@ -132,23 +154,32 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
         }
         if (overflowed[at] && node.kind == Node::Kind::scope)
             count_loss(profile_, Loss::paths, measure.finished.calls);
-        if (!is_empty(measure)) add_entry(paths[at], thread, std::move(measure));
+        if (!is_empty(measure))
+            add_entry({paths[at], thread, std::move(measure), none, reading.values[at].predates});
     }
     return paths;
 }
 
-void ProfileBuilder::add_entry(uint32_t path, uint32_t thread, Measure measure) {
+void ProfileBuilder::add_entry(Entry entry) {
     std::vector<Entry>& entries = profile_.entries;
-    if (thread == other_threads_) {
-        const auto known = other_threads_entries_.find(path);
-        if (known != other_threads_entries_.end())
-            return entries[known->second].measure.merge(measure);
+    const uint64_t key = pair_key(entry.thread, entry.path);
+    const bool continues = has_periods_ || entry.thread == other_threads_;
+    const auto known = continues ? continued_entries_.find(key) : continued_entries_.end();
+    const bool is_new = known == continued_entries_.end();
+    const size_t at = is_new ? entries.size() : known->second;
+    const bool newly_after_steps =
+        entry.measure.after_steps > 0 && (is_new || entries[at].measure.after_steps == 0);
+    if (is_new) {
+        entries.push_back(std::move(entry));
+        if (continues) continued_entries_.emplace(key, at);
+    } else {
+        entries[at].measure.merge(entry.measure);
+        entries[at].predates = entries[at].predates && entry.predates;
     }
-    entries.push_back({path, thread, std::move(measure)});
-    if (thread == other_threads_) other_threads_entries_.emplace(path, entries.size() - 1);
+    if (newly_after_steps) entries_after_steps_.push_back(at);
 }
 
-// Returns how many came from the buffer.
+// Returns how many came from the buffer, now or at the end of a slow step.
 size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& reading,
                                   const TimeScale& scale, const std::vector<uint32_t>& paths,
                                   uint32_t thread) {
@@ -163,11 +194,20 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& rea
     const uint64_t count = std::min<uint64_t>(reading.end_event - reading.first_event, events_);
     const std::vector<SpanCopy> spans =
         log.events.copy(reading.end_event - count, reading.end_event);
+    size_t added = spans.size();
+    for (const auto& kept : reading.kept) {
+        uint64_t number = kept->end - kept->spans.size();
+        for (const SpanCopy& span : kept->spans) {
+            if (number >= reading.first_event && number < reading.end_event - spans.size())
+                add(span, false), ++added;
+            ++number;
+        }
+    }
     for (const SpanCopy& span : spans) add(span, false);
     for (uint32_t at = 0; at < reading.values.size(); ++at)
         if (const NodeReading& value = reading.values[at]; value.open_since)
             add({value.open_since, value.open_until, at, reading.track}, true);
-    return spans.size();
+    return added;
 }
 
 Profile ProfileBuilder::finish(std::vector<uint64_t>& serials) && {

@@ -1,7 +1,7 @@
 // Turns readings of threads into a profile.
 #pragma once
 
-#include "profile/profile.hpp"
+#include "profile/trimming.hpp"
 #include "runtime/reading.hpp"
 
 namespace scopeline::detail {
@@ -24,6 +24,14 @@ class ProfileBuilder {
     void add_thread(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
                     bool ended);
 
+    // What a thread did until a pause. Its later readings add to the same rows.
+    void add_period(const ThreadLog& log, ThreadReading reading, const TimeScale& scale);
+    // Keeps the events of many periods within bounds.
+    void trim_events(const std::vector<SlowStep>& slow_steps);
+    // All that was added so far now lies within a step.
+    void end_step();
+    void keep_at_most(size_t events) { events_ = std::min(events_, events); }
+
     // `serials` gets that of each of the profile's threads.
     Profile finish(std::vector<uint64_t>& serials) &&;
 
@@ -31,7 +39,7 @@ class ProfileBuilder {
     uint32_t thread_for(const ThreadLog& log, bool ended);
     std::vector<uint32_t> add_entries(const ThreadReading& reading, std::vector<Measure> measures,
                                       uint32_t thread, bool ended);
-    void add_entry(uint32_t path, uint32_t thread, Measure measure);
+    void add_entry(Entry entry);
     size_t add_events(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
                       const std::vector<uint32_t>& paths, uint32_t thread);
 
@@ -39,7 +47,11 @@ class ProfileBuilder {
     size_t events_;
     std::vector<uint64_t> serials_;  // by thread
     uint32_t other_threads_ = none;
-    std::unordered_map<uint32_t, size_t> other_threads_entries_;  // by path
+    bool has_periods_ = false;
+    std::unordered_map<uint64_t, uint32_t> continued_threads_;  // by serial
+    std::unordered_map<uint64_t, size_t> continued_entries_;    // by thread and path
+    std::vector<size_t> entries_after_steps_;
+    size_t events_when_trimmed_ = 0;
 };
 
 }  // namespace scopeline::detail

@@ -70,7 +70,7 @@ NodeReading read_node(const Node& node, const ReadOptions& options, bool reset_p
     } else {
         reading = copy.finished;
         reading.total = ticks_between(0, reading.sum + copy.adjustment + copy.parked * time);
-        if (reading.calls > 0)
+        if (reading.calls > 0 && options.histograms)
             reading.histogram = merged(copy_histogram(node), {{copy.latest_bucket, 1}});
     }
     reading.open = copy.parked + copy.nested;
@@ -159,6 +159,15 @@ ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options) {
         reading.losses[loss] = log.losses[loss];
     reading.straddlers = log.straddlers.copy();  // last, so that it has every call that was read
     return reading;
+}
+
+void read_totals(const ThreadLog& log, ReadOptions options, std::vector<Ticks>& totals) {
+    const bool reset_pending = log.applied_reset.acquire() != options.reset.number;
+    options.histograms = false;
+    const Node* node = log.tree.newest();
+    totals.resize(node->index + 1);
+    for (; node; node = node->older)
+        totals[node->index] = read_node(*node, options, reset_pending).total;
 }
 
 void subtract(ThreadReading& later, const ThreadReading& earlier, Ticks start) {

@@ -19,8 +19,16 @@ struct NodeReading {
     Ticks min = UINT64_MAX;
     Ticks max = 0;
     Ticks first_end = 0;
+    Ticks after_steps = 0;  // of the total
+    bool predates = false;  // its only calls were open before anyone asked for a recording
     Histogram histogram;
     double squared_deviations() const;
+};
+
+// A copy of the spans that end before number `end`.
+struct KeptSpans {
+    uint64_t end;
+    std::vector<SpanCopy> spans;
 };
 
 struct ThreadReading {
@@ -31,6 +39,7 @@ struct ThreadReading {
     uint64_t end_event = 0;
     Losses losses{};
     std::vector<Straddler> straddlers;
+    std::vector<std::shared_ptr<const KeptSpans>> kept;  // of slow steps, oldest first
 };
 
 struct ReadOptions {
@@ -41,9 +50,13 @@ struct ReadOptions {
     // no child comes out longer than its parent.
     bool at_start = false;
     bool thread_ended = false;
+    bool histograms = true;
 };
 
 ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options);
+
+// By node, and quick enough for every step.
+void read_totals(const ThreadLog& log, ReadOptions options, std::vector<Ticks>& totals);
 
 // Leaves in `later` what happened since `earlier`, which was taken at `start`.
 void subtract(ThreadReading& later, const ThreadReading& earlier, Ticks start);

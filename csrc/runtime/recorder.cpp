@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "runtime/clock.hpp"
+#include "runtime/following.hpp"
 
 namespace scopeline::detail {
 
 Ticks Recorder::enter(const Name& scope, Owner owner, Target&& target, bool leads) {
+    if (recording != 0) wake_outputs();
     Frame frame;
     frame.id = scope.id;
     frame.owner = owner;

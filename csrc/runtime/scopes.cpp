@@ -1,8 +1,10 @@
 #include "runtime/scopes.hpp"
 
+#include "runtime/following.hpp"
 #include "runtime/guard_report.hpp"
 #include "runtime/harmless.hpp"
 #include "runtime/this_thread.hpp"
+#include "scopeline/scopeline.h"
 
 namespace scopeline::detail {
 namespace {
@@ -25,6 +27,10 @@ Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
     SessionOptions options;
     options.gpu = target.device == Device::cuda;
     SessionRef started;
+    if (__atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED) == only_in_background) {
+        wake_outputs();  // not in the guard's time
+        started = start_guard_session(name, options);
+    }
     Recorder* recorder;
     // Other threads' guards may start and end recordings meanwhile.
     while (!(recorder = synced_recorder())) started = start_guard_session(name, options);

@@ -115,7 +115,24 @@ bool is_span(int64_t start, int64_t length) {
     return start >= 0 && length >= 0 && start + length <= longest_time;
 }
 
+void check_processes(const Profile& profile) {
+    for (const Process& process : profile.processes)
+        require(process.run < std::max<size_t>(profile.runs.size(), 1) &&
+                    is_span(process.start, process.length) && process.monotonic_start >= 0 &&
+                    process.unix_start >= 0 && process.clock_error.value_or(0) >= 0,
+                "processes");
+    for (const OpenScope& scope : profile.open_scopes)
+        require(scope.process < profile.processes.size() && scope.calls > 0, "open_scopes");
+    for (const StepSeries& series : profile.step_series) {
+        require(series.times.min <= series.times.max, "step_series");
+        for (const StepSegment& segment : series.segments) require(segment.steps > 0, "segments");
+        for (const SlowStep& step : series.slowest)
+            require(is_span(step.start, step.duration), "slowest");
+    }
+}
+
 void check_references(const Profile& profile, const FileLayout& layout) {
+    check_processes(profile);
     const std::vector<Run> runs = runs_of(profile);
     const auto is_stream = [&](uint32_t stream) {
         return stream == none || stream < profile.streams.size();

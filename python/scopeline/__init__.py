@@ -13,8 +13,9 @@ from scopeline._native import WITH_PROFILER, perf_guard, scope
 from scopeline._profile import Profile
 from scopeline._profiler import Profiler
 from scopeline._row import Row
+from scopeline._schedule import Schedule
 
-__all__ = ["WITH_PROFILER", "Profile", "Profiler", "Row", "load", "perf_guard", "scope"]
+__all__ = ["WITH_PROFILER", "Profile", "Profiler", "Row", "Schedule", "load", "perf_guard", "scope"]
 __version__: str = _VERSION
 
 _setup.connect_native_module()

@@ -13,6 +13,15 @@ def check_choice(what: str, value: object, choices: Iterable[str | None]) -> Non
         raise ValueError(f"unknown {what} {value!r}; choose from {', '.join(map(repr, valid))}")
 
 
+def check_seconds(what: str, value: object, least: float, most: float) -> float:
+    if isinstance(value, bool) or not hasattr(value, "__float__"):
+        raise TypeError(f"{what} must be a number of seconds, not {type(value).__name__}")
+    seconds: float = value.__float__()
+    if not least <= seconds <= most:
+        raise ValueError(f"{what} must be from {least:g} to {most:,.0f} seconds, not {seconds:g}")
+    return seconds
+
+
 def check_count(what: str, value: object, least: int, most: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{what} must be an integer, not {type(value).__name__}")

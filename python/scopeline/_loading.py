@@ -4,33 +4,43 @@ from __future__ import annotations
 
 import os
 
-from scopeline._native import Reader
+from scopeline._native import ProfileData, Reader
 from scopeline._profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator
+    from concurrent.futures import Executor
     from typing import BinaryIO
 
     Path = str | os.PathLike[str]
     Source = str | BinaryIO
 
 _SUFFIXES = (".json", ".json.gz")
+_MOST_TASKS = 256
 
 
 class UnreadableFile(ValueError):
     """Its message is one line, with the file's name and the cause."""
 
 
-def load(path_or_paths: Path | Iterable[Path]) -> Profile:
+class UnopenedFile(UnreadableFile):
+    """It is not there, or not ours to read, as opposed to damaged."""
+
+
+def load(path_or_paths: Path | Iterable[Path], *, executor: Executor | None = None) -> Profile:
     """Reads a saved profile or any tool's Chrome trace, gzipped or not.
 
-    The files of a list or a folder are merged. A damaged file gives its whole events and a
-    warning; one that gives nothing raises ValueError.
+    The files of a list or a folder are merged; of a folder of checkpoints, those of the latest run.
+    A damaged file gives its whole events and a warning. If no file gives anything, ValueError is
+    raised. An `executor`, such as Dask's or a ProcessPoolExecutor, spreads the reading.
     """
+    if executor is not None and not hasattr(executor, "submit"):
+        kind = type(executor).__name__
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {kind}")
     if isinstance(path_or_paths, str | bytes | os.PathLike):
-        return read([os.fsdecode(path_or_paths)])
-    return read([os.fsdecode(path) for path in path_or_paths])
+        path_or_paths = [path_or_paths]
+    return read([os.fsdecode(path) for path in path_or_paths], executor=executor)
 
 
 def read(
@@ -38,12 +48,15 @@ def read(
     progress: Callable[[int, int | None], None] | None = None,
     *,
     events: bool = True,
+    executor: Executor | None = None,
 ) -> Profile:
     """`progress` is told the stored bytes read so far, and their total if that is known."""
-    groups = [_members(source) for source in sources]
-    if not groups:
+    reader = Reader(events)
+    named = [pair for source in sources for pair in _chosen_members(source, reader)]
+    if not named:
         raise ValueError("there is nothing to read: give at least one file or folder")
-    total, done = _total_size(member for _, members in groups for member in members), 0
+    members = [member for member, _ in named]
+    total, done = _total_size(members), 0
 
     def count(size: int) -> None:
         nonlocal done
@@ -51,42 +64,64 @@ def read(
         if progress:
             progress(done, total)
 
-    reader = Reader(events)
-    for in_folder, members in groups:
-        failures = []
-        for member in members:
-            try:
-                _read_one(reader, member, count)
-            except UnreadableFile as error:
-                failures.append(error)
-                reader.warn(f"Skipped {error}")
-        # A folder may hold other files, and ranks that died before they wrote anything.
-        if failures and (not in_folder or len(failures) == len(members)):
-            raise failures[0] from None
-    try:
-        return Profile(reader.merge())
-    except ValueError as error:
-        raise UnreadableFile(f"these files cannot be merged: {error}") from None
+    if executor is None:
+        outcomes: Iterator[UnreadableFile | None]
+        outcomes = (_try_reading(reader, member, count) for member in members)
+    else:
+        outcomes = _read_elsewhere(reader, list(map(str, members)), events, executor)
+    failures = []
+    for (_, is_named), failure in zip(named, outcomes, strict=True):
+        # Ranks die in the middle of a file, but a name that leads nowhere is a mistake.
+        if is_named and isinstance(failure, UnopenedFile):
+            raise failure
+        if failure:
+            failures.append(failure)
+    if len(failures) == len(members):
+        raise failures[0]
+    return Profile(_merged(reader))
+
+
+def merge_with(own: ProfileData, files: Iterable[str]) -> ProfileData:
+    """A file that cannot be read becomes a warning."""
+    reader = Reader(True)
+    reader.add(own)
+    for file in files:
+        _try_reading(reader, file)
+    return _merged(reader)
 
 
 def files_of(path: Path) -> list[str]:
-    return [member for member in _members(path)[1] if isinstance(member, str)]
-
-
-def _members(source: Path | BinaryIO) -> tuple[bool, list[Source]]:
-    """Whether it is a folder, and what it stands for."""
-    if not isinstance(source, str | os.PathLike):
-        return False, [source]
-    path = os.fspath(source)
+    path = os.fspath(path)
     if not os.path.isdir(path):
-        return False, [path]
+        return [path]
     try:
         names = sorted(name for name in os.listdir(path) if name.lower().endswith(_SUFFIXES))
     except OSError as error:
-        raise UnreadableFile(f"{path}: {error.strerror}") from None
+        raise UnopenedFile(f"{path}: {error.strerror}") from None
     if not names:
         raise UnreadableFile(f"{path}: the folder holds no .json or .json.gz file")
-    return True, [os.path.join(path, name) for name in names]
+    return [os.path.join(path, name) for name in names]
+
+
+def _chosen_members(source: Path | BinaryIO, reader: Reader) -> list[tuple[Source, bool]]:
+    """What it stands for, each with whether the caller named it."""
+    if not isinstance(source, str | os.PathLike):
+        return [(source, True)]
+    if not os.path.isdir(source):
+        return [(os.fspath(source), True)]
+    from scopeline._folders import latest_run
+
+    files, notes = latest_run(os.fspath(source), files_of(source))
+    for note in notes:
+        reader.warn(note)
+    return [(file, False) for file in files]
+
+
+def _merged(reader: Reader) -> ProfileData:
+    try:
+        return reader.merge()
+    except ValueError as error:
+        raise UnreadableFile(f"these files cannot be merged: {error}") from None
 
 
 def _total_size(sources: Iterable[Source]) -> int | None:
@@ -98,7 +133,36 @@ def _total_size(sources: Iterable[Source]) -> int | None:
     return total
 
 
-def _read_one(reader: Reader, source: Source, count: Callable[[int], None]) -> None:
+def _read_elsewhere(
+    reader: Reader, files: list[str], events: bool, executor: Executor
+) -> Iterator[UnreadableFile | None]:
+    paths = [os.path.abspath(file) for file in files]  # a worker has a directory of its own
+    size = -(-len(paths) // _MOST_TASKS)
+    batches = [paths[at : at + size] for at in range(0, len(paths), size)]
+    tasks = [executor.submit(_read_apart, batch, events) for batch in batches][::-1]
+    try:
+        while tasks:
+            for outcome in tasks.pop().result():
+                if isinstance(outcome, ProfileData):
+                    reader.add(outcome)
+                    yield None
+                else:
+                    reader.warn(f"Skipped {outcome}")
+                    yield outcome
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def _read_apart(files: list[str], events: bool) -> list[ProfileData | UnreadableFile]:
+    """Unmerged, so that the result does not depend on how files were shared out."""
+    readers = ((Reader(events), file) for file in files)
+    return [_try_reading(reader, file) or reader.merge() for reader, file in readers]
+
+
+def _try_reading(
+    reader: Reader, source: Source, count: Callable[[int], None] = lambda size: None
+) -> UnreadableFile | None:
     from contextlib import nullcontext
 
     from scopeline._decoding import DamagedGzip, utf8_chunks
@@ -106,6 +170,7 @@ def _read_one(reader: Reader, source: Source, count: Callable[[int], None]) -> N
     name = source if isinstance(source, str) else str(getattr(source, "name", "<stream>"))
     reader.begin(name)
     damage = None
+    failure: UnreadableFile | None = None
     try:
         with open(source, "rb") if isinstance(source, str) else nullcontext(source) as stream:
             try:
@@ -115,8 +180,9 @@ def _read_one(reader: Reader, source: Source, count: Callable[[int], None]) -> N
                 damage = error
         reader.end()
     except OSError as error:
-        raise UnreadableFile(f"{name}: {error.strerror or error}") from None
+        failure = UnopenedFile(f"{name}: {error.strerror or error}")
     except ValueError as error:
-        raise UnreadableFile(f"{name}: {damage or error}") from None
-    if damage:
-        reader.warn(f"{name}: {damage}.")
+        failure = UnreadableFile(f"{name}: {damage or error}")
+    if failure or damage:
+        reader.warn(f"Skipped {failure}" if failure else f"{name}: {damage}.")
+    return failure

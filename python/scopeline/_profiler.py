@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from scopeline._arguments import check_choice, check_count
-from scopeline._native import MOST_EVENTS, Session
+import os
+import sys
+
+from scopeline._arguments import check_choice, check_count, check_seconds
+from scopeline._native import ENABLED, MOST_EVENTS, Session
 from scopeline._profile import Profile
+from scopeline._schedule import Schedule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Self
+
+    from scopeline._output import OutputFolder
+
+INTERVALS = 0.001, 1e6  # the shortest and the longest
 
 
 class Profiler:
@@ -18,15 +26,39 @@ class Profiler:
     is a window on that one. `events` is the size of each thread's buffer of latest calls; with 0,
     only statistics are kept. With device="cuda", scopes are timed on the GPU too, unless they say
     otherwise. With `nvtx`, they also appear in Nsight.
+
+    `output` is a folder, in which each process keeps a checkpoint that is at most `interval`
+    seconds old. With `children`, which `output` implies, the processes that this one starts are
+    recorded too. A `schedule` chooses the steps to record.
     """
 
     __module__ = "scopeline"
 
-    def __init__(self, *, device: str = "cpu", events: int = 65536, nvtx: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        device: str = "cpu",
+        events: int = 65536,
+        output: str | os.PathLike[str] | None = None,
+        interval: float = 5.0,
+        children: bool = False,
+        schedule: Schedule | None = None,
+        nvtx: bool = False,
+    ) -> None:
         check_choice("device", device, ("cpu", "cuda"))
         self._gpu = device == "cuda"
         self._events = check_count("events", events, 0, MOST_EVENTS)
         self._nvtx = bool(nvtx)
+        self._output = None if output is None else os.fsdecode(output)
+        if self._output == "":
+            raise ValueError("output must name a folder, or be None")
+        self._interval = check_seconds("interval", interval, *INTERVALS)
+        self._children = bool(children) or output is not None
+        if not isinstance(schedule, Schedule | None):
+            kind = type(schedule).__name__
+            raise TypeError(f"schedule must be a scopeline.Schedule or None, not {kind}")
+        self._schedule = (0, 1, 1) if schedule is None else schedule._numbers()
+        self._folder: OutputFolder | None = None
         self._session: Session | None = None
         self._result: Profile | None = None
 
@@ -35,16 +67,38 @@ class Profiler:
         if self._session is not None:
             raise RuntimeError("this Profiler is already recording; stop() it, or use a second one")
         self._result = None
-        self._session = Session(self._events, self._gpu, self._nvtx)
+        folder = None
+        if self._children and ENABLED:
+            from scopeline._output import OutputFolder
+
+            self._folder = OutputFolder(self._output)
+            folder = os.fsencode(self._folder.path), self._interval, not self._folder.is_temporary
+        self._session = Session(self._events, self._gpu, self._nvtx, self._schedule, folder)
+        if self._folder:
+            self._folder.open()
         return self
 
     def stop(self) -> Profile:
         """Ends the recording. Calling it again returns the same profile."""
+        session, folder = self._session, self._folder
+        if session is not None:
+            data = session.stop()
+            try:
+                data = folder.final(data) if folder else data
+            finally:
+                self._result = self._result or Profile(data)  # another thread may have been first
+                self._session = None
+                if folder:
+                    folder.close()
+        return self._final_profile()
+
+    def step(self, samples: int | None = None) -> None:
+        """Ends a step, in which `samples` items were dealt with, and begins the next."""
+        if samples is not None and not (type(samples) is int and 0 <= samples <= sys.maxsize):
+            samples = check_count("samples", samples, 0, sys.maxsize)
         session = self._session
         if session is not None:
-            self._result = Profile(session.stop())
-            self._session = None
-        return self._final_profile()
+            session.step(samples)
 
     def reset(self) -> None:
         """Forgets what was measured so far. Open scopes stay open, and their clocks restart."""
@@ -54,8 +108,10 @@ class Profiler:
 
     def snapshot(self) -> Profile:
         """The profile so far, while the recording goes on; after stop(), the final one."""
-        session = self._session
-        return self._final_profile() if session is None else Profile(session.snapshot())
+        session, folder = self._session, self._folder
+        if session is None:
+            return self._final_profile()
+        return Profile(folder.snapshot(session) if folder else session.snapshot())
 
     @property
     def profile(self) -> Profile:
@@ -70,8 +126,10 @@ class Profiler:
 
     def __del__(self) -> None:
         # Nobody could stop it now, and it would keep every later perf_guard from printing.
-        if getattr(self, "_session", None) is not None:
-            self.stop()
+        if session := getattr(self, "_session", None):
+            session.stop()
+            if self._folder and not sys.is_finalizing():
+                self._folder.close()
 
     def _final_profile(self) -> Profile:
         if self._result is None:

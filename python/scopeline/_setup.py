@@ -15,6 +15,10 @@ def connect_native_module() -> None:
     # Frameworks destroy their CUDA contexts as the interpreter shuts down.
     atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
+    if _native.open_tickets():  # the library began to record as it was loaded
+        from scopeline._children import pass_recordings_on
+
+        pass_recordings_on()
 
 
 def measure_guard_cost() -> None:

@@ -72,15 +72,23 @@ typedef struct scopeline_options {
     size_t events; /* each thread's buffer of latest calls; 0 keeps statistics only */
     int cuda;      /* as device="cuda" in Python */
     int nvtx;      /* forwards scopes to Nsight */
+    const char* output; /* a folder for checkpoints, or null; docs/long-runs.md is the guide */
+    double interval;    /* between checkpoints, in seconds */
+    uint64_t skip;      /* after so many steps, */
+    uint64_t record;    /* so many are recorded */
+    uint64_t every;     /* in each so many */
 } scopeline_options;
 
-#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536, 0, 0}
+#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536, 0, 0, NULL, 5.0, 0, 1, 1}
 
 /* Null options are the defaults. The result is null if nothing can be recorded. */
 SCOPELINE_API scopeline_profiler* scopeline_start(const scopeline_options* options)
     SCOPELINE_IF_OFF(return NULL;)
 
 SCOPELINE_API void scopeline_reset(scopeline_profiler* profiler) SCOPELINE_IF_OFF()
+
+/* Ends a step. `samples` is how many it dealt with, or -1. */
+SCOPELINE_API void scopeline_step(scopeline_profiler* profiler, int64_t samples) SCOPELINE_IF_OFF()
 
 /* The caller frees both results. A null profile reads as an empty one. */
 SCOPELINE_API scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler)

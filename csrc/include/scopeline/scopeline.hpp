@@ -110,6 +110,7 @@ class Profiler {
     SCOPELINE_DETAIL_INLINE ~Profiler() { stop(); }
 
     SCOPELINE_DETAIL_INLINE void reset() { scopeline_reset(profiler_); }
+    SCOPELINE_DETAIL_INLINE void step(int64_t samples = -1) { scopeline_step(profiler_, samples); }
     SCOPELINE_DETAIL_INLINE Profile snapshot() { return Profile(scopeline_snapshot(profiler_)); }
 
     // From then on, this and snapshot() give an empty profile.

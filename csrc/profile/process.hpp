@@ -1,0 +1,72 @@
+// The processes that a profile was recorded in, and their steps.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/distribution.hpp"
+#include "profile/paths.hpp"
+
+namespace scopeline::detail {
+
+struct Process {
+    std::string host;
+    uint32_t pid = 0;
+    uint32_t rank = none;
+    uint32_t world_size = 0;
+    std::string job;     // the launcher's name for it
+    std::string launch;  // shared by all that one `scopeline run` started
+    std::string family;  // shared by a recording that follows children, and those children
+    bool is_child = false;
+    bool incomplete = false;  // it had not stopped
+    uint32_t run = 0;
+
+    // On the profile's clock. Unlike a wall time, the length includes steps that were skipped.
+    int64_t start = 0;
+    int64_t length = 0;
+    int64_t interval = 0;  // between checkpoints
+
+    // The same start on the host's two clocks. Processes of one boot share the monotonic one.
+    int64_t unix_start = 0;
+    int64_t monotonic_start = 0;
+    std::string boot;
+    std::optional<int64_t> clock_error;  // of `unix_start`, at most
+};
+
+// Calls that were running at a checkpoint.
+struct OpenScope {
+    uint32_t process = 0;
+    std::string thread;
+    std::string path;
+    uint64_t calls = 0;
+    int64_t time = 0;  // so far, added up
+    bool innermost = false;
+};
+
+// Consecutive recorded steps.
+struct StepSegment {
+    uint64_t first = 0;
+    uint64_t last = 0;
+    uint64_t steps = 0;
+    int64_t time = 0;
+    uint64_t samples = 0;
+    int64_t sampled_time = 0;  // of the steps that gave their samples
+};
+
+struct SlowStep {
+    uint64_t number = 0;
+    int64_t start = 0;
+    int64_t duration = 0;
+};
+
+// The steps of one process, in bounded memory.
+struct StepSeries {
+    uint32_t rank = none;
+    uint64_t skipped = 0;
+    Distribution times;
+    std::vector<StepSegment> segments;  // equal in steps, but for the last
+    std::vector<SlowStep> slowest;      // slowest first
+};
+
+}  // namespace scopeline::detail

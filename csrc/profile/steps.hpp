@@ -1,0 +1,23 @@
+// The statistics of steps, recorded or imported.
+#pragma once
+
+#include "profile/profile.hpp"
+
+namespace scopeline::detail {
+
+constexpr size_t slow_steps_kept = 5;
+
+// Returns whether the step is among the slowest so far.
+bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> samples);
+
+// The recorded series, then one for each rank's imported steps.
+std::vector<StepSeries> step_series_of(const Profile& profile);
+
+// Joins neighbours until there are at most `count`.
+std::vector<StepSegment> condensed(std::vector<StepSegment> segments, size_t count);
+
+// How much longer a step takes in the last quarter than in the first, as a fraction. It goes by
+// medians, so that one stall is no drift.
+std::optional<double> drift_of(const StepSeries& series);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,202 @@
+#include "runtime/family.hpp"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdio>
+#include <system_error>
+#include <thread>
+
+#include "build_id.hpp"
+#include "profile/text.hpp"
+#include "runtime/termination.hpp"
+
+namespace scopeline::detail {
+
+using namespace std::chrono_literals;
+
+struct Family::Seat {
+    pthread_mutex_t held;  // robust, so the kernel frees it at a death or an exec
+    std::atomic<uint32_t> answered;
+};
+
+struct Family::Board {
+    FamilySettings settings;
+    int pid, descriptor;
+    Bell bell;
+    std::atomic<uint32_t> turn, resets, flushes, seats_used;
+    std::atomic<bool> paused, ended;
+    Seat seats[1024];
+};
+
+namespace {
+
+constexpr auto time_to_switch = 1s, time_to_write = 10s;
+
+// With the build, since only the same one has the same layout.
+std::string memory_name(const char* id) {
+    return formatted("scopeline-%.8s-%s", SCOPELINE_BUILD_ID, id);
+}
+
+std::string descriptor_path(int pid, int descriptor) {
+    return formatted("/proc/%d/fd/%d", pid, descriptor);
+}
+
+// Process ids and descriptors are reused.
+bool leads_to(const std::string& path, const char* id) {
+    char target[128] = "";
+    return readlink(path.c_str(), target, sizeof target - 1) > 0 &&
+           target == "/memfd:" + memory_name(id) + " (deleted)";
+}
+
+Family::Board* map_board(int descriptor) {
+    void* memory =
+        mmap(nullptr, sizeof(Family::Board), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    return memory == MAP_FAILED ? nullptr : static_cast<Family::Board*>(memory);
+}
+
+bool try_to_take(Family::Seat& seat) {
+    const int status = pthread_mutex_trylock(&seat.held);
+    if (status == EOWNERDEAD) pthread_mutex_consistent(&seat.held);
+    return status == 0 || status == EOWNERDEAD;
+}
+
+}  // namespace
+
+void ring(Bell& bell) {
+    ++bell;
+    syscall(SYS_futex, &bell, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+void sleep_on(Bell& bell, uint32_t heard, Deadline deadline) {
+    const int64_t left = std::chrono::nanoseconds(deadline - Deadline::clock::now()).count();
+    const timespec limit{left / 1'000'000'000, left % 1'000'000'000};
+    if (left > 0) syscall(SYS_futex, &bell, FUTEX_WAIT, heard, &limit, nullptr, 0);
+}
+
+std::shared_ptr<Family> Family::found(const FamilySettings& settings) {
+    const int descriptor = memfd_create(memory_name(settings.id).c_str(), MFD_CLOEXEC);
+    Board* board = descriptor >= 0 && ftruncate(descriptor, sizeof(Board)) == 0
+                       ? map_board(descriptor)
+                       : nullptr;
+    if (!board) {
+        const int error = errno;
+        if (descriptor >= 0) close(descriptor);
+        throw std::system_error(error, std::generic_category());
+    }
+    board->settings = settings;
+    board->pid = getpid();
+    board->descriptor = descriptor;
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    for (Seat& seat : board->seats) pthread_mutex_init(&seat.held, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+    auto family = std::make_shared<Family>(board);
+    family->descriptor_ = descriptor;
+    return family;
+}
+
+std::shared_ptr<Family> Family::join(const std::string& ticket) {
+    int pid, number;
+    char id[sizeof FamilySettings::id];
+    if (std::sscanf(ticket.c_str(), "%9d:%9d:%16s", &pid, &number, id) != 3) return nullptr;
+    const std::string path = descriptor_path(pid, number);
+    const int descriptor = leads_to(path, id) ? open(path.c_str(), O_RDWR | O_CLOEXEC) : -1;
+    if (descriptor < 0) return nullptr;
+    const bool same = leads_to(descriptor_path(getpid(), descriptor), id);
+    Board* board = same ? map_board(descriptor) : nullptr;
+    close(descriptor);
+    return board ? std::make_shared<Family>(board) : nullptr;
+}
+
+Family::~Family() {
+    close_descriptor();
+    if (!is_terminating()) munmap(board_, sizeof(Board));  // or else the handler may ring its bell
+}
+
+// The program may have closed it, and opened something else.
+void Family::close_descriptor() {
+    const int descriptor = descriptor_.exchange(-1);
+    if (descriptor >= 0 && leads_to(descriptor_path(getpid(), descriptor), board_->settings.id))
+        close(descriptor);
+}
+
+const FamilySettings& Family::settings() const { return board_->settings; }
+
+std::string Family::ticket() const {
+    return formatted("%d:%d:%s", board_->pid, board_->descriptor, board_->settings.id);
+}
+
+Bell& Family::bell() const { return board_->bell; }
+
+void Family::set_paused(bool paused) {
+    if (board_->paused.exchange(paused) != paused) await_answers(time_to_switch);
+}
+
+void Family::reset() {
+    ++board_->resets;
+    await_answers(time_to_write);
+}
+
+void Family::flush() {
+    ++board_->flushes;
+    await_answers(time_to_write);
+}
+
+void Family::end() {
+    board_->ended = true;
+    close_descriptor();
+    await_answers(time_to_write);
+}
+
+bool Family::has_had_children() const { return board_->seats_used > 0; }
+
+void Family::await_answers(std::chrono::milliseconds limit) {
+    const uint32_t turn = ++board_->turn, seats = board_->seats_used;
+    if (seats == 0) return;
+    ring(board_->bell);
+    const Deadline deadline = Deadline::clock::now() + limit;
+    for (Seat* seat = board_->seats; seat != board_->seats + seats; ++seat) {
+        while (int32_t(seat->answered - turn) < 0 && Deadline::clock::now() < deadline) {
+            if (try_to_take(*seat)) {
+                leave(seat);
+                break;
+            }
+            std::this_thread::sleep_for(50us);
+        }
+    }
+}
+
+// The turn first: what follows is then at least as new.
+Orders Family::orders() const {
+    return {board_->turn, board_->resets, board_->flushes, board_->paused, board_->ended};
+}
+
+Family::Seat* Family::take_seat() {
+    for (Seat& seat : board_->seats) {
+        if (!try_to_take(seat)) continue;
+        const auto count = uint32_t(&seat - board_->seats + 1);
+        for (uint32_t used = 0;
+             used < count && !board_->seats_used.compare_exchange_weak(used, count);) {
+        }
+        return &seat;
+    }
+    return nullptr;
+}
+
+void Family::answer(Seat* seat, const Orders& obeyed) {
+    if (seat) seat->answered = obeyed.turn;
+}
+
+void Family::leave(Seat* seat) {
+    if (seat) pthread_mutex_unlock(&seat->held);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,176 @@
+#include "runtime/following.hpp"
+
+#include <signal.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "profile/text.hpp"
+#include "runtime/harmless.hpp"
+#include "runtime/launch.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+std::atomic<bool> asleep{false}, has_woken{false};
+
+std::vector<SessionRef> sessions_with_output() {
+    std::vector<SessionRef> sessions = open_sessions();
+    sessions.erase(std::remove_if(sessions.begin(), sessions.end(),
+                                  [](const SessionRef& one) { return !one->options.output; }),
+                   sessions.end());
+    return sessions;
+}
+
+// Throws std::system_error.
+std::shared_ptr<Output> make_output(const SessionOptions& options, const OutputOptions& output) {
+    FamilySettings settings{};
+    uint64_t id = uint64_t(Deadline::clock::now().time_since_epoch().count()) ^ uint64_t(getpid())
+                                                                                    << 40;
+    [[maybe_unused]] const ssize_t drawn = getrandom(&id, sizeof id, GRND_NONBLOCK);
+    formatted("%016llx", static_cast<unsigned long long>(id)).copy(settings.id, sizeof settings.id);
+    // The program may change its directory.
+    const std::string folder = std::filesystem::absolute(output.folder);
+    if (folder.size() >= sizeof settings.folder)
+        throw std::system_error(ENAMETOOLONG, std::generic_category());
+    folder.copy(settings.folder, folder.size());
+    const double seconds = output.interval > 0 ? output.interval : default_interval;
+    settings.interval = int64_t(std::clamp(seconds, shortest_interval, longest_interval) * 1e9);
+    settings.events = options.events;
+    settings.rank = identify_process().rank;
+    settings.gpu = options.gpu;
+    settings.nvtx = options.nvtx;
+    settings.background = options.background;
+    settings.variable_hash = std::hash<std::string>{}(output.folder);
+    return std::make_shared<Output>(Family::found(settings), output.has_own_file
+                                                                 ? Output::Role::parent
+                                                                 : Output::Role::collector);
+}
+
+// Workers are timed on the host. Only a rank of its own has a GPU as its parent had.
+SessionOptions child_options(std::shared_ptr<Family> family, bool may_have_gpu) {
+    const FamilySettings& settings = family->settings();
+    SessionOptions options;
+    options.events = settings.events;
+    options.gpu = settings.gpu && may_have_gpu && identify_process().rank != settings.rank;
+    options.nvtx = settings.nvtx;
+    options.background = settings.background;
+    options.output = std::make_shared<Output>(std::move(family), Output::Role::child);
+    return options;
+}
+
+void start_asleep(const SessionOptions& options) {
+    start_session(options);
+    asleep = true;
+    if (has_woken) wake_outputs();  // its paths are warm, and may never come here
+}
+
+void record_from_start_up() {
+    join_recordings(environment("SCOPELINE_PARENT"));
+    const std::string folder = environment("SCOPELINE_OUTPUT");
+    if (folder.empty()) return;
+    for (const SessionRef& session : sessions_with_output()) {
+        const FamilySettings& settings = session->options.output->family->settings();
+        if (settings.background && settings.variable_hash == std::hash<std::string>{}(folder))
+            return;
+    }
+    SessionOptions options;
+    options.background = true;
+    options.gpu = environment("SCOPELINE_DEVICE") == "cuda";
+    try {
+        const double interval = std::strtod(environment("SCOPELINE_INTERVAL").c_str(), nullptr);
+        options.output = make_output(options, {folder, interval});
+    } catch (const std::system_error& error) {
+        return write_to_stderr("scopeline: warning: nothing is recorded into SCOPELINE_OUTPUT: " +
+                               error.code().message() + ".\n");
+    }
+    start_asleep(options);
+}
+
+[[gnu::constructor]] void on_load() {
+    if (is_enabled()) harmlessly(record_from_start_up);
+}
+
+// After the destructors of all that depends on this library, which may have scopes.
+[[gnu::destructor]] void on_exit() {
+    harmlessly([] { finish_outputs(false); });
+}
+
+}  // namespace
+
+SessionRef start_with_output(SessionOptions options, const OutputOptions& output) {
+    try {
+        options.output = make_output(options, output);
+    } catch (const std::system_error& error) {
+        errno = error.code().value();
+        return nullptr;
+    }
+    options.output->family->set_paused(!options.schedule.records(0));
+    const SessionRef session = start_session(options);
+    options.output->begin(session);
+    return session;
+}
+
+std::string open_tickets() {
+    std::string tickets;
+    for (const SessionRef& session : sessions_with_output())
+        tickets += (tickets.empty() ? "" : " ") + session->options.output->family->ticket();
+    return tickets;
+}
+
+void join_recordings(const std::string& tickets) {
+    for (size_t from = 0, to; from < tickets.size(); from = to + 1) {
+        to = std::min(tickets.find(' ', from), tickets.size());
+        const std::string ticket = tickets.substr(from, to - from);
+        if (open_tickets().find(ticket) != std::string::npos) continue;
+        if (auto family = Family::join(ticket))
+            start_asleep(child_options(std::move(family), true));
+    }
+}
+
+std::optional<SessionOptions> options_after_fork(const Session& inherited) {
+    const std::shared_ptr<Output>& output = inherited.options.output;
+    if (!output || output->family->orders().ended) return std::nullopt;
+    return child_options(output->family, false);
+}
+
+void flush_children(Session& session) {
+    const std::shared_ptr<Output>& output = session.options.output;
+    if (output && !session.inherited) output->family->flush();
+}
+
+void finish_outputs(bool only_inherited) {
+    for (const SessionRef& session : sessions_with_output()) {
+        Output& output = *session->options.output;
+        const bool inherited = output.role == Output::Role::child;
+        if (only_inherited && !inherited) continue;
+        if (!inherited && output.family->has_had_children()) output.begin(session);
+        // A pool signals its workers just as they leave. The handler must not find a lock held.
+        sigset_t terminate, before;
+        sigemptyset(&terminate);
+        sigaddset(&terminate, SIGTERM);
+        pthread_sigmask(SIG_BLOCK, &terminate, &before);
+        harmlessly([&] { stop_unattended(*session); });
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        finish_session(*session);
+    }
+}
+
+void wake_outputs() {
+    if (!has_woken.load(std::memory_order_relaxed)) has_woken = true;
+    if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return;
+    for (const SessionRef& session : sessions_with_output()) {
+        if (session->options.output->has_begun()) continue;
+        identify_again(*session);  // the program may have set its rank since
+        session->options.output->begin(session);
+    }
+}
+
+void let_outputs_sleep() {
+    has_woken = false;
+    asleep = true;
+}
+
+}  // namespace scopeline::detail

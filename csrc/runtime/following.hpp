@@ -1,0 +1,38 @@
+// Sessions that have an output: a profiler's, the one that SCOPELINE_OUTPUT asks for, and those
+// that a child process continues.
+#pragma once
+
+#include "runtime/lifecycle.hpp"
+
+namespace scopeline::detail {
+
+constexpr double default_interval = 5, shortest_interval = 0.001, longest_interval = 1e6;
+
+struct OutputOptions {
+    std::string folder;
+    double interval = default_interval;  // in seconds
+    bool has_own_file = true;            // or else the folder is for the children alone
+};
+
+// Null, with errno set, if the system refuses.
+SessionRef start_with_output(SessionOptions options, const OutputOptions& output);
+
+// Tickets, separated by spaces, let a program that this one starts join its recordings.
+std::string open_tickets();
+void join_recordings(const std::string& tickets);
+
+// For a forked child. Null if that session's children are not recorded.
+std::optional<SessionOptions> options_after_fork(const Session& inherited);
+
+// Has the children of a session write their files now.
+void flush_children(Session& session);
+
+// For a process that ends.
+void finish_outputs(bool only_inherited);
+
+// A process that inherits a recording may never use it. It gets a thread and a file only at its
+// first scope, which calls this.
+void wake_outputs();
+void let_outputs_sleep();
+
+}  // namespace scopeline::detail

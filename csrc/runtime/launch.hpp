@@ -1,0 +1,17 @@
+// What this process knows of its place in a job. Nothing here talks to another process.
+#pragma once
+
+#include "profile/process.hpp"
+
+namespace scopeline::detail {
+
+// Reads the environment, so it is for the program's own threads.
+Process identify_process();
+
+// Sets the process's start on the host's clocks, to `age` nanoseconds ago.
+void date_process(Process& process, int64_t age);
+
+// Empty if it is not set.
+std::string environment(const char* name);
+
+}  // namespace scopeline::detail

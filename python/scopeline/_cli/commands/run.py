@@ -1,0 +1,130 @@
+"""scopeline run"""
+
+import os
+import sys
+from contextlib import ExitStack, suppress
+from typing import Annotated, Literal
+
+import typer
+
+from scopeline._arguments import check_seconds
+from scopeline._cli.messages import describe, tell
+from scopeline._loading import files_of, read
+from scopeline._native import DEFAULT_TOP, ENABLED, Style
+from scopeline._printing import print_report
+from scopeline._profiler import INTERVALS
+from scopeline._views import VIEWS
+from scopeline._views.request import Request
+
+# All that follows the program's name is the program's.
+SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
+
+_NOT_FOUND, _NOT_EXECUTABLE = 127, 126
+
+
+def run(
+    program: Annotated[
+        list[str] | None, typer.Argument(metavar="SCRIPT [ARGS]...", hidden=True)
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option("-o", "--output", metavar="DIR", help="Keep each process's file here."),
+    ] = None,
+    device: Annotated[
+        Literal["cpu", "cuda"], typer.Option(metavar="cpu|cuda", help="Where scopes are timed.")
+    ] = "cpu",
+    interval: Annotated[float, typer.Option(metavar="SECONDS", help="Between checkpoints.")] = 5.0,
+    modules: Annotated[
+        bool, typer.Option("--modules", help="Observe every PyTorch model that it calls.")
+    ] = False,
+    is_module: Annotated[bool, typer.Option("-m", help="Run a module, as python -m does.")] = False,
+) -> int:
+    """Record a program, unedited, and print its time line when it ends.
+
+    The program keeps its arguments, streams, signals and exit code. Its child processes are
+    recorded too.
+
+    \b
+    Examples:
+      scopeline run train.py --epochs 3
+      scopeline run -o profiles --modules -m package.train
+      scopeline run -o profiles -- torchrun --nproc-per-node 4 train.py
+    """
+    import tempfile
+
+    from scopeline._cli.program import end_as, run_program
+    from scopeline._output import OutputFolder
+
+    if not program:
+        raise typer.BadParameter("name a script, a module after -m, or any command after --")
+    if output == "":
+        raise typer.BadParameter("'' names no folder", param_hint="'-o'")
+    try:
+        check_seconds("it", interval, *INTERVALS)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="'--interval'") from None
+    command, launch = _command(program, is_module), os.urandom(8).hex()
+    with ExitStack() as cleanup:
+        scratch = tempfile.TemporaryDirectory(prefix="scopeline-", ignore_cleanup_errors=True)
+        folder = OutputFolder(output or scratch.name).path
+        cleanup.enter_context(scratch)
+        environment = _environment(modules) | {
+            "SCOPELINE_OUTPUT": folder,
+            "SCOPELINE_DEVICE": device,
+            "SCOPELINE_INTERVAL": f"{interval:f}",
+            "SCOPELINE_LAUNCH": launch,
+        }
+        try:
+            status = run_program(command, environment)
+        except OSError as error:
+            tell("error", describe(error))
+            return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
+        _print_time_line(folder, launch, output)
+    return end_as(status)
+
+
+def _command(program: list[str], is_module: bool) -> list[str]:
+    if is_module:
+        return [sys.executable, "-m", *program]
+    name = program[0]
+    is_runnable = os.path.isfile(name) and os.access(name, os.X_OK)
+    if sys.argv[-len(program) - 1] == "--":
+        is_script = name.endswith(".py") and os.path.isfile(name) and not is_runnable
+    else:
+        is_script = name.endswith(".py") or (os.path.exists(name) and not is_runnable)
+    return [sys.executable, "--", *program] if is_script else program
+
+
+def _environment(modules: bool) -> dict[str, str]:
+    from scopeline._children import TICKETS
+
+    environment = {name: value for name, value in os.environ.items() if name != TICKETS}
+    if modules:
+        start_up = os.path.join(
+            os.path.dirname(sys.modules["scopeline"].__file__ or ""), "_start_up"
+        )
+        entries = start_up, environment.get("PYTHONPATH")
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, entries))
+    return environment
+
+
+def _print_time_line(folder: str, launch: str, output: str | None) -> None:
+    """Nothing here may change the exit code."""
+    from scopeline._folders import checkpoints_among, without_repeats
+
+    own = []
+    with suppress(ValueError):  # an empty folder
+        own = [one for one in checkpoints_among(files_of(folder)) if one.launch == launch]
+    if not own:
+        cause = "the program entered no scope" if ENABLED else "profiling is switched off"
+        return tell("warning", f"nothing was recorded: {cause}")
+    try:
+        data = read([one.path for one in without_repeats(own)], events=False)._data
+    except (ValueError, MemoryError) as error:
+        return tell("warning", describe(error))
+
+    def render(style: Style) -> str:
+        style.unfold = "scopeline report --top 0" + ("" if output else ", after a run with -o,")
+        return VIEWS["timeline"].text(data, Request(top=DEFAULT_TOP, style=style))
+
+    return print_report(render, sys.stderr)

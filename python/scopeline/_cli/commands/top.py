@@ -1,0 +1,72 @@
+"""scopeline top"""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Annotated, Literal
+
+import typer
+
+from scopeline._cli.output import STANDARD_OUTPUT, Output
+from scopeline._native import DEFAULT_TOP
+from scopeline._render.as_json import as_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._cli.watching import Watcher
+
+_LINES_BESIDE_ROWS = 9
+
+
+def top(
+    folder: Annotated[str, typer.Argument(metavar="DIR", hidden=True)],
+    refresh: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", min=0.01, max=3600, help="How often to look for changes."),
+    ] = 1.0,
+    once: Annotated[
+        bool, typer.Option("--once", help="Print one screen, as happens without a terminal.")
+    ] = False,
+    format: Annotated[
+        Literal["text", "json"], typer.Option(metavar="text|json", help="json implies --once.")
+    ] = "text",
+) -> None:
+    """Watch a running job: its recent rates and open scopes.
+
+    DIR is the job's output folder. The view lasts until the job has finished, or until Ctrl-C.
+
+    \b
+    Example:
+      scopeline run -o profiles train.py &
+      scopeline top profiles
+    """
+    from scopeline._cli.watching import Watcher
+
+    output, watcher = Output(STANDARD_OUTPUT), Watcher(folder)
+    is_live = output.is_terminal and not once and format == "text"
+    if os.path.exists(folder) or not is_live:
+        os.scandir(folder).close()  # says what is wrong with it
+    watcher.refresh()
+    if is_live:
+        _watch(watcher, output, refresh)
+    if watcher.is_empty:
+        raise ValueError(f"{folder}: the folder holds no checkpoint")
+    if format == "json":
+        output.write(as_json(watcher.table(), "top", []))
+    else:
+        output.write([watcher.screen(output.style(), DEFAULT_TOP)])
+
+
+def _watch(watcher: Watcher, output: Output, seconds: float) -> None:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    console = Console()
+    with Live(console=console, screen=True, auto_refresh=False) as live:
+        while not watcher.is_over:
+            text = watcher.screen(output.style(), max(console.height - _LINES_BESIDE_ROWS, 2))
+            live.update(Text.from_ansi(text, no_wrap=True), refresh=True)
+            time.sleep(seconds)
+            watcher.refresh()

@@ -1,0 +1,33 @@
+"""`scopeline run --modules` puts this folder on PYTHONPATH, so that every Python starts here."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+
+
+def _observe_models(*_: object) -> None:
+    from scopeline.torch._every_model import observe_every_model
+
+    observe_every_model()
+
+
+def _make_way_for_the_real_one() -> None:
+    here = os.path.dirname(__file__)
+    sys.path[:] = [entry for entry in sys.path if entry != here]
+    own = sys.modules.pop(__name__)
+    try:
+        if find_spec(__name__):
+            import_module(__name__)
+    finally:
+        sys.modules.setdefault(__name__, own)
+
+
+try:
+    _make_way_for_the_real_one()
+finally:
+    with suppress(ImportError):  # the command may start Pythons that lack scopeline
+        from scopeline._import_watch import when_imported
+
+        when_imported("torch", _observe_models)
