@@ -181,6 +181,7 @@ def _arguments_of(block: Any, run: Callable[[], object]) -> tuple[Any, ...]:
 def _counted_flops(model: Any, run: Callable[[], object]) -> int:
     """With the plain kernels, since PyTorch counts neither fused attention nor grouped experts."""
     experts = getattr(model.config, "_experts_implementation", None)
+    model.requires_grad_(False)  # the counter's hooks trip over weights that want a gradient
     with ExitStack() as plain:
         if experts not in (None, "eager"):
             model.set_experts_implementation("eager")
