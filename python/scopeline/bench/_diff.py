@@ -68,9 +68,15 @@ def diff(before: Sequence[Run], after: Sequence[Run], selection: Selection) -> C
     return Comparison(changes, per, "run", samples, notes, tuple(dict.fromkeys(warnings)))
 
 
+def _marked_steps(profile: Profile) -> tuple[int, int]:
+    """Their number and their total time, over all ranks."""
+    lengths = [duration for _, _, duration, _ in profile._data.steps]
+    return len(lengths), sum(lengths)
+
+
 def _steps(profile: Profile, scope: str | None) -> int:
     if scope is None:
-        return len(profile._data.steps)
+        return _marked_steps(profile)[0]
     hosts = profile.rows(device="cpu")
     calls = sum(row.calls for row in hosts if scope in (row.path, row.name))
     if not calls:
@@ -84,8 +90,7 @@ def _of_profile(profile: Profile, per: str, steps: int, selection: Selection) ->
     if per == "run":
         figures[None, (), "cpu"] = _Figure(profile.wall_ns, 1, 1)
     elif per == "step" and selection.step is None:
-        lengths = [duration for _, _, duration, _ in profile._data.steps]
-        figures[None, (), "cpu"] = _Figure(fmean(lengths), 1, 1)
+        figures[None, (), "cpu"] = _Figure(_marked_steps(profile)[1] / steps, 1, 1)
     for row in profile.rows(selection.by):
         calls = row.calls + row.open
         mean = row.total_ns / (calls or 1) if row.mean_ns is None else row.mean_ns

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -73,7 +74,6 @@ def diff(
       scopeline diff main/ branch/ --fail-over 5% -o comment.md
       scopeline diff 'old-*.json.gz' 'new-*.json.gz' --by name --per step
     """
-    from scopeline._loading import files_of
     from scopeline.bench import _diff
     from scopeline.bench._runs import members_of, read_runs
 
@@ -81,7 +81,8 @@ def diff(
         raise typer.BadParameter(f"it has no use with --per {per}", param_hint="'--step'")
     output = Output(output_name)
     members = members_of(before), members_of(after)
-    output.check_apart_from(file for side in members for name in side for file in files_of(name))
+    for name in *members[0], *members[1]:
+        output.check_apart_from([name, *glob.glob(f"{glob.escape(name)}/*")])
     skipped: list[str] = []
     old, new = (read_runs(side, skipped.append) for side in members)
     comparison = _diff.diff(old, new, _diff.Selection(per, step, by, op or "", ignore_under or 0))

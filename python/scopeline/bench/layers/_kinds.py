@@ -57,8 +57,8 @@ class Call:
         """About the most that the forward pass holds at once, weights aside."""
         kind, keys = self.kind, max(self.seq_len, self.memory_len * self.kind.cross)
         attention = 6 * sizes.hidden + 3 * sizes.heads * keys * holds_scores
-        per_token = 4 * sizes.hidden + max(
-            attention * kind.attention, 4 * sizes.ffn * kind.feed_forward
+        per_token = 5 * sizes.hidden + max(
+            attention * kind.attention, 6 * sizes.ffn * kind.feed_forward
         )
         stored = self.seq_len * kind.cached + 3 * self.memory_len * kind.cross
         return self.tokens * per_token + self.batch * stored * 2 * sizes.kv_heads * sizes.head_size

@@ -1,0 +1,211 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from scopeline import Profiler, scope
+from scopeline.bench import load
+from support.checks import shared_file
+from support.command import event, strict_json, write_trace
+
+RESULTS = Path(__file__).parent / "fixtures/version_1.jsonl"
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def changes(command):
+    def diff(*arguments):
+        table = strict_json(command("diff", *arguments, "--format", "json").out)
+        return {row["path"]: row for row in table["rows"]}
+
+    return diff
+
+
+def trace(name, steps=1, keys=None, **durations):
+    """Each step calls each scope once for each of its durations."""
+    events, now = [], 0
+    for step in range(steps):
+        start = now
+        for called, lengths in durations.items():
+            for length in lengths if isinstance(lengths, list) else [lengths]:
+                events.append(event(called, now + 1, length))
+                now += length + 1
+        now += 1
+        if steps > 1:
+            events.append(event(f"ProfilerStep#{step}", start, now - start))
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    write_trace(Path(name), events, **keys or {})
+
+
+def runs(folder, **durations):
+    for number, lengths in enumerate(zip(*durations.values(), strict=True)):
+        trace(f"{folder}/{number}.json", **dict(zip(durations, lengths, strict=True)))
+
+
+def test_one_run_a_side_shows_the_change_and_claims_nothing(command, changes, clock):
+    for name, calls, time, other in ("a.json", 3, 1000, "gone"), ("b.json.gz", 7, 1500, "added"):
+        with Profiler() as profiler, scope("step"):
+            for _ in range(calls):
+                clock.call("gemm", time)
+            clock.call(other, 10)
+        profiler.profile.save(name)
+    found = changes("a.json", "b.json.gz")
+    gemm = found["step/gemm"]
+    assert (gemm["ratio"], gemm["low"], gemm["verdict"], gemm["per"]) == (
+        1.5,
+        None,
+        "unknown",
+        "call",
+    )
+    assert (found["step/gone"]["verdict"], found["step/added"]["verdict"]) == ("vanished", "new")
+    text = command("diff", "a.json", "b.json.gz").out
+    assert "significance is unknown" in text
+    assert "step/gemm 3 to 7 1.00us 1.50us +50% unknown" in " ".join(text.split())
+    assert changes("a.json", "b.json.gz", "--per", "run")["step/gemm"]["ratio"] == 3.5
+    assert changes("a.json", "b.json.gz", "--step", "gemm")["step"]["before_ns"] == 3010 / 3
+
+
+def test_steps_make_runs_of_different_lengths_comparable(changes):
+    trace("a.json", steps=2, gemm=[100])
+    trace("b.json", steps=5, gemm=[100, 100])
+    found = changes("a.json", "b.json", "--by", "name")
+    assert (found["gemm"]["per"], found["gemm"]["ratio"]) == ("step", 2)
+    assert (found["(whole)"]["before_ns"], found["(whole)"]["after_ns"]) == (102_000, 203_000)
+    assert changes("a.json", "b.json", "--by", "name", "--per", "call")["gemm"]["ratio"] == 1
+
+
+def test_with_several_runs_the_run_is_the_sample(command, changes):
+    # Each run's calls agree exactly, which would make any difference significant.
+    runs("a", lucky=[[100] * 50, [120] * 50, [110] * 50], slow=[100, 101, 99], fast=[200, 202, 198])
+    runs("b", lucky=[[130] * 50, [112] * 50, [125] * 50], slow=[120, 121, 119], fast=[99, 100, 101])
+    found = changes("a", "b/*.json")
+    verdicts = {path: row["verdict"] for path, row in found.items()}
+    assert verdicts == {"lucky": "unchanged", "slow": "slower", "fast": "faster"}
+    assert 1.1 < found["slow"]["low"] < 1.2 < found["slow"]["high"] < 1.3
+
+    failed = command("diff", "a", "b", "--fail-over", "5%", returncode=1)
+    assert failed.err.splitlines() == [
+        "scopeline: warning: Over the limit, but more runs are needed to tell: lucky +11%.",
+        "scopeline: failed: slower by over 5%: slow +20%",
+    ]
+    command("diff", "a", "b", "--fail-over", "25%")
+    command("diff", "a", "b", "--fail-over", "5%", "--op", "lucky")
+    command("diff", "a", "b", "--fail-over", "5%", "--ignore-under", "10%")
+
+
+def test_with_one_run_the_figure_alone_fails(command):
+    trace("a.json", gemm=100)
+    trace("b.json", gemm=105)
+    command("diff", "a.json", "b.json", "--fail-over", "5%")
+    command("diff", "b.json", "a.json", "--fail-over", "0%")
+    assert "gemm" in command("diff", "a.json", "b.json", "--fail-over", "4.9%", returncode=1).out
+
+
+def test_the_ranks_of_a_job_are_one_run(command):
+    for run in "a/first", "a/second", "b/first", "b/second":
+        for rank in range(3):
+            trace(f"{run}/{rank}.json", keys={"distributedInfo": {"rank": rank}}, gemm=100 + rank)
+    assert "1 run against 1" in command("diff", "a/first", "b/first").out
+    assert "2 runs against 2" in command("diff", "a", "b").out
+
+
+def test_a_stray_file_among_runs_is_skipped_with_a_warning(command):
+    runs("a", gemm=[100, 101])
+    Path("a/settings.json").write_text("{}")
+    Path("a/logs").mkdir()
+    captured = command("diff", "a", "a")
+    assert "2 runs against 2" in captured.out
+    assert "Skipped a/settings.json" in captured.err
+
+
+def test_real_traces_with_kernels(command):
+    files = [shared_file(f"traces/real/kineto_rank{rank}.json.gz") for rank in (0, 1)]
+    rows = map(json.loads, command("diff", *files, "--format", "jsonl").out.splitlines())
+    assert {(row["device"], row["per"]) for row in rows} == {("cpu", "step"), ("gpu", "step")}
+
+
+def scaled(sweep, factor, started, **changed):
+    cells = (replace(cell, median_ns=cell.median_ns * factor, **changed) for cell in sweep)
+    return replace(sweep, cells=tuple(cells), started=started)
+
+
+def test_benchmark_results_are_matched_by_cell_and_may_be_appended(command):
+    for name, factors in ("a.jsonl", [1, 1.01, 0.99]), ("b.jsonl", [1.5, 1.51, 1.49]):
+        for number, factor in enumerate(factors):
+            scaled(load(RESULTS), factor, str(number)).save("one")
+            with open(name, "a") as file:
+                file.write(Path("one").read_text())
+    captured = command("diff", "a.jsonl", "b.jsonl", "--format", "jsonl")
+    rows = [json.loads(line) for line in captured.out.splitlines()]
+    assert [row["cell"] for row in rows if row["path"] == "(whole)"] == ["batch=1", "batch=4"]
+    assert {(row["verdict"], round(row["ratio"], 2)) for row in rows} == {("slower", 1.5)}
+    assert captured.err == ""
+
+
+def test_results_from_other_conditions_are_pointed_out(command):
+    other = scaled(load(RESULTS), 1, "", threads=8)
+    replace(other, machine={**other.machine, "cores": 64}).save("b.jsonl")
+    warnings = command("diff", RESULTS, "b.jsonl").err
+    assert "differ in cores: 2 before, and 64 after" in warnings
+    assert "differ in threads: 1 before, and 8 after" in warnings
+
+
+NAMES = ["a|b", r"a\|b", "`x``", "<img src=x>", "[a](b) **c** @someone #1", "=1+1", "a\n\x1b[2J"]
+
+
+def test_names_stay_text(command):
+    trace("<b>@x.json", **dict.fromkeys(NAMES, 100))
+    Path("<b>@x.json").write_text(Path("<b>@x.json").read_text()[:-2])  # a warning names the file
+    arguments = "diff", "<b>@x.json", "<b>@x.json", "--format"
+    tokens = MarkdownIt().enable("table").parse(command(*arguments, "markdown").out)
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {token.type for token in inline} == {
+        "text",
+        "code_inline",
+        "strong_open",
+        "strong_close",
+    }
+    assert not any("@" in token.content for token in inline if token.type == "text")
+    code = {token.content for token in inline if token.type == "code_inline"}
+    assert code > {*NAMES[:-1], r"a\n\x1b[2J"}
+    assert "\x1b" not in command(*arguments, "text").out
+    assert ",'=1+1," in command(*arguments, "csv").out
+
+
+def test_text_keeps_the_scopes_that_moved_most(command, changes):
+    trace("a.json", **{f"op{number}": 100 for number in range(60)})
+    trace("b.json", **{f"op{number}": 100 + number for number in range(60)})
+    text = command("diff", "a.json", "b.json", "--top", 2).out
+    assert {word for word in text.split() if word.startswith("op")} == {"op58", "op59"}
+    assert "58 scopes that moved less are not shown" in text
+    assert len(changes("a.json", "b.json", "--top", 2)) == 60
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        ("a.json missing.json", 1, "missing.json: No such file"),
+        ("a.json empty", 1, "holds no .json"),
+        ("a.json results.jsonl", 1, "cannot be compared with profiles"),
+        ("results.jsonl results.jsonl --per step", 1, "per call"),
+        ("a.json a.json --per step", 1, "--step"),
+        ("a.json a.json --step nothing", 1, "no finished call of 'nothing'"),
+        ("a.json a.json --op nothing", 1, "nothing to compare"),
+        ("a.json other.json --fail-over 5%", 1, "nothing to check"),
+        ("a.json a.json --fail-over 0.05", 2, "such as 5%"),
+        ("a.json other.json -o a.json", 1, "is an input"),
+    ],
+)
+def test_bad_input(command, arguments, code, cause):
+    trace("a.json", gemm=100)
+    trace("other.json", softmax=100)
+    Path("empty").mkdir()
+    shutil.copy(RESULTS, "results.jsonl")
+    assert cause in command("diff", *arguments.split(), returncode=code).err.splitlines()[-1]

@@ -1,0 +1,78 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from scopeline.bench import load, sweep
+
+VERSION_1 = Path(__file__).parent / "fixtures/version_1.jsonl"
+TEXT = VERSION_1.read_text()
+ROWS = [json.loads(line) for line in TEXT.splitlines()]
+
+
+def test_version_1_is_read():
+    result = load(VERSION_1)
+    assert (result.name, result.machine["cores"], len(result)) == ("bert-base (resized)", 2, 2)
+    cell = result[1]
+    assert cell.parameters == {"layer": "ffn", "backend": "numpy", "batch": 4, "seq_len": 10}
+    assert (cell.threads, cell.tokens, cell.flops) == (1, 40, 2_621_440)
+    assert (cell.median_ns, cell.gflops) == (ROWS[1]["median_ns"], ROWS[1]["gflops"])
+    assert cell.scopes[1].parts == ("ffn", "gemm0")
+
+
+def test_what_is_written_keeps_every_key_of_version_1(tmp_path):
+    load(VERSION_1).save(tmp_path / "again.jsonl")
+    written = map(json.loads, (tmp_path / "again.jsonl").read_text().splitlines())
+    assert [{key: row[key] for key in ROWS[0]} for row in written] == ROWS
+
+
+def test_a_round_trip_loses_nothing(machine, tmp_path):
+    grid = {"value": [None, 1.5, float("inf"), True, "a\n\u2028\udc80", len, (1, 2)]}
+    result = sweep(lambda value: lambda: machine.work("é/\n", 10**8), grid)
+    result.save(tmp_path / "a.jsonl")
+    assert load(tmp_path / "a.jsonl") == result
+    assert "\x1b" not in str(result)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.replace("\n", "\r\n\r\n").encode("utf-16"),
+        gzip.compress(TEXT.encode()),
+        "".join(json.dumps(row, indent=2, sort_keys=True) for row in ROWS).encode(),
+        json.dumps([row | {"added_later": 1} for row in ROWS]).encode(),
+    ],
+    ids=["bom", "powershell", "gzip", "jq", "array"],
+)
+def test_files_as_people_save_them(command, tmp_path, saved):
+    (tmp_path / "file").write_bytes(saved)
+    assert load(tmp_path / "file") == load(VERSION_1)
+    assert "+0.0%" in command("diff", tmp_path / "file", VERSION_1).out
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no benchmark results"),
+        (TEXT[:-30], "line 2 is cut short"),
+        ('{"traceEvents": []}', "other than benchmark results"),
+        ("[" * 100_000, "recursion"),
+        ("scopeline_bench,model_name\n1,a\n", "--format jsonl"),
+        (
+            json.dumps(ROWS[0] | {"scopeline_bench": 2}),
+            "version 2, and this scopeline reads up to 1",
+        ),
+        (json.dumps(ROWS[0] | {"median_ns": "fast"}), "'median_ns' is missing or not valid"),
+        (json.dumps(ROWS[0] | {"median_ns": float("nan")}), "'median_ns'"),
+        (json.dumps(ROWS[0] | {"median_ns": 0}), "not above zero"),
+        (json.dumps(ROWS[0] | {"scopes": [{"parts": 3}]}), "'parts'"),
+        (TEXT + json.dumps(ROWS[0] | {"started": "later"}), "2 runs"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "bad.jsonl").write_text(text)
+    with pytest.raises(ValueError, match=f"bad.jsonl: .*{cause}"):
+        load(tmp_path / "bad.jsonl")
