@@ -123,11 +123,13 @@ nb::object ranks_of(Data data, const Query& query) {
         const auto found = comparison.scopes.find(pair_key(row.path, row.on_gpu));
         if (found == comparison.scopes.end()) continue;
         const RankSpread& spread = found->second;
-        scopes.append(record("path"_a = to_str(profile.paths.joined(row.path)),
-                             "device"_a = row.on_gpu ? "gpu" : "cpu", "ranks"_a = spread.ranks,
-                             "min_ns"_a = spread.min, "median_ns"_a = spread.median,
-                             "max_ns"_a = spread.max, "min_rank"_a = spread.min_rank,
-                             "max_rank"_a = spread.max_rank));
+        scopes.append(record(
+            "path"_a = to_str(profile.paths.joined(row.path)),
+            "device"_a = row.on_gpu ? "gpu" : "cpu", "ranks"_a = spread.ranks,
+            "min_ns"_a = spread.min, "median_ns"_a = spread.median, "max_ns"_a = spread.max,
+            "min_rank"_a = spread.min_rank, "max_rank"_a = spread.max_rank,
+            "totals"_a =
+                nb::bytes(spread.totals.data(), spread.totals.size() * sizeof spread.totals[0])));
     }
     const auto& straggler = comparison.straggler;
     return record("ranks"_a = ranks, "scopes"_a = scopes, "by_gpu"_a = profile.for_gpu,

@@ -164,6 +164,7 @@ class Comparison {
             if (present.empty() || *totals[at] > spread.max)
                 spread.max = *totals[at], spread.max_rank = rank;
             present.push_back(double(*totals[at]));
+            spread.totals.emplace_back(rank, *totals[at]);
         }
         spread.ranks = uint32_t(present.size());
         spread.median = median_of(std::move(present));

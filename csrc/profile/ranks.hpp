@@ -13,6 +13,7 @@ struct RankSpread {
     int64_t max = 0;
     uint32_t min_rank = none;
     uint32_t max_rank = none;
+    std::vector<std::pair<int64_t, int64_t>> totals;  // each rank, and its own
 };
 
 struct RankSummary {

@@ -51,6 +51,34 @@ export class Timeline {
     };
     onKeys(this.#view, actions);
     onChoice(byId("zoom"), (key) => actions[key]());
+    for (const row of document.querySelectorAll("tr[data-start]"))
+      this.#link(/** @type {HTMLTableRowElement} */ (row));
+  }
+
+  /** Makes a row about a stretch of time lead to it, if it has events. @param {HTMLTableRowElement} row */
+  #link(row) {
+    const [start, length] = [Number(row.dataset.start), Number(row.dataset.length)];
+    const hasCalls = this.lanes.some(
+      ({
+        lane: {
+          levels: [{ starts, durations }],
+        },
+      }) => {
+        const at = lastAtOrBefore(starts, start + length);
+        return starts[at] + durations[at] > start;
+      },
+    );
+    if (!hasCalls) return;
+    const button = element(
+      "button",
+      { type: "button", class: "link", title: "Show in the timeline" },
+      ...row.cells[0].childNodes,
+    );
+    button.addEventListener("click", () => {
+      this.viewport.show(start - length / 20, 1.1 * length);
+      this.#view.focus();
+    });
+    row.cells[0].append(button);
   }
 
   /** @param {MouseEvent} event */
