@@ -155,6 +155,7 @@ void bind_drawing(nb::module_& module) {
     module.def("path_parents", path_parents);
     module.def("untracked_time", [](Data data) { return untracked_time(*data.profile, none); });
     module.def("lost_events_note", [](Data data) { return lost_events_note(*data.profile); });
+    module.def("is_for_gpu", [](Data data) { return data.profile->for_gpu; });
     module.def("recording_count", [](Data data) { return runs_of(*data.profile).size(); });
 }
 

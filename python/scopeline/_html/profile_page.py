@@ -40,6 +40,7 @@ def profile_page(
         "lanes": timeline.lanes,
         "counters": timeline.counters,
         "sort": {"ave": "mean", None: "total"}.get(request.sort, request.sort),
+        "kind": "gpu" if _native.is_for_gpu(data) else "host",
         "byName": by_name,
     }
     shortened = any(len(names[path]) > budget.name_length for path in paths)

@@ -39,6 +39,7 @@ import { byId } from "./dom.js";
  * @property {{kind: string, paths: Figures[], names: Figures[]}[]} trees
  * @property {Lane[]} lanes
  * @property {Counter[]} counters
+ * @property {string} kind of the tree to show first, if there is one
  * @property {SortKey} sort
  * @property {boolean} byName
  */

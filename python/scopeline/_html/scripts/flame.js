@@ -134,7 +134,7 @@ export class FlameGraph {
     frame.classList.toggle("above", scope.depth < this.top.depth);
     if (state.found) frame.classList.add(state.isFound(scope) ? "found" : "faded");
     if (width >= NARROWEST_LABEL)
-      frame.append(element("span", {}, scope.label), element("small", {}, duration(total)));
+      frame.append(element("span", {}, scope.label), " ", element("small", {}, duration(total)));
     this.#frames.set(frame, scope);
     return frame;
   }

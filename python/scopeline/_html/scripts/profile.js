@@ -61,7 +61,7 @@ function connectScopes(state) {
     showChoice(byId("kinds"), state.tree.kind);
     byId("kind-note").textContent = KIND_NOTES[state.tree.kind] ?? "";
   });
-  state.show(state.tree.kind);
+  state.show(state.payload.kind);
 }
 
 setUpPage();
