@@ -78,7 +78,7 @@ export class FlameGraph {
       while (top.parent && !lineage.includes(top)) top = top.parent;
     this.#zoom(top);
     const y = current.depth * FRAME_HEIGHT;
-    scrollWithin(this.#view, y, y + FRAME_HEIGHT);
+    scrollWithin(this.#view, y, y + 1.5 * FRAME_HEIGHT);
   }
 
   #noteFound() {

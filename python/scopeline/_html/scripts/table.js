@@ -125,7 +125,7 @@ export class ScopeTable {
     for (const scope of selected.lineage().slice(0, -1)) this.#unfolded.add(scope);
     this.#list();
     const at = this.#rows.findIndex((scope) => this.#isCurrent(scope));
-    if (at >= 0) scrollWithin(this.#view, at * ROW_HEIGHT, (at + 2) * ROW_HEIGHT);
+    if (at >= 0) scrollWithin(this.#view, at * ROW_HEIGHT, (at + 2.5) * ROW_HEIGHT);
     this.#draw();
   }
 
