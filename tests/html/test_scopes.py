@@ -94,6 +94,10 @@ def test_search_marks_frames_and_keeps_the_rows_that_lead_to_them(show, profile)
     assert names_in(page) == ["step", "attention", "gemm"]
     page.press("#search", "Enter")
     assert details_of(page)["total"] == "20.0ms"
+    page.fill("#search", "ffn")
+    assert names_in(page) == ["step", "ffn"]
+    page.click(".row:has-text('ffn') .twisty")
+    assert names_in(page) == ["step", "ffn", "gemm"]
     page.fill("#search", "(.*")
     assert (page.text_content("#matches"), names_in(page)) == ("0 paths found", [])
     page.fill("#search", "")

@@ -65,6 +65,15 @@ def test_it_zooms_and_moves_by_button_wheel_drag_and_key(show, profile):
     expect(page.locator("#range")).to_contain_text("Showing 127ms")
 
 
+def test_two_fingers_zoom(show, profile):
+    page = show(profile, has_touch=True)
+    screen = page.context.new_cdp_session(page)
+    for kind, fractions in ("Start", (0.25, 0.5)), ("Move", (0.25, 0.75)), ("End", ()):
+        fingers = [dict(zip("xy", point(page, at), strict=True)) for at in fractions]
+        screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+    expect(page.locator("#range")).to_contain_text("Showing 95.")
+
+
 def test_it_goes_to_the_longest_call_and_on_from_there(show, profile):
     page = show(profile)
     page.click("#details button")

@@ -65,7 +65,8 @@ export class ScopeTable {
       if (scope.parent && this.#kept?.has(scope)) this.#kept.add(scope.parent);
     }
     this.#view.scrollTop = 0;
-    this.#unfoldOnly(this.#kept ?? largestBranches(tree.scopes));
+    const leading = this.#kept && [...this.#kept].flatMap((scope) => scope.parent ?? []);
+    this.#unfoldOnly(leading ?? largestBranches(tree.scopes));
   }
 
   /** @param {boolean} byName */
@@ -143,8 +144,11 @@ export class ScopeTable {
       key === "name"
         ? (left, right) => compareText(left.label, right.label)
         : (left, right) => (left.figures[key] ?? -1) - (right.figures[key] ?? -1);
-    const children = parent.children.filter((child) => this.#kept?.has(child) ?? true);
-    return children.sort((left, right) => sign * compare(left, right));
+    // A search hides the siblings of what it finds, but lets one look inside it.
+    const kept = parent.children.filter((child) => this.#kept?.has(child) ?? true);
+    return (kept.length || !parent.parent ? kept : parent.children).toSorted(
+      (left, right) => sign * compare(left, right),
+    );
   }
 
   #list() {
