@@ -27,13 +27,18 @@ os.execv(sys.argv[1], sys.argv[1:])
 """
 
 
-def measure(source: str, flags: list[str], launcher: list[str], rounds: int) -> dict[str, float]:
+def compile_program(source: str, folder: str, *flags: str) -> str:
     config = [sys.executable, "-m", "scopeline", "config", "--cflags", "--libs"]
     ours = shlex.split(subprocess.check_output(config, text=True))
+    program = f"{folder}/benchmark"
+    compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-O2", "-pthread"]
+    subprocess.run([*compiler, SOURCES / source, "-o", program, *ours, *flags], check=True)
+    return program
+
+
+def measure(source: str, flags: list[str], launcher: list[str], rounds: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        program = f"{folder}/benchmark"
-        compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-O2", "-pthread"]
-        subprocess.run([*compiler, SOURCES / source, "-o", program, *ours, *flags], check=True)
+        program = compile_program(source, folder, *flags)
         output = subprocess.check_output([*launcher, program, str(rounds)], text=True)
     samples = defaultdict(list)
     for name, value in map(str.split, output.splitlines()):

@@ -32,6 +32,7 @@ struct Reading {
 
     void end() {
         profiles.push_back(std::move(*file).finish());
+        profiles.back().entries.shrink_to_fit();
         file.reset();
     }
 

@@ -146,8 +146,8 @@ void bind_sessions(nb::module_& module) {
     module.def("join_recordings", [](const std::string& tickets) {
         if (runtime) runtime->join_recordings(tickets);
     });
-    module.def("finish_inherited", [] {
-        if (runtime) runtime->finish_outputs(true);
+    module.def("finish_outputs", [](bool only_inherited) {
+        if (runtime) runtime->finish_outputs(only_inherited);
     });
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")

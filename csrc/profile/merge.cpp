@@ -1,5 +1,7 @@
 #include "profile/merge.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -104,6 +106,8 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     size_t entries = 0;
     for (const Profile& part : profiles) entries += part.entries.size();
     whole.entries.reserve(entries);
+    constexpr size_t entries_between_trims = 100'000;
+    size_t next_trim = entries_between_trims;
     const std::optional<std::vector<int64_t>> offsets = start_offsets(profiles);
     for (Profile& part : profiles) {
         if (part.guard != whole.guard) whole.guard.reset();
@@ -114,6 +118,11 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         if (whole.origin) add_time(shift, *part.origin - *whole.origin);
         if (offsets) add_time(shift, (*offsets)[size_t(&part - profiles.data())]);
         append(whole, std::move(part), shift);
+        if (whole.entries.size() < next_trim) continue;
+        next_trim = whole.entries.size() + entries_between_trims;
+#ifdef __GLIBC__
+        malloc_trim(0);  // what the parts give up is too scattered for the whole to use
+#endif
     }
     join_children(whole);
     whole.devices = added_up(whole.devices);

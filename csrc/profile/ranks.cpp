@@ -77,7 +77,7 @@ class Comparison {
             for (size_t at = 0; at < count; ++at) {
                 if (activity == Activity::collective) collectives[at] += self[at];
                 if (activity == Activity::backward) backward[at] += self[at];
-                unusual[at] += std::max(self[at] - usual, 0.0);
+                if (activity == Activity::work) unusual[at] += std::max(self[at] - usual, 0.0);
             }
         }
         if (count > 1) result_.straggler = find_straggler(collectives, backward, unusual);

@@ -166,8 +166,15 @@ void read_totals(const ThreadLog& log, ReadOptions options, std::vector<Ticks>& 
     options.histograms = false;
     const Node* node = log.tree.newest();
     totals.resize(node->index + 1);
-    for (; node; node = node->older)
-        totals[node->index] = read_node(*node, options, reset_pending).total;
+    for (; node; node = node->older) {
+        // Nearly all are closed. A call that ends meanwhile may count on either side.
+        const uint64_t sequence = node->slow_sequence.acquire();
+        const bool closed = !node->start && !node->parked;
+        totals[node->index] = ticks_between(0, node->sum + node->adjustment);
+        std::atomic_thread_fence(std::memory_order_acquire);
+        if (!closed || reset_pending || sequence & 1 || node->slow_sequence != sequence)
+            totals[node->index] = read_node(*node, options, reset_pending).total;
+    }
 }
 
 void subtract(ThreadReading& later, const ThreadReading& earlier, Ticks start) {

@@ -20,71 +20,100 @@ void require(bool holds, const char* part) {
                          '"');
 }
 
+// In one pass: a job's files can hold millions of numbers. The scanner has checked the syntax.
 class HeaderReader {
   public:
-    template <class Record>
-    void fields(Json object, Record& record) {
-        require(object.front() == '{', key_);
-        for_each_member(object, [&](std::string_view key, Json json) {
-            for_each_field<Record>([&](const char* known, auto member) {
-                if (key != known || json == "null") return;
-                key_ = known;
-                read(json, record.*member);
-            });
-        });
+    explicit HeaderReader(Json header) : cursor_(header.data()) {}
+
+    // One object may hold the fields of several records.
+    template <class... Records>
+    void fields(Records&... records) {
+        require(cursor_.members([&](std::string_view key) {
+            if (!(field(key, records) || ...)) next();
+            return true;
+        }),
+                key_);
     }
 
   private:
-    void read(Json json, bool& flag) {
+    Json next() {
+        Json json;
+        require(cursor_.value(json), key_);
+        return json;
+    }
+
+    template <class Record>
+    bool field(std::string_view key, Record& record) {
+        bool found = false;
+        for_each_field<Record>([&](const char* known, auto member) {
+            if (found || key != known) return;
+            found = true;
+            key_ = known;
+            cursor_.peek() == 'n' ? require(next() == "null", key_) : read(record.*member);
+        });
+        return found;
+    }
+
+    void read(bool& flag) {
+        const Json json = next();
         require(json == "true" || json == "false", key_);
         flag = json == "true";
     }
 
-    void read(Json json, std::string& text) {
-        require(json.front() == '"' || json.front() == '[', key_);
-        if (json.front() == '"') text = text_of(json);
-        for_each_item(json, [&](Json piece) {
-            if (piece.front() == '"') return void(text += text_of(piece));
+    void read(std::string& text) {
+        if (cursor_.peek() == '"') return void(text = text_of(next()));
+        require(cursor_.items([&] {
+            if (cursor_.peek() == '"') return text += text_of(next()), true;
             uint16_t surrogate = 0;
-            read(piece, surrogate);
-            append_utf8(text, surrogate);
-        });
+            read(surrogate);
+            return append_utf8(text, surrogate), true;
+        }),
+                key_);
     }
 
     template <class T>
-    void read(Json json, std::optional<T>& maybe) {
-        read(json, maybe.emplace());
+    void read(std::optional<T>& maybe) {
+        read(maybe.emplace());
     }
 
-    void read(Json json, Histogram::value_type& bucket) {
-        size_t at = 0;
-        for_each_item(json, [&](Json item) {
-            at++ == 0 ? read(item, bucket.first) : read(item, bucket.second);
-        });
-        require(at == 2 && bucket.first < bucket_limit, key_);
+    void read(Histogram::value_type& bucket) {
+        require(cursor_.take('['), key_);
+        read(bucket.first);
+        require(cursor_.take(','), key_);
+        read(bucket.second);
+        require(cursor_.take(']') && bucket.first < bucket_limit, key_);
+    }
+
+    // With no room to spare, which would be a third of a merged profile's memory.
+    void read(Histogram& histogram) {
+        buckets_.clear();
+        read<Histogram::value_type>(buckets_);
+        histogram = buckets_;
     }
 
     template <class T>
-    void read(Json json, std::vector<T>& items) {
-        require(json.front() == '[', key_);
-        for_each_item(json, [&](Json item) {
+    void read(std::vector<T>& items) {
+        require(cursor_.items([&] {
             if (items.size() >= 4 * trace_limits::labels)
                 refuse_past(items.size(), "items in one list");
-            read(item, items.emplace_back());
-        });
+            return read(items.emplace_back()), true;
+        }),
+                key_);
     }
 
-    void read(Json json, std::map<std::string, uint64_t>& counts) {
-        for_each_member(json, [&](std::string_view key, Json item) {
+    void read(std::map<std::string, uint64_t>& counts) {
+        require(cursor_.members([&](std::string_view key) {
             uint64_t count = 0;
-            read(item, count);
+            read(count);
             if (count > 0) counts[printable(key)] = count;
-        });
+            return true;
+        }),
+                key_);
     }
 
-    void read(Json json, Paths& paths) {
+    void read(Paths& paths) {
         std::vector<PathLink> links;
-        read(json, links);
+        read(links);
         std::vector<size_t> depths;
         for (const PathLink& link : links) {
             require(link.parent == none || link.parent < depths.size(), "paths");
@@ -96,20 +125,34 @@ class HeaderReader {
     }
 
     template <class T>
-    void read(Json json, T& item) {
+    void read(T& item) {
         if constexpr (std::is_arithmetic_v<T>) {
-            const std::optional<T> number = number_of<T>(json);
+            const std::optional<T> number = number_of<T>(next());
             require(number && std::isfinite(double(*number)), key_);
             if constexpr (std::is_same_v<T, int64_t>)
                 require(*number >= -longest_time && *number <= longest_time, key_);
             item = *number;
         } else {
-            fields(json, item);
+            fields(item);
         }
     }
 
+    Cursor cursor_;
     const char* key_ = "scopeline";
+    Histogram buckets_;
 };
+
+// It comes first, unless a tool has reordered the keys.
+Json version_in(Json header) {
+    Cursor cursor(header.data());
+    Json version;
+    cursor.members([&](std::string_view key) {
+        Json value;
+        if (cursor.value(value) && key == "version") version = value;
+        return !value.empty() && version.empty();
+    });
+    return version;
+}
 
 bool is_span(int64_t start, int64_t length) {
     return start >= 0 && length >= 0 && start + length <= longest_time;
@@ -165,15 +208,13 @@ void check_references(const Profile& profile, const FileLayout& layout) {
 }  // namespace
 
 void read_header(std::string_view header, Profile& profile, FileLayout& layout) {
-    const std::optional<uint64_t> version = number_of<uint64_t>(member_of(header, "version"));
+    const std::optional<uint64_t> version = number_of<uint64_t>(version_in(header));
     require(version.value_or(0) > 0, "version");
     if (*version > file_version)
         throw Unreadable("it has format version " + std::to_string(*version) +
                          ", and scopeline " SCOPELINE_VERSION " reads up to version " +
                          std::to_string(file_version) + ". Upgrade scopeline to read it");
-    HeaderReader reader;
-    reader.fields(header, profile);
-    reader.fields(header, layout);
+    HeaderReader(header).fields(profile, layout);
     profile.clock = printable(profile.clock);
     check_references(profile, layout);
 }

@@ -5,10 +5,11 @@ The runtime follows a fork by itself. Any other child needs a ticket.
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 
-from scopeline._native import ProfileData, finish_inherited, join_recordings, open_tickets
+from scopeline._native import ProfileData, finish_outputs, join_recordings, open_tickets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,8 +73,15 @@ def _accept(tickets: str) -> _Invitation:
 
 
 def _exit(status: int) -> NoReturn:
-    finish_inherited()
+    finish_outputs(True)
     _real_exit(status)
 
 
+def _finish_if_interrupted() -> None:
+    """Python then ends by the signal itself, and the runtime's own exit handler never runs."""
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        finish_outputs(False)
+
+
+atexit.register(_finish_if_interrupted)
 os.register_at_fork(after_in_child=continue_as_child)

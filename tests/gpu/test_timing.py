@@ -233,3 +233,18 @@ def test_a_slow_start_of_the_poller_loses_no_span(scenario):
             gpu.resume("cuStreamCreate")
         expect((len(gpu_spans(profiler.profile)), gpu.live_events()), (5, 0))
     """)
+
+
+def test_a_schedule_keeps_late_gpu_times_of_its_own_steps_only(scenario):
+    scenario("""
+        from scopeline import Schedule
+
+        gpu = application()
+        stream = gpu.create_stream()
+        profiler = Profiler(schedule=Schedule(skip=1, every=2)).start()
+        for number in range(5):
+            kernel(gpu, "kernel", stream, 10**number * MS // 10)
+            profiler.step()
+        profile = finish(gpu, profiler)
+        expect((gpu_ms(profile), dict(profile.dropped)), ({"kernel": 101}, {}))
+    """)

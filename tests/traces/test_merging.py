@@ -41,8 +41,9 @@ def test_a_folder_keeps_good_data_and_names_the_rest(tmp_path):
     torn, config = profile.warnings
     assert "torn.json: the file is cut short" in torn
     assert "config.json: it is not a Chrome trace" in config
-    with pytest.raises(ValueError, match=r"config\.json"):
-        scopeline.load([tmp_path / "0.json", tmp_path / "config.json"])
+    assert scopeline.load([tmp_path / "0.json", tmp_path / "config.json"]).warnings == (config,)
+    with pytest.raises(ValueError, match=r"absent\.json"):
+        scopeline.load([tmp_path / "0.json", tmp_path / "absent.json"])
 
 
 def test_nothing_to_read(tmp_path):

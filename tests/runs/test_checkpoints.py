@@ -1,0 +1,206 @@
+"""What is left of a job that ends badly, and of a folder that is used badly."""
+
+import os
+import random
+import shutil
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import scopeline
+from scopeline import Profiler, scope
+from support.checks import calls, figures, run_python
+from support.jobs import eventually, load_once, running, table
+
+
+def record(folder, name):
+    with Profiler(output=folder) as profiler, scope(name):
+        pass
+    return profiler.profile
+
+
+def test_a_stop_leaves_the_whole_profile_and_no_thread(tmp_path):
+    descriptors, environment = os.listdir("/proc/self/fd"), dict(os.environ)
+    with Profiler(output=tmp_path / "new/folder", interval=0.002) as profiler:
+        for _ in range(3000):
+            with scope("work"):
+                pass
+        load_once(tmp_path / "new/folder", lambda so_far: so_far["work"].calls == 3000)
+        assert len(scopeline.load(tmp_path / "new/folder").events()) == 1000
+    saved = scopeline.load(tmp_path / "new/folder")
+    assert figures(saved) == figures(profiler.profile)
+    assert (len(saved.events()), saved.warnings, dict(saved.dropped)) == (3000, (), {})
+    assert len(os.listdir(tmp_path / "new/folder")) == 1
+    assert (os.listdir("/proc/self/fd"), dict(os.environ)) == (descriptors, environment)
+    names = Path("/proc/self/task").glob
+    eventually(lambda: all("scopeline-out" not in file.read_text() for file in names("*/comm")))
+
+
+@pytest.mark.parametrize("ending", ["kill", "exit"])
+def test_a_hang_with_the_gil_held_shows_what_was_open(tmp_path, script, ending):
+    program = script("""
+        import ctypes, os, sys
+        profiler = Profiler(output=sys.argv[1], interval=0.01, events=0).start()
+        with scope("done"):
+            pass
+        with scope("train"), scope("all_reduce"):
+            print(flush=True)
+            ctypes.PyDLL(None).getchar()
+            os._exit(3)
+    """)
+    with running(program, tmp_path / "out") as job:
+        load_once(tmp_path / "out", lambda so_far: so_far["train/all_reduce"].total_ns > 5e7)
+        job.kill() if ending == "kill" else job.stdin.close()
+        assert job.wait() == (-signal.SIGKILL if ending == "kill" else 3)
+    profile = scopeline.load(tmp_path / "out")
+    assert figures(profile, "calls", "open") == {
+        "done": (1, 0),
+        "train": (0, 1),
+        "train/all_reduce": (0, 1),
+    }
+    assert profile.dropped == {"incomplete": 1}
+    (warning,) = profile.warnings
+    assert f"incomplete: pid {job.pid} had not stopped" in warning
+    assert "Open then: train/all_reduce for " in warning
+    outer, inner = table(profile, "open")
+    assert (outer["innermost"], inner["innermost"], inner["pid"]) == (False, True, job.pid)
+    assert 5e7 < inner["open_ns"] <= outer["open_ns"]
+    assert "MainThread: train/all_reduce" in profile.report("open")
+
+
+def test_kills_at_random_moments_leave_folders_that_load(tmp_path, script):
+    program = script("""
+        import sys
+        with Profiler(output=sys.argv[1], interval=0.001) as profiler, scope("job"):
+            print(flush=True)
+            while True:
+                for number in range(300):
+                    with scope(f"op {number}"):
+                        pass
+                profiler.step()
+    """)
+    delays = random.Random(0)
+    for attempt in range(12):
+        with running(program, tmp_path / str(attempt)):
+            time.sleep(delays.uniform(0, 0.04))
+        profile = scopeline.load(tmp_path / str(attempt))
+        assert len(profile.warnings) == profile.dropped["incomplete"] == 1
+
+
+@pytest.mark.parametrize("handles_it", [False, True])
+def test_sigterm_loses_nothing_and_keeps_its_meaning(tmp_path, script, handles_it):
+    program = script(f"""
+        import signal, sys, time
+        with Profiler(output=sys.argv[1], interval=1000), scope("waiting"):
+            if {handles_it}:
+                signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+            with scope("done"):
+                pass
+            print(flush=True)
+            while True:
+                time.sleep(0.01)
+    """)
+    with running(program, tmp_path / "out") as job:
+        job.terminate()
+        if not handles_it:
+            job.terminate()  # as when a launcher passes on what its group was sent
+        assert job.wait(60) == (7 if handles_it else -signal.SIGTERM)
+    profile = scopeline.load(tmp_path / "out")
+    assert profile["waiting/done"].calls == 1
+    assert profile.dropped["incomplete"] == profile["waiting"].open == (not handles_it)
+
+
+def test_a_profiler_that_is_never_stopped_still_ends_its_file(tmp_path):
+    run_python(f"""
+        import ctypes
+        from scopeline import Profiler, scope
+        profiler = Profiler(output={str(tmp_path)!r}).start()
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(profiler))
+        with scope("work"):
+            pass
+    """)
+    profile = scopeline.load(tmp_path)
+    assert (calls(profile), profile.warnings) == ({"work": 1}, ())
+
+
+def test_a_full_disk_warns_once_and_keeps_the_last_good_file(tmp_path):
+    result = run_python(f"""
+        import resource, signal, time, scopeline
+        from scopeline import Profiler, scope
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        with Profiler(output={str(tmp_path)!r}, interval=0.002) as profiler:
+            with scope("before"):
+                pass
+            while "before" not in scopeline.load({str(tmp_path)!r}):
+                time.sleep(0.002)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+            while not profiler.profile.warnings:
+                time.sleep(0.002)
+            with scope("after"):
+                time.sleep(0.02)
+        assert list(profiler.profile) == ["after", "before"]
+    """)
+    (line,) = result.stderr.splitlines()
+    assert f"could not be written to {tmp_path}: File too large" in line
+    assert calls(scopeline.load(tmp_path)) == {"before": 1}
+    assert len(os.listdir(tmp_path)) == 1
+
+
+def test_a_removed_folder_warns_once_and_is_used_again_if_it_returns(tmp_path, capfd):
+    folder = tmp_path / "out"
+    with Profiler(output=folder, interval=0.002) as profiler, scope("work"):
+        shutil.rmtree(folder.rename(tmp_path / "moved"), ignore_errors=True)
+        eventually(lambda: profiler.profile.warnings)
+        time.sleep(0.02)
+        assert not folder.exists()
+        folder.mkdir()
+    assert capfd.readouterr().err.count("No such file or directory") == 1
+    assert calls(scopeline.load(folder)) == {"work": 1}
+
+
+def test_a_reused_folder_keeps_both_runs_and_says_so(tmp_path):
+    record(tmp_path, "first")
+    (earlier,) = tmp_path.iterdir()
+    record(tmp_path, "second").save(tmp_path / "copy.json")
+    profile = scopeline.load(tmp_path)
+    assert calls(profile) == {"second": 1}
+    copy, runs = profile.warnings
+    assert "copy.json: it repeats" in copy
+    assert "more than one run" in runs
+    assert earlier.name in runs
+    assert calls(scopeline.load(earlier)) == {"first": 1}
+
+
+def test_two_profilers_on_one_folder_count_once(tmp_path):
+    with Profiler(output=tmp_path):
+        record(tmp_path, "work")
+    assert calls(scopeline.load(tmp_path)) == {"work": 1}
+
+
+def test_full_rate_on_two_threads_is_exact_and_flat_on_disk(tmp_path):
+    done, made = threading.Event(), []
+
+    def work():
+        count = 0
+        while not done.is_set():
+            for _ in range(500):
+                with scope("outer"), scope("inner"):
+                    pass
+            count += 500
+            profiler.step()
+        made.append(count)
+
+    threads = [threading.Thread(target=work) for _ in range(2)]
+    with Profiler(output=tmp_path, interval=0.005) as profiler:
+        for thread in threads:
+            thread.start()
+        for least in range(100_000, 600_000, 100_000):
+            so_far = load_once(tmp_path, lambda one, least=least: one["outer"].calls > least)
+            assert len(so_far.events()) <= 2 * (1000 + 2) + 5 * 1000
+        done.set()
+        for thread in threads:
+            thread.join()
+    assert calls(scopeline.load(tmp_path)) == {"outer": sum(made), "outer/inner": sum(made)}

@@ -1,0 +1,145 @@
+"""scopeline run and scopeline top."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from scopeline import Profiler, load
+from scopeline._cli.watching import Watcher
+from scopeline._native import Style
+from support.checks import calls
+from support.command import COMMAND, Terminal, error_of, scopeline
+from support.jobs import eventually, load_once, running, table
+from support.native import printed_calls
+
+ARGUMENTS = ["-o", "x y", "--", "-m", "--help", ""]
+
+
+@pytest.mark.parametrize(
+    "how", [["program.py"], ["-m", "program"], ["--", sys.executable, "program.py"]]
+)
+def test_a_program_keeps_its_arguments_streams_and_exit_code(script, tmp_path, how):
+    script("""
+        import json, sys
+        with scope("work"):
+            print(json.dumps([__name__, input(), *sys.argv[1:]]))
+        sys.exit(42)
+    """)
+    env = {**os.environ, "TMPDIR": str(tmp_path)}
+    result = scopeline("run", *how, *ARGUMENTS, cwd=tmp_path, input="typed", returncode=42, env=env)
+    assert json.loads(result.stdout) == ["__main__", "typed", *ARGUMENTS]
+    assert printed_calls(result.stderr) == {"work": 1}
+    assert not list(tmp_path.glob("scopeline-*"))
+
+
+def test_a_reused_folder_prints_this_run_alone(script, tmp_path):
+    program = script("import sys\nwith scope(sys.argv[1]): pass")
+    scopeline("run", "-o", tmp_path / "out", program, "first")
+    twice = f"{sys.executable} {program} second; {sys.executable} {program} second"
+    result = scopeline("run", "-o", tmp_path / "out", "--", "sh", "-c", twice)
+    assert printed_calls(result.stderr) == calls(load(tmp_path / "out")) == {"second": 2}
+
+
+WAITS = """
+    import os, signal, time
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGUSR1, lambda *_: print("handled", flush=True))
+    with scope("waiting"):
+        print(flush=True)
+        print(os.getpid(), flush=True)
+        while True:
+            time.sleep(0.01)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_signals_reach_the_program_and_end_both(script, tmp_path, number):
+    with running(*COMMAND, "run", "-o", tmp_path / "out", script(WAITS), python=False) as job:
+        status = Path("/proc", job.stdout.readline().strip(), "cmdline")
+        job.send_signal(signal.SIGUSR1)
+        assert job.stdout.readline() == "handled\n"
+        job.send_signal(number)
+        errors = job.stderr.read()  # ends once neither has it open
+        assert job.wait() == -number
+    assert ("\nwaiting " in errors) == (number != signal.SIGKILL)
+    assert errors.count("KeyboardInterrupt") == (number == signal.SIGINT)
+    assert not status.exists() or eventually(lambda: not status.exists() or not status.read_text())
+
+
+def test_mistakes(tmp_path):
+    assert "name a script" in error_of("run", returncode=2)
+    assert "from 0.001" in error_of("run", "--interval", "0", "a.py", returncode=2)
+    assert "No such file" in error_of("run", "--", tmp_path / "absent", returncode=127)
+    assert "File exists" in error_of("run", "-o", __file__, "a.py")
+    assert "entered no scope" in scopeline("run", "--", "true").stderr
+    assert "No such file" in error_of("top", tmp_path / "absent")
+    assert "holds no checkpoint" in error_of("top", tmp_path)
+
+
+def test_modules_observes_every_model(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "sitecustomize.py").write_text("print('their own')")
+    (tmp_path / "model.py").write_text(
+        "import sys\n"
+        "assert 'torch' not in sys.modules\n"
+        "import torch\n"
+        "torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU())(torch.ones(2))\n"
+    )
+    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    result = scopeline("run", "-o", tmp_path / "out", "--modules", tmp_path / "model.py", env=env)
+    assert result.stdout == "their own\n" * 2
+    assert [(len(row.parts), row.calls) for row in load(tmp_path / "out").rows()] == [
+        (1, 1),
+        (2, 1),
+        (2, 1),
+    ]
+
+
+def test_rates_are_those_of_the_latest_interval(tmp_path, clock):
+    watcher = Watcher(str(tmp_path))
+
+    def advance(count, nanoseconds):
+        for _ in range(count):
+            clock.call("work", nanoseconds)
+            profiler.step(10)
+        wall = profiler.snapshot().wall_ns
+        load_once(tmp_path, lambda so_far: so_far.wall_ns == wall and so_far["work"].calls == done)
+        eventually(lambda: table(load(tmp_path), "steps", "steps")[0]["steps"] == done)
+        watcher.refresh()
+        return [
+            (row["calls"], row["calls_per_second"], row["mean_ns"]) for row in watcher.table().rows
+        ]
+
+    with Profiler(output=tmp_path, interval=0.05) as profiler:
+        done = 100
+        assert advance(100, 10**6) == [(100, 1000, 10**6)]
+        done = 110
+        assert advance(10, 10**8) == [(110, 10, 10**8)]
+        assert "110 steps, 100ms each, 100.0 samples/s." in watcher.screen(Style(300), None)
+        assert not watcher.is_over
+    watcher.refresh()
+    assert watcher.is_over
+
+
+def test_top_follows_a_job_to_its_end(script, tmp_path):
+    program = script("""
+        import sys
+        with Profiler(output=sys.argv[1], interval=0.02), scope("epoch"):
+            print(flush=True)
+            with scope("stuck\\x1b[2J"):
+                sys.stdin.read()
+    """)
+    terminal = Terminal("top", tmp_path / "out", "--refresh", "0.02")
+    with running(program, tmp_path / "out") as job:
+        while b"MainThread: epoch/stuck\\x1b[2J" not in terminal.shown:
+            assert terminal.read()
+        assert b"open for" in terminal.shown
+        rows = json.loads(scopeline("top", tmp_path / "out", "--format", "json").stdout)["rows"]
+        assert (rows[0]["path"], rows[0]["calls"]) == ("epoch", 0)
+        job.stdin.close()
+        assert "1 finished" in terminal.text()
+    assert terminal.process.returncode == 0

@@ -1,0 +1,200 @@
+"""Many ranks in one profile: who they are, their clocks, and which one is waited for."""
+
+import json
+import re
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+
+import scopeline
+from scopeline import Profiler, scope
+from support.checks import figures, shared_file
+from support.jobs import table
+from support.native import run
+from support.traces import kernel, read_bytes, trace, x
+
+
+@pytest.fixture
+def job(tmp_path, clock, monkeypatch):
+    """Records a rank for each {scope: nanoseconds}, and gives their files."""
+
+    def record(*ranks):
+        before = set(tmp_path.iterdir())
+        monkeypatch.setenv("WORLD_SIZE", str(len(ranks)))
+        for rank, scopes in enumerate(ranks):
+            monkeypatch.setenv("RANK", str(rank))
+            with Profiler(output=tmp_path) as profiler, scope("step"):
+                for name, nanoseconds in scopes.items():
+                    clock.call(name, nanoseconds)
+                profiler.step(4)
+        return sorted(
+            set(tmp_path.iterdir()) - before, key=lambda file: file.name.split("-rank")[1]
+        )
+
+    return record
+
+
+def stragglers(profile):
+    return [(row["rank"], row["path"]) for row in table(profile, "ranks") if row["straggler"]]
+
+
+@pytest.mark.parametrize(
+    ("variables", "rank", "host"),
+    [
+        ({"RANK": "3", "SLURM_PROCID": "0"}, 3, None),
+        ({"SLURM_PROCID": "5", "SLURMD_NODENAME": "node/17"}, 5, "node/17"),
+        ({"OMPI_COMM_WORLD_RANK": "2", "SLURM_PROCID": "0"}, 2, None),
+        ({"PMI_RANK": "9"}, 9, None),
+        ({"RANK": "-1"}, None, None),
+    ],
+)
+def test_launchers(monkeypatch, tmp_path, variables, rank, host):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with Profiler(output=tmp_path), scope("work"):
+        pass
+    profile = scopeline.load(tmp_path)
+    assert profile["work"].rank == rank
+    assert host is None or table(profile, "ranks", "rank")[0]["host"] == host
+
+
+def test_each_scopes_spread(job, tmp_path):
+    job({"a": 10, "b": 7}, {"a": 40}, {"a": 20}, {"a": 35})
+    profile = scopeline.load(tmp_path)
+    assert (profile.wall_ns, profile.warnings) == (112, ())
+    keys = "ranks", "min_ns", "median_ns", "max_ns", "min_rank", "max_rank"
+    spreads = {row["path"]: [row[key] for key in keys] for row in table(profile, "ranks", "scope")}
+    assert spreads["step/a"] == [4, 10, 27.5, 40, 0, 1]
+    assert spreads["step/b"] == [1, 7, 7, 7, 0, 0]
+    assert [row["rank"] for row in table(profile, "steps", "steps")] == [0, 1, 2, 3]
+
+
+WAITS, LOADS = {"load": 100, "all_reduce": 900}, {"load": 950, "all_reduce": 50}
+
+
+@pytest.mark.parametrize(
+    ("ranks", "expected"),
+    [
+        ([WAITS, WAITS, LOADS, WAITS], [(2, "step/load")]),
+        ([WAITS, LOADS], [(1, "step/load")]),
+        ([{"load": 9, "backward": 91}, {"load": 80, "backward": 20}], [(1, "step/load")]),
+        (
+            [{"backward": 90, "barrier": 10}, {"backward": 20, "barrier": 80}],
+            [(0, "step/backward")],
+        ),
+        ([{"a": 10}, {"a": 10}, {"a": 30}], [(2, "step/a")]),
+        ([{"a": 10, "b": 50}, {"a": 50, "b": 10}, {"a": 10, "b": 50}], [(1, "step/a")]),
+        # Ranks that do not wait for each other: a short backward pass is just a fast one.
+        ([{"backward": 20}, {"backward": 90}], [(1, "step/backward")]),
+        ([WAITS, {"load": 110, "all_reduce": 890}, WAITS], []),
+        # One that waits more than the rest is early, not late.
+        ([LOADS, LOADS, WAITS, LOADS], []),
+    ],
+)
+def test_the_straggler_is_the_one_that_others_wait_for(job, ranks, expected):
+    profile = scopeline.load(job(*ranks))
+    assert stragglers(profile) == expected
+    verdict = (
+        f"The straggler is rank {expected[0][0]}." if expected else "stands out as a straggler"
+    )
+    assert verdict in profile.report("ranks")
+
+
+def test_imported_ranks():
+    def rank(number, gemm):
+        work = kernel("gemm", 0, gemm), kernel("ncclDevKernel_AllReduce", gemm, 100 - gemm)
+        return trace(x("step", 0, 100), *work, distributedInfo={"rank": number})
+
+    profile = read_bytes(rank(0, 20), rank(1, 90), rank(2, 21))
+    assert stragglers(profile) == [(1, "gemm")]
+    assert "unknown uncertainty" in profile.report("ranks", width=200)
+
+
+def test_real_kineto_ranks():
+    profile = scopeline.load(shared_file(f"traces/real/kineto_rank{at}.json.gz") for at in (0, 1))
+    totals = [row.total_ns for row in profile.rows(threads=True) if row.path == "ProfilerStep"]
+    (step,) = (row for row in table(profile, "ranks") if row["path"] == "ProfilerStep")
+    assert [step["min_ns"], step["max_ns"]] == sorted(totals)
+
+
+@pytest.mark.parametrize(
+    ("boots", "error", "starts", "uncertainty"),
+    [
+        ("aaaa", 1000, [0, 10, 20, 30], "under 1.00us"),
+        ("aabb", 3 * 10**6, [0, 10, 2000, 2010], "up to 6.00ms"),
+        ("abcd", None, [0, 1000, 2000, 3000], "unknown uncertainty"),
+    ],
+)
+def test_ranks_share_one_clock_of_stated_uncertainty(job, boots, error, starts, uncertainty):
+    files = job(*[{"a": 5}] * 4)
+    for rank, file in enumerate(files):
+        saved = json.loads(file.read_text())
+        saved["scopeline"]["processes"][0] |= {
+            **{"boot": boots[rank], "clock_error_ns": error},
+            **{"unix_start_ns": 10**18 + 1000 * rank, "monotonic_start_ns": 10 * rank},
+        }
+        file.write_text(json.dumps(saved))
+    profile = scopeline.load(files)
+    events = profile.events()
+    assert events["start_ns"][events["path"] == "step"].tolist() == starts
+    assert uncertainty in profile.report("ranks", width=200)
+    assert (uncertainty in profile.report(width=200)) == (boots != "aaaa")
+
+
+def test_a_second_job_in_the_folder_is_kept_apart(job, tmp_path):
+    job({"old": 1}, {"old": 1}, {"old": 1})
+    job({"new": 1}, {"new": 1}, {"new": 1})[1].unlink()
+    profile = scopeline.load(tmp_path)
+    assert figures(profile) == {"step": (2, 2), "step/new": (2, 2)}
+    assert "Left out 3 of its files" in profile.warnings[0]
+    assert profile.warnings[1].endswith("2 of the job's 3 ranks. Missing: 1.")
+
+
+@pytest.mark.parametrize("damage", [b"", b"\0" * 500, 60, 500])
+def test_a_damaged_file_is_named_and_the_rest_are_merged(job, tmp_path, damage):
+    files = job(*[{"a": 1}] * 4)
+    files[2].write_bytes(files[2].read_bytes()[:damage] if isinstance(damage, int) else damage)
+    with ThreadPoolExecutor(2) as threads:
+        for source, executor in (tmp_path, None), (files, None), (files, threads):
+            profile = scopeline.load(source, executor=executor)
+            assert profile["step/a"].calls == 3
+            assert any(re.match(f"Skipped .*{files[2].name}", text) for text in profile.warnings)
+
+
+def same_profile(first, second):
+    views = "timeline", "ranks", "steps"
+    return first.events().tolist() == second.events().tolist() and all(
+        table(first, view) == table(second, view) for view in views
+    )
+
+
+def test_any_executor_gives_the_same_profile(job, tmp_path, monkeypatch):
+    files = job(WAITS, LOADS, WAITS)
+    with ProcessPoolExecutor(1, get_context("spawn")) as executor:
+        assert same_profile(scopeline.load(tmp_path, executor=executor), scopeline.load(tmp_path))
+        monkeypatch.chdir(tmp_path)
+        names = [file.name for file in files] * 100
+        assert scopeline.load(names, executor=executor)["step"].calls == 300
+        with pytest.raises(ValueError, match=r"absent\.json: No such file"):
+            scopeline.load([*files, "absent.json"], executor=executor)
+    with pytest.raises(TypeError, match="Executor"):
+        scopeline.load(files, executor=4)
+
+
+def test_a_dask_cluster(job, tmp_path, script):
+    pytest.importorskip("distributed")
+    job(WAITS, LOADS, WAITS)[0].write_text("{")
+    program = script("""
+        import sys
+        from distributed import Client, LocalCluster
+
+        if __name__ == "__main__":
+            options = dict(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+            with LocalCluster(**options) as cluster, Client(cluster) as client:
+                print(load(sys.argv[1], executor=client.get_executor()).report("ranks"))
+    """)
+    report = run(sys.executable, program, tmp_path).stdout
+    assert report == scopeline.load(tmp_path).report("ranks") + "\n"
+    assert "The straggler is rank 1." in report

@@ -1,0 +1,91 @@
+"""SCOPELINE_OUTPUT records a program that does not know it."""
+
+import os
+import re
+
+import pytest
+
+import scopeline
+from support.checks import calls, run_python
+from support.jobs import table
+from support.native import build, printed_calls, run
+
+GUARDS = """
+    import asyncio, threading
+    from scopeline import Profiler, perf_guard, scope
+
+    def wait():
+        with scope("elsewhere"):
+            started.set()
+            done.wait()
+
+    async def request():
+        with scope("request"):
+            await asyncio.sleep(0)
+            with perf_guard("in a task") as perf:
+                pass
+        print(list(perf.profile))
+
+    async def serve():
+        await asyncio.gather(request(), request())
+
+    started, done = threading.Event(), threading.Event()
+    threading.Thread(target=wait).start()
+    started.wait()
+    for _ in range(3):
+        with scope("outer"), perf_guard("guard") as perf, perf_guard("inner"):
+            with Profiler() as window, scope("work"):
+                pass
+        print(list(perf.profile), perf.profile["guard"].percent, list(window.profile))
+        print(len(perf.profile.events()), perf.profile.warnings, len(perf.profile._data.threads))
+    with scope("outer"), Profiler() as profiler, scope("work"):
+        profiler.reset()
+    print(list(profiler.profile))
+    asyncio.run(serve())
+    done.set()
+"""
+
+
+def test_guards_and_profilers_do_not_notice(tmp_path):
+    plain, recorded = (
+        run_python(GUARDS, env={"SCOPELINE_OUTPUT": str(path)}) for path in ("", tmp_path)
+    )
+    assert recorded.stdout == plain.stdout
+    labels = re.compile(r"^(\S.*?) +([\d+]+) +\d|(^.* Time line)", re.M)
+    assert labels.findall(recorded.stderr) == labels.findall(plain.stderr) != []
+    profile = scopeline.load(tmp_path)
+    assert (profile["outer/guard/inner/work"].calls, profile["elsewhere"].calls) == (3, 1)
+    assert profile.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("source", "env"),
+    [
+        ("import scopeline", {}),
+        ("import scopeline\nwith scopeline.scope('a'): 0", {"SCOPELINE": "0"}),
+    ],
+)
+def test_a_process_that_records_nothing_leaves_nothing(tmp_path, source, env):
+    run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path / "out"), **env})
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_folder_that_cannot_be_made_only_warns():
+    source = "import scopeline\nwith scopeline.scope('a'): print('ran')"
+    result = run_python(source, env={"SCOPELINE_OUTPUT": f"{__file__}/out"})
+    assert result.stdout == "ran\n"
+    (line,) = result.stderr.splitlines()
+    assert "Not a directory" in line
+
+
+def test_cpp_programs(tmp_path):
+    program = build("long_run.cpp", tmp_path / "program")
+    printed = run(program, env={"SCOPELINE_OUTPUT": "unedited"}, cwd=tmp_path).stderr
+    assert printed_calls(printed) == {"guard": 1, "guard/inner": 1}
+    assert calls(scopeline.load(tmp_path / "unedited")) == {
+        **dict.fromkeys(["constructor", "outer", "outer/guard", "outer/guard/inner", "child"], 1),
+        "destructor": 2,
+    }
+    run(program, tmp_path / "steps")
+    (steps,) = table(scopeline.load(tmp_path / "steps"), "steps", "steps")
+    assert (steps["steps"], steps["skipped"], steps["samples"]) == (4, 6, 12)
