@@ -58,7 +58,11 @@ class Cut {
             cut_.warnings.push_back(
                 "Older events had left the buffer, so this time range may lack calls.");
         if (source_.origin) cut_.origin = std::min(*source_.origin + start_, longest_time);
-        for (const Run& run : runs_of(source_)) {
+        std::vector<Run> runs = runs_of(source_);
+        for (const Process& process : source_.processes)  // a wall leaves out skipped steps
+            if (Run& run = runs[process.run]; !process.is_child && run.wall > 0)
+                run.wall = std::max(run.wall, std::min(process.length, longest_time - run.start));
+        for (const Run& run : runs) {
             cut_.runs.push_back(
                 {clipped(run.start), clipped(run.start + run.wall) - clipped(run.start)});
             cut_.wall += cut_.runs.back().wall;

@@ -16,7 +16,10 @@ namespace {
 
 std::atomic<bool> asleep{false}, has_woken{false};
 
+std::atomic<bool> has_had_output{false};
+
 std::vector<SessionRef> sessions_with_output() {
+    if (!has_had_output) return {};  // any other process exits without taking a lock
     std::vector<SessionRef> sessions = open_sessions();
     sessions.erase(std::remove_if(sessions.begin(), sessions.end(),
                                   [](const SessionRef& one) { return !one->options.output; }),
@@ -26,6 +29,7 @@ std::vector<SessionRef> sessions_with_output() {
 
 // Throws std::system_error.
 std::shared_ptr<Output> make_output(const SessionOptions& options, const OutputOptions& output) {
+    has_had_output = true;
     FamilySettings settings{};
     uint64_t id = uint64_t(Deadline::clock::now().time_since_epoch().count()) ^ uint64_t(getpid())
                                                                                     << 40;
@@ -51,6 +55,7 @@ std::shared_ptr<Output> make_output(const SessionOptions& options, const OutputO
 
 // Workers are timed on the host. Only a rank of its own has a GPU as its parent had.
 SessionOptions child_options(std::shared_ptr<Family> family, bool may_have_gpu) {
+    has_had_output = true;
     const FamilySettings& settings = family->settings();
     SessionOptions options;
     options.events = settings.events;
@@ -67,6 +72,27 @@ void start_asleep(const SessionOptions& options) {
     if (has_woken) wake_outputs();  // its paths are warm, and may never come here
 }
 
+void ignore(const char* variable, const char* valid) {
+    write_to_stderr(
+        formatted("scopeline: warning: %s is ignored: it must be %s.\n", variable, valid));
+}
+
+bool device_is_cuda() {
+    const std::string device = environment("SCOPELINE_DEVICE");
+    if (!device.empty() && device != "cpu" && device != "cuda")
+        ignore("SCOPELINE_DEVICE", "cpu or cuda");
+    return device == "cuda";
+}
+
+double chosen_interval() {
+    const std::string text = environment("SCOPELINE_INTERVAL");
+    char* end;
+    const double seconds = std::strtod(text.c_str(), &end);
+    if (!*end && seconds >= shortest_interval && seconds <= longest_interval) return seconds;
+    if (!text.empty()) ignore("SCOPELINE_INTERVAL", "a number of seconds from 0.001 to 1000000");
+    return default_interval;
+}
+
 void record_from_start_up() {
     join_recordings(environment("SCOPELINE_PARENT"));
     const std::string folder = environment("SCOPELINE_OUTPUT");
@@ -78,10 +104,9 @@ void record_from_start_up() {
     }
     SessionOptions options;
     options.background = true;
-    options.gpu = environment("SCOPELINE_DEVICE") == "cuda";
+    options.gpu = device_is_cuda();
     try {
-        const double interval = std::strtod(environment("SCOPELINE_INTERVAL").c_str(), nullptr);
-        options.output = make_output(options, {folder, interval});
+        options.output = make_output(options, {folder, chosen_interval()});
     } catch (const std::system_error& error) {
         return write_to_stderr("scopeline: warning: nothing is recorded into SCOPELINE_OUTPUT: " +
                                error.code().message() + ".\n");
@@ -94,7 +119,7 @@ void record_from_start_up() {
 }
 
 // After the destructors of all that depends on this library, which may have scopes.
-[[gnu::destructor]] void on_exit() {
+[[gnu::destructor]] void on_unload() {
     harmlessly([] { finish_outputs(false); });
 }
 

@@ -17,7 +17,7 @@ _RANKS_NAMED = 8
 @dataclass(frozen=True)
 class Checkpoint:
     path: str
-    process: tuple[str, int]  # host, pid
+    process: tuple[str, int, str]  # host, pid, rank: containers can share the first two
     rank: int | None
     job: str
     world_size: int
@@ -53,6 +53,9 @@ def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
     others = [path for path in paths if path not in known]
     copies = [path for path in others if (saved := _peek(path)) and saved.family in families]
 
+    chosen = [one.path for one in sorted(without_repeats(run), key=_by_rank)]
+    copies += sorted(in_run.difference(chosen))
+
     notes = [f"Skipped {path}: it repeats the checkpoints beside it." for path in copies]
     if earlier := [one for one in every if one.path not in in_run]:
         notes.append(
@@ -61,14 +64,13 @@ def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
             " Name files to read those."
         )
     notes += _missing_ranks(folder, run)
-    chosen = [one.path for one in sorted(without_repeats(run), key=_by_rank)]
     return chosen + [path for path in others if path not in copies], notes
 
 
 def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     """Two recordings of one process at one time hold the same calls. The earlier has them all."""
     kept: list[Checkpoint] = []
-    until: dict[tuple[str, int], int] = {}
+    until: dict[tuple[str, int, str], int] = {}
     for one in run:
         if one.start >= until.get(one.process, 0):
             kept.append(one)
@@ -90,7 +92,7 @@ def _peek(path: str) -> Checkpoint | None:
         start = int(fields["unix_start_ns"])
         return Checkpoint(
             path,
-            (str(fields.get("host")), int(fields["pid"])),
+            (str(fields.get("host")), int(fields["pid"]), str(fields.get("rank"))),
             int(fields["rank"]) if "rank" in fields else None,
             str(fields.get("job", "")),
             int(fields.get("world_size", 0)),

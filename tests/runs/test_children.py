@@ -36,7 +36,7 @@ def test_pools_under_every_start_method(script, tmp_path):
                 with ProcessPoolExecutor(1, context) as executor:
                     list(executor.map(work, range(7)))
             profile = profiler.profile
-            assert counts(profile) == {"main": 1, "main/item": 1, "item": 57}, (method, profile.rows())
+            assert counts(profile) == {"main": 1, "main/item": 1, "item": 57}, method
             assert (profile.warnings, dict(profile.dropped)) == ((), {}), profile.warnings
             assert profile["main"].percent > 80  # children add nothing to the wall
             main, *_ = events = profile.events()

@@ -89,3 +89,22 @@ def test_cpp_programs(tmp_path):
     run(program, tmp_path / "steps")
     (steps,) = table(scopeline.load(tmp_path / "steps"), "steps", "steps")
     assert (steps["steps"], steps["skipped"], steps["samples"]) == (4, 6, 12)
+
+
+def test_bad_settings_are_named_and_the_rest_is_recorded(tmp_path):
+    settings = {"SCOPELINE_INTERVAL": "5s", "SCOPELINE_DEVICE": "tpu"}
+    source = "import scopeline\nwith scopeline.scope('a'): pass"
+    errors = run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path), **settings}).stderr
+    assert all(f"{name} is ignored" in errors for name in settings)
+    assert calls(scopeline.load(tmp_path)) == {"a": 1}
+
+
+def test_switched_off_a_long_run_touches_nothing(tmp_path):
+    source = f"""
+        from scopeline import Profiler, Schedule
+        with Profiler(output={str(tmp_path / "out")!r}, schedule=Schedule(skip=1)) as profiler:
+            profiler.step(3)
+        assert "no steps" in profiler.profile.report("steps")
+    """
+    run_python(source, env={"SCOPELINE": "0"})
+    assert os.listdir(tmp_path) == []

@@ -85,6 +85,8 @@ def test_a_stall_keeps_its_events_after_the_ring_has_moved_on(clock, tmp_path, s
     assert len(set(map(tuple, events.tolist()))) == len(events) <= 16 + 5 * 2 * 3
     assert len(events) + profile.dropped["events"] == 2 * profile["step"].calls
     assert table(profile, "steps") == table(profiler.profile, "steps")
+    late = scopeline.Profile(profile._data.between(710, 710 + 10**6))
+    assert (late.wall_ns, late["step/load"].total_ns) == (10**6, 10**6)
     marks = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
     assert {"name": "slow step 71: 1.00ms", "ts": 0.71}.items() <= next(
         mark for mark in marks if mark["ph"] == "i"
