@@ -23,6 +23,7 @@ class Result:
     aim: float | None = None
     detail: str = ""
     higher_is_better: bool = False
+    digits: int = 3
 
     @property
     def met(self) -> bool:
@@ -32,7 +33,7 @@ class Result:
 
     def as_row(self) -> str:
         def figure(value: float | None) -> str:
-            return "" if value is None else f"{float(f'{value:.3g}'):g}{self.unit}"
+            return "" if value is None else f"{float(f'{value:.{self.digits}g}'):g}{self.unit}"
 
         measured = f"**{figure(self.value)}**" + ("" if self.met else " (missed)")
         cells = self.what, measured, figure(self.limit), figure(self.aim), self.detail

@@ -1,8 +1,13 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from scopeline import Profiler, scope
 from support.clock import ManualClock
+
+# Beside other tests, idle OpenMP threads spin and slow everything down.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",

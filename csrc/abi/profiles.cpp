@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "abi/memory_stats.hpp"
 #include "profile/save.hpp"
 #include "profile/timeline.hpp"
 #include "runtime/harmless.hpp"
@@ -92,8 +93,9 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
     scopeline_options options = SCOPELINE_DEFAULT_OPTIONS;
     if (given) std::memcpy(&options, given, std::min(given->size, sizeof options));
     return harmlessly([&] {
-        return new scopeline_profiler{start_session(
-            {std::min(options.events, limits::events), options.cuda != 0, options.nvtx != 0})};
+        return new scopeline_profiler{
+            start_session({std::min(options.events, limits::events), options.cuda != 0,
+                           options.nvtx != 0, options.shapes != 0, options.memory != 0})};
     });
 }
 
@@ -146,6 +148,17 @@ uint64_t scopeline_dropped(const scopeline_profile* profile, const char* cause) 
 const char* scopeline_report(const scopeline_profile* profile) {
     const char* text = profile ? harmlessly([&] { return profile->report(); }) : nullptr;
     return text ? text : "";
+}
+
+scopeline_memory* scopeline_memory_stats(const scopeline_profile* profile, size_t* count) {
+    if (!count) return nullptr;
+    *count = 0;
+    return profile ? harmlessly([&] { return packed_memory_stats(*profile->profile, *count); })
+                   : nullptr;
+}
+
+void scopeline_memory_stats_free(scopeline_memory* stats) {
+    harmlessly([&] { std::free(stats); });
 }
 
 int scopeline_save(const scopeline_profile* profile, const char* path) {

@@ -7,6 +7,13 @@
 namespace scopeline::detail {
 namespace {
 
+bool needs_stream(const SuspendedCall& call) {
+    return std::any_of(call.frames.begin(), call.frames.end(), [](const SuspendedFrame& saved) {
+        return (saved.frame.marked || scopeline_private_thread->detours) &&
+               runtime->needs_stream(saved.target.device);
+    });
+}
+
 class GeneratorCall {
   public:
     explicit GeneratorCall(nb::handle guard)
@@ -14,48 +21,43 @@ class GeneratorCall {
 
     void resume() {
         if (!runtime || (recording_number() == 0 && !site_.options.starts_recording)) return;
-        PythonThread* thread = PythonThread::current();
-        Target current;
-        if (needs_stream() && !find_current_stream(current)) throw nb::python_error();
-        if (!runtime->resume_call(suspended_, current))
-            checked(enter_as(site_, owner()));
-        else if (thread)
-            thread->note_place();
+        if (!resume_scopes(suspended_)) checked(enter_as(site_, owner_at(this)));
     }
 
-    void suspend() {
-        if (recording_number() == 0) {
-            suspended_ = {};
-            return;
-        }
-        PythonThread* thread = PythonThread::current();
-        runtime->suspend_call(suspended_, owner());
-        if (thread) thread->note_place();
-        release_finished_streams();
-    }
+    void suspend() { suspend_scopes(suspended_, owner_at(this)); }
 
     nb::object finish() {
         if (!suspended_.frames.empty() && recording_number() != 0) resume();
-        return checked(exit_as(site_, owner()));
+        return checked(exit_as(site_, owner_at(this)));
     }
 
   private:
-    bool needs_stream() const {
-        const auto& frames = suspended_.frames;
-        return std::any_of(frames.begin(), frames.end(), [](const SuspendedFrame& saved) {
-            return (saved.frame.marked || scopeline_private_thread->detours) &&
-                   runtime->needs_stream(saved.target.device);
-        });
-    }
-
-    Owner owner() const { return reinterpret_cast<Owner>(this) | token_bit; }
-
     nb::object guard_;
     Site& site_;
     SuspendedCall suspended_;
 };
 
 }  // namespace
+
+void suspend_scopes(SuspendedCall& call, Owner owner) {
+    if (recording_number() == 0) {
+        call = {};
+        return;
+    }
+    PythonThread* thread = PythonThread::current();
+    runtime->suspend_call(call, owner);
+    if (thread) thread->note_place();
+    release_finished_streams();
+}
+
+bool resume_scopes(SuspendedCall& call) {
+    PythonThread* thread = PythonThread::current();
+    Target current;
+    if (needs_stream(call) && !find_current_stream(current)) throw nb::python_error();
+    if (!runtime->resume_call(call, current)) return false;
+    if (thread) thread->note_place();
+    return true;
+}
 
 void bind_generator_call(nb::module_& module) {
     nb::class_<GeneratorCall>(module, "GeneratorCall")

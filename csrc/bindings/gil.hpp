@@ -26,6 +26,10 @@ PyObject* call_python(PyObject* function, Objects*... arguments) {
         [&] { return PyObject_Vectorcall(function, values, sizeof...(arguments), nullptr); });
 }
 
+inline PyObject* call_python_with(PyObject* function, PyObject* arguments, PyObject* keywords) {
+    return hanging_at_shutdown([&] { return PyObject_Call(function, arguments, keywords); });
+}
+
 template <class Action>
 auto without_gil(Action action) {
     struct Released {

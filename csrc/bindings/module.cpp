@@ -1,9 +1,13 @@
 #include <nanobind/stl/string_view.h>
 
+#include "bindings/backward_hooks.hpp"
 #include "bindings/factories.hpp"
 #include "bindings/generator_call.hpp"
 #include "bindings/guard.hpp"
 #include "bindings/hooks.hpp"
+#include "bindings/modules.hpp"
+#include "bindings/operator_calls.hpp"
+#include "bindings/operator_data.hpp"
 #include "bindings/profile_data.hpp"
 #include "bindings/profile_files.hpp"
 #include "bindings/python_thread.hpp"
@@ -74,7 +78,11 @@ NB_MODULE(_native, module) {
     bind_guard_type(module);
     bind_factories(module);
     bind_generator_call(module);
+    bind_operator_calls(module);
+    bind_modules(module);
+    bind_backward_hooks(module);
     bind_profile_data(module);
+    bind_operator_data(module);
     bind_profile_files(module);
     bind_text_layout(module);
     bind_sessions(module);

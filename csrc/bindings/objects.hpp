@@ -26,6 +26,13 @@ inline nb::object to_str(std::string_view bytes) {
     return checked(PyUnicode_DecodeUTF8(bytes.data(), Py_ssize_t(bytes.size()), "surrogatepass"));
 }
 
+template <class Items, class Convert>
+nb::list list_of(const Items& items, Convert convert) {
+    nb::list list;
+    for (const auto& item : items) list.append(convert(item));
+    return list;
+}
+
 template <class Pointer>
 PyType_Slot slot(int id, Pointer pointer) {
     return {id, reinterpret_cast<void*>(pointer)};

@@ -73,13 +73,6 @@ nb::list rows_of(const ProfileData& data, const Query& query) {
     return rows;
 }
 
-template <class Items, class Convert>
-nb::list list_of(const Items& items, Convert convert) {
-    nb::list list;
-    for (const auto& item : items) list.append(convert(item));
-    return list;
-}
-
 void bind_query(nb::module_& module) {
     // Plain numbers: nanobind's enums would import the enum module, which doubles our import time.
     nb::class_<Query>(module, "Query")

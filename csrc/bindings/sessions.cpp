@@ -96,11 +96,12 @@ void bind_sessions(nb::module_& module) {
     nb::class_<SessionBox>(module, "Session")
         .def(
             "__init__",
-            [](SessionBox* self, size_t events, bool gpu, bool nvtx) {
+            [](SessionBox* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory) {
                 new (self)
-                    SessionBox{runtime ? runtime->start_session({events, gpu, nvtx}) : nullptr};
+                    SessionBox{runtime ? runtime->start_session({events, gpu, nvtx, shapes, memory})
+                                       : nullptr};
             },
-            "events"_a, "gpu"_a, "nvtx"_a)
+            "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a)
         .def("reset",
              [](SessionBox& self) {
                  if (self.session) runtime->reset_session(*self.session);

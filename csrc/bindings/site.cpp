@@ -181,6 +181,7 @@ void destroy_site(PyObject* self) {
     Py_DECREF(site.bytes);
     Py_DECREF(site.text);
     Py_XDECREF(site.options.stream);
+    Py_XDECREF(site.options.category);
     free_instance(self);
 }
 
@@ -205,12 +206,14 @@ Site* make_site(PyObject* text, const SiteOptions& options) {
     site->enter = options.device == Device::cuda ? on_gpu_entry
                   : options.starts_recording     ? on_guard_entry
                                                  : on_scope_entry;
-    site->name = name_from(view, Language::python);
+    site->name = name_from(view, Language::python,
+                           options.category ? PyBytes_AS_STRING(options.category) : "");
     site->bytes = bytes.release().ptr();
     site->text = Py_NewRef(text);
     site->options = options;
     site->creator = PyThread_get_thread_ident();
     Py_XINCREF(options.stream);
+    Py_XINCREF(options.category);
     return site;
 }
 
@@ -236,9 +239,15 @@ PyObject* enter_as(Site& site, Owner owner) {
     return enter_slowly(site, owner) ? Py_NewRef(Py_None) : nullptr;
 }
 
-PyObject* exit_as(Site& site, Owner owner) {
+PyObject* exit_as(Site& site, Owner owner, Ticks end) {
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, 0, owner, Way::generator_call);
+    return exit_slowly(site, end, owner, Way::generator_call);
+}
+
+Interest current_interest() {
+    if (is_off(*scopeline_private_thread)) return Interest::off;
+    PythonThread::current();
+    return scopeline_private_thread->describes ? Interest::described : Interest::timed;
 }
 
 }  // namespace scopeline::detail

@@ -11,6 +11,7 @@ struct SiteOptions {
     Device device;
     PyObject* stream = nullptr;  // as the user gave it
     cuda::StreamChoice choice{};
+    PyObject* category = nullptr;  // bytes
 };
 
 // Calling a site enters its scope, so it serves as the guard's bound __enter__.
@@ -33,9 +34,20 @@ PyObject* make_exit(Site& site);
 // For __exit__ called on the type, as ExitStack does.
 PyObject* exit_unbound(Site& site);
 
+// A token that no other open call has, as long as the object lives.
+template <class T>
+Owner owner_at(const T* address) {
+    static_assert(alignof(T) > token_bit);
+    return reinterpret_cast<Owner>(address) | token_bit;
+}
+
 // A decorated generator's call is owned by a token, not by a frame. Both return None, or null if an
 // interrupt came while they ran Python code.
 PyObject* enter_as(Site& site, Owner owner);
-PyObject* exit_as(Site& site, Owner owner);
+PyObject* exit_as(Site& site, Owner owner, Ticks end = 0);
+
+// Whether a scope entered now would be recorded, and if so, whether a session wants it described.
+enum class Interest { off, timed, described };
+Interest current_interest();
 
 }  // namespace scopeline::detail

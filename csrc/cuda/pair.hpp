@@ -27,6 +27,7 @@ struct Subject {
     uint32_t node_index = 0, track = 0;
     Ticks host_start = 0, host_end = 0;
     uint64_t start_order = 0, end_order = 0;  // among the thread's records
+    uint64_t inputs_key = 0;                  // 0 unless the call was described
 };
 
 // Of the end event, on the host's clock.

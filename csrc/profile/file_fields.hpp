@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "profile/operator_fields.hpp"
 #include "profile/profile.hpp"
 
 namespace scopeline::detail {
@@ -46,9 +47,12 @@ void for_each_field(Field field) {
         field("categories", &T::categories);
         field("paths", &T::paths);
         field("entries", &T::entries);
+        field("details", &T::details);
         field("steps", &T::steps);
         field("counters", &T::counters);
         field("devices", &T::devices);
+    } else if constexpr (is_operator_record<T>) {
+        for_each_operator_field<T>(field);
     } else if constexpr (std::is_same_v<T, FileLayout>) {
         field("shift_ns", &T::shift);
         field("lanes", &T::lanes);

@@ -57,7 +57,7 @@ class HeaderWriter {
         out_ += '[';
         for (const T& item : items) {
             separate();
-            if (!std::is_same_v<T, Histogram::value_type>) out_ += '\n';
+            if (!is_one_of<T, Histogram::value_type, int64_t>) out_ += '\n';
             value(item);
         }
         out_ += ']';

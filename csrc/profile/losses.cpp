@@ -1,5 +1,6 @@
 #include "profile/losses.hpp"
 
+#include "profile/roles.hpp"
 #include "profile/text.hpp"
 
 namespace scopeline::detail {
@@ -42,7 +43,12 @@ constexpr Wording wordings[loss_kinds] = {
     {"gpu_paths", "call", "got no GPU time, past the limit on distinct paths."},
     {"gpu_unplaced", "GPU span",
      "could not be placed on the host's clock. The statistics still count every call."},
+    {"operators", "call", "went undescribed, past the limit on distinct operators."},
+    {"shapes", "call", "went to (other) in the ops view, past the limit on distinct shapes."},
+    {"operator_calls", "older call", "left the buffer of described calls."},
 };
+
+bool left_a_buffer(Loss loss) { return loss == Loss::events || loss == Loss::operator_calls; }
 
 std::optional<std::string> sentence(const Profile& profile, const Wording& wording) {
     const auto counter = profile.dropped.find(wording.key);
@@ -66,8 +72,13 @@ std::vector<std::string> warnings_of(const Profile& profile) {
     std::vector<std::string> warnings = profile.warnings;
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         if (auto text = sentence(profile, wordings[loss]);
-            text && Loss(loss) != Loss::events && !wordings[loss].needs_reason)
+            text && !left_a_buffer(Loss(loss)) && !wordings[loss].needs_reason)
             warnings.push_back(*text);
+    for (const std::string& category : profile.categories)
+        if (category == roles::compiled)
+            warnings.emplace_back(
+                "Scopes and modules inside torch.compile's graphs were not timed. Each (compiled) "
+                "row is a graph as a whole.");
     return warnings;
 }
 

@@ -29,6 +29,9 @@ enum class Loss {
     gpu_unfinished,
     gpu_paths,
     gpu_unplaced,
+    operators,
+    shapes,
+    operator_calls,
     end
 };
 

@@ -22,12 +22,6 @@ std::optional<int64_t> shared_origin(const std::vector<Profile>& profiles) {
     return origin;
 }
 
-uint32_t position_adding(std::vector<std::string>& items, const std::string& item) {
-    const auto at = uint32_t(std::find(items.begin(), items.end(), item) - items.begin());
-    if (at == items.size()) items.push_back(item);
-    return at;
-}
-
 void append(Profile& whole, Profile part, int64_t shift) {
     const auto threads = uint32_t(whole.threads.size()), streams = uint32_t(whole.streams.size()),
                runs = uint32_t(whole.runs.size());
@@ -41,14 +35,11 @@ void append(Profile& whole, Profile part, int64_t shift) {
         whole.runs.push_back({shifted(run.start, run.wall), run.wall});
     add_time(whole.wall, part.wall);
 
-    std::vector<uint32_t> paths, categories;
-    for (uint32_t path = 0; path < part.paths.size(); ++path) {
-        const uint32_t parent = part.paths.parent(path);
-        paths.push_back(
-            whole.paths.intern(parent == none ? none : paths[parent], part.paths.name(path)));
-    }
+    const std::vector<uint32_t> paths = whole.paths.intern_all(part.paths);
+    whole.details.append(std::move(part.details), paths, threads, shift);
+    std::vector<uint32_t> categories;
     for (const std::string& category : part.categories)
-        categories.push_back(position_adding(whole.categories, category));
+        categories.push_back(category_number(whole, category));
     for (Stream& stream : part.streams) whole.streams.push_back(std::move(stream));
     for (Thread& thread : part.threads) {
         thread.run += runs;
@@ -124,6 +115,11 @@ void check_sums(const Profile& profile) {
         const Measure& measure = entry.measure;
         add_time(host, largest(measure));
         add_time(gpu, largest(measure.gpu));
+    }
+    host = gpu = 0;
+    for (const ShapeEntry& entry : profile.details.shapes) {
+        add_time(host, entry.host.total);
+        add_time(gpu, entry.gpu.total);
     }
 }
 

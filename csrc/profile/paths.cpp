@@ -16,6 +16,15 @@ uint32_t Paths::intern(uint32_t parent, const std::string& name) {
     return size() - 1;
 }
 
+std::vector<uint32_t> Paths::intern_all(const Paths& other) {
+    std::vector<uint32_t> numbers;
+    for (uint32_t path = 0; path < other.size(); ++path) {
+        const uint32_t above = other.parent(path);
+        numbers.push_back(intern(above == none ? none : numbers[above], other.name(path)));
+    }
+    return numbers;
+}
+
 uint32_t Paths::find(uint32_t parent, const std::string& name) const {
     const auto named = name_ids_.find(name);
     if (named == name_ids_.end()) return none;

@@ -15,6 +15,8 @@ constexpr std::string_view overflow_name = "(other)";
 class Paths {
   public:
     uint32_t intern(uint32_t parent, const std::string& name);
+    // Returns the number here of each of the other's paths.
+    std::vector<uint32_t> intern_all(const Paths& other);
     uint32_t find(uint32_t parent, const std::string& name) const;
 
     uint32_t size() const { return uint32_t(links_.size()); }

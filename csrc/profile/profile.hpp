@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "profile/distribution.hpp"
+#include "profile/operators.hpp"
 #include "profile/paths.hpp"
 
 namespace scopeline::detail {
@@ -127,6 +128,7 @@ struct Profile {
     std::vector<Stream> streams;
     std::vector<Entry> entries;
     std::vector<Event> events;
+    OperatorDetails details;
     std::map<std::string, uint64_t> dropped;  // no counter is zero
     std::vector<std::string> warnings;
 
@@ -137,6 +139,14 @@ struct Profile {
     std::vector<CounterSeries> counters;
     std::vector<DeviceUsage> devices;  // empty where the events tell: use device_usage()
 };
+
+// Its position in the profile's categories, to which it is added if it is new.
+inline uint32_t category_number(Profile& profile, std::string_view category) {
+    std::vector<std::string>& known = profile.categories;
+    const auto at = uint32_t(std::find(known.begin(), known.end(), category) - known.begin());
+    if (at == known.size()) known.emplace_back(category);
+    return at;
+}
 
 inline std::vector<Run> runs_of(const Profile& profile) {
     return profile.runs.empty() ? std::vector<Run>{{0, profile.wall}} : profile.runs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/operator_rows.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -24,6 +25,7 @@ class Cut {
             cut_.warnings.push_back(
                 "A time range keeps the kernels, but not which operator launched them, so "
                 "operators have no GPU time here.");
+        keep_operator_calls();
         for (const Step& step : source_.steps)
             if (step.start >= start_ && step.start + step.duration <= end_)
                 cut_.steps.push_back({step.number, step.start - start_, step.duration, step.rank});
@@ -63,6 +65,22 @@ class Cut {
                 {clipped(run.start), clipped(run.start + run.wall) - clipped(run.start)});
             cut_.wall += cut_.runs.back().wall;
         }
+    }
+
+    // Sizes are maxima over the whole recording, so a range has none.
+    void keep_operator_calls() {
+        OperatorDetails& details = cut_.details;
+        for (OperatorCall call : source_.details.calls) {
+            if (call.start < start_ || call.start + call.duration > end_) continue;
+            call.start -= start_;
+            details.calls.push_back(call);
+            details.shapes.push_back({call.owner, call.description});
+            details.shapes.back().host.add(call.duration);
+        }
+        if (details.calls.empty()) return;
+        details.operators = source_.details.operators;
+        details.descriptions = source_.details.descriptions;
+        details.shapes = shape_rows(cut_);
     }
 
     // Nesting goes by the whole spans: clipping can make overlapping siblings look nested.

@@ -30,6 +30,7 @@ std::string_view ProfileWriter::next() {
 // The statistics come first, so that a file that is cut short keeps them.
 void ProfileWriter::begin() {
     categories_.emplace(profile_);
+    details_.emplace(profile_);
     events_ = profile_.events;
     sort_by_stack(events_);
     plan_ = plan_lanes(events_);
@@ -99,6 +100,7 @@ void ProfileWriter::append_slice(const Event& event, uint32_t lane) {
         append_number(out_, uint32_t{event.track});
     }
     if (event.open) out_ += R"(,"sl_open":true)";
+    details_->append(out_, event);
     out_ += '}';
 }
 

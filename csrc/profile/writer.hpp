@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "profile/lanes.hpp"
+#include "profile/slice_details.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -28,6 +29,7 @@ class ProfileWriter {
     std::string out_;
     std::vector<Event> events_;
     std::optional<EventCategories> categories_;
+    std::optional<SliceDetails> details_;
     LanePlan plan_;
     int64_t shift_ = 0;
     std::map<std::tuple<uint32_t, uint32_t, std::string>, uint32_t> process_ids_;

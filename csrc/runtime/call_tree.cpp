@@ -22,19 +22,22 @@ CallTree::CallTree(ChildTable& table) : table_(table) {
 
 Node& CallTree::child(Node& parent, const Name& name) {
     if (Node* known = table_.find(&parent, name.id)) return *known;
+    const size_t bytes = name.text.size() + name.category.size();
     if (parent.depth >= limits::depth || paths_ >= limits::paths ||
-        name.text.size() > limits::name_bytes - name_bytes_)
+        bytes > limits::name_bytes - name_bytes_)
         return overflow(parent);
 
     if (paths_ * slots_per_path >= slots_.size() && slots_.size() < most_slots)
         rehash(2 * slots_.size());
-    char* copy = other_memory_.make<char>(name.text.size());
-    name.text.copy(copy, name.text.size());
-    Node& node =
-        add(&parent, Node::Kind::scope, {name.id, {copy, name.text.size()}, name.language});
+    const auto copy_of = [&](std::string_view text) {
+        char* copy = other_memory_.make<char>(text.size());
+        return std::string_view(copy, text.copy(copy, text.size()));
+    };
+    Node& node = add(&parent, Node::Kind::scope,
+                     {name.id, copy_of(name.text), name.language, copy_of(name.category)});
     node.next_in_slot = std::exchange(table_.slot(&parent, name.id), &node);
     ++paths_;
-    name_bytes_ += name.text.size();
+    name_bytes_ += bytes;
     return node;
 }
 
@@ -86,6 +89,7 @@ Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
     node.language = name.language;
     node.depth = uint16_t(parent ? parent->depth + (kind != Node::Kind::floor) : 0);
     node.name = name.text;
+    node.category = name.category;
     node.older = newest_;
     newest_.release(&node);
     return node;

@@ -65,6 +65,10 @@ void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
     measure.finished.add(pair.duration);
     measure.total += pair.duration;
     measure.self += std::max<int64_t>(pair.duration - pair.children, 0);
+    const std::pair shape(contents_.slots[slot].path, call.inputs_key);
+    if (call.inputs_key &&
+        (contents_.by_shape.size() < limits::shapes || contents_.by_shape.count(shape)))
+        contents_.by_shape[shape].add(pair.duration);
 
     const uint32_t stream = stream_number(pair);
     if (most_spans_ == 0) return;
@@ -84,20 +88,14 @@ uint32_t GpuTable::slot_for(const cuda::Subject& call) {
         const auto known = contents_.slots_by_node.find(key);
         if (known != contents_.slots_by_node.end()) return known->second;
         if (contents_.slots.size() >= limit) return none;
-        contents_.slots.push_back({serial, path_of(*call.node)});
+        contents_.slots.push_back(
+            {serial, intern_path(contents_.paths, *call.node), as_text(call.node->category)});
         return contents_.slots_by_node[key] = uint32_t(contents_.slots.size() - 1);
     };
     const uint32_t slot = slot_at(call.serial, call.node_index, limits::finished_entries);
     if (slot != none || contents_.paths.size() >= limits::finished_paths) return slot;
     // So many threads have come and gone that the profile merges them anyway.
-    return slot_at(0, path_of(*call.node), 2 * limits::finished_entries);
-}
-
-uint32_t GpuTable::path_of(const Node& node) {
-    if (!node.parent) return none;
-    const uint32_t parent = path_of(*node.parent);
-    return node.kind == Node::Kind::floor ? parent
-                                          : contents_.paths.intern(parent, as_text(node.name));
+    return slot_at(0, intern_path(contents_.paths, *call.node), 2 * limits::finished_entries);
 }
 
 uint32_t GpuTable::stream_number(const cuda::Pair& pair) {
@@ -152,8 +150,8 @@ std::vector<Event> GpuTable::placed(const Contents& contents, const TimeScale& s
     return events;
 }
 
-void GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
-                      const TimeScale& scale, bool final) const {
+GpuTimesByShape GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
+                                 const TimeScale& scale, bool final) const {
     std::unique_lock lock(mutex_);
     const Contents contents = contents_;
     lock.unlock();
@@ -162,22 +160,13 @@ void GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
     if (final)
         count_loss(profile, Loss::gpu_unfinished,
                    contents.last - contents.first - contents.delivered);
-    if (profile.threads.empty()) return;
+    if (profile.threads.empty()) return {};
 
-    std::vector<uint32_t> paths(contents.paths.size());
-    for (uint32_t path = 0; path < paths.size(); ++path) {
-        const uint32_t parent = contents.paths.parent(path);
-        paths[path] =
-            profile.paths.intern(parent == none ? none : paths[parent], contents.paths.name(path));
-    }
-    // Serials ascend, and the last thread stands for those that were merged.
-    const auto thread_of = [&](const Slot& slot) {
-        const auto at = std::lower_bound(serials.begin(), serials.end(), slot.serial);
-        const bool apart = at != serials.end() && *at == slot.serial;
-        return uint32_t(apart ? size_t(at - serials.begin()) : serials.size() - 1);
-    };
+    const std::vector<uint32_t> paths = profile.paths.intern_all(contents.paths);
     for (const Slot& slot : contents.slots) {
-        profile.entries.push_back({paths[slot.path], thread_of(slot), {}});
+        profile.entries.push_back({paths[slot.path], thread_with(serials, slot.serial), {}});
+        if (!slot.category.empty())
+            profile.entries.back().category = category_number(profile, slot.category);
         profile.entries.back().measure.gpu = slot.measure;
     }
     profile.streams = contents.streams;
@@ -185,10 +174,14 @@ void GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
     for (Event event : placed(contents, scale)) {
         const Slot& slot = contents.slots[event.path];
         event.path = paths[slot.path];
-        event.thread = thread_of(slot);
+        event.thread = thread_with(serials, slot.serial);
         event.track = tracks.emplace(uint32_t{event.track}, uint32_t(tracks.size())).first->second;
         profile.events.push_back(event);
     }
+    GpuTimesByShape by_shape;
+    for (const auto& [key, times] : contents.by_shape)
+        by_shape[{paths[key.first], key.second}] = times;
+    return by_shape;
 }
 
 }  // namespace scopeline::detail

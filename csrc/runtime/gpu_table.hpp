@@ -11,6 +11,9 @@
 
 namespace scopeline::detail {
 
+// By a path and the key of the inputs of a described call.
+using GpuTimesByShape = std::map<std::pair<uint32_t, uint64_t>, CallTimes>;
+
 class GpuTable final : public cuda::Sink {
   public:
     explicit GpuTable(size_t events) : most_spans_(events) {}
@@ -24,14 +27,15 @@ class GpuTable final : public cuda::Sink {
     bool awaits_pairs() const override;
 
     // `serials` has that of each thread of the profile. If `final`, what is pending counts as lost.
-    void add_to(Profile& profile, const std::vector<uint64_t>& serials, const TimeScale& scale,
-                bool final) const;
+    GpuTimesByShape add_to(Profile& profile, const std::vector<uint64_t>& serials,
+                           const TimeScale& scale, bool final) const;
     bool is_empty() const;
 
   private:
     struct Slot {
         uint64_t serial;
         uint32_t path;
+        std::string category;
         GpuMeasure measure{};
     };
 
@@ -52,12 +56,12 @@ class GpuTable final : public cuda::Sink {
         std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
         std::vector<Stream> streams;
         std::deque<Span> spans;
+        GpuTimesByShape by_shape;
         Losses losses{};
     };
 
     void add(const cuda::Pair& pair, Ticks seen);
     uint32_t slot_for(const cuda::Subject& subject);
-    uint32_t path_of(const Node& node);
     uint32_t stream_number(const cuda::Pair& pair);
     static std::vector<Event> placed(const Contents& contents, const TimeScale& scale);
 

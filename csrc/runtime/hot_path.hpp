@@ -72,7 +72,8 @@ struct HotState {
     Relaxed<uint64_t> track;  // shifted into place for Span::place
     Owner token_salt = 0;
 
-    bool detours = false;  // Python scopes must ask the runtime: they may have GPU or NVTX work
+    bool detours = false;    // Python scopes must ask the runtime: they may have GPU or NVTX work
+    bool describes = false;  // a session wants operators' shapes or sizes
     Node* floor = nullptr;
     Relaxed<Host*> host;
     uint64_t serial = 0;  // of this thread in this recording; never reused

@@ -33,6 +33,7 @@ struct Lifecycle {
             settings.events = std::max(settings.events, session->options.events);
             settings.gpu = settings.gpu || session->options.gpu;
             settings.nvtx = settings.nvtx || session->options.nvtx;
+            if (session->operators) settings.operator_tables.push_back(session->operators);
             if (auto start = session->window_start()) settings.window_starts.push_back(*start);
         }
         if (open.empty()) settings = {};
@@ -71,6 +72,7 @@ struct Lifecycle {
         if (last) publish();
         if (last && !end) end = now();
         session.gpu->close();
+        if (session.operators) session.operators->close();
         harmlessly([&] { session.stopped = session.collect(logs, reset, end, last); });
         if (!last) return publish();
         for (const auto& log : logs) log->events.release_pages();

@@ -20,6 +20,12 @@ constexpr size_t finished_paths = 150'000;
 constexpr size_t finished_name_bytes = 32 << 20;
 constexpr size_t finished_events = 1 << 20;
 
+// For each session with shapes=True.
+constexpr size_t shapes = 65'536;
+constexpr size_t described_items = 64;  // inputs, arguments or outputs of one call
+constexpr size_t described_dims = 64;
+constexpr size_t described_bytes = 256;  // of one text
+
 constexpr size_t gpu_pairs = 16'384;  // for each context
 constexpr size_t gpu_streams = 4096;
 constexpr std::chrono::seconds gpu_wait{10};

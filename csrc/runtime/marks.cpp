@@ -59,9 +59,9 @@ void Marks::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) {
     Mark& mark = marks_.back();
     if (mark.pair && !end) log.count(Loss::gpu_partial);
     if (mark.pair && end) {
-        const cuda::Skip skip = mark.pair.end({log.shared_from_this(), &node, log.serial,
-                                               node.index, uint32_t(log.track >> 32), mark.opened,
-                                               *end, mark.start_order, ++log.gpu_records});
+        const cuda::Skip skip = mark.pair.end(
+            {log.shared_from_this(), &node, log.serial, node.index, uint32_t(log.track >> 32),
+             mark.opened, *end, mark.start_order, ++log.gpu_records, mark.inputs_key});
         if (skip != cuda::Skip::no) log.count(loss_for(skip));
     }
     marks_.pop_back();

@@ -19,6 +19,8 @@ class Marks {
 
     void note_start(Ticks start) { marks_.back().opened = start; }
 
+    void note_inputs(uint64_t key) { marks_.back().inputs_key = key; }
+
     // For the latest open(). Without `end`, the call was broken off and its GPU time is unknown.
     void close(ThreadLog& log, const Node& node, std::optional<Ticks> end);
     void clear() { marks_.clear(); }
@@ -37,6 +39,7 @@ class Marks {
         size_t giver;      // the mark that was given a stream, or `none`
         Ticks opened = 0;  // unlike the call's start, a reset leaves it
         uint64_t start_order = 0;
+        uint64_t inputs_key = 0;
         cuda::OpenPair pair{};
         nvtx::Range range{};
     };

@@ -25,11 +25,14 @@ struct Name {
     uint64_t id;
     std::string_view text;
     Language language;
+    std::string_view category{};  // see profile/roles.hpp
 };
 
-inline Name name_from(std::string_view text, Language language) {
-    const uint64_t hash = std::hash<std::string_view>{}(text) ^ uint64_t(language);
-    return {hash | uint64_t{1} << 63, text, language};
+inline Name name_from(std::string_view text, Language language, std::string_view category = {}) {
+    const std::hash<std::string_view> hash_of;
+    const uint64_t hash =
+        (hash_of(text) ^ uint64_t(language)) + (category.empty() ? 0 : 3 * hash_of(category));
+    return {hash | uint64_t{1} << 63, text, language, category};
 }
 
 // Tells calls of one name apart: the address of a Python frame, or a token.
@@ -98,7 +101,7 @@ struct alignas(64) Node {
     Kind kind = Kind::scope;
     Language language = Language::native;
     uint16_t depth = 0;
-    std::string_view name;
+    std::string_view name, category;
     const Node* older = nullptr;
     Node* overflow = nullptr;
     Node* task_floor = nullptr;

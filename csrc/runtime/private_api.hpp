@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/cost.hpp"
+#include "runtime/described_call.hpp"
 #include "runtime/guard_report.hpp"
 #include "runtime/scopes.hpp"
 #include "runtime/this_thread.hpp"
@@ -23,6 +24,10 @@ inline void set_gpu_wait(int milliseconds) {
     ITEM(exit_scope)                      \
     ITEM(suspend_call)                    \
     ITEM(resume_call)                     \
+    ITEM(begin_described)                 \
+    ITEM(end_described)                   \
+    ITEM(note_described)                  \
+    ITEM(share_description)               \
     ITEM(sync_thread)                     \
     ITEM(switch_task)                     \
     ITEM(drop_task)                       \

@@ -62,6 +62,19 @@ bool is_empty(const Measure& measure) {
 
 }  // namespace
 
+uint32_t intern_path(Paths& paths, const Node& node) {
+    if (!node.parent) return none;
+    const uint32_t parent = intern_path(paths, *node.parent);
+    return node.kind == Node::Kind::floor ? parent : paths.intern(parent, as_text(node.name));
+}
+
+// Serials ascend, and the last thread stands for those that were merged.
+uint32_t thread_with(const std::vector<uint64_t>& serials, uint64_t serial) {
+    const auto at = std::lower_bound(serials.begin(), serials.end(), serial);
+    const bool apart = at != serials.end() && *at == serial;
+    return uint32_t(apart ? size_t(at - serials.begin()) : serials.size() - 1);
+}
+
 void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& reading,
                                 const TimeScale& scale, bool ended) {
     for (size_t loss = 0; loss < loss_kinds; ++loss)
@@ -132,19 +145,23 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
         }
         if (overflowed[at] && node.kind == Node::Kind::scope)
             count_loss(profile_, Loss::paths, measure.finished.calls);
-        if (!is_empty(measure)) add_entry(paths[at], thread, std::move(measure));
+        if (is_empty(measure)) continue;
+        const bool plain = node.category.empty() || overflowed[at];
+        add_entry({paths[at], thread, std::move(measure),
+                   plain ? none : category_number(profile_, as_text(node.category))});
     }
     return paths;
 }
 
-void ProfileBuilder::add_entry(uint32_t path, uint32_t thread, Measure measure) {
+void ProfileBuilder::add_entry(Entry entry) {
+    const uint32_t path = entry.path, thread = entry.thread;
     std::vector<Entry>& entries = profile_.entries;
     if (thread == other_threads_) {
         const auto known = other_threads_entries_.find(path);
         if (known != other_threads_entries_.end())
-            return entries[known->second].measure.merge(measure);
+            return entries[known->second].measure.merge(entry.measure);
     }
-    entries.push_back({path, thread, std::move(measure)});
+    entries.push_back(std::move(entry));
     if (thread == other_threads_) other_threads_entries_.emplace(path, entries.size() - 1);
 }
 

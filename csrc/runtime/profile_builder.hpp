@@ -15,6 +15,11 @@ struct TimeScale {
     int64_t position(Ticks time) const { return duration(ticks_between(origin, time)); }
 };
 
+// For tables that are kept apart from the call trees.
+uint32_t intern_path(Paths& paths, const Node& node);
+// `serials` is what ProfileBuilder::finish() gave, and not empty.
+uint32_t thread_with(const std::vector<uint64_t>& serials, uint64_t serial);
+
 class ProfileBuilder {
   public:
     // `events` is how many to keep for each thread.
@@ -31,7 +36,7 @@ class ProfileBuilder {
     uint32_t thread_for(const ThreadLog& log, bool ended);
     std::vector<uint32_t> add_entries(const ThreadReading& reading, std::vector<Measure> measures,
                                       uint32_t thread, bool ended);
-    void add_entry(uint32_t path, uint32_t thread, Measure measure);
+    void add_entry(Entry entry);
     size_t add_events(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
                       const std::vector<uint32_t>& paths, uint32_t thread);
 

@@ -140,6 +140,7 @@ void Recorder::drop_all() {
 void Recorder::clear_marks() {
     stack_.clear_marks();
     own_stack_.marks.clear();
+    operator_tables.clear();
     parked_.clear();
 }
 

@@ -11,9 +11,13 @@ namespace scopeline::detail {
 // Identifies a task among those that are alive. The thread's own stack is 0.
 using TaskKey = uintptr_t;
 
+class OperatorTable;
+using OperatorTables = std::vector<std::shared_ptr<OperatorTable>>;
+
 class Recorder : public ThreadLog {
   public:
     const uint64_t recording;
+    OperatorTables operator_tables;
 
     explicit Recorder(uint64_t recording_number) : recording(recording_number) {}
 
@@ -31,6 +35,9 @@ class Recorder : public ThreadLog {
     }
 
     bool needs_stream(Device declared) const { return stack_.needs_stream(declared); }
+
+    // Lets the GPU's time for the top call be found by what it was called with.
+    void note_inputs(uint64_t key) { stack_.note_inputs(key); }
 
     // The call that ended, if one of this thread's stacks held it.
     std::optional<Frame> exit(const Exit& exit, Ticks end);

@@ -18,6 +18,7 @@ struct Settings {
     bool gpu = false;
     bool nvtx = false;
     std::vector<Ticks> window_starts{};
+    OperatorTables operator_tables{};
 };
 
 struct Registry {

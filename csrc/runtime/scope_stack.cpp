@@ -105,7 +105,7 @@ void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {
         before.suspended -= 1;
     else
         before.resumed_elsewhere.fetch_add(1, std::memory_order_relaxed);
-    const Name name{before.id, before.name, before.language};
+    const Name name{before.id, before.name, before.language, before.category};
     call.frame.start = start;
     push(before.kind == Node::Kind::scope ? &name : nullptr, call.frame, std::move(call.target));
 }

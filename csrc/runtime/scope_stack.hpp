@@ -57,6 +57,9 @@ class ScopeStack {
     void park(ParkedStack& into);
     void unpark(ParkedStack& from);
 
+    void note_inputs(uint64_t key) {
+        if (top().marked) marks_.note_inputs(key);
+    }
     void clear_marks() { marks_.clear(); }
     void restart_clocks(Ticks time);
 

@@ -15,6 +15,7 @@ bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 void Session::restart(Ticks time) {
     start_ = time;
     gpu->restart(time);
+    if (operators) operators->restart(time);
     baselines_.clear();
     ended_threads_ = ProfileBuilder(options.events);
     forks = 0;
@@ -72,7 +73,9 @@ HostProfile Session::collect(const Recorders& logs, const Reset& reset, std::opt
 
 Profile Session::complete(HostProfile host, bool final) const {
     Profile& profile = host.profile;
-    if (!gpu->is_empty()) gpu->add_to(profile, host.serials, host.scale, final);
+    GpuTimesByShape by_shape;
+    if (!gpu->is_empty()) by_shape = gpu->add_to(profile, host.serials, host.scale, final);
+    if (operators) operators->add_to(profile, host.serials, host.scale, by_shape);
     explain_loss(profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
     explain_loss(profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
     return std::move(profile);

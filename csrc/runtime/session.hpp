@@ -4,6 +4,7 @@
 
 #include "runtime/clock.hpp"
 #include "runtime/gpu_table.hpp"
+#include "runtime/operator_table.hpp"
 #include "runtime/registry.hpp"
 
 namespace scopeline::detail {
@@ -12,6 +13,8 @@ struct SessionOptions {
     size_t events = 65536;
     bool gpu = false;
     bool nvtx = false;
+    bool shapes = false;
+    bool memory = false;
 };
 
 // A profile before the GPU's times are added, which at a stop means before they are waited for.
@@ -26,6 +29,10 @@ class Session {
     const uint64_t number;
     const SessionOptions options;
     const std::shared_ptr<GpuTable> gpu;
+    const std::shared_ptr<OperatorTable> operators =  // null unless the options ask for it
+        options.shapes || options.memory
+            ? std::make_shared<OperatorTable>(options.shapes, options.memory, options.events)
+            : nullptr;
     std::optional<std::string> guard;
     uint64_t forks = 0;
     bool lost_a_thread = false;

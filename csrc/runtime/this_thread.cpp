@@ -81,6 +81,8 @@ Recorder* refresh() {
     if (previous) previous->clear_marks();
 
     recorder.events.resize(settings.events);
+    recorder.operator_tables = settings.operator_tables;
+    recorder.describes = !settings.operator_tables.empty();
     recorder.note_windows(settings.window_starts);
     recorder.finish_calls_ended_elsewhere();
     if (recorder.applied_reset != settings.reset.number) recorder.apply(settings.reset);

@@ -142,6 +142,7 @@ void check_references(const Profile& profile, const FileLayout& layout) {
                         std::is_sorted(calls->histogram.begin(), calls->histogram.end()),
                     "finished");
     }
+    require(profile.details.is_valid(profile.paths.size(), profile.threads.size()), "details");
     check_sums(profile);
 }
 

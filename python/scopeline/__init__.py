@@ -7,6 +7,7 @@ with perf_guard("info"):  # prints a time line on exit
 
 # Importing must stay quick: nothing below loads typing, NumPy or any other large module.
 from scopeline import _setup
+from scopeline._decorators import operator
 from scopeline._loading import load
 from scopeline._native import VERSION as _VERSION
 from scopeline._native import WITH_PROFILER, perf_guard, scope
@@ -14,7 +15,7 @@ from scopeline._profile import Profile
 from scopeline._profiler import Profiler
 from scopeline._row import Row
 
-__all__ = ["WITH_PROFILER", "Profile", "Profiler", "Row", "load", "perf_guard", "scope"]
+__all__ = ["WITH_PROFILER", "Profile", "Profiler", "Row", "load", "operator", "perf_guard", "scope"]
 __version__: str = _VERSION
 
 _setup.connect_native_module()

@@ -6,23 +6,34 @@ torch.compile see through it.
 
 from __future__ import annotations
 
-from scopeline._native import ENABLED
+from scopeline._native import ENABLED, categorised_scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar, overload
+
+    _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 def name_of(function: Any) -> str:
     """`Model.forward` for a method, and the bare name for a function, wherever it is defined."""
     function = getattr(function, "func", function)  # functools.partial
-    name: str = getattr(function, "__qualname__", None) or type(function).__qualname__
+    name: str = (
+        getattr(function, "__qualname__", None)
+        or getattr(function, "__name__", None)  # NumPy's ufuncs
+        or type(function).__qualname__
+    )
     return name.rpartition("<locals>.")[2]
 
 
-def decorate(guard: Any, function: Any) -> Any:
+def decorate(guard: Any, function: Any, operator_type: str | None = None) -> Any:
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(decorate(guard, function.__func__)) if ENABLED else function
+        return (
+            type(function)(decorate(guard, function.__func__, operator_type))
+            if ENABLED
+            else function
+        )
     if isinstance(function, type) or not callable(function):
         what = "a class" if isinstance(function, type) else type(function).__name__
         raise TypeError(f"{guard!r} decorates a function or a method, not {what}")
@@ -30,4 +41,34 @@ def decorate(guard: Any, function: Any) -> Any:
         return function
     from scopeline._wrappers import wrap
 
-    return wrap(guard, function)
+    return wrap(guard, function, operator_type)
+
+
+if TYPE_CHECKING:
+
+    @overload
+    def operator(fn: _F, *, name: str | None = None) -> _F: ...
+    @overload
+    def operator(fn: None = None, *, name: str | None = None) -> Callable[[_F], _F]: ...
+
+
+def operator(fn: Any = None, *, name: str | None = None) -> Any:
+    """A decorator like scope, for a function over NumPy, torch, CuPy or JAX arrays.
+
+    Under Profiler(shapes=True) it also notes each call's inputs, arguments and outputs, and under
+    memory=True the sizes of the outputs.
+    """
+    if name is not None and (not isinstance(name, str) or not name):
+        error = ValueError if isinstance(name, str) else TypeError
+        raise error(f"an operator's name is a non-empty str, not {name!r}")
+    if fn is None:
+        return lambda function: operator(function, name=name)
+    if isinstance(fn, type) or not (callable(fn) or isinstance(fn, classmethod)):
+        hint = f"; write operator(name={fn!r})" if isinstance(fn, str) else ""
+        what = "a class" if isinstance(fn, type) else type(fn).__name__
+        raise TypeError(f"operator() decorates a function or a method, not {what}{hint}")
+    kind = name_of(fn)
+    return decorate(categorised_scope(name or kind, f"operator,{kind}"), fn, kind)
+
+
+operator.__module__ = "scopeline"

@@ -11,7 +11,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from scopeline._native import GeneratorCall
+from scopeline._native import GeneratorCall, traceable
 
 
 def timed_generator(guard: Any, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
@@ -68,7 +68,7 @@ def timed_context_manager(guard: Any, function: Callable[..., Any]) -> Callable[
 
     @contextmanager
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        with guard, function(*args, **kwargs) as value:
+        with traceable(guard), function(*args, **kwargs) as value:
             yield value
 
     return wrapper

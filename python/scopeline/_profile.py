@@ -151,6 +151,17 @@ class Profile:
 
         return event_table(self._data)
 
+    def memory_stats(self) -> dict[str, dict[str, list[int | None]]]:
+        """The largest sizes of each operator's outputs under memory=True, as DALI reports them.
+
+        `{"CPU_info/decode": {"real_memory_size": [bytes of output 0, 1, ...], ...}}`, with
+        reserved_memory_size, and max_real_memory_size and max_reserved_memory_size for one sample.
+        An output that holds no array has None.
+        """
+        from scopeline._views.memory import memory_stats
+
+        return memory_stats(self._data)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a Chrome trace that load() and Perfetto open, gzipped if `path` ends in .gz.
 

@@ -5,6 +5,7 @@ import sys
 
 from scopeline import _native
 from scopeline._decorators import decorate, name_of
+from scopeline._import_watch import when_imported
 from scopeline._native import scope
 from scopeline._printing import print_report
 from scopeline._profile import Profile
@@ -15,11 +16,18 @@ def connect_native_module() -> None:
     # Frameworks destroy their CUDA contexts as the interpreter shuts down.
     atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
+    when_imported("torch._dynamo", _connect_compiler)
 
 
 def measure_guard_cost() -> None:
     """Lets reports say how much of a row is the profiler's own. It takes about 0.1 ms."""
     _native.measure_guard_cost(_run_empty_scopes)
+
+
+def _connect_compiler() -> None:
+    from scopeline._compiling import connect
+
+    connect()
 
 
 def _run_empty_scopes(count: int) -> None:

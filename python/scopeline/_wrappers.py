@@ -20,11 +20,15 @@ from scopeline._generators import (
     timed_context_manager,
     timed_generator,
 )
+from scopeline._native import is_describing, traceable
 
 Function = Callable[..., Any]
 
 _TEMPLATE = """
-def make(_scopeline_guard, _scopeline_function, _scopeline_generator):
+def make(
+    _scopeline_guard, _scopeline_function, _scopeline_generator, _scopeline_traceable,
+    _scopeline_describing, _scopeline_described, _scopeline_type,
+):
     {define} wrapper({parameters}):
         {body}
     return wrapper
@@ -32,8 +36,16 @@ def make(_scopeline_guard, _scopeline_function, _scopeline_generator):
 _CALL = "_scopeline_function({arguments})"
 # The arguments are handed over, so that the function alone decides how long they live.
 _CREATE = f"_scopeline_inner = {_CALL}; del ({{names}})\n        "
-_PLAIN = "def", f"with _scopeline_guard: return {_CALL}"
-_COROUTINE = "async def", _CREATE + "with _scopeline_guard: return await _scopeline_inner"
+# torch.compile cannot enter a guard, but it can replace the function that hands one over.
+_WITH = "with _scopeline_traceable(_scopeline_guard): return "
+_PLAIN = "def", _WITH + _CALL
+_COROUTINE = "async def", _CREATE + _WITH + "await _scopeline_inner"
+_IF_DESCRIBING = (
+    "if _scopeline_describing(): "
+    "return {}_scopeline_described(_scopeline_guard, _scopeline_type, ({{named}}), {})\n        "
+)
+_OPERATOR = "def", _IF_DESCRIBING.format("", "_scopeline_function, {arguments}") + _PLAIN[1]
+_ASYNC_OPERATOR = "async def", _IF_DESCRIBING.format("await ", _CALL) + _COROUTINE[1]
 _GENERATOR = (
     "def",
     _CREATE + "return (yield from _scopeline_generator(_scopeline_guard, _scopeline_inner))",
@@ -42,7 +54,7 @@ _ANY_ARGUMENTS = "*args, **kwargs", "*args, **kwargs", "args, kwargs"
 _CACHE_METHODS = "cache_clear", "cache_info", "cache_parameters"
 
 
-def wrap(guard: Any, function: Function) -> Function:
+def wrap(guard: Any, function: Function, operator_type: str | None) -> Function:
     if _is_made_by(contextlib.contextmanager, function):
         wrapper: Any = timed_context_manager(guard, function)
     elif _is_made_by(contextlib.asynccontextmanager, function):
@@ -50,11 +62,13 @@ def wrap(guard: Any, function: Function) -> Function:
     elif _is(inspect.isasyncgenfunction, function):
         wrapper = timed_async_generator(guard, function)
     elif _is(inspect.iscoroutinefunction, function):
-        wrapper = _compile(_COROUTINE, guard, function)
+        wrapper = _compile(
+            _ASYNC_OPERATOR if operator_type else _COROUTINE, guard, function, operator_type
+        )
     elif _is(inspect.isgeneratorfunction, function):
         wrapper = _compile(_GENERATOR, guard, function)
     else:
-        wrapper = _compile(_PLAIN, guard, function)
+        wrapper = _compile(_OPERATOR if operator_type else _PLAIN, guard, function, operator_type)
 
     functools.update_wrapper(
         wrapper,
@@ -82,12 +96,21 @@ def _is_made_by(decorator: Function, function: Function) -> bool:
     return getattr(function, "__code__", None) is decorator(len).__code__
 
 
-def _compile(form: tuple[str, str], guard: Any, function: Function) -> Any:
+def _compile(
+    form: tuple[str, str], guard: Any, function: Function, operator_type: str | None = None
+) -> Any:
     spelling = _spell_parameters(function) if isinstance(function, types.FunctionType) else None
     # In the function's own module, where torch.jit.script looks up the names that it uses.
     module = getattr(function, "__globals__", globals())
     make = types.FunctionType(_maker_code(form, *(spelling or _ANY_ARGUMENTS)), module)
-    wrapper = make(guard, function, timed_generator)
+    describe = None
+    if operator_type:
+        from scopeline._operators.calls import described, described_await
+
+        describe = described if form is _OPERATOR else described_await
+    wrapper = make(
+        guard, function, timed_generator, traceable, is_describing, describe, operator_type
+    )
     if spelling:
         wrapper.__defaults__ = function.__defaults__
         wrapper.__kwdefaults__ = function.__kwdefaults__
@@ -99,9 +122,11 @@ def _maker_code(
     form: tuple[str, str], parameters: str, arguments: str, names: str
 ) -> types.CodeType:
     define, body = form
-    source = _TEMPLATE.format(
-        define=define, parameters=parameters, body=body.format(arguments=arguments, names=names)
+    named = "".join(
+        f"({name!r}, {name}), " for name in names.split(", ") if name not in ("", "self")
     )
+    body = body.format(arguments=arguments, names=names, named=named)
+    source = _TEMPLATE.format(define=define, parameters=parameters, body=body)
     namespace: dict[str, types.FunctionType] = {}
     exec(compile(source, "<scopeline wrapper>", "exec", dont_inherit=True), {}, namespace)
     return namespace["make"].__code__

@@ -7,6 +7,8 @@ from support.native import build, exported_symbols, library, run
 FROZEN = """
     begin begin_guard end start reset snapshot stop profile_free row_at find_row wall_ns dropped
     report save detail_begin detail_begin_hashed detail_recording begin_cuda begin_cuda_guard
+    operator_begin operator_begin_cuda operator_is_described operator_input operator_output
+    operator_argument operator_batch operator_sample operator_end memory_stats memory_stats_free
 """
 FOR_THE_BINDING = "private_api private_thread"
 
@@ -19,7 +21,8 @@ def test_exported_symbols():
 def test_struct_layouts(tmp_path):
     assert run(build("layout.c", tmp_path / "layout")).stdout.split() == [
         *map(str, range(0, 19 * 8, 8)),
-        *("0", "8", "16", "20"),
+        *("0", "8", "16", "20", "24", "28"),
+        *map(str, range(0, 7 * 8, 8)),
     ]
 
 

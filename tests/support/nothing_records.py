@@ -13,11 +13,11 @@ def function():
 
 
 assert scope(function) is function
-assert perf_guard("a")(function) is function
+assert perf_guard("a")(function) is scopeline.operator(function) is function
 
 with perf_guard("info", device="cuda") as perf, scope("inner"), contextlib.ExitStack() as stack:
     stack.enter_context(perf_guard("stacked"))
-with Profiler() as profiler, scope("inner"):
+with Profiler(shapes=True, memory=True) as profiler, scope("inner"):
     profiler.reset()
     profiler.snapshot()
 with compat.profiler("CPU"), compat.pref_guard("turbo"):
@@ -27,6 +27,7 @@ for profile in perf.profile, profiler.profile:
     row = profile["any/path"]
     assert (row.calls, row.total_ns, row.self_ns, row.mean_ns, row.p99_ns, row.percent) == (0,) * 6
     assert profile.rows() == []
+    assert profile.memory_stats() == {}
     assert len(profile.events()) == profile.wall_ns == 0
     assert profile.warnings[0] in profile.report(width=200)
 

@@ -61,6 +61,40 @@ SCOPELINE_API scopeline_token scopeline_begin_cuda_guard(const char* name, void*
 /* Ends any kind, on the thread that began it. */
 SCOPELINE_API void scopeline_end(scopeline_token token) SCOPELINE_IF_OFF()
 
+/* Operators: scopes that can say what they were called with, and what they returned */
+
+typedef struct scopeline_operator scopeline_operator;
+
+/* Null if nothing is recording. A null `type` is the name. */
+SCOPELINE_API scopeline_operator* scopeline_operator_begin(const char* name, const char* type)
+    SCOPELINE_IF_OFF(return NULL;)
+SCOPELINE_API scopeline_operator* scopeline_operator_begin_cuda(const char* name, const char* type,
+                                                                void* stream)
+    SCOPELINE_IF_OFF(return NULL;)
+
+/* Not 0 if a recording has shapes or memory set. Otherwise the next five functions do nothing. */
+SCOPELINE_API int scopeline_operator_is_described(const scopeline_operator* op)
+    SCOPELINE_IF_OFF(return 0;)
+
+/* `device` is as in "cuda:0", and null is "cpu". A dimension that varies is -1. */
+SCOPELINE_API void scopeline_operator_input(scopeline_operator* op, const char* name,
+                                            const char* dtype, const int64_t* dims, size_t rank,
+                                            const char* device) SCOPELINE_IF_OFF()
+SCOPELINE_API void scopeline_operator_output(scopeline_operator* op, const char* name,
+                                             const char* dtype, const int64_t* dims, size_t rank,
+                                             const char* device) SCOPELINE_IF_OFF()
+SCOPELINE_API void scopeline_operator_argument(scopeline_operator* op, const char* name,
+                                               const char* value) SCOPELINE_IF_OFF()
+
+/* The bytes of output number `output`: a whole batch in one buffer, or one more separate sample. */
+SCOPELINE_API void scopeline_operator_batch(scopeline_operator* op, size_t output, size_t used,
+                                            size_t reserved, size_t samples) SCOPELINE_IF_OFF()
+SCOPELINE_API void scopeline_operator_sample(scopeline_operator* op, size_t output, size_t used,
+                                             size_t reserved) SCOPELINE_IF_OFF()
+
+/* On the thread that began it. Frees `op`. */
+SCOPELINE_API void scopeline_operator_end(scopeline_operator* op) SCOPELINE_IF_OFF()
+
 /* Recordings that print nothing */
 
 typedef struct scopeline_profiler scopeline_profiler;
@@ -72,9 +106,11 @@ typedef struct scopeline_options {
     size_t events; /* each thread's buffer of latest calls; 0 keeps statistics only */
     int cuda;      /* as device="cuda" in Python */
     int nvtx;      /* forwards scopes to Nsight */
+    int shapes;    /* keeps what operators are called with */
+    int memory;    /* keeps the sizes of operators' outputs */
 } scopeline_options;
 
-#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536, 0, 0}
+#define SCOPELINE_DEFAULT_OPTIONS {sizeof(scopeline_options), 65536, 0, 0, 0, 0}
 
 /* Null options are the defaults. The result is null if nothing can be recorded. */
 SCOPELINE_API scopeline_profiler* scopeline_start(const scopeline_options* options)
@@ -141,6 +177,24 @@ SCOPELINE_API const char* scopeline_report(const scopeline_profile* profile)
  * Returns 0, or the errno value of what went wrong. A null profile writes nothing and returns 0. */
 SCOPELINE_API int scopeline_save(const scopeline_profile* profile, const char* path)
     SCOPELINE_IF_OFF(return 0;)
+
+/* The largest sizes that one operator's outputs had, in bytes. Each array has `outputs` items,
+ * which are -1 for an output that was given no size. This struct never grows. */
+typedef struct scopeline_memory {
+    const char* key; /* CPU_, GPU_ or MIXED_, then the operator's path */
+    size_t outputs;
+    const int64_t* real_memory_size;
+    const int64_t* reserved_memory_size;
+    const int64_t* max_real_memory_size; /* of one sample */
+    const int64_t* max_reserved_memory_size;
+} scopeline_memory;
+
+/* An array of `*count` items, or null if there is none. It may outlive the profile, and one call
+ * frees all of it. */
+SCOPELINE_API scopeline_memory* scopeline_memory_stats(const scopeline_profile* profile,
+                                                       size_t* count)
+    SCOPELINE_IF_OFF(if (count) *count = 0; return NULL;)
+SCOPELINE_API void scopeline_memory_stats_free(scopeline_memory* stats) SCOPELINE_IF_OFF()
 
 /* For the macros only. */
 

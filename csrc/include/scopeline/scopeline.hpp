@@ -12,6 +12,7 @@
 #ifndef SCOPELINE_SCOPELINE_HPP
 #define SCOPELINE_SCOPELINE_HPP
 
+#include <initializer_list>
 #include <iterator>
 #include <string_view>
 
@@ -24,6 +25,77 @@ namespace scopeline {
 
 using Options = scopeline_options;
 using Row = scopeline_row;
+
+// A scope that can say what it was called with, and what it returned. It lasts as long as the
+// object. `if (op)` skips the describing unless a recording has shapes or memory set.
+class Operator {
+  public:
+    // Any contiguous container of int64_t, or a braced list.
+    struct Dims {
+        SCOPELINE_DETAIL_INLINE Dims(const std::initializer_list<int64_t>& list)
+            : Dims(list.begin(), list.size()) {}
+        template <class Container>
+        SCOPELINE_DETAIL_INLINE Dims(const Container& all) : Dims(std::data(all), std::size(all)) {}
+
+      private:
+        friend class Operator;
+        SCOPELINE_DETAIL_INLINE Dims(const int64_t* dims, size_t rank) : dims_(dims), rank_(rank) {}
+
+        const int64_t* dims_;
+        size_t rank_;
+    };
+
+    SCOPELINE_DETAIL_INLINE explicit Operator(const char* name, const char* type = nullptr)
+        : op_(scopeline_operator_begin(name, type)) {}
+    // Also timed on that CUDA stream.
+    SCOPELINE_DETAIL_INLINE Operator(const char* name, const char* type, void* stream)
+        : op_(scopeline_operator_begin_cuda(name, type, stream)) {}
+    Operator(const Operator&) = delete;
+    Operator& operator=(const Operator&) = delete;
+    SCOPELINE_DETAIL_INLINE ~Operator() { scopeline_operator_end(op_); }
+
+    SCOPELINE_DETAIL_INLINE explicit operator bool() const {
+        return scopeline_operator_is_described(op_) != 0;
+    }
+    SCOPELINE_DETAIL_INLINE void input(const char* name, const char* dtype, const Dims& dims,
+                                       const char* device = nullptr) {
+        scopeline_operator_input(op_, name, dtype, dims.dims_, dims.rank_, device);
+    }
+    SCOPELINE_DETAIL_INLINE void output(const char* name, const char* dtype, const Dims& dims,
+                                        const char* device = nullptr) {
+        scopeline_operator_output(op_, name, dtype, dims.dims_, dims.rank_, device);
+    }
+    SCOPELINE_DETAIL_INLINE void argument(const char* name, const char* value) {
+        scopeline_operator_argument(op_, name, value);
+    }
+    SCOPELINE_DETAIL_INLINE void batch(size_t output, size_t used, size_t reserved,
+                                       size_t samples) {
+        scopeline_operator_batch(op_, output, used, reserved, samples);
+    }
+    SCOPELINE_DETAIL_INLINE void sample(size_t output, size_t used, size_t reserved) {
+        scopeline_operator_sample(op_, output, used, reserved);
+    }
+
+  private:
+    scopeline_operator* op_;
+};
+
+// The largest sizes of each operator's outputs, as a range of scopeline_memory.
+class MemoryStats {
+  public:
+    SCOPELINE_DETAIL_INLINE explicit MemoryStats(const scopeline_profile* profile)
+        : stats_(scopeline_memory_stats(profile, &count_)) {}
+    MemoryStats(const MemoryStats&) = delete;
+    MemoryStats& operator=(const MemoryStats&) = delete;
+    SCOPELINE_DETAIL_INLINE ~MemoryStats() { scopeline_memory_stats_free(stats_); }
+
+    SCOPELINE_DETAIL_INLINE const scopeline_memory* begin() const { return stats_; }
+    SCOPELINE_DETAIL_INLINE const scopeline_memory* end() const { return stats_ + count_; }
+
+  private:
+    size_t count_ = 0;
+    scopeline_memory* stats_;
+};
 
 // A result. Iterating gives its rows in the order of the time line.
 class Profile {
@@ -89,6 +161,8 @@ class Profile {
         return scopeline_dropped(profile_, cause);
     }
     SCOPELINE_DETAIL_INLINE const char* report() const { return scopeline_report(profile_); }
+
+    SCOPELINE_DETAIL_INLINE MemoryStats memory_stats() const { return MemoryStats(profile_); }
 
     // Returns 0, or the errno value of what went wrong.
     SCOPELINE_DETAIL_INLINE int save(const char* path) const {

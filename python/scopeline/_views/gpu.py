@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from scopeline._native import DEFAULT_TOP, ProfileData, format_duration, lay_out, paragraph
+from scopeline._native import DEFAULT_TOP, ProfileData, lay_out
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
 from scopeline._table import Table
-from scopeline._views.fixed_layout import label, warning_lines
+from scopeline._views.cells import figure, laid_out
+from scopeline._views.fixed_layout import label
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
@@ -62,8 +63,7 @@ def gpu(data: ProfileData, request: Request) -> str:
         notes.append("No GPU work matches." if gpu_rows(data, "name") else _NO_GPU_TIME)
     if devices:
         notes.append(_LEGEND)
-    notes += _coverage_notes(data) + warning_lines(data, request)
-    return "\n".join([*blocks, "".join(paragraph(note, request.style) for note in notes)])
+    return laid_out(blocks, notes + _coverage_notes(data), data, request)
 
 
 def _devices(data: ProfileData) -> list[Cells]:
@@ -111,14 +111,8 @@ def _brief(name: str) -> str:
 
 
 def _line(row: Cells, *keys: str) -> tuple[str, list[str], float]:
-    cells = [_figure(key, row[key]) for key in keys]
+    cells = [figure(key, row[key]) for key in keys]
     return label(row, row["name"]), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
-
-
-def _figure(key: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    return format_duration(value) if key.endswith("_ns") else f"{value:,}"
 
 
 def _coverage_notes(data: ProfileData) -> list[str]:

@@ -29,4 +29,6 @@ def with_shares(rows: list[Cells], whole: int | None = None) -> list[Cells]:
 def largest_first(rows: list[Cells], sort: str | None) -> list[Cells]:
     """Within each thread."""
     key = {"calls": "calls", "ave": "mean_ns"}.get(sort or "", f"{sort or 'total'}_ns")
-    return sorted(rows, key=lambda row: (row["thread"] or 0, row[key] is None, -(row[key] or 0)))
+    return sorted(
+        rows, key=lambda row: (row.get("thread") or 0, row[key] is None, -(row[key] or 0))
+    )

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from scopeline._table import Cells
     from scopeline._views.request import Request
 
 
-def top_rows(every_row: Iterable[Cells], request: Request) -> tuple[list[Cells], list[str]]:
+def _time_of(row: Cells) -> float:
+    return float(row.get("gpu_ns") or row["total_ns"])
+
+
+def top_rows(
+    every_row: Iterable[Cells], request: Request, size_of: Callable[[Cells], float] = _time_of
+) -> tuple[list[Cells], list[str]]:
     """The largest rows of each thread, in the order given, and a note if that leaves any out."""
     rows = list(every_row)
     if request.top is None:
         return rows, []
     # With a sort key the largest come first already. A view's own order may be any.
-    ranked = (
-        rows
-        if request.sort
-        else sorted(rows, key=lambda row: -(row.get("gpu_ns") or row["total_ns"]))
-    )
+    ranked = rows if request.sort else sorted(rows, key=size_of, reverse=True)
     by_thread: dict[int | None, list[int]] = {}
     for row in ranked:
-        by_thread.setdefault(row["thread"], []).append(id(row))
+        by_thread.setdefault(row.get("thread"), []).append(id(row))
     kept = {row for ranking in by_thread.values() for row in ranking[: request.top]}
     note = f"{len(rows) - len(kept):,} more not shown: {request.style.unfold} shows every row."
     return [row for row in rows if id(row) in kept], [note] * (len(kept) < len(rows))

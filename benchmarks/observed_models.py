@@ -1,0 +1,171 @@
+"""What observing a PyTorch model costs, beside hooks and torch.profiler."""
+
+import copy
+import mmap
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from harness import Result, Sampler, medians, skipped, statement_timer
+from scopeline import Profiler
+from scopeline.torch import observe
+
+Setting = Callable[[], AbstractContextManager[Any]]
+
+
+class Empty(torch.nn.Module):
+    def forward(self, x: object) -> object:
+        return x
+
+
+@contextmanager
+def observed(model: torch.nn.Module, shapes: bool = False, **options: Any) -> Iterator[None]:
+    with observe(model, **options), Profiler(shapes=shapes):
+        yield
+
+
+@contextmanager
+def hooked(model: torch.nn.Module) -> Iterator[None]:
+    with ExitStack() as hooks:
+        for module in model.modules():
+            hooks.enter_context(module.register_forward_pre_hook(lambda module, inputs: None))
+            hooks.enter_context(module.register_forward_hook(lambda module, inputs, output: None))
+        yield
+
+
+def within(setting: Setting, sampler: Sampler) -> Sampler:
+    """The first sample in a setting names the modules and makes their rows, so it is dropped."""
+
+    def sample() -> float:
+        with setting():
+            sampler()
+            return sampler()
+
+    return sample
+
+
+def milliseconds(action: Callable[[], object], count: int) -> Sampler:
+    def sample() -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            action()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        return 1000 * (time.perf_counter() - start) / count
+
+    return sample
+
+
+def compared(settings: dict[str, Setting], sampler: Sampler, rounds: int) -> dict[str, float]:
+    everything: dict[str, Setting] = {"plain": nullcontext, **settings}
+    return medians({name: within(one, sampler) for name, one in everything.items()}, rounds)
+
+
+def module_call() -> Iterator[Result]:
+    module = Empty()
+    timer = statement_timer(["module(x)"], {"module": module, "x": torch.ones(2, 2)}, 2048)
+    settings: dict[str, Setting] = {
+        "ours": partial(observed, module),
+        "hooks": partial(hooked, module),
+        "shapes": partial(observed, module, shapes=True),
+    }
+    ns = compared(settings, timer, 61)
+    ours, hooks, shapes = (ns[name] - ns["plain"] for name in settings)
+    what = "Added to a module call, against two empty forward hooks"
+    yield Result(what, ours / hooks, "x", 0.7, 0.3, f"{ours:,.0f} ns, {hooks:,.0f} ns")
+    yield Result("Added to a module call by `shapes=True`", shapes / 1000, " µs")
+
+
+def slowdown(what: str, ms: dict[str, float], name: str, limit: float, aim: float | None) -> Result:
+    detail = (
+        f"{ms[name]:.3g} ms, {ms['plain']:.3g} ms; torch.profiler {ms['torch'] / ms['plain']:.2f}x"
+    )
+    return Result(what, ms[name] / ms["plain"], "x", limit, aim, detail, digits=4)
+
+
+def generation() -> Iterator[Result]:
+    try:
+        model: Any = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    except OSError as error:
+        return skipped("distilgpt2", error)
+    options = {"max_new_tokens": 4, "min_new_tokens": 4, "do_sample": False, "pad_token_id": 0}
+    generate = partial(model.generate, torch.arange(1, 9)[None], **options)
+    settings: dict[str, Setting] = {
+        "ours": partial(observed, model),
+        "torch": torch.profiler.profile,
+    }
+    ms = compared(settings, milliseconds(generate, 1), 61)
+    yield slowdown("distilgpt2 `generate()`, every module observed", ms, "ours", 1.01, None)
+
+
+def small_training(device: str = "cpu") -> tuple[torch.nn.Module, Callable[[], None]]:
+    layer = torch.nn.TransformerEncoderLayer(32, 2, 64, dropout=0, batch_first=True, device=device)
+    model = torch.nn.Sequential(*(copy.deepcopy(layer) for _ in range(3)))
+    optimiser = torch.optim.SGD(model.parameters(), 1e-4)
+    x = torch.randn(4, 16, 32, device=device)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        model(x).square().mean().backward()
+        optimiser.step()
+
+    return model, step
+
+
+def training() -> Iterator[Result]:
+    model, step = small_training()
+    settings: dict[str, Setting] = {
+        "forward": partial(observed, model, backward=False),
+        "both": partial(observed, model),
+        "torch": torch.profiler.profile,
+    }
+    ms = compared(settings, milliseconds(step, 4), 151)
+    yield slowdown("A training step, forward only", ms, "forward", 1.03, 1.01)
+    yield slowdown("The same, with backward attribution", ms, "both", 1.15, 1.05)
+
+
+def attribution() -> Iterator[Result]:
+    config = transformers.GPT2Config(n_layer=4, n_embd=256, n_head=4, vocab_size=2000)
+    model, tokens = transformers.GPT2LMHeadModel(config), torch.randint(2000, (4, 64))
+    spent = 0
+    with observe(model), Profiler() as profiler:
+        for _ in range(10):
+            logits = model(tokens).logits
+            loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens.flatten())
+            start = time.perf_counter_ns()
+            loss.backward()
+            spent += time.perf_counter_ns() - start
+    share = 100 * profiler.profile["(backward)/GPT2LMHeadModel"].total_ns / spent
+    what = "Time of `backward()` given to modules, 4-layer GPT-2"
+    yield Result(what, share, "%", 90, 97, "the rest is mostly the loss", higher_is_better=True)
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+
+
+def growth() -> Iterator[Result]:
+    model, step = small_training()
+    milliseconds(step, 200)()
+    with observed(model):
+        step()
+        before = resident_megabytes()
+        milliseconds(step, 10_000)()
+        yield Result(
+            "Memory growth over 10,000 training steps", resident_megabytes() - before, " MB", 5
+        )
+
+
+def run() -> Iterator[Result]:
+    warnings.simplefilter("ignore")
+    transformers.logging.set_verbosity_error()
+    torch.set_num_threads(1)
+    for measure in growth, module_call, generation, training, attribution:
+        yield from measure()

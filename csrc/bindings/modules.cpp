@@ -1,0 +1,201 @@
+// Module.__call__ looks at `self._compiled_call_impl`, and calls it unless it is None. A descriptor
+// of that name on the class hands out a ModuleCall for each observed module. So nothing is added to
+// a module, no hook turns a fused path off, and torch.compile goes straight to forward() as usual.
+#include "bindings/modules.hpp"
+
+#include "bindings/backward_pass.hpp"
+#include "bindings/timed_call.hpp"
+
+namespace scopeline::detail {
+
+struct ModuleCall {
+    static constexpr size_t most_routes = 16;
+
+    struct Route {
+        uint64_t caller;
+        ModulePath *from, *to;
+    };
+
+    ModuleCall(nb::object tracker_, nb::object weak_module, nb::object python_side)
+        : tracker_object(std::move(tracker_)),
+          tracker(nb::cast<ModuleTracker&>(tracker_object)),
+          module(std::move(weak_module)),
+          observed(std::move(python_side)) {}
+
+    const uint64_t serial = ++ModuleTracker::last_serial;
+    const nb::object tracker_object;
+    ModuleTracker& tracker;
+    const nb::object module;
+    const nb::object observed;
+    bool backward = false, ops = false;
+    ModulePath* latest = nullptr;  // outside any backward pass
+    std::vector<Route> routes;
+
+    ModulePath& path_under(const ModuleCall* caller, ModulePath* from) {
+        const uint64_t key = caller ? caller->serial : 0;
+        {
+            const nb::ft_lock_guard lock(tracker.mutex);
+            for (const Route& route : routes)
+                if (route.from == from && route.caller == key) return *route.to;
+        }
+        const nb::object resolve = nb::getattr(observed, "path_under");
+        auto* path = nb::cast<ModulePath*>(
+            checked(call_python(resolve.ptr(), caller ? caller->observed.ptr() : Py_None,
+                                from ? from->state.ptr() : Py_None)));
+        const nb::ft_lock_guard lock(tracker.mutex);
+        if (routes.size() == most_routes) routes.clear();
+        routes.push_back({key, from, path});
+        return *path;
+    }
+};
+
+namespace {
+
+PyObject *compiled_name, *uncompiled_name;
+
+nb::dict attributes_of(PyObject* module) {
+    return nb::steal<nb::dict>(checked(PyObject_GenericGetDict(module, nullptr)).release());
+}
+
+// What module.compile() has set, or None.
+nb::object compiled_call_of(PyObject* module) {
+    PyObject* compiled = PyDict_GetItem(attributes_of(module).ptr(), compiled_name);
+    return nb::borrow(compiled ? compiled : Py_None);
+}
+
+struct Invocation {
+    PyObject *module, *function, *arguments, *keywords;
+};
+
+nb::object run_in_scope(const ModuleCall& call, nb::handle guard, bool in_python,
+                        const Invocation& what) {
+    if (!in_python)
+        return nb::steal(
+            call_in_scope(*as_guard(guard).site, what.function, what.arguments, what.keywords));
+    return nb::steal(call_python(nb::getattr(call.observed, "run").ptr(), guard.ptr(), what.module,
+                                 what.function, what.arguments,
+                                 what.keywords ? what.keywords : nb::dict().ptr()));
+}
+
+// A module that runs again during a backward pass keeps the path of its forward call.
+nb::object run_observed(ModuleCall& call, Interest interest, const Invocation& what) {
+    ModuleThread& thread = ModuleThread::of(call.tracker);
+    const KeptPlace outer(thread);
+    BackwardPass* interrupted = outer.call ? nullptr : outer.pass;
+    ModulePath& path =
+        interrupted && call.latest ? *call.latest : call.path_under(outer.call, outer.path);
+    if (!outer.pass) call.latest = &path;
+    if (interrupted) interrupted->begin_recompute();
+    thread.call = &call;
+    thread.path = &path;
+
+    if (call.backward) call.tracker.note(&path);
+    const bool in_python =
+        interest == Interest::described || (call.ops && !(outer.call && outer.call->ops));
+    nb::object result =
+        run_in_scope(call, interrupted ? path.recompute : path.forward, in_python, what);
+    if (call.backward) call.tracker.note(interrupted ? interrupted->open_path() : outer.path);
+    if (interrupted) {
+        const nb::error_scope pending;
+        interrupted->end_recompute();
+    }
+    return result;
+}
+
+PyObject* call_module(PyObject* self, PyObject* arguments, PyObject* keywords) {
+    return translating_errors([&] {
+        ModuleCall& call = *nb::inst_ptr<ModuleCall>(self);
+        const nb::object module = checked(call_python(call.module.ptr()));
+        nb::object function = compiled_call_of(module.ptr());
+        if (function.is_none()) function = nb::getattr(module, uncompiled_name);
+        const Interest interest = current_interest();
+        if (interest == Interest::off)
+            return nb::steal(call_python_with(function.ptr(), arguments, keywords));
+        return run_observed(call, interest, {module.ptr(), function.ptr(), arguments, keywords});
+    });
+}
+
+struct CallSlot {
+    nb::object tracker;
+};
+
+PyObject* get_call(PyObject* self, PyObject* module, PyObject*) {
+    if (!module || module == Py_None) Py_RETURN_NONE;
+    return translating_errors([&] {
+        ModuleTracker& tracker =
+            *nb::inst_ptr<ModuleTracker>(nb::inst_ptr<CallSlot>(self)->tracker);
+        const auto known = [&] {
+            const nb::ft_lock_guard lock(tracker.mutex);
+            const auto found = tracker.calls.find(module);
+            return found == tracker.calls.end() ? nb::object() : found->second;
+        };
+        nb::object call = known();
+        if (!call.is_valid() && !tracker.adopt.is_none()) {
+            checked(call_python(tracker.adopt.ptr(), module));
+            call = known();
+        }
+        return call.is_valid() ? call : compiled_call_of(module);
+    });
+}
+
+int set_call(PyObject*, PyObject* module, PyObject* value) {
+    const nb::object attributes = nb::steal(PyObject_GenericGetDict(module, nullptr));
+    if (!attributes.is_valid()) return -1;
+    return PyDict_SetItem(attributes.ptr(), compiled_name, value ? value : Py_None);
+}
+
+void bind_tracker(nb::module_& module) {
+    nb::class_<ModulePath>(module, "ModulePath");
+    nb::class_<ModuleTracker>(module, "ModuleTracker")
+        .def(nb::init<nb::object>())
+        .def_rw("adopt", &ModuleTracker::adopt, nb::for_setter(nb::arg().none()))
+        .def(
+            "add_path",
+            [](ModuleTracker& self, ModulePath* parent, nb::object forward, nb::object backward,
+               nb::object recompute, nb::object state) {
+                const nb::ft_lock_guard lock(self.mutex);
+                const uint32_t depth = depth_of(parent) + 1;
+                self.paths.push_back({parent, depth, forward, backward, recompute, state,
+                                      std::vector<nb::object>(depth + 1)});
+                return &self.paths.back();
+            },
+            nb::rv_policy::reference, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+            nb::arg().none())
+        // By id(), since a module that has gone is dropped too.
+        .def(
+            "set_call",
+            [](ModuleTracker& self, uintptr_t address, nb::object call) {
+                auto* key = reinterpret_cast<PyObject*>(address);
+                const nb::ft_lock_guard lock(self.mutex);
+                std::swap(self.calls[key], call);
+                if (self.calls[key].is_none()) self.calls.erase(key);
+            },
+            nb::arg(), nb::arg().none());
+}
+
+}  // namespace
+
+void bind_modules(nb::module_& module) {
+    compiled_name = checked(PyUnicode_InternFromString("_compiled_call_impl")).release().ptr();
+    uncompiled_name = checked(PyUnicode_InternFromString("_call_impl")).release().ptr();
+    bind_tracker(module);
+
+    static PyType_Slot call_slots[] = {slot(Py_tp_call, call_module), {}};
+    nb::class_<ModuleCall>(module, "ModuleCall", nb::type_slots(call_slots))
+        .def(nb::init<nb::object, nb::object, nb::object>())
+        .def_rw("backward", &ModuleCall::backward)
+        .def_rw("ops", &ModuleCall::ops);
+
+    static PyType_Slot descriptor_slots[] = {
+        slot(Py_tp_descr_get, get_call), slot(Py_tp_descr_set, set_call), {}};
+    nb::class_<CallSlot>(module, "CallSlot", nb::type_slots(descriptor_slots))
+        .def(nb::init<nb::object>())
+        // torch.compile traces the class's __get__, which attribute access itself never looks up.
+        .def_static("show_to_tracers", [](nb::handle getter) {
+            auto* type = reinterpret_cast<PyTypeObject*>(nb::type<CallSlot>().ptr());
+            nb::borrow<nb::dict>(type->tp_dict)["__get__"] = getter;
+            PyType_Modified(type);
+        });
+}
+
+}  // namespace scopeline::detail

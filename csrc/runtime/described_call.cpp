@@ -1,0 +1,51 @@
+#include "runtime/described_call.hpp"
+
+#include "runtime/harmless.hpp"
+#include "runtime/this_thread.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// A call's node lives only as long as the recorder that it began in.
+Recorder* recorder_of(const DescribedCall& call) {
+    Recorder* recorder = own_recorder();
+    return call.node && recorder && recorder->serial == call.serial ? recorder : nullptr;
+}
+
+}  // namespace
+
+DescribedCall begin_described(Owner owner) noexcept {
+    const Recorder* recorder = own_recorder();
+    if (!recorder) return {};
+    const Node* node = recorder->current;
+    if (node->kind != Node::Kind::scope || (node->owner & ~slow_exit_bit) != owner) return {};
+    return {recorder->serial, node, node->start};
+}
+
+void end_described(DescribedCall& call, uint64_t inputs_key) noexcept {
+    call.end = now();
+    Recorder* recorder = recorder_of(call);
+    if (recorder && recorder->current == call.node) recorder->note_inputs(inputs_key);
+}
+
+NotedCall note_described(const DescribedCall& call, const DescriptionRef& description,
+                         const std::vector<OutputSizes>& sizes) noexcept {
+    return harmlessly([&] {
+        NotedCall noted;
+        const Recorder* recorder = recorder_of(call);
+        if (!recorder) return noted;
+        for (const auto& table : recorder->operator_tables) {
+            std::string id =
+                table->add({call.serial, *call.node, call.start, call.end, description, sizes});
+            if (table->shapes && !id.empty())
+                noted = {std::move(id), table->nanoseconds(ticks_between(call.start, call.end))};
+        }
+        return noted;
+    });
+}
+
+DescriptionRef share_description(Description description) {
+    return std::make_shared<KeyedDescription>(std::move(description));
+}
+
+}  // namespace scopeline::detail

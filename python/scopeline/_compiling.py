@@ -1,0 +1,79 @@
+"""Teaches torch.compile to see through scopes, and times each graph that it makes.
+
+Imported only once the program has imported torch._dynamo.
+"""
+
+import warnings
+from typing import Any
+
+import torch
+from torch._dynamo import output_graph, trace_rules
+
+from scopeline import _native, _stand_ins
+from scopeline._generators import timed_generator
+from scopeline._operators.calls import Call
+from scopeline.torch._every_model import adopt
+from scopeline.torch._modules import Observed
+
+_GRAPH_PREFIX = "__compiled_fn"
+
+
+def connect() -> None:
+    try:
+        _substitute_stand_ins()
+        _keep_out_of_graphs()
+        if _native.ENABLED:
+            _time_graphs()
+    except Exception as error:
+        warnings.warn(
+            f"scopeline does not know torch.compile in torch {torch.__version__}, so scopes may "
+            f"break its graphs: {error!r}",
+            stacklevel=2,
+        )
+
+
+def _substitute_stand_ins() -> None:
+    stand_ins: dict[Any, Any] = {
+        _native.scope: _stand_ins.no_scope,
+        _native.perf_guard: _stand_ins.no_scope,
+        _native.traceable: _stand_ins.no_guard,
+        _native.is_describing: _stand_ins.never,
+        timed_generator: _stand_ins.untimed,
+    }
+    for function, stand_in in stand_ins.items():
+        torch.compiler.substitute_in_graph(function, skip_signature_check=True)(stand_in)
+
+
+def _keep_out_of_graphs() -> None:
+    """The observers' code runs between graphs, where Dynamo would try to compile it too."""
+    trace_rules.add("scopeline.torch")
+    trace_rules.add("scopeline._operators")
+    eval_frame = torch._C._dynamo.eval_frame
+    # These never call the model, so all that they call can be skipped with them.
+    whole = eval_frame._FrameExecStrategy(*[eval_frame._FrameAction.SKIP] * 2)
+    for function in Call.__init__, Call.finish, Observed.path_under, adopt:
+        eval_frame.set_code_exec_strategy(function.__code__, whole)
+
+
+def _time_graphs() -> None:
+    """Compiled bytecode calls its graph through a global, so that is where the scope goes."""
+    install = output_graph.OutputGraph.install_global_unsafe
+
+    def install_timed(graph: Any, name: str, value: Any) -> None:
+        if name.startswith(_GRAPH_PREFIX) and not graph.export:
+            label = f"(compiled {_name_of(graph.root_tx)})"
+            value = _native.timed(_native.categorised_scope(label, "torch.compile"), value)
+        install(graph, name, value)
+
+    output_graph.OutputGraph.install_global_unsafe = install_timed  # type: ignore[method-assign,assignment]
+
+
+def _name_of(frame: Any) -> str:
+    code = frame.f_code
+    # torch's own modules and functions are compiled inside a wrapper.
+    if code.co_qualname.startswith("wrap_inline.") and "fn" in frame.f_locals:
+        wrapped = frame.f_locals["fn"]
+        return str(getattr(wrapped, "__name__", type(wrapped).__name__))
+    is_resumed = code.co_name.startswith("torch_dynamo_")  # after a graph break
+    name: str = code.co_name if is_resumed else code.co_qualname
+    return name.removeprefix("torch_dynamo_").rpartition("<locals>.")[2]

@@ -1,0 +1,77 @@
+"""Reads an array's metadata, without importing its framework and without touching its data."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+UNKNOWN = -1
+
+
+class Kind(NamedTuple):
+    device: Callable[[Any], str]
+    reserved: Callable[[Any], int]  # the bytes of the buffer behind an array
+
+
+def _numpy_reserved(array: Any) -> int:
+    while hasattr(getattr(array, "base", None), "nbytes"):
+        array = array.base
+    owner = getattr(array, "base", None)
+    return int(len(owner) if isinstance(owner, bytes | bytearray) else array.nbytes)
+
+
+def _jax_device(array: Any) -> str:
+    first = min(array.devices(), key=lambda device: device.id)
+    return "cpu" if first.platform == "cpu" else f"{first.platform}:{first.id}"
+
+
+_text = functools.lru_cache(maxsize=256)(str)
+
+_KINDS = {
+    ("numpy", "ndarray"): Kind(lambda _: "cpu", _numpy_reserved),
+    ("numpy", "generic"): Kind(lambda _: "cpu", _numpy_reserved),
+    ("torch", "Tensor"): Kind(lambda x: _text(x.device), lambda x: x.untyped_storage().nbytes()),
+    ("cupy", "ndarray"): Kind(lambda x: f"cuda:{x.data.device_id}", lambda x: x.data.mem.size),
+    ("jax", "Array"): Kind(_jax_device, lambda x: x.nbytes),
+    ("jax", "Tracer"): Kind(lambda _: "meta", lambda _: 0),
+    ("jaxlib", "ArrayImpl"): Kind(_jax_device, lambda x: x.nbytes),
+}
+
+
+def _find_kind(cls: type) -> Kind | None:
+    names = ((str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__)
+    return next((_KINDS[name] for name in names if name in _KINDS), None)
+
+
+# None for anything but an array.
+kind_of: Callable[[Any], Kind | None] = functools.lru_cache(maxsize=1024)(_find_kind)
+
+
+@functools.lru_cache(maxsize=256)
+def _dtype_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")[:80]
+
+
+def describe(array: Any, kind: Kind) -> tuple[str, str, tuple[int, ...]]:
+    """Its dtype, device and dimensions."""
+    try:
+        dims = tuple([dim if type(dim) is int else UNKNOWN for dim in array.shape])
+    except Exception:  # ragged, or not yet initialised
+        dims = (UNKNOWN,)
+    try:
+        return _dtype_name(array.dtype), kind.device(array), dims
+    except Exception:
+        return "?", "", dims
+
+
+def buffer_of(array: Any, kind: Kind) -> tuple[int, int, int] | None:
+    """Its used bytes, reserved bytes and samples. None if it is sparse or has no memory."""
+    try:
+        if kind.device(array) == "meta":
+            return None
+        return (
+            int(array.nbytes),
+            int(kind.reserved(array)),
+            int(array.shape[0]) if array.shape else 1,
+        )
+    except Exception:
+        return None

@@ -1,0 +1,65 @@
+"""One described call. Inputs are read before its clock starts, and outputs after it stops."""
+
+import functools
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from scopeline._native import DescribedScope, Description
+from scopeline._operators.loggers import loggers
+from scopeline._operators.values import MOST_ITEMS, Values, buffers_of, outputs_of
+
+_shared = functools.lru_cache(maxsize=4096)(Description)
+
+
+class Call:
+    def __init__(self, guard: Any, type_name: str, values: Iterable[tuple[str, Any]]) -> None:
+        self._type_name = type_name
+        try:
+            found = Values(values)
+        except Exception:  # a container changed under us, or a subclass raised
+            found = Values(())
+        self._inputs, self._arguments = tuple(found.arrays), tuple(found.arguments)
+        self.scope = DescribedScope(guard, _shared(self._inputs, (), ()))
+
+    def finish(self, result: object) -> None:
+        try:
+            outputs = outputs_of(result)[:MOST_ITEMS]
+            arrays, buffers = Values(outputs).arrays, [buffers_of(one) for _, one in outputs]
+        except Exception:
+            arrays, buffers = [], []
+        with suppress(Exception):
+            self.scope.note(_shared(self._inputs, self._arguments, tuple(arrays)), buffers)
+            if loggers and (block := self.scope.block(self._type_name)):
+                for logger in dict.fromkeys(loggers):
+                    logger.info("%s", block)
+
+
+def described(
+    guard: Any,
+    type_name: str,
+    values: Iterable[tuple[str, Any]],
+    function: Callable[..., Any],
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    call, result = Call(guard, type_name, values), None
+    try:
+        with call.scope:
+            result = function(*args, **kwargs)
+        return result
+    finally:
+        call.finish(result)
+
+
+async def described_await(
+    guard: Any, type_name: str, values: Iterable[tuple[str, Any]], awaitable: Awaitable[Any]
+) -> Any:
+    call, result = Call(guard, type_name, values), None
+    try:
+        with call.scope:
+            result = await awaitable
+        return result
+    finally:
+        call.finish(result)

@@ -1,0 +1,28 @@
+"""What torch.compile traces in place of our native code.
+
+A guard's has to be nullcontext: with a class of our own, a graph break in the block would leave the
+whole function uncompiled.
+"""
+
+from contextlib import nullcontext
+from typing import Any
+
+
+def no_scope(name: object, *, device: object = None, stream: object = None) -> Any:
+    return name if callable(name) else nullcontext()
+
+
+def no_guard(guard: object) -> Any:
+    return nullcontext()
+
+
+def untimed(guard: object, generator: object) -> object:
+    return generator
+
+
+def never() -> bool:
+    return False
+
+
+def nothing_observed(slot: object, module: object, owner: object = None) -> None:
+    return None

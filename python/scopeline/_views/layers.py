@@ -1,0 +1,93 @@
+"""Time per layer of an observed model, with forward beside backward."""
+
+from __future__ import annotations
+
+from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, layers_of, printable
+from scopeline._table import Table
+from scopeline._views.cells import figure, laid_out
+from scopeline._views.request import Request
+from scopeline._views.top import top_rows
+from scopeline._views.view import View
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells, Columns
+
+_PASSES = ("forward", "backward", "recompute")
+_PASS: Columns = dict.fromkeys(("calls", "total_ns", "self_ns"), int)
+_COLUMNS: Columns = {
+    **{"kind": str, "name": str, "class": str, "modules": int, "timed_on": str},
+    **dict.fromkeys(_PASSES, _PASS),
+    "percent": float,
+}
+_NO_MODULES = "No module was observed. Record inside scopeline.torch.observe(model)."
+
+
+def layers_table(data: ProfileData, request: Request) -> Table:
+    return Table(_COLUMNS, _rows(data, request))
+
+
+def layers(data: ProfileData, request: Request) -> str:
+    rows = _rows(data, request)
+    if not rows:
+        return laid_out([], ["No layer matches." if request.match else _NO_MODULES], data, request)
+    passes = [name for name in _PASSES if any(row[name] for row in rows)]
+    blocks, notes = [], []
+    for heading, kinds, key in (
+        ("layer", ("layer", "rest"), "total_ns"),
+        ("class", ("class",), "self_ns"),
+    ):
+        chosen, cut = top_rows((row for row in rows if row["kind"] in kinds), request, _share)
+        if chosen:
+            lines = [_line(row, passes, key) for row in chosen]
+            blocks.append(
+                lay_out([heading, "count", "calls", *passes, "share"], lines, request.style)
+            )
+        notes += cut
+    where = "GPU stream" if rows[0]["timed_on"] == "gpu" else "Host"
+    notes.append(
+        f"{where} time. A layer's includes the layers that it calls, and a class's does not. "
+        "count: the modules folded into the row. share: of all time in models."
+    )
+    return laid_out(blocks, notes, data, request)
+
+
+def _rows(data: ProfileData, request: Request) -> list[Cells]:
+    on_gpu, found = layers_of(data, request.device == "cpu")
+    return [
+        {
+            **{"kind": kind, "name": name, "class": type_name or None},
+            **{
+                "modules": None if kind == "rest" else modules,
+                "timed_on": "gpu" if on_gpu else "cpu",
+            },
+            **{
+                key: times and dict(zip(_PASS, times, strict=True))
+                for key, times in zip(_PASSES, (forward, backward, recompute), strict=True)
+            },
+            "percent": percent,
+        }
+        for kind, name, type_name, modules, forward, backward, recompute, percent in found
+        if request.match in name or request.match in type_name
+    ]
+
+
+def _share(row: Cells) -> float:
+    return float(row["percent"])
+
+
+def _line(row: Cells, passes: list[str], key: str) -> tuple[str, list[str], float]:
+    label = row["name"]
+    # A bare position says nothing of what the layer is.
+    if (
+        row["kind"] == "layer"
+        and label.replace("/", ".").rpartition(".")[2].strip("*0123456789") == ""
+    ):
+        label += f" ({row['class']})"
+    calls = next(row[name]["calls"] for name in _PASSES if row[name])
+    times = [figure(key, row[name] and row[name][key]) for name in passes]
+    cells = [figure("modules", row["modules"]), figure("calls", calls), *times]
+    return printable(label), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
+
+
+VIEWS = {"layers": View(layers, layers_table, DEFAULT_TOP)}

@@ -1,0 +1,97 @@
+"""How large each operator's outputs got, with the fields of DALI's executor statistics."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, memory_of, operators_of, printable
+from scopeline._table import Table
+from scopeline._views.cells import figure, laid_out
+from scopeline._views.request import Request
+from scopeline._views.top import top_rows
+from scopeline._views.view import View
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells, Columns
+
+_FIELDS = (
+    "real_memory_size",
+    "reserved_memory_size",
+    "max_real_memory_size",
+    "max_reserved_memory_size",
+)
+_COLUMNS: Columns = {
+    **{"key": str, "path": str, "output": int, "calls": int},
+    **dict.fromkeys((*_FIELDS, "latest_real_memory_size", "bytes_per_sample_hint"), int),
+}
+_HEADINGS = {
+    "latest_real_memory_size": "latest",
+    "real_memory_size": "used",
+    "reserved_memory_size": "reserved",
+    "max_reserved_memory_size": "res/sample",
+}
+_LEGEND = (
+    "The largest over all calls, apart from latest. reserved: the buffer behind the output. "
+    "hint: bytes_per_sample_hint, the largest sample in bytes."
+)
+_NO_SIZES = (
+    "No output was measured. Record with Profiler(memory=True), inside "
+    "scopeline.torch.observe(model) or with functions marked @operator."
+)
+
+
+def memory_stats(data: ProfileData) -> dict[str, dict[str, list[int | None]]]:
+    return {
+        key: {field: [sizes and sizes[at] for sizes in largest] for at, field in enumerate(_FIELDS)}
+        for key, _, _, largest, _ in memory_of(data)
+    }
+
+
+def memory_table(data: ProfileData, request: Request) -> Table:
+    return Table(_COLUMNS, _rows(data, request))
+
+
+def memory(data: ProfileData, request: Request) -> str:
+    rows, notes = top_rows(_rows(data, request), request, lambda row: row["real_memory_size"])
+    if not rows:
+        return laid_out(
+            [], ["No operator matches." if memory_of(data) else _NO_SIZES], data, request
+        )
+    lines = [
+        (
+            printable(f"{row['key']} [{row['output']}]"),
+            [*(_size(row[key]) for key in _HEADINGS), figure("hint", row["bytes_per_sample_hint"])],
+            0.0,
+        )
+        for row in rows
+    ]
+    table = lay_out(["operator [output]", *_HEADINGS.values(), "hint"], lines, request.style)
+    return laid_out([table], [*notes, _LEGEND], data, request)
+
+
+def _rows(data: ProfileData, request: Request) -> list[Cells]:
+    operators = operators_of(data)
+    rows: list[Cells] = [
+        {
+            **{"key": key, "path": operators[owner][0], "output": output, "calls": calls},
+            **dict(zip(_FIELDS, sizes, strict=True)),
+            "latest_real_memory_size": last and last[0],
+            "bytes_per_sample_hint": sizes[2],
+        }
+        for key, owner, calls, largest, latest in memory_of(data)
+        for output, (sizes, last) in enumerate(zip_longest(largest, latest))
+        if sizes and request.match in key
+    ]
+    return sorted(rows, key=lambda row: -row["real_memory_size"])
+
+
+def _size(count: int | None) -> str:
+    if count is None or count < 1000:
+        return "-" if count is None else f"{count}B"
+    rounded = float(f"{count:.3g}")
+    power = min((len(f"{rounded:.0f}") - 1) // 3, 5)
+    return f"{rounded / 1000**power:g}{' kMGTP'[power]}B"
+
+
+VIEWS = {"memory": View(memory, memory_table, DEFAULT_TOP)}

@@ -1,0 +1,12 @@
+"""Time per layer of a PyTorch model, forward and backward, with no edit to the model.
+
+with scopeline.torch.observe(model), perf_guard("info"):
+    model(batch).sum().backward()
+"""
+
+from scopeline._optional import needing
+
+with needing("torch", "scopeline.torch"):
+    from scopeline.torch._observation import Observation, observe
+
+__all__ = ["Observation", "observe"]
