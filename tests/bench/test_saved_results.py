@@ -42,7 +42,7 @@ def test_a_round_trip_loses_nothing(machine, tmp_path):
         TEXT.replace("\n", "\r\n\r\n").encode("utf-16"),
         gzip.compress(TEXT.encode()),
         "".join(json.dumps(row, indent=2, sort_keys=True) for row in ROWS).encode(),
-        json.dumps([row | {"added_later": 1} for row in ROWS]).encode(),
+        json.dumps([row | {"added_later": 1, "thread_num": 1.0} for row in ROWS]).encode(),
     ],
     ids=["bom", "powershell", "gzip", "jq", "array"],
 )

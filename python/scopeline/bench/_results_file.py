@@ -97,10 +97,12 @@ def _check_version(row: Any) -> None:
 
 
 def _sweep(rows: list[Any]) -> Sweep:
-    cells = tuple(_record(Measurement, row | {"threads": row.get("thread_num")}) for row in rows)
+    cells = tuple(
+        _record(Measurement, row, threads=_checked(row, "thread_num", int | None)) for row in rows
+    )
     if not all(cell.median_ns > 0 and cell.mean_ns > 0 for cell in cells):
         raise ValueError("a cell's time is not above zero")
-    sweep: Sweep = _record(Sweep, rows[0] | {"name": rows[0].get("model_name")}, cells=cells)
+    sweep: Sweep = _record(Sweep, rows[0], name=_checked(rows[0], "model_name", str), cells=cells)
     return sweep
 
 
@@ -127,7 +129,9 @@ def _as(kind: Any, value: Any) -> Any:
         return _record(ScopeTime, value)
     allowed = inner if origin is UnionType else (kind,)
     if type(value) is int and int not in allowed:
-        value = float(value)  # other tools write 2.0 as 2
+        value = float(value)  # jq writes 2.0 as 2
+    elif type(value) is float and float not in allowed and value.is_integer():
+        value = int(value)  # and pandas may write 2 as 2.0
     if type(value) not in allowed or (type(value) is float and not math.isfinite(value)):
         raise TypeError
     return value
