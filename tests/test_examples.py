@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -6,7 +7,10 @@ from support.checks import ROOT
 
 def test_the_demo_prints_the_decoders_time_line():
     demo = ROOT / "examples/numpy_decoder/generate.py"
-    result = subprocess.run([sys.executable, demo], capture_output=True, text=True, check=True)
+    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # its threads spin when cores are shared
+    result = subprocess.run(
+        [sys.executable, demo], env=env, capture_output=True, text=True, check=True
+    )
     assert "match the reference" in result.stdout
     lines = result.stderr.splitlines()
     assert lines[0].startswith("info Time line:")
