@@ -31,8 +31,15 @@ class Rerooting {
     template <class Item>
     bool move(Item& item) {
         if (dropped_.count(pair_key(item.thread, item.path))) return false;
+        threads_.try_emplace(item.path, item.thread);
         item.path = path_for(item.thread, item.path);
         return true;
+    }
+
+    // Operators do not say which thread they ran on, so one that had this path decides.
+    void move(Operator& one) {
+        const auto known = threads_.find(one.path);
+        one.path = path_for(known == threads_.end() ? none : known->second, one.path);
     }
 
     Paths paths;
@@ -49,6 +56,7 @@ class Rerooting {
     const Paths& old_;
     std::unordered_set<uint64_t> dropped_;
     std::unordered_map<uint64_t, uint32_t> moved_;
+    std::unordered_map<uint32_t, uint32_t> threads_;  // by old path
 };
 
 }  // namespace
@@ -83,6 +91,11 @@ void keep_latest_events(Profile& profile, const std::vector<SlowStep>& slow_step
         return bool(keeps[at]);
     });
     count_loss(profile, Loss::events, lost);
+
+    std::vector<OperatorCall>& calls = profile.details.calls;
+    const size_t excess = calls.size() - std::min(calls.size(), budget.for_each_thread);
+    calls.erase(calls.begin(), calls.begin() + ptrdiff_t(excess));
+    count_loss(profile, Loss::operator_calls, excess);
 }
 
 void drop_earlier_scopes(Profile& profile) {
@@ -92,6 +105,7 @@ void drop_earlier_scopes(Profile& profile) {
     Rerooting rerooting(profile);
     keep_if(entries, [&](size_t at) { return rerooting.move(entries[at]); });
     keep_if(profile.events, [&](size_t at) { return rerooting.move(profile.events[at]); });
+    for (Operator& one : profile.details.operators) rerooting.move(one);
     profile.paths = std::move(rerooting.paths);
 
     std::vector<std::optional<int64_t>> outermost(profile.threads.size());
@@ -108,9 +122,12 @@ void drop_earlier_scopes(Profile& profile) {
         return true;
     });
     for (Entry& entry : entries) entry.thread = numbers[entry.thread];
-    keep_if(profile.events, [&](size_t at) {
-        return (profile.events[at].thread = numbers[profile.events[at].thread]) != none;
-    });
+    const auto renumber = [&](auto& items) {
+        keep_if(items,
+                [&](size_t at) { return (items[at].thread = numbers[items[at].thread]) != none; });
+    };
+    renumber(profile.events);
+    renumber(profile.details.calls);
 }
 
 }  // namespace scopeline::detail

@@ -46,6 +46,8 @@ std::shared_ptr<Output> make_output(const SessionOptions& options, const OutputO
     settings.rank = identify_process().rank;
     settings.gpu = options.gpu;
     settings.nvtx = options.nvtx;
+    settings.shapes = options.shapes;
+    settings.memory = options.memory;
     settings.background = options.background;
     settings.variable_hash = std::hash<std::string>{}(output.folder);
     return std::make_shared<Output>(Family::found(settings), output.has_own_file
@@ -61,6 +63,8 @@ SessionOptions child_options(std::shared_ptr<Family> family, bool may_have_gpu) 
     options.events = settings.events;
     options.gpu = settings.gpu && may_have_gpu && identify_process().rank != settings.rank;
     options.nvtx = settings.nvtx;
+    options.shapes = settings.shapes;
+    options.memory = settings.memory;
     options.background = settings.background;
     options.output = std::make_shared<Output>(std::move(family), Output::Role::child);
     return options;

@@ -36,6 +36,7 @@ struct Lifecycle {
             if (session->is_paused()) continue;
             settings.gpu = settings.gpu || session->options.gpu;
             settings.nvtx = settings.nvtx || session->options.nvtx;
+            if (session->operators) settings.operator_tables.push_back(session->operators);
             if (auto start = session->window_start()) settings.window_starts.push_back(*start);
         }
         if (open.empty()) settings = {};
@@ -98,6 +99,7 @@ struct Lifecycle {
         if (last) publish();
         if (last && !end) end = now();
         session.gpu->close();
+        if (session.operators) session.operators->close();
         harmlessly([&] { session.stopped = session.collect(logs, reset, end, last); });
         if (!last) return publish();
         for (const auto& log : logs) log->events.release_pages();

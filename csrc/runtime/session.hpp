@@ -5,6 +5,7 @@
 #include "runtime/clock.hpp"
 #include "runtime/gpu_table.hpp"
 #include "runtime/launch.hpp"
+#include "runtime/operator_table.hpp"
 #include "runtime/output.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/step_log.hpp"
@@ -15,6 +16,8 @@ struct SessionOptions {
     size_t events = 65536;
     bool gpu = false;
     bool nvtx = false;
+    bool shapes = false;
+    bool memory = false;
     Schedule schedule{};
     bool background = false;  // the program did not ask for it, and must not notice it
     std::shared_ptr<Output> output{};
@@ -32,6 +35,10 @@ class Session {
     const uint64_t number;
     const SessionOptions options;
     const std::shared_ptr<GpuTable> gpu;
+    const std::shared_ptr<OperatorTable> operators =  // null unless the options ask for it
+        options.shapes || options.memory
+            ? std::make_shared<OperatorTable>(options.shapes, options.memory, options.events)
+            : nullptr;
     std::optional<std::string> guard;
     uint64_t forks = 0;
     bool lost_a_thread = false;

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar, final, overload
 
 from scopeline._profile import Profile
@@ -41,12 +41,101 @@ class GeneratorCall:
     def suspend(self) -> None: ...
     def finish(self) -> None: ...
 
+_Arrays = Sequence[tuple[str, str, str, Sequence[int]]]  # name, dtype, device, dimensions
+_Pairs = Sequence[tuple[str, str]]
+_Pass = tuple[int, int, int] | None  # calls, total, self
+_Times = tuple[int, int, int, int, float] | None  # calls, total, min, max, mean
+_Sizes = list[tuple[int, int, int, int] | None]
+
+def categorised_scope(name: str, category: str, /) -> Guard[None]: ...
+def traceable(guard: Guard[Any], /) -> Guard[Any]: ...
+def timed(guard: Guard[None], function: _F, /) -> _F: ...
+def is_describing() -> bool: ...
+
+class Description:
+    def __init__(self, inputs: _Arrays, arguments: _Pairs, outputs: _Arrays, /) -> None: ...
+
+class DescribedScope:
+    def __init__(self, guard: Guard[None], inputs: Description, /) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def note(
+        self, description: Description, buffers: Sequence[list[tuple[int, int, int]] | None], /
+    ) -> None: ...
+    def block(self, type_name: str, /) -> str | None: ...
+
+class ModulePath: ...
+
+class ModuleTracker:
+    adopt: Callable[[Any], None] | None
+    def __init__(self, next_node_number: Callable[[], int], /) -> None: ...
+    def add_path(
+        self,
+        parent: ModulePath | None,
+        forward: Guard[None],
+        backward: Guard[None],
+        recompute: Guard[None],
+        state: object,
+        /,
+    ) -> ModulePath: ...
+    def set_call(self, module_id: int, call: ModuleCall | None, /) -> None: ...
+
+class ModuleCall:
+    backward: bool
+    ops: bool
+    def __init__(
+        self, tracker: ModuleTracker, weak_module: object, observed: object, /
+    ) -> None: ...
+
+class CallSlot:
+    def __init__(self, tracker: ModuleTracker, /) -> None: ...
+    @staticmethod
+    def show_to_tracers(getter: Callable[..., None], /) -> None: ...
+
+class HookedPass:
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+class BackwardHooks:
+    def __init__(
+        self,
+        tracker: ModuleTracker,
+        rest: ModulePath,
+        carrier_of: Callable[[Any], object],
+        queue_callback: Callable[[Any], None],
+        recomputing_type: type,
+        /,
+    ) -> None: ...
+    def prepare(
+        self, roots: list[Any], partial: bool, keeps_graph: bool, creates_graph: bool, /
+    ) -> HookedPass | None: ...
+    def set_recomputing(self, begins: bool, /) -> None: ...
+
+# Whether the times are the GPU's; kind, name, class, modules, forward, backward, recompute, percent
+def layers_of(
+    data: ProfileData, host: bool, /
+) -> tuple[bool, list[tuple[str, str, str, int, _Pass, _Pass, _Pass, float]]]: ...
+def operators_of(data: ProfileData, /) -> list[tuple[str, str, str]]: ...  # path, type, id
+def descriptions_of(data: ProfileData, /) -> list[tuple[_Pairs, _Pairs, _Pairs]]: ...
+
+# operator, description, host, GPU, percent
+def shapes_of(data: ProfileData, /) -> list[tuple[int, int | None, _Times, _Times, float]]: ...
+
+# operator, description, thread, start, duration
+def operator_calls_of(data: ProfileData, /) -> list[tuple[int, int, int, int, int]]: ...
+def caffe2_block(data: ProfileData, call: int, /) -> str: ...
+
+# key, operator, calls, largest, latest
+def memory_of(data: ProfileData, /) -> list[tuple[str, int, int, _Sizes, _Sizes]]: ...
+
 class Session:
     def __init__(
         self,
         events: int,
         gpu: bool,
         nvtx: bool,
+        shapes: bool,
+        memory: bool,
         schedule: tuple[int, int, int],  # skip, record, every
         folder: tuple[bytes, float, bool] | None,  # path, interval, has a file of its own
     ) -> None: ...

@@ -108,3 +108,29 @@ def test_switched_off_a_long_run_touches_nothing(tmp_path):
     """
     run_python(source, env={"SCOPELINE": "0"})
     assert os.listdir(tmp_path) == []
+
+
+def test_operators_keep_their_paths_under_a_schedule_and_an_unseen_recording(tmp_path):
+    source = """
+        import numpy as np
+        from scopeline import Profiler, Schedule, operator, scope
+
+        @operator
+        def double(array):
+            return 2 * array
+
+        schedule = Schedule(skip=1, every=2)
+        with scope("outer"), Profiler(shapes=True, memory=True, schedule=schedule) as profiler:
+            for size in range(1, 6):
+                double(np.zeros(size, np.uint8))
+                profiler.step()
+        print(list(profiler.profile), profiler.profile["double"].calls)
+        for key, sizes in profiler.profile.memory_stats().items():
+            print(key, sizes["real_memory_size"])
+    """
+    plain, recorded = (
+        run_python(source, env={"SCOPELINE_OUTPUT": str(path)}).stdout for path in ("", tmp_path)
+    )
+    assert recorded == plain
+    assert plain.startswith("['double'] 2\n")
+    assert plain.endswith("[4]\n")
