@@ -123,11 +123,11 @@ void bind_sessions(nb::module_& module) {
     nb::class_<SessionBox>(module, "Session")
         .def(
             "__init__",
-            [](SessionBox* self, size_t events, bool gpu, bool nvtx, const Steps& schedule,
-               const std::optional<Folder>& folder) {
-                new (self) SessionBox{start({events, gpu, nvtx}, schedule, folder)};
+            [](SessionBox* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
+               const Steps& schedule, const std::optional<Folder>& folder) {
+                new (self) SessionBox{start({events, gpu, nvtx, shapes, memory}, schedule, folder)};
             },
-            "events"_a, "gpu"_a, "nvtx"_a, "schedule"_a, "folder"_a.none())
+            "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a, "schedule"_a, "folder"_a.none())
         .def("reset",
              [](SessionBox& self) { self.command([&] { runtime->reset_session(*self.session); }); })
         .def(
@@ -146,8 +146,8 @@ void bind_sessions(nb::module_& module) {
     module.def("join_recordings", [](const std::string& tickets) {
         if (runtime) runtime->join_recordings(tickets);
     });
-    module.def("finish_inherited", [] {
-        if (runtime) runtime->finish_outputs(true);
+    module.def("finish_outputs", [](bool only_inherited) {
+        if (runtime) runtime->finish_outputs(only_inherited);
     });
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")

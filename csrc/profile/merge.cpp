@@ -1,5 +1,7 @@
 #include "profile/merge.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -23,12 +25,6 @@ std::optional<int64_t> shared_origin(const std::vector<Profile>& profiles) {
     return origin;
 }
 
-uint32_t position_adding(std::vector<std::string>& items, const std::string& item) {
-    const auto at = uint32_t(std::find(items.begin(), items.end(), item) - items.begin());
-    if (at == items.size()) items.push_back(item);
-    return at;
-}
-
 void append(Profile& whole, Profile part, int64_t shift) {
     const auto threads = uint32_t(whole.threads.size()), streams = uint32_t(whole.streams.size()),
                runs = uint32_t(whole.runs.size());
@@ -43,14 +39,11 @@ void append(Profile& whole, Profile part, int64_t shift) {
     add_time(whole.wall, part.wall);
     append_processes(whole, part, shift, runs);
 
-    std::vector<uint32_t> paths, categories;
-    for (uint32_t path = 0; path < part.paths.size(); ++path) {
-        const uint32_t parent = part.paths.parent(path);
-        paths.push_back(
-            whole.paths.intern(parent == none ? none : paths[parent], part.paths.name(path)));
-    }
+    const std::vector<uint32_t> paths = whole.paths.intern_all(part.paths);
+    whole.details.append(std::move(part.details), paths, threads, shift);
+    std::vector<uint32_t> categories;
     for (const std::string& category : part.categories)
-        categories.push_back(position_adding(whole.categories, category));
+        categories.push_back(category_number(whole, category));
     for (Stream& stream : part.streams) whole.streams.push_back(std::move(stream));
     for (Thread& thread : part.threads) {
         thread.run += runs;
@@ -104,6 +97,8 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     size_t entries = 0;
     for (const Profile& part : profiles) entries += part.entries.size();
     whole.entries.reserve(entries);
+    constexpr size_t entries_between_trims = 100'000;
+    size_t next_trim = entries_between_trims;
     const std::optional<std::vector<int64_t>> offsets = start_offsets(profiles);
     for (Profile& part : profiles) {
         if (part.guard != whole.guard) whole.guard.reset();
@@ -114,6 +109,11 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         if (whole.origin) add_time(shift, *part.origin - *whole.origin);
         if (offsets) add_time(shift, (*offsets)[size_t(&part - profiles.data())]);
         append(whole, std::move(part), shift);
+        if (whole.entries.size() < next_trim) continue;
+        next_trim = whole.entries.size() + entries_between_trims;
+#ifdef __GLIBC__
+        malloc_trim(0);  // what the parts give up is too scattered for the whole to use
+#endif
     }
     join_children(whole);
     whole.devices = added_up(whole.devices);
@@ -133,6 +133,11 @@ void check_sums(const Profile& profile) {
         add_time(host, largest(measure));
         add_time(gpu, largest(measure.gpu));
         add_time(after_steps, measure.after_steps);
+    }
+    host = gpu = 0;
+    for (const ShapeEntry& entry : profile.details.shapes) {
+        add_time(host, entry.host.total);
+        add_time(gpu, entry.gpu.total);
     }
 }
 

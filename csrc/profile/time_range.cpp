@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/operator_rows.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -24,6 +25,7 @@ class Cut {
             cut_.warnings.push_back(
                 "A time range keeps the kernels, but not which operator launched them, so "
                 "operators have no GPU time here.");
+        keep_operator_calls();
         for (const Step& step : source_.steps)
             if (step.start >= start_ && step.start + step.duration <= end_)
                 cut_.steps.push_back({step.number, step.start - start_, step.duration, step.rank});
@@ -58,11 +60,31 @@ class Cut {
             cut_.warnings.push_back(
                 "Older events had left the buffer, so this time range may lack calls.");
         if (source_.origin) cut_.origin = std::min(*source_.origin + start_, longest_time);
-        for (const Run& run : runs_of(source_)) {
+        std::vector<Run> runs = runs_of(source_);
+        for (const Process& process : source_.processes)  // a wall leaves out skipped steps
+            if (Run& run = runs[process.run]; !process.is_child && run.wall > 0)
+                run.wall = std::max(run.wall, std::min(process.length, longest_time - run.start));
+        for (const Run& run : runs) {
             cut_.runs.push_back(
                 {clipped(run.start), clipped(run.start + run.wall) - clipped(run.start)});
             cut_.wall += cut_.runs.back().wall;
         }
+    }
+
+    // Sizes are maxima over the whole recording, so a range has none.
+    void keep_operator_calls() {
+        OperatorDetails& details = cut_.details;
+        for (OperatorCall call : source_.details.calls) {
+            if (call.start < start_ || call.start + call.duration > end_) continue;
+            call.start -= start_;
+            details.calls.push_back(call);
+            details.shapes.push_back({call.owner, call.description});
+            details.shapes.back().host.add(call.duration);
+        }
+        if (details.calls.empty()) return;
+        details.operators = source_.details.operators;
+        details.descriptions = source_.details.descriptions;
+        details.shapes = shape_rows(cut_);
     }
 
     // Nesting goes by the whole spans: clipping can make overlapping siblings look nested.

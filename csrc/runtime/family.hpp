@@ -17,7 +17,7 @@ struct FamilySettings {
     int64_t interval;  // in nanoseconds
     uint64_t events;
     uint32_t rank;
-    bool gpu, nvtx;
+    bool gpu, nvtx, shapes, memory;
     bool background;
     size_t variable_hash;  // of the SCOPELINE_OUTPUT that began it
 };

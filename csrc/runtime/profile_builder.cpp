@@ -63,6 +63,19 @@ bool is_empty(const Measure& measure) {
 
 }  // namespace
 
+uint32_t intern_path(Paths& paths, const Node& node) {
+    if (!node.parent) return none;
+    const uint32_t parent = intern_path(paths, *node.parent);
+    return node.kind == Node::Kind::floor ? parent : paths.intern(parent, as_text(node.name));
+}
+
+// Serials ascend, and the last thread stands for those that were merged.
+uint32_t thread_with(const std::vector<uint64_t>& serials, uint64_t serial) {
+    const auto at = std::lower_bound(serials.begin(), serials.end(), serial);
+    const bool apart = at != serials.end() && *at == serial;
+    return uint32_t(apart ? size_t(at - serials.begin()) : serials.size() - 1);
+}
+
 void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& reading,
                                 const TimeScale& scale, bool ended) {
     for (size_t loss = 0; loss < loss_kinds; ++loss)
@@ -154,15 +167,18 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
         }
         if (overflowed[at] && node.kind == Node::Kind::scope)
             count_loss(profile_, Loss::paths, measure.finished.calls);
-        if (!is_empty(measure))
-            add_entry({paths[at], thread, std::move(measure), none, reading.values[at].predates});
+        if (is_empty(measure)) continue;
+        const bool plain = node.category.empty() || overflowed[at];
+        add_entry({paths[at], thread, std::move(measure),
+                   plain ? none : category_number(profile_, as_text(node.category)),
+                   reading.values[at].predates});
     }
     return paths;
 }
 
 void ProfileBuilder::add_entry(Entry entry) {
     std::vector<Entry>& entries = profile_.entries;
-    const uint64_t key = pair_key(entry.thread, entry.path);
+    const std::pair key(pair_key(entry.thread, entry.path), entry.category);
     const bool continues = has_periods_ || entry.thread == other_threads_;
     const auto known = continues ? continued_entries_.find(key) : continued_entries_.end();
     const bool is_new = known == continued_entries_.end();

@@ -15,6 +15,11 @@ struct TimeScale {
     int64_t position(Ticks time) const { return duration(ticks_between(origin, time)); }
 };
 
+// For tables that are kept apart from the call trees.
+uint32_t intern_path(Paths& paths, const Node& node);
+// `serials` is what ProfileBuilder::finish() gave, and not empty.
+uint32_t thread_with(const std::vector<uint64_t>& serials, uint64_t serial);
+
 class ProfileBuilder {
   public:
     // `events` is how many to keep for each thread.
@@ -49,7 +54,8 @@ class ProfileBuilder {
     uint32_t other_threads_ = none;
     bool has_periods_ = false;
     std::unordered_map<uint64_t, uint32_t> continued_threads_;  // by serial
-    std::unordered_map<uint64_t, size_t> continued_entries_;    // by thread and path
+    std::map<std::pair<uint64_t, uint32_t>, size_t>
+        continued_entries_;  // by thread, path, category
     std::vector<size_t> entries_after_steps_;
     size_t events_when_trimmed_ = 0;
 };

@@ -7,6 +7,7 @@ with perf_guard("info"):  # prints a time line on exit
 
 # Importing must stay quick: nothing below loads typing, NumPy or any other large module.
 from scopeline import _setup
+from scopeline._decorators import operator
 from scopeline._loading import load
 from scopeline._native import VERSION as _VERSION
 from scopeline._native import WITH_PROFILER, perf_guard, scope
@@ -15,7 +16,17 @@ from scopeline._profiler import Profiler
 from scopeline._row import Row
 from scopeline._schedule import Schedule
 
-__all__ = ["WITH_PROFILER", "Profile", "Profiler", "Row", "Schedule", "load", "perf_guard", "scope"]
+__all__ = [
+    "WITH_PROFILER",
+    "Profile",
+    "Profiler",
+    "Row",
+    "Schedule",
+    "load",
+    "operator",
+    "perf_guard",
+    "scope",
+]
 __version__: str = _VERSION
 
 _setup.connect_native_module()

@@ -7,11 +7,13 @@ import sys
 
 from scopeline._arguments import check_choice, check_count, check_seconds
 from scopeline._native import ENABLED, MOST_EVENTS, Session
+from scopeline._operators.loggers import loggers
 from scopeline._profile import Profile
 from scopeline._schedule import Schedule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from logging import Logger
     from typing import Self
 
     from scopeline._output import OutputFolder
@@ -25,7 +27,9 @@ class Profiler:
     Use it as a context manager, or call start() and stop(). Started inside another recording, it
     is a window on that one. `events` is the size of each thread's buffer of latest calls; with 0,
     only statistics are kept. With device="cuda", scopes are timed on the GPU too, unless they say
-    otherwise. With `nvtx`, they also appear in Nsight.
+    otherwise. With `shapes`, operators and observed modules note what they are called with, and a
+    `logger` gets each such call as it ends. With `memory`, they note the sizes of their outputs.
+    With `nvtx`, they also appear in Nsight.
 
     `output` is a folder, in which each process keeps a checkpoint that is at most `interval`
     seconds old. With `children`, which `output` implies, the processes that this one starts are
@@ -39,6 +43,9 @@ class Profiler:
         *,
         device: str = "cpu",
         events: int = 65536,
+        shapes: bool = False,
+        memory: bool = False,
+        logger: Logger | None = None,
         output: str | os.PathLike[str] | None = None,
         interval: float = 5.0,
         children: bool = False,
@@ -49,6 +56,12 @@ class Profiler:
         self._gpu = device == "cuda"
         self._events = check_count("events", events, 0, MOST_EVENTS)
         self._nvtx = bool(nvtx)
+        self._shapes, self._memory = bool(shapes), bool(memory)
+        if logger is not None and not hasattr(logger, "info"):
+            raise TypeError(f"logger must be a logging.Logger, not {type(logger).__name__}")
+        if logger is not None and not shapes:
+            raise ValueError("a logger gets what shapes=True notes: set that too")
+        self._logger = logger
         self._output = None if output is None else os.fsdecode(output)
         if self._output == "":
             raise ValueError("output must name a folder, or be None")
@@ -73,9 +86,12 @@ class Profiler:
 
             self._folder = OutputFolder(self._output)
             folder = os.fsencode(self._folder.path), self._interval, not self._folder.is_temporary
-        self._session = Session(self._events, self._gpu, self._nvtx, self._schedule, folder)
+        options = self._events, self._gpu, self._nvtx, self._shapes, self._memory
+        self._session = Session(*options, self._schedule, folder)
         if self._folder:
             self._folder.open()
+        if self._logger is not None:
+            loggers.append(self._logger)
         return self
 
     def stop(self) -> Profile:
@@ -87,9 +103,7 @@ class Profiler:
                 data = folder.final(data) if folder else data
             finally:
                 self._result = self._result or Profile(data)  # another thread may have been first
-                self._session = None
-                if folder:
-                    folder.close()
+                self._release()
         return self._final_profile()
 
     def step(self, samples: int | None = None) -> None:
@@ -128,8 +142,15 @@ class Profiler:
         # Nobody could stop it now, and it would keep every later perf_guard from printing.
         if session := getattr(self, "_session", None):
             session.stop()
-            if self._folder and not sys.is_finalizing():
-                self._folder.close()
+            if not sys.is_finalizing():
+                self._release()
+
+    def _release(self) -> None:
+        self._session = None
+        if self._logger in loggers:
+            loggers.remove(self._logger)
+        if self._folder:
+            self._folder.close()
 
     def _final_profile(self) -> Profile:
         if self._result is None:
