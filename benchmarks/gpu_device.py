@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -49,6 +51,27 @@ def step_times(torch: Any) -> dict[str, float]:
     return medians({"plain": steps, "recorded": recorded}, rounds=41)
 
 
+def observed_training() -> Iterator[Result]:
+    from observed_models import compared, milliseconds, small_training
+    from scopeline.torch import observe
+
+    @contextmanager
+    def recording(model: Any) -> Iterator[None]:
+        with observe(model), Profiler(device="cuda"):
+            yield
+
+    for what, sizes in ("launch-bound", (32, 4, 16)), ("GPU-bound", (1024, 16, 512)):
+        model, step = small_training("cuda", *sizes)
+        ms = compared({"ours": partial(recording, model)}, milliseconds(step, 2), 21)
+        detail = f"{ms['ours']:.3g} ms, {ms['plain']:.3g} ms"
+        yield Result(
+            f"A {what} training step, every module observed",
+            ms["ours"] / ms["plain"],
+            "x",
+            detail=detail,
+        )
+
+
 def run() -> Iterator[Result]:
     try:
         torch = import_module("torch")
@@ -74,6 +97,8 @@ def run() -> Iterator[Result]:
         None,
         detail,
     )
+
+    yield from observed_training()
 
     ms = step_times(torch)
     detail = f"{ms['recorded']:.1f} ms, {ms['plain']:.1f} ms"

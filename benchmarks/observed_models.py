@@ -105,11 +105,15 @@ def generation() -> Iterator[Result]:
     yield slowdown("distilgpt2 `generate()`, every module observed", ms, "ours", 1.01, None)
 
 
-def small_training(device: str = "cpu") -> tuple[torch.nn.Module, Callable[[], None]]:
-    layer = torch.nn.TransformerEncoderLayer(32, 2, 64, dropout=0, batch_first=True, device=device)
+def small_training(
+    device: str = "cpu", width: int = 32, batch: int = 4, length: int = 16
+) -> tuple[torch.nn.Module, Callable[[], None]]:
+    layer = torch.nn.TransformerEncoderLayer(
+        width, max(2, width // 64), 2 * width, dropout=0, batch_first=True, device=device
+    )
     model = torch.nn.Sequential(*(copy.deepcopy(layer) for _ in range(3)))
     optimiser = torch.optim.SGD(model.parameters(), 1e-4)
-    x = torch.randn(4, 16, 32, device=device)
+    x = torch.randn(batch, length, width, device=device)
 
     def step() -> None:
         optimiser.zero_grad()

@@ -228,7 +228,7 @@ def test_the_layers_view_folds_blocks_and_adds_up_classes(clock):
         "Sequential/* (Sequential) 2 2 12ns 1.20us 60.6%",
         "Sequential/*/* (Spend) 6 6 12ns 1.20us 60.6%",
         "Sequential/2 (Tanh) 1 1 0ns 0ns 0.0%",
-        "(unattributed) - 1 - 788ns 39.4%",
+        "(unattributed) - 2 - 788ns 39.4%",
         "",
         "class count calls forward backward share",
         "Spend 6 6 12ns 1.20us 60.6%",

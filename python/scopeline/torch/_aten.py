@@ -40,7 +40,7 @@ class _Timing(TorchDispatchMode):
 def timing_operators() -> AbstractContextManager[Any]:
     """For the calling thread, unless it is timing them already."""
     active = any(isinstance(mode, _Timing) for mode in _get_current_dispatch_mode_stack())
-    return nullcontext() if active else _Timing()
+    return nullcontext() if active else _Timing()  # type: ignore[no-untyped-call]
 
 
 @functools.lru_cache(maxsize=8192)
