@@ -58,4 +58,4 @@ def _check_cuda() -> None:
             f"PyTorch {torch.__version__} finds no CUDA device: choose the cpu, or check the "
             "driver and install a CUDA build of PyTorch"
         )
-    torch.cuda.init()  # type: ignore[no-untyped-call]  # so that its generator's state can be kept
+    torch.cuda.init()  # so that its generator's state can be kept
