@@ -6,7 +6,7 @@ from support.checks import ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The examples of the other pages need files of the reader's own.
-RUNNABLE = ["README.md", "docs/python.md", "docs/gpu.md", "docs/migrating.md"]
+RUNNABLE = ["README.md", "docs/python.md", "docs/gpu.md", "docs/migrating.md", "docs/pytorch.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)
