@@ -8,12 +8,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The examples of the other pages need files of the reader's own.
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("python", "gpu", "migrating", "long-runs", "pytorch")),
+    *(f"docs/{name}.md" for name in ("python", "gpu", "migrating", "long-runs", "pytorch", "html")),
 ]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)
-def test_python_examples_run(page):
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # some write files
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert examples
     for example in examples:

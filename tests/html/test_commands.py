@@ -4,9 +4,9 @@ import gzip
 
 import pytest
 
-from support.browser import names_in, payload_of
+from support.browser import cells_in, names_in, payload_of
 from support.checks import run_python
-from support.command import Terminal, error_of, scopeline
+from support.command import Terminal, error_of, event, scopeline, write_trace
 
 
 @pytest.fixture
@@ -44,7 +44,8 @@ def test_options_that_a_page_would_ignore_are_refused(saved, option):
 
 
 def test_a_terminal_is_spared_the_page(saved):
-    assert "give -o FILE" in Terminal("report", saved, "--format", "html").text()
+    for command in ["report", saved], ["diff", saved, saved], ["bench"]:
+        assert "give -o FILE" in Terminal(*command, "--format", "html").text()
 
 
 def test_with_profiling_off_the_page_says_so(tmp_path):
@@ -54,3 +55,22 @@ def test_with_profiling_off_the_page_says_so(tmp_path):
     """
     run_python(source, env={"SCOPELINE": "0"})
     assert "Profiling was off" in (tmp_path / "off.html").read_text()
+
+
+def test_bench_writes_a_page(visit, tmp_path):
+    sizes = "--layer", "ffn", "--hidden", 64, "--batch", 1, "--seq-len", "2,4", "--threads", 1
+    html = scopeline("bench", *sizes, "--seconds", 0.02, "--format", "html").stdout
+    (tmp_path / "sweep.html").write_text(html)
+    page = visit(tmp_path / "sweep.html")
+    assert page.locator("#curves .plot .point").count() == 2
+    assert page.locator("#breakdowns .frame:has-text('gemm0')").count() == 2
+
+
+def test_diff_writes_a_page(visit, tmp_path):
+    for side, length in ("old", 100), ("new", 150):
+        (tmp_path / side).mkdir()
+        for run in range(3):
+            write_trace(tmp_path / side / f"{run}.json", [event("gemm", 0, length + run)])
+    scopeline("diff", tmp_path / "old", tmp_path / "new", "-o", tmp_path / "diff.html")
+    (row,) = cells_in(visit(tmp_path / "diff.html"), "#changes")
+    assert row[:5] == ["gemm", "+50%", "slower", "101us", "151us"]

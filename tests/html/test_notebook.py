@@ -13,7 +13,7 @@ nbformat = pytest.importorskip("nbformat")
 CELLS = {
     "load": "%load_ext scopeline\nfrom scopeline import Profiler, perf_guard, scope",
     "magic": (
-        "%%scopeline kept --events 100\n"
+        "%%scopeline kept --events 100 --shapes --memory\n"
         "with perf_guard('outer'), scope('\"></iframe><img src=x>'):\n"
         "    answer = sum(range(100_000)) and 6\n"
         "print('{answer}')\n"

@@ -103,22 +103,22 @@ def test_both_themes_can_be_read(show, profile):
     assert backgrounds[0] < 0.1 < 0.8 < backgrounds[1]
 
 
-@pytest.mark.parametrize("vision", ["protanopia", "deuteranopia", "tritanopia"])
-def test_colours_stay_apart_under_colour_blindness(show, vision):
+PIXELS = """async ([picture, boxes]) => {
+    const bitmap = await createImageBitmap(new Blob([Uint8Array.from(picture)]));
+    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
+    context.drawImage(bitmap, 0, 0);
+    return boxes.map(({ y }) => [...context.getImageData(0, y + 7, 1, 1).data.slice(0, 3)]);
+}"""
+
+
+def test_colours_stay_apart_under_colour_blindness(show):
     page = show(read_events(*(x(str(at), 10 * at, 10) for at in range(6))))
-    page.context.new_cdp_session(page).send(
-        "Emulation.setEmulatedVisionDeficiency", {"type": vision}
-    )
     boxes = [bar.bounding_box() for bar in page.locator(".leaders i").all()]
-    seen = page.evaluate(
-        """async ([picture, boxes]) => {
-            const bitmap = await createImageBitmap(new Blob([Uint8Array.from(picture)]));
-            const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
-            context.drawImage(bitmap, 0, 0);
-            const { data } = context.getImageData(0, 0, 1, bitmap.height);
-            return boxes.map(({ y }) => [...data.slice(4 * Math.round(y + 7)).slice(0, 3)]);
-        }""",
-        [list(page.screenshot(clip={"x": 600, "y": 0, "width": 1, "height": 400})), boxes],
-    )
-    assert len(seen) == 6
-    assert min(np.linalg.norm(np.subtract(*pair)) for pair in itertools.combinations(seen, 2)) > 30
+    browser, pictures = page.context.new_cdp_session(page), set()
+    for vision in "protanopia", "deuteranopia", "tritanopia":
+        browser.send("Emulation.setEmulatedVisionDeficiency", {"type": vision})
+        picture = page.screenshot(clip={"x": 600, "y": 0, "width": 1, "height": 400})
+        pictures.add(picture)
+        pairs = itertools.combinations(page.evaluate(PIXELS, [list(picture), boxes]), 2)
+        assert min(np.linalg.norm(np.subtract(*pair)) for pair in pairs) > 30
+    assert (len(boxes), len(pictures)) == (6, 3)

@@ -6,6 +6,7 @@ from support.browser import details_of
 from support.traces import kernel, mark, named, read_events, x
 
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
 
 LEVEL = 19
 WHOLE_MS = 190

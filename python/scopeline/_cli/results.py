@@ -15,17 +15,19 @@ if TYPE_CHECKING:
     from scopeline.bench import Comparison, Sweep
 
 FormatOption = Annotated[
-    Literal["text", "json", "jsonl", "csv", "markdown"] | None,
+    Literal["text", "json", "jsonl", "csv", "markdown", "html"] | None,
     typer.Option(
         "--format",
         metavar="FORMAT",
-        help="text, json, jsonl, csv or markdown. By default the suffix of -o, or else text.",
+        help="text, json, jsonl, csv, markdown or html. By default the suffix of -o, or else text.",
     ),
 ]
 
 
-def check_writable(output: Output) -> None:
+def check_writable(output: Output, format: str | None) -> None:
     """So that a long run does not end with nowhere to go."""
+    if format == "html":
+        output.check_not_terminal(format)
     if not output.is_file:
         return
     if os.path.isdir(output.name):
@@ -41,7 +43,7 @@ def write_result(
 ) -> None:
     from scopeline._render.as_csv import as_csv
     from scopeline._render.as_json import as_json, as_json_lines
-    from scopeline.bench import Sweep
+    from scopeline.bench import Comparison, Sweep
     from scopeline.bench._comparison_text import comparison_markdown, comparison_text
     from scopeline.bench._sweep_text import sweep_markdown, sweep_text
     from scopeline.bench._tables import comparison_table, sweep_table, wide_sweep_table
@@ -50,6 +52,14 @@ def write_result(
     style.warnings = output.is_file  # a file is read later, by someone who saw no warning
     table = sweep_table(result) if isinstance(result, Sweep) else comparison_table(result)
     match format or output.suffix().removeprefix("."), result:
+        case "html", Sweep() as sweep:
+            from scopeline._html.sweep_page import sweep_page
+
+            output.write([sweep_page(sweep)])
+        case "html", Comparison() as comparison:
+            from scopeline._html.comparison_page import comparison_page
+
+            output.write([comparison_page(comparison)])
         case "jsonl", _:
             output.write(as_json_lines(table))
         case "json", Sweep():

@@ -9,7 +9,7 @@ from scopeline._html.figures import duration
 from scopeline._html.icicle import Icicle, Piece, icicle
 from scopeline._html.page import render
 from scopeline.bench import Change, Comparison
-from scopeline.bench._comparison_text import _largest, _notes, _summary, percent_change
+from scopeline.bench._comparison_text import largest_changes, notes_of, percent_change, summary_of
 
 _LEVELS = 16
 _MOVERS = 6
@@ -17,7 +17,7 @@ _NARROWEST_SCALE, _WIDEST_SCALE = 1.1, 4
 
 
 def comparison_page(comparison: Comparison) -> str:
-    changes, _ = _largest(comparison, FILE.table_rows)
+    changes, _ = largest_changes(comparison, FILE.table_rows)
     hidden = len(comparison.changes) - len(changes)
     ratios = (abs(math.log(change.ratio)) for change in changes if change.ratio)
     reach = min(max(math.log(_NARROWEST_SCALE), *ratios, 0), math.log(_WIDEST_SCALE)) * 1.1
@@ -33,13 +33,13 @@ def comparison_page(comparison: Comparison) -> str:
         "static.js",
         title="Before and after",
         comparison=comparison,
-        summary=_summary(comparison),
+        summary=summary_of(comparison),
         whole=wholes[0] if len(wholes) == 1 else None,
         movers=_movers(comparison),
         changes=changes,
         thinned=[f"{hidden:,} scopes that moved less are not shown."] * (hidden > 0),
         icicle=_icicle(comparison),
-        notes=_notes(comparison),
+        notes=notes_of(comparison),
         has_calls=any(change.before_calls != change.after_calls for change in both_sides),
         position=position,
         percent_change=percent_change,
@@ -61,7 +61,7 @@ def _movers(comparison: Comparison) -> Sequence[Change]:
         return change.verdict != "unchanged" and not math.isclose(own, above, rel_tol=0.02)
 
     news = tuple(change for change in comparison.changes if change.parts and is_news(change))
-    return _largest(replace(comparison, changes=news), _MOVERS)[0]
+    return largest_changes(replace(comparison, changes=news), _MOVERS)[0]
 
 
 def _style_of(change: Change) -> str:

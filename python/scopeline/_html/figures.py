@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from scopeline._native import format_duration
 from scopeline._views.gpu import brief
+from scopeline._views.memory import format_size
 
 Format = Callable[[float | None], str]
 
@@ -15,6 +16,7 @@ def _or_dash(spell: Callable[[float], str]) -> Format:
 duration = _or_dash(format_duration)
 count = _or_dash(lambda value: f"{value:,.0f}")
 percent = _or_dash(lambda value: f"{value:.1f}%")
+size = _or_dash(lambda value: format_size(int(value)))
 rate = _or_dash(lambda value: f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}")
 
 

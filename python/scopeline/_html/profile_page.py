@@ -5,6 +5,7 @@ from os.path import basename, normpath
 
 from scopeline import _native
 from scopeline._html.budget import FILE, Budget
+from scopeline._html.operators import operators_of
 from scopeline._html.page import packed, render
 from scopeline._html.sections import sections_of
 from scopeline._html.timeline import timeline_of
@@ -28,6 +29,7 @@ def profile_page(
     request = request or Request()
     trees = trees_of(data, request, budget.rows)
     timeline = timeline_of(data, budget)
+    operators = operators_of(data, request, budget)
     names = data.names()
     colour_leaders(trees, names)
     drawn = {row["path"] for tree in trees for row in tree.paths + tree.names} | timeline.paths
@@ -37,6 +39,7 @@ def profile_page(
         "paths": paths,
         "edges": _native.bucket_edges(),
         "trees": [{"kind": tree.kind, "paths": tree.paths, "names": tree.names} for tree in trees],
+        "details": {path: told for path, told in operators.details.items() if path in drawn},
         "lanes": timeline.lanes,
         "counters": timeline.counters,
         "sort": {"ave": "mean", None: "total"}.get(request.sort, request.sort),
@@ -55,10 +58,12 @@ def profile_page(
         trees=trees,
         paths=paths,
         timeline=timeline,
+        operators=operators,
         lost_events=_native.lost_events_note(data),
         thinned=[
             *_folded(trees, budget),
             *timeline.thinned,
+            *operators.thinned,
             *[f"Names are cut after {budget.name_length:,} characters."] * shortened,
         ],
         from_files=bool(sources),

@@ -9,7 +9,7 @@ from scopeline._html.figures import count, duration
 from scopeline._html.tables import Columns, Listing, listing
 from scopeline._native import ProfileData
 from scopeline._views.figures import query_of
-from scopeline._views.ranks import _ranks
+from scopeline._views.ranks import rank_rows
 from scopeline._views.request import Request
 
 Cells = dict[str, Any]
@@ -39,7 +39,7 @@ class Ranks:
 
 def ranks_of(data: ProfileData, request: Request, budget: Budget) -> Ranks | None:
     found = data.ranks(query_of(request))
-    ranks, every_scope = _ranks(found), found["scopes"]
+    ranks, every_scope = rank_rows(found), found["scopes"]
     if len(ranks) < 2:
         return None
     straggler = next((row["rank"] for row in ranks if row["straggler"]), None)

@@ -49,7 +49,7 @@ def steps_of(data: ProfileData, request: Request, budget: Budget) -> Steps | Non
     for row in VIEWS["steps"].table(data, request).rows:
         rows[row["kind"]].append(row)
     summary = [row | {"skipped": row["skipped"] or None} for row in rows["steps"] if row["steps"]]
-    if sum(row["steps"] for row in summary) < 2:
+    if sum(row["steps"] for row in rows["steps"]) < 2:
         return None  # of a single step, the rest of the page has said everything
     slowest = sorted(rows["slow"], key=lambda row: -row["total_ns"])[:_SLOWEST]
     scopes = sorted(rows["scope"], key=lambda row: -row["mean_ns"])

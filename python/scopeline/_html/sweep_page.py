@@ -12,7 +12,7 @@ from scopeline._html.tables import Columns, Listing, listing
 from scopeline._html.trees import LEADERS
 from scopeline.bench import Measurement, Sweep
 from scopeline.bench._results import ScopeTime, coordinates, spelled
-from scopeline.bench._sweep_text import _heading, _legend, _varying
+from scopeline.bench._sweep_text import heading_of, legend_of, varying_keys
 
 _LEVELS = 3
 _FIGURES: Columns = {
@@ -30,8 +30,8 @@ _FIGURES: Columns = {
 
 def sweep_page(sweep: Sweep) -> str:
     cells = sweep.cells[: FILE.table_rows]
-    axes = _varying([coordinates(cell) for cell in sweep])
-    title, *conditions = _heading(sweep)
+    axes = varying_keys([coordinates(cell) for cell in sweep])
+    title, *conditions = heading_of(sweep)
     return render(
         "sweep.html",
         "static.js",
@@ -43,7 +43,7 @@ def sweep_page(sweep: Sweep) -> str:
         charts=list(_curves(cells, axes)),
         breakdowns=list(_breakdowns(cells, axes)),
         cells=_table(cells, axes),
-        notes=[note.lstrip("~/!< ") for note in _legend(cells) if not note.startswith("+-")],
+        notes=[note.lstrip("~/!< ") for note in legend_of(cells) if not note.startswith("+-")],
     )
 
 

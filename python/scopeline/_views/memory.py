@@ -61,7 +61,10 @@ def memory(data: ProfileData, request: Request) -> str:
     lines = [
         (
             printable(f"{row['key']} [{row['output']}]"),
-            [*(_size(row[key]) for key in _HEADINGS), figure("hint", row["bytes_per_sample_hint"])],
+            [
+                *(format_size(row[key]) for key in _HEADINGS),
+                figure("hint", row["bytes_per_sample_hint"]),
+            ],
             0.0,
         )
         for row in rows
@@ -86,7 +89,7 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
     return sorted(rows, key=lambda row: -row["real_memory_size"])
 
 
-def _size(count: int | None) -> str:
+def format_size(count: int | None) -> str:
     if count is None or count < 1000:
         return "-" if count is None else f"{count}B"
     rounded = float(f"{count:.3g}")

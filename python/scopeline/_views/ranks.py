@@ -35,7 +35,7 @@ _NO_RANKS = (
 
 def ranks_table(data: ProfileData, request: Request) -> Table:
     found = data.ranks(query_of(request))
-    rows = [{**row, "kind": "rank"} for row in _ranks(found)]
+    rows = [{**row, "kind": "rank"} for row in rank_rows(found)]
     rows += ({**row, "kind": "scope"} for row in found["scopes"])
     return Table(_COLUMNS, ({key: row.get(key) for key in _COLUMNS} for row in rows))
 
@@ -44,7 +44,9 @@ def ranks(data: ProfileData, request: Request) -> str:
     found = data.ranks(query_of(request))
     if not found["ranks"]:
         return with_paragraphs([], [_NO_RANKS], data, request)
-    shown, hidden_ranks = largest(_ranks(found), "order", request.top and _RANKS_IN_TEXT, request)
+    shown, hidden_ranks = largest(
+        rank_rows(found), "order", request.top and _RANKS_IN_TEXT, request
+    )
     scopes, hidden_scopes = largest(found["scopes"], "max_ns", request.top, request)
     blocks = [paragraph(_verdict(found), request.style), _rank_lines(shown, request)]
     if scopes:
@@ -55,7 +57,7 @@ def ranks(data: ProfileData, request: Request) -> str:
     return with_paragraphs(blocks, [*notes, found["clock_note"]], data, request)
 
 
-def _ranks(found: Cells) -> list[Cells]:
+def rank_rows(found: Cells) -> list[Cells]:
     straggler = found["straggler"] or {}
     rows = []
     for row in found["ranks"]:

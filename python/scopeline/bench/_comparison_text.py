@@ -11,25 +11,25 @@ from scopeline.bench._comparison import Change, Comparison
 
 
 def comparison_text(comparison: Comparison, style: Style, top: int | None = DEFAULT_TOP) -> str:
-    blocks = [paragraph(_summary(comparison), style)]
-    shown, notes = _largest(comparison, top)
+    blocks = [paragraph(summary_of(comparison), style)]
+    shown, notes = largest_changes(comparison, top)
     for cell, rows in _rows_by_cell(shown).items():
         lines = [(printable(row["scope"]), list(row.values())[1:], 0.0) for row in rows]
         title = paragraph(printable(cell), style) if cell else ""
         blocks.append(title + lay_out(list(rows[0]), lines, style))
-    notes += _notes(comparison)
+    notes += notes_of(comparison)
     if style.warnings:
         notes += [f"warning: {warning}" for warning in comparison.warnings]
     return "\n".join([*blocks, "".join(paragraph(printable(note), style) for note in notes)])
 
 
 def comparison_markdown(comparison: Comparison, top: int | None = DEFAULT_TOP) -> Iterator[str]:
-    yield f"**{_summary(comparison)}**\n"
-    shown, notes = _largest(comparison, top)
+    yield f"**{summary_of(comparison)}**\n"
+    shown, notes = largest_changes(comparison, top)
     for cell, rows in _rows_by_cell(shown).items():
         yield f"\n{escaped(cell)}\n\n" if cell else "\n"
         yield from as_markdown(Table(dict.fromkeys(rows[0], str), rows), ["scope"])
-    for note in *notes, *_notes(comparison), *comparison.warnings:
+    for note in *notes, *notes_of(comparison), *comparison.warnings:
         yield f"\n{escaped(note)}\n"
 
 
@@ -43,7 +43,7 @@ def percent_change(ratio: float) -> str:
     return f"{100 * (ratio - 1):+.{int(abs(ratio - 1) < 0.0995)}f}%"
 
 
-def _summary(comparison: Comparison) -> str:
+def summary_of(comparison: Comparison) -> str:
     counts = Counter[str](change.verdict for change in comparison.changes)
     order = "slower", "faster", "new", "vanished", "unchanged", "unknown"
     found = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts[verdict])
@@ -55,13 +55,13 @@ def _summary(comparison: Comparison) -> str:
     return f"Time per {comparison.per}, from {basis}: {found}."
 
 
-def _notes(comparison: Comparison) -> list[str]:
+def notes_of(comparison: Comparison) -> list[str]:
     method = "The intervals hold all together at 99%; unchanged means that no change was shown."
     has_intervals = any(change.low is not None for change in comparison.changes)
     return [*[method] * has_intervals, *comparison.notes]
 
 
-def _largest(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
+def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
     """In their order: every whole, what is flagged, and then what moved most."""
     changes = comparison.changes
     scopes = [change for change in changes if change.parts]

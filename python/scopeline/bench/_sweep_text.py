@@ -28,11 +28,11 @@ _SAMPLES_FOR_P99 = 100
 
 
 def sweep_text(sweep: Sweep, style: Style) -> str:
-    blocks = [_paragraphs(_heading(sweep), style)]
+    blocks = [_paragraphs(heading_of(sweep), style)]
     for title, cells in _sections(sweep.cells).items():
         blocks += [_paragraphs([title], style) + _grid(cells), *_shares(cells, style)]
     warnings = [f"warning: {warning}" for warning in sweep.warnings] if style.warnings else []
-    return "\n".join([*blocks, _paragraphs([*_legend(sweep.cells), *warnings], style)])
+    return "\n".join([*blocks, _paragraphs([*legend_of(sweep.cells), *warnings], style)])
 
 
 def measurement_text(cell: Measurement, style: Style) -> str:
@@ -49,23 +49,23 @@ def measurement_text(cell: Measurement, style: Style) -> str:
     ]
     if lines:
         text += "\n" + lay_out(["scope", "calls", "mean", "% call"], lines, style)
-    return f"{text}\n{_paragraphs(list(_legend([cell])), style)}"
+    return f"{text}\n{_paragraphs(list(legend_of([cell])), style)}"
 
 
 def sweep_markdown(sweep: Sweep) -> Iterator[str]:
-    yield from (f"{escaped(line)}\n\n" for line in _heading(sweep))
+    yield from (f"{escaped(line)}\n\n" for line in heading_of(sweep))
     if sweep.cells:
-        keys = _varying([coordinates(cell) for cell in sweep])
+        keys = varying_keys([coordinates(cell) for cell in sweep])
         names = [spelled({key: coordinates(cell).get(key) for key in keys}) for cell in sweep]
         rows = [
             {"cell": name, **row} for name, row in zip(names, _figures(sweep.cells), strict=True)
         ]
         yield from as_markdown(Table(dict.fromkeys(rows[0], str), rows), ["cell"])
-    for note in *_legend(sweep.cells), *sweep.warnings:
+    for note in *legend_of(sweep.cells), *sweep.warnings:
         yield f"\n{escaped(note)}\n"
 
 
-def _heading(sweep: Sweep) -> list[str]:
+def heading_of(sweep: Sweep) -> list[str]:
     machine = sweep.machine
     hardware = [machine.get("gpu"), f"{machine.get('cores')} cores of {machine.get('cpu')}"]
     shared = _shared([coordinates(cell) for cell in sweep])
@@ -76,13 +76,13 @@ def _heading(sweep: Sweep) -> list[str]:
     ]
 
 
-def _varying(mappings: Sequence[Mapping[str, Value]]) -> list[str]:
+def varying_keys(mappings: Sequence[Mapping[str, Value]]) -> list[str]:
     keys = dict.fromkeys(key for mapping in mappings for key in mapping)
     return [key for key in keys if len({mapping.get(key) for mapping in mappings}) > 1]
 
 
 def _shared(mappings: Sequence[Mapping[str, Value]]) -> dict[str, Value]:
-    varying = _varying(mappings)
+    varying = varying_keys(mappings)
     return {
         key: value for each in mappings[:1] for key, value in each.items() if key not in varying
     }
@@ -90,7 +90,7 @@ def _shared(mappings: Sequence[Mapping[str, Value]]) -> dict[str, Value]:
 
 def _sections(cells: Sequence[Measurement]) -> dict[str, list[Measurement]]:
     """A word, such as the layer's name, parts the cells, unless that leaves each one alone."""
-    varying = _varying([cell.parameters for cell in cells])
+    varying = varying_keys([cell.parameters for cell in cells])
     words = [key for key in varying if isinstance(cells[0].parameters.get(key), str)]
     while True:
         sections: dict[str, list[Measurement]] = {}
@@ -106,7 +106,7 @@ def _grid(cells: Sequence[Measurement]) -> str:
     """Not lay_out(), which would cut the coordinates short to make room for a bar."""
     places, figures = [coordinates(cell) for cell in cells], _figures(cells)
     columns = [["#", *map(str, range(1, len(cells) + 1))]]
-    for key in _varying(places):
+    for key in varying_keys(places):
         columns.append([printable(str(text)) for text in (key, *(at.get(key) for at in places))])
     columns += ([key, *(row[key] for row in figures)] for key in figures[0])
     widths = [max(map(display_width, column)) for column in columns]
@@ -167,7 +167,7 @@ def _indented(parts: Parts) -> str:
     return "  " * (len(parts) - 1) + printable(parts[-1])
 
 
-def _legend(cells: Sequence[Measurement]) -> Iterator[str]:
+def legend_of(cells: Sequence[Measurement]) -> Iterator[str]:
     if not cells:
         return
     yield "+-: how far a 95% interval for the median reaches."

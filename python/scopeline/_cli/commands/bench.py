@@ -121,7 +121,7 @@ def bench(
     from scopeline.bench.layers._kinds import KINDS
 
     output = Output(output_name)
-    check_writable(output)
+    check_writable(output, format)
     method = Method(seconds, device, flush, graph)
     needs_torch = model is not None or backward or device == "cuda" or dtype.endswith("16")
     names = _words(backend or ("torch-sdpa" if needs_torch else "numpy"))

@@ -11,7 +11,7 @@ import typer
 
 from scopeline._cli.messages import tell
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
-from scopeline._cli.results import FormatOption, write_result
+from scopeline._cli.results import FormatOption, check_writable, write_result
 from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP
 
@@ -80,6 +80,7 @@ def diff(
     if step and per not in (None, "step"):
         raise typer.BadParameter(f"it has no use with --per {per}", param_hint="'--step'")
     output = Output(output_name)
+    check_writable(output, format)
     members = members_of(before), members_of(after)
     for name in *members[0], *members[1]:
         output.check_apart_from([name, *glob.glob(f"{glob.escape(name)}/*")])

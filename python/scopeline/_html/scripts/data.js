@@ -37,6 +37,7 @@ import { byId } from "./dom.js";
  * @property {Record<number, [parent: number, name: string, shortName: string]>} paths
  * @property {number[]} edges the lowest duration in each bucket
  * @property {{kind: string, paths: Figures[], names: Figures[]}[]} trees
+ * @property {Record<number, Record<string, string[][]>>} details by path: entries under headings
  * @property {Lane[]} lanes
  * @property {Counter[]} counters
  * @property {string} kind of the tree to show first, if there is one

@@ -5,6 +5,7 @@ import { byId, element } from "./dom.js";
 import { count, counted, duration, percent } from "./format.js";
 import { histogram } from "./histogram.js";
 
+const PATHS_DESCRIBED = 6;
 const LARGE_OWN_COST = 0.25; // as in the text reports
 
 /** Shows the selected scope. @param {State} state */
@@ -25,6 +26,7 @@ export function showDetails(state) {
   ];
   const details = byId("details");
   details.className = `card ${state.tree.colourClass(scope.name)}`;
+  details.scrollTop = 0;
   details.replaceChildren(
     element("p", { class: "where note" }, element("bdi", {}, whereIs(state, scope))),
     element("h2", { title: scope.name }, scope.name),
@@ -32,6 +34,7 @@ export function showDetails(state) {
     histogram(figures, state.payload.edges),
     ...remarks(scope).map((text) => element("p", { class: "note" }, text)),
     longestCallButton(state),
+    ...shapesAndMemory(state),
   );
 }
 
@@ -66,6 +69,27 @@ function remarks({ figures: { hidden, open, ownCost = 0, total } }) {
     open ? `${counted(open, "call")} had not ended, and counted in total and self only.` : "",
     share >= LARGE_OWN_COST ? `${cost} Put scopes around more work.` : "",
   ].filter(Boolean);
+}
+
+/** Of the selected path, or of the largest paths with the selected name. @param {State} state */
+function shapesAndMemory(state) {
+  const { details } = state.payload;
+  const paths = state.tree.scopes
+    .map((scope) => scope.figures)
+    .filter(({ path, hidden }) => !hidden && details[path] && state.isSelected(path))
+    .sort((left, right) => right.total - left.total)
+    .map(({ path }) => path);
+  const parts = paths.slice(0, PATHS_DESCRIBED).flatMap((path) => {
+    const where = paths.length > 1 ? partsOf(state.payload, path).slice(-3).join("/") : "";
+    return Object.entries(details[path]).flatMap(([heading, entries]) => [
+      element("h3", {}, heading, element("small", {}, where)),
+      ...entries.map((lines) =>
+        element("p", { class: "entry" }, ...lines.map((line) => element("span", {}, line))),
+      ),
+    ]);
+  });
+  const rest = `${counted(paths.length - PATHS_DESCRIBED, "more path")}: select one in the tree.`;
+  return paths.length > PATHS_DESCRIBED ? [...parts, element("p", { class: "note" }, rest)] : parts;
 }
 
 /** @param {State} state */

@@ -1,7 +1,7 @@
 // The script of a profile's page.
 import { unpack } from "./data.js";
 import { showDetails } from "./details.js";
-import { byId, closestTo, onChoice, showChoice } from "./dom.js";
+import { byId, closestTo, element, onChoice, showChoice } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { counted } from "./format.js";
 import { markReady, setUpPage } from "./page.js";
@@ -9,6 +9,7 @@ import { State } from "./state.js";
 import { ScopeTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 
+const TOOLBAR_HEIGHT = 48;
 /** @type {Record<string, string>} */
 const KIND_NOTES = {
   gpu: "GPU time is a scope's time on its stream, or that of the kernels that an operator launched.",
@@ -49,10 +50,27 @@ function connectSummary(state) {
   });
 }
 
+/** Buttons, since in a notebook's frame a link to an anchor would load the notebook there. */
+function listContents() {
+  for (const section of document.querySelectorAll("main > section.card[id]")) {
+    const title = section.querySelector("h2")?.firstChild?.textContent?.trim() ?? "";
+    const button = element("button", { type: "button", class: "link" }, title);
+    button.addEventListener("click", () => {
+      scrollBy(0, section.getBoundingClientRect().top - TOOLBAR_HEIGHT);
+      /** @type {HTMLElement | null} */ (section.querySelector("[tabindex]"))?.focus({
+        preventScroll: true,
+      });
+    });
+    byId("contents").append(button);
+  }
+  byId("contents").hidden = byId("contents").children.length < 2;
+}
+
 /** @param {State} state */
 function connectScopes(state) {
   new FlameGraph(state);
   new ScopeTable(state);
+  listContents();
   connectSearch(state);
   connectSummary(state);
   onChoice(byId("kinds"), (kind) => state.show(kind));
