@@ -105,7 +105,8 @@ def test_both_themes_can_be_read(show, profile):
 
 PIXELS = """async ([picture, boxes]) => {
     const bitmap = await createImageBitmap(new Blob([Uint8Array.from(picture)]));
-    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
+    const context = new OffscreenCanvas(1, bitmap.height)
+        .getContext("2d", { willReadFrequently: true });
     context.drawImage(bitmap, 0, 0);
     return boxes.map(({ y }) => [...context.getImageData(0, y + 7, 1, 1).data.slice(0, 3)]);
 }"""
