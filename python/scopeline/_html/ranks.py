@@ -80,9 +80,10 @@ def _telling_scopes(scopes: list[Cells]) -> list[Cells]:
 
 def _telling_ranks(numbers: list[int], straggler: int | None, scopes: list[Cells]) -> list[int]:
     extremes = [scope[key] for scope in scopes for key in ("max_rank", "min_rank")]
-    spread = numbers[:: max(len(numbers) // _MOST_RANKS, 1)]
-    ranked = dict.fromkeys(rank for rank in (straggler, *extremes, *spread) if rank is not None)
-    return sorted(list(ranked)[:_MOST_RANKS])
+    chosen = {rank for rank in (straggler, *extremes) if rank is not None}
+    others = [rank for rank in numbers if rank not in chosen]
+    room = min(_MOST_RANKS - len(chosen), len(others))
+    return sorted(chosen | {others[at * len(others) // room] for at in range(room)})
 
 
 def _cells(scope: Cells, numbers: list[int], reach: float) -> list[tuple[int, int | None, int]]:
