@@ -70,7 +70,7 @@ def compared(settings: dict[str, Setting], sampler: Sampler, rounds: int) -> dic
 
 def module_call() -> Iterator[Result]:
     module = Empty()
-    timer = statement_timer(["module(x)"], {"module": module, "x": torch.ones(2, 2)}, 2048)
+    timer = statement_timer(["module(x)"], {"module": module, "x": torch.ones(2, 2)}, 1024)
     settings: dict[str, Setting] = {
         "ours": partial(observed, module),
         "hooks": partial(hooked, module),
@@ -95,13 +95,13 @@ def generation() -> Iterator[Result]:
         model: Any = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
     except OSError as error:
         return skipped("distilgpt2", error)
-    options = {"max_new_tokens": 4, "min_new_tokens": 4, "do_sample": False, "pad_token_id": 0}
+    options = {"max_new_tokens": 2, "min_new_tokens": 2, "do_sample": False, "pad_token_id": 0}
     generate = partial(model.generate, torch.arange(1, 9)[None], **options)
     settings: dict[str, Setting] = {
         "ours": partial(observed, model),
         "torch": torch.profiler.profile,
     }
-    ms = compared(settings, milliseconds(generate, 1), 61)
+    ms = compared(settings, milliseconds(generate, 1), 101)
     yield slowdown("distilgpt2 `generate()`, every module observed", ms, "ours", 1.01, None)
 
 
@@ -111,7 +111,7 @@ def small_training(
     layer = torch.nn.TransformerEncoderLayer(
         width, max(2, width // 64), 2 * width, dropout=0, batch_first=True, device=device
     )
-    model = torch.nn.Sequential(*(copy.deepcopy(layer) for _ in range(3)))
+    model = torch.nn.Sequential(*(copy.deepcopy(layer) for _ in range(2)))
     optimiser = torch.optim.SGD(model.parameters(), 1e-4)
     x = torch.randn(batch, length, width, device=device)
 
@@ -130,7 +130,7 @@ def training() -> Iterator[Result]:
         "both": partial(observed, model),
         "torch": torch.profiler.profile,
     }
-    ms = compared(settings, milliseconds(step, 4), 151)
+    ms = compared(settings, milliseconds(step, 2), 201)
     yield slowdown("A training step, forward only", ms, "forward", 1.03, 1.01)
     yield slowdown("The same, with backward attribution", ms, "both", 1.15, 1.05)
 
