@@ -32,6 +32,7 @@ struct Reading {
 
     void end() {
         profiles.push_back(std::move(*file).finish());
+        profiles.back().entries.shrink_to_fit();
         file.reset();
     }
 
@@ -78,6 +79,8 @@ void bind_profile_files(nb::module_& module) {
                  run_unlocked([&] { self.file->scan(); });
              })
         .def("end", [](Reading& self) { run_unlocked([&] { self.end(); }); })
+        .def("add",
+             [](Reading& self, const ProfileData& data) { self.profiles.push_back(*data.profile); })
         .def("warn", [](Reading& self, nb::str text) { self.warnings.push_back(to_bytes(text)); })
         .def("merge", [](Reading& self) { return run_unlocked([&] { return self.merge(); }); });
 

@@ -1,10 +1,13 @@
 #include "profile/merge.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "profile/device_usage.hpp"
+#include "profile/processes.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -34,6 +37,7 @@ void append(Profile& whole, Profile part, int64_t shift) {
     for (const Run& run : runs_of(part))
         whole.runs.push_back({shifted(run.start, run.wall), run.wall});
     add_time(whole.wall, part.wall);
+    append_processes(whole, part, shift, runs);
 
     const std::vector<uint32_t> paths = whole.paths.intern_all(part.paths);
     whole.details.append(std::move(part.details), paths, threads, shift);
@@ -90,6 +94,12 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     size_t events = 0;
     for (const Profile& part : profiles) events += part.events.size();
     whole.events.reserve(events);
+    size_t entries = 0;
+    for (const Profile& part : profiles) entries += part.entries.size();
+    whole.entries.reserve(entries);
+    constexpr size_t entries_between_trims = 100'000;
+    size_t next_trim = entries_between_trims;
+    const std::optional<std::vector<int64_t>> offsets = start_offsets(profiles);
     for (Profile& part : profiles) {
         if (part.guard != whole.guard) whole.guard.reset();
         if (part.clock != whole.clock) whole.clock = "unknown";
@@ -97,8 +107,15 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         whole.for_gpu = whole.for_gpu || part.for_gpu;
         int64_t shift = 0;
         if (whole.origin) add_time(shift, *part.origin - *whole.origin);
+        if (offsets) add_time(shift, (*offsets)[size_t(&part - profiles.data())]);
         append(whole, std::move(part), shift);
+        if (whole.entries.size() < next_trim) continue;
+        next_trim = whole.entries.size() + entries_between_trims;
+#ifdef __GLIBC__
+        malloc_trim(0);  // what the parts give up is too scattered for the whole to use
+#endif
     }
+    join_children(whole);
     whole.devices = added_up(whole.devices);
     whole.warnings = with_repeats_counted(whole.warnings);
     check_sums(whole);
@@ -110,11 +127,12 @@ void check_sums(const Profile& profile) {
         return std::max(
             {std::abs(measure.total), std::abs(measure.self), std::abs(measure.finished.sum)});
     };
-    int64_t host = 0, gpu = 0;
+    int64_t host = 0, gpu = 0, after_steps = 0;
     for (const Entry& entry : profile.entries) {
         const Measure& measure = entry.measure;
         add_time(host, largest(measure));
         add_time(gpu, largest(measure.gpu));
+        add_time(after_steps, measure.after_steps);
     }
     host = gpu = 0;
     for (const ShapeEntry& entry : profile.details.shapes) {

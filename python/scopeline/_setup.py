@@ -17,6 +17,10 @@ def connect_native_module() -> None:
     atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
     when_imported("torch._dynamo", _connect_compiler)
+    if _native.open_tickets():  # the library began to record as it was loaded
+        from scopeline._children import pass_recordings_on
+
+        pass_recordings_on()
 
 
 def measure_guard_cost() -> None:

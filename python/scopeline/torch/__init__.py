@@ -7,6 +7,7 @@ with scopeline.torch.observe(model), perf_guard("info"):
 from scopeline._optional import needing
 
 with needing("torch", "scopeline.torch"):
+    from scopeline.torch._gather import gather
     from scopeline.torch._observation import Observation, observe
 
-__all__ = ["Observation", "observe"]
+__all__ = ["Observation", "gather", "observe"]
