@@ -6,10 +6,8 @@ from support.checks import ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The examples of the other pages need files of the reader's own.
-RUNNABLE = [
-    "README.md",
-    *(f"docs/{name}.md" for name in ("python", "gpu", "migrating", "long-runs", "pytorch", "html")),
-]
+RUNNABLE = ["README.md", "docs/python.md", "docs/gpu.md", "docs/migrating.md", "docs/pytorch.md"]
+RUNNABLE += ["docs/long-runs.md", "docs/html.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)
