@@ -12,7 +12,7 @@ namespace scopeline::detail {
 namespace {
 
 using Arrays = std::vector<std::tuple<nb::str, nb::str, nb::str, std::vector<int64_t>>>;
-using Arguments = std::vector<std::tuple<nb::str, nb::str>>;
+using NamedTexts = std::vector<std::tuple<nb::str, nb::str>>;
 // For each output, the used bytes, reserved bytes and samples of each of its buffers.
 using Buffers = std::vector<std::optional<std::vector<std::tuple<int64_t, int64_t, int64_t>>>>;
 
@@ -27,7 +27,7 @@ std::vector<ArrayInfo> arrays_from(const Arrays& arrays) {
     return converted;
 }
 
-SharedDescription describe(const Arrays& inputs, const Arguments& arguments,
+SharedDescription describe(const Arrays& inputs, const NamedTexts& arguments,
                            const Arrays& outputs) {
     Description description{arrays_from(inputs), {}, arrays_from(outputs)};
     for (const auto& [name, value] : arguments)
