@@ -37,6 +37,8 @@ def test_each_scope_gets_a_ratio_an_interval_and_a_verdict(machine):
     assert [change.path for change in result.flagged] == ["(whole)", "slow", "quick"]
     lines = [line.split() for line in str(result).splitlines()]
     assert ["slow", "10.0ms", "11.0ms", "+10%", "+10%", "+10%", "slower"] in lines
+    assert list(result) == [change.path for change in result.changes]
+    assert ("slow" in result, "slwo" in result) == (True, False)
     with pytest.raises(KeyError, match="nearest: 'slow'"):
         result["slwo"]
 

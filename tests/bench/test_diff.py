@@ -116,6 +116,21 @@ def test_the_ranks_of_a_job_are_one_run(command):
     assert "2 runs against 2" in command("diff", "a", "b").out
 
 
+def test_the_ranks_of_several_runs_in_one_folder_are_refused(command):
+    for number in range(4):
+        trace(f"a/{number}.json", keys={"distributedInfo": {"rank": number % 2}}, gemm=100)
+    assert "in a subfolder" in command("diff", "a", "a", returncode=1).err
+    assert "2 runs against 2" in command("diff", "a/[02].json", "a/[13].json").out
+
+
+def test_runs_that_agree_exactly_prove_nothing(command, changes):
+    runs("a", tick=[1, 1], same=[5, 5])
+    runs("b", tick=[2, 2], same=[5, 5])
+    verdicts = {path: row["verdict"] for path, row in changes("a", "b").items()}
+    assert verdicts == {"tick": "unknown", "same": "unchanged"}
+    assert "coarse clocks" in " ".join(command("diff", "a", "b", "--fail-over", "5%").out.split())
+
+
 def test_a_stray_file_among_runs_is_skipped_with_a_warning(command):
     runs("a", gemm=[100, 101])
     Path("a/settings.json").write_text("{}")

@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_info
 
 from scopeline import Profiler, perf_guard, scope
 from scopeline.bench import measure, sweep
+from scopeline.bench._method import Method
+from scopeline.bench._peak import Peak
 from support.checks import ROOT, run_python
 
 MS = 1_000_000
@@ -98,6 +100,19 @@ def test_the_peak_is_measured_when_flops_are_given():
     assert result.percent_of_peak == pytest.approx(100 * result.gflops / result.peak_gflops)
 
 
+def test_a_slow_spell_does_not_keep_the_peak_to_small_products(machine, monkeypatch):
+    def product(self, size, transposed):  # larger ones are faster
+        return lambda: machine.work("gemm", 2 * size**3 / (size / 10) * slowdown)
+
+    monkeypatch.setattr(Peak, "_product", product)
+    peak, slowdown = Peak("numpy", "float32", Method(1)), 100
+    peak.measure()
+    assert peak.gflops == pytest.approx(0.256)
+    slowdown = 1
+    peak.measure()
+    assert peak.gflops == pytest.approx(102.4)
+
+
 def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
@@ -127,6 +142,7 @@ async def coroutine():
         ({"fn": coroutine}, "does not run it"),
         ({"seconds": 0}, "above 0"),
         ({"seconds": float("nan")}, "above 0"),
+        ({"seconds": "1"}, "above 0, not '1'"),
         ({"threads": 0}, "threads must be from 1"),
         ({"device": "tpu"}, "'cpu', 'cuda'"),
         ({"flush": True}, "for CUDA"),
@@ -177,6 +193,8 @@ def test_cells_that_do_not_fit_are_skipped_and_named(machine):
         ({"n": []}, "no values"),
         ({"threads": [1]}, "threads="),
         ({"a": range(1000), "b": range(1000)}, "the limit is"),
+        ({"a": itertools.count()}, "the limit is"),
+        ([1, 2], "each argument's values"),
     ],
 )
 def test_bad_grids(grid, message):

@@ -1,10 +1,14 @@
+import csv
 import gzip
 import json
 from pathlib import Path
 
 import pytest
 
+from scopeline._render.as_csv import as_csv
 from scopeline.bench import load, sweep
+from scopeline.bench._sweep_text import sweep_markdown
+from scopeline.bench._tables import wide_sweep_table
 
 VERSION_1 = Path(__file__).parent / "fixtures/version_1.jsonl"
 TEXT = VERSION_1.read_text()
@@ -33,6 +37,27 @@ def test_a_round_trip_loses_nothing(machine, tmp_path):
     result.save(tmp_path / "a.jsonl")
     assert load(tmp_path / "a.jsonl") == result
     assert "\x1b" not in str(result)
+
+
+def test_a_parameter_is_saved_without_its_address(machine):
+    result = sweep(lambda value: lambda: machine.work("a", 10**8), {"value": [object()]})
+    assert result[0].parameters == {"value": "<object object>"}
+
+
+def test_an_empty_sweep_does_not_replace_saved_results(tmp_path):
+    (tmp_path / "a.jsonl").write_text(TEXT)
+    with pytest.raises(ValueError, match="no cell finished"):
+        sweep(pytest.fail, {"n": [1]}, memory=lambda n: 10**17).save(tmp_path / "a.jsonl")
+    assert (tmp_path / "a.jsonl").read_text() == TEXT
+
+
+def test_names_stay_text_in_csv_headings_and_the_markdown_breakdown(machine):
+    name = "<i>|\n\x1b[2J"
+    result = sweep(lambda **point: lambda: machine.work(name, 10**8), {name: [1]})
+    (row,) = csv.DictReader(as_csv(wide_sweep_table(result)))
+    shown = r"<i>|\n\x1b[2J"
+    assert (row[f"parameters_{shown}"], row[f"percent_in_{shown}"]) == ("1", "100.0")
+    assert r"| `<i>\|\n\x1b[2J` | 100.0 |" in "".join(sweep_markdown(result))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What compare() and `scopeline diff` give."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -63,6 +64,13 @@ class Comparison:
             if path in (change.path, change.parts):
                 return change
         raise unknown_path(path, [change.path for change in self.changes])
+
+    def __contains__(self, path: object) -> bool:
+        return any(path in (change.path, change.parts) for change in self.changes)
+
+    def __iter__(self) -> Iterator[str]:
+        """The paths, as a Profile gives its own."""
+        return iter(dict.fromkeys(change.path for change in self.changes))
 
     def __str__(self) -> str:
         from scopeline.bench._comparison_text import comparison_text

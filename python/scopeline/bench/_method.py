@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
@@ -19,8 +20,8 @@ class Method:
     graph: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.seconds < math.inf:
-            raise ValueError(f"seconds must be a number above 0, not {self.seconds}")
+        if not isinstance(self.seconds, Real) or not 0 < self.seconds < math.inf:
+            raise ValueError(f"seconds must be a number above 0, not {self.seconds!r}")
         check_choice("device", self.device, ("cpu", "cuda"))
         if self.device == "cuda":
             _check_cuda()
@@ -58,4 +59,4 @@ def _check_cuda() -> None:
             f"PyTorch {torch.__version__} finds no CUDA device: choose the cpu, or check the "
             "driver and install a CUDA build of PyTorch"
         )
-    torch.cuda.init()  # type: ignore[no-untyped-call]  # so that its generator's state can be kept
+    torch.cuda.init()  # so that its generator's state can be kept

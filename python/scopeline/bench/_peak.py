@@ -12,7 +12,7 @@ from scopeline.bench._timers import timer_for
 
 _SIZES = {"cpu": (256, 512, 1024, 2048), "cuda": (2048, 4096, 8192)}
 _SECONDS_A_PRODUCT = 0.05
-_LONG_ENOUGH_NS = 15e6  # the next size would take eight times as long, and be no faster
+_LONGEST_NS = 120e6  # a product that takes longer is no faster than the size before it
 
 
 class Peak:
@@ -22,27 +22,32 @@ class Peak:
         self._library, self._dtype = library, dtype
         self._method = Method(min(method.seconds, _SECONDS_A_PRODUCT), method.device)
         self._best: tuple[int, bool] | None = None
+        self._untried = list(_SIZES[method.device])
         self.gflops = 0.0
 
     def measure(self) -> None:
         """Call it often: one slow spell of the machine must not set the peak."""
         if self._best:
             self._try(*self._best)
-            return
-        for size in _SIZES[self._method.device]:
-            if self._best and 64 * size**2 > free_bytes(self._method.device):
-                break
-            if min(self._try(size, transposed) for transposed in (False, True)) > _LONG_ENOUGH_NS:
-                break
+        while self._untried and self._is_worth_trying(self._untried[0]):
+            size = self._untried.pop(0)
+            for transposed in False, True:
+                self._try(size, transposed)
 
-    def _try(self, size: int, transposed: bool) -> float:
+    def _is_worth_trying(self, size: int) -> bool:
+        """By the best rate so far, so a size that a slow spell ruled out gets its turn later."""
+        if not self._best:
+            return True
+        is_quick = 2 * size**3 / self.gflops <= _LONGEST_NS
+        return is_quick and 64 * size**2 <= free_bytes(self._method.device)
+
+    def _try(self, size: int, transposed: bool) -> None:
         timer = timer_for(self._product(size, transposed), self._method)
         until, fastest = perf_counter() + self._method.seconds, min(timer.time(2))
         while perf_counter() < until:
             fastest = min(fastest, *timer.time(2))
         if 2 * size**3 / fastest > self.gflops:
             self.gflops, self._best = 2 * size**3 / fastest, (size, transposed)
-        return fastest
 
     def _product(self, size: int, transposed: bool) -> Callable[[], object]:
         # Random, since a processor draws less power on constants and so clocks higher.

@@ -20,6 +20,8 @@ _HEAD_BYTES = 4096
 
 
 def save(sweep: Sweep, name: str) -> None:
+    if not sweep.cells:
+        raise ValueError(f"no cell finished, so there is nothing to save in {name}")
     with writing(name) as file:
         file.writelines(line.encode() for line in as_json_lines(sweep_table(sweep)))
 

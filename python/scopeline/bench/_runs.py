@@ -1,53 +1,157 @@
-"""Reads one side of a diff as separate runs."""
+"""Reads one side of a diff as separate runs. What shares a run's luck must count only once."""
 
 import glob
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
 
 from scopeline import Profile
+from scopeline._folders import checkpoints_among, latest_run, without_repeats
 from scopeline._loading import UnreadableFile, read
 from scopeline.bench._results import Sweep
 from scopeline.bench._results_file import holds_sweeps, read_sweeps
 
 Run = Profile | Sweep
+Warn = Callable[[str], None]
+Process = tuple[str, int, int | None]  # host, pid and rank
 
 _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 
 
+@dataclass(frozen=True)
+class _Job:
+    files: list[str]
+    profile: Profile
+
+    def recordings(self) -> list[tuple[Process, range]]:
+        """When each process recorded. Other tools' traces do not say."""
+        return [
+            ((process["host"], process["pid"], process["rank"]), range(start, start + length + 1))
+            for process in self.profile._data.processes()
+            for start, length in [(process["unix_start_ns"], process["length_ns"])]
+            if start
+        ]
+
+    def families(self) -> set[str]:
+        return {process["family"] for process in self.profile._data.processes()} - {""}
+
+    def ranks(self) -> frozenset[int]:
+        return frozenset(rank for _, rank, _ in self.profile._data.threads if rank is not None)
+
+
 def members_of(name: str) -> list[str]:
-    """What a file, folder or pattern stands for. A folder among them is one run."""
-    if os.path.isdir(name):
-        paths = (os.path.join(name, entry) for entry in sorted(os.listdir(name)) if entry[0] != ".")
-        found = [path for path in paths if path.lower().endswith(_SUFFIXES) or os.path.isdir(path)]
-        if not found:
-            raise ValueError(f"{name}: the folder holds no .json or .jsonl file")
-        return found
-    return [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]
+    """What a file, folder or pattern stands for. A folder of profiles among them is one run."""
+    if not os.path.isdir(name):
+        found = [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]
+    elif not (found := _entries(name)):
+        raise ValueError(f"{name}: the folder holds no .json or .jsonl file")
+    return [file for path in found for file in _results_in(path) or [path]]
 
 
-def read_runs(members: Sequence[str], warn: Callable[[str], None]) -> list[Run]:
-    runs: list[Run] = []
-    readable, failures = [], []
-    for member in members:
+def read_runs(members: Sequence[str], warn: Warn) -> list[Run]:
+    # A pipe cannot be read twice, so it has to be a trace.
+    results = [name for name in members if os.path.isfile(name) and holds_sweeps(name)]
+    sweeps = _distinct_sweeps(results, warn)
+    jobs, failures = [], []
+    for files in _by_launch([name for name in members if name not in results], warn):
         try:
-            # A pipe cannot be read twice, so it has to be a trace.
-            is_sweep = os.path.isfile(member) and holds_sweeps(member)
-            runs += read_sweeps(member) if is_sweep else [read([member], events=False)]
-            readable.append(member)
+            jobs.append(_read_job(files))
         except UnreadableFile as error:
             failures.append(error)
-    if not runs:
+    if not jobs and not sweeps:
         raise failures[0]
     for failure in failures:
         warn(f"Skipped {failure}")
-    return [read(readable, events=False)] if _are_ranks(runs) else runs
+    jobs = _ranks_joined(_families_joined(_distinct_jobs(jobs, warn)))
+    return [*sweeps, *(job.profile for job in jobs)]
 
 
-def _are_ranks(runs: Sequence[Run]) -> bool:
-    """The ranks of one job are not independent runs."""
-    ranks = [
-        {rank for _, rank, _ in run._data.threads if rank is not None}
-        for run in runs
-        if isinstance(run, Profile)
-    ]
-    return len(ranks) > 1 and all(ranks) and len(set().union(*ranks)) == sum(map(len, ranks))
+def _entries(folder: str) -> list[str]:
+    paths = (os.path.join(folder, entry) for entry in sorted(os.listdir(folder)) if entry[0] != ".")
+    return [path for path in paths if path.lower().endswith(_SUFFIXES) or os.path.isdir(path)]
+
+
+def _results_in(path: str) -> list[str]:
+    if not (os.path.isdir(path) and os.access(path, os.R_OK)):
+        return []
+    return [file for file in _entries(path) if os.path.isfile(file) and holds_sweeps(file)]
+
+
+def _distinct_sweeps(files: Sequence[str], warn: Warn) -> list[Sweep]:
+    sweeps: list[Sweep] = []
+    for file in files:
+        for sweep in read_sweeps(file):
+            if sweep in sweeps:
+                warn(_repeat(file))
+            else:
+                sweeps.append(sweep)
+    return sweeps
+
+
+def _by_launch(members: Sequence[str], warn: Warn) -> Iterator[list[str]]:
+    """A reused folder holds the checkpoints of many runs. Any other member stands alone."""
+    checkpoints = checkpoints_among(members)
+    known = {checkpoint.path for checkpoint in checkpoints}
+    left = [checkpoint.path for checkpoint in without_repeats(checkpoints)]
+    while left:
+        folder = os.path.dirname(left[-1]) or "."
+        files, _ = latest_run(folder, left)
+        for note in latest_run(folder, files)[1]:  # of this run alone, such as missing ranks
+            warn(note)
+        yield files
+        left = [path for path in left if path not in files]
+    yield from ([member] for member in members if member not in known)
+
+
+def _read_job(files: list[str]) -> _Job:
+    return _Job(files, read(files, events=False))
+
+
+def _joined(jobs: Sequence[_Job]) -> _Job:
+    return jobs[0] if len(jobs) == 1 else _read_job([file for job in jobs for file in job.files])
+
+
+def _distinct_jobs(jobs: Sequence[_Job], warn: Warn) -> list[_Job]:
+    """Of a recording's copies and snapshots, the fullest."""
+    kept, seen = [], dict[Process, list[range]]()
+    for job in sorted(jobs, key=lambda job: (-len(job.recordings()), -job.profile.wall_ns)):
+        recordings = job.recordings()
+        # By its middle, since each snapshot reads the time of the start a little differently.
+        if any(
+            (span.start + span.stop) // 2 in other
+            for process, span in recordings
+            for other in seen.get(process, ())
+        ):
+            warn(_repeat(job.files[0]))
+        else:
+            kept.append(job)
+            for process, span in recordings:
+                seen.setdefault(process, []).append(span)
+    return kept
+
+
+def _families_joined(jobs: Sequence[_Job]) -> list[_Job]:
+    """A process and its children, whatever their files have been renamed to."""
+    families: dict[str | int, list[_Job]] = {}
+    for number, job in enumerate(jobs):
+        families.setdefault(min(job.families(), default="") or number, []).append(job)
+    return [_joined(family) for family in families.values()]
+
+
+def _ranks_joined(jobs: list[_Job]) -> list[_Job]:
+    ranks = [job.ranks() for job in jobs]
+    if len(jobs) < 2 or not all(ranks):
+        return jobs
+    if len(set[int]().union(*ranks)) == sum(map(len, ranks)):
+        return [_joined(jobs)]
+    if any(one.isdisjoint(other) for one, other in combinations(set(ranks), 2)):
+        raise ValueError(
+            f"{min(job.files[0] for job in jobs)} and the files with it are the ranks of several "
+            "runs: put each run's files in a subfolder of its own"
+        )
+    return jobs
+
+
+def _repeat(file: str) -> str:
+    return f"Skipped a run in {file}: another file holds the same one."

@@ -1,11 +1,12 @@
 """Times a function at each point of a grid."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,10 @@ def sweep(
     other arguments are those of measure().
     """
     method = Method(seconds, device, flush, graph)
+    if not isinstance(grid, Mapping) or not all(isinstance(key, str) for key in grid):
+        raise TypeError('grid must give each argument\'s values, such as {"batch": [1, 4]}')
+    if not isinstance(name, str | None):
+        raise TypeError(f"name must be a string, not {type(name).__name__}")
     for what, given in ("make", make), ("tokens", tokens), ("flops", flops), ("memory", memory):
         if not callable(given) and (given is not None or what == "make"):
             raise TypeError(f"{what} must be a function of {', '.join(grid) or 'the point'}")
@@ -86,7 +91,9 @@ def points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     for key, values in grid.items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise TypeError(f"the values of {key} must be a list, such as [{values!r}]")
-        axes[key] = list(values)
+        axes[key] = list(islice(values, MOST_CELLS + 1))  # it may be endless
+        if len(axes[key]) > MOST_CELLS:
+            raise ValueError(f"{key} has too many values: the limit is {MOST_CELLS:,} cells")
         if not axes[key]:
             raise ValueError(f"{key} has no values")
     if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
@@ -136,11 +143,11 @@ def _run_cell(cell: Cell, method: Method, peaks: Peaks) -> tuple[Measurement, Pe
 
 
 def _plain(value: object) -> Value:
-    """As JSON can hold it."""
+    """As JSON can hold it, and without addresses, so that another run spells it alike."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, str | int | None):
         return value
-    return str(getattr(value, "__name__", value))
+    return re.sub(r" at 0x[0-9a-f]+", "", str(getattr(value, "__name__", value)))

@@ -30,7 +30,10 @@ _SAMPLES_FOR_P99 = 100
 def sweep_text(sweep: Sweep, style: Style) -> str:
     blocks = [_paragraphs(_heading(sweep), style)]
     for title, cells in _sections(sweep.cells).items():
-        blocks += [_paragraphs([title], style) + _grid(cells), *_shares(cells, style)]
+        blocks.append(_paragraphs([title], style) + _grid(cells))
+        for heading, lines in _shares(cells):
+            indented = [(_indented(parts), row, 0.0) for parts, row in lines]
+            blocks.append(lay_out(heading, indented, style))
     warnings = [f"warning: {warning}" for warning in sweep.warnings] if style.warnings else []
     return "\n".join([*blocks, _paragraphs([*_legend(sweep.cells), *warnings], style)])
 
@@ -58,9 +61,14 @@ def sweep_markdown(sweep: Sweep) -> Iterator[str]:
         keys = _varying([coordinates(cell) for cell in sweep])
         names = [spelled({key: coordinates(cell).get(key) for key in keys}) for cell in sweep]
         rows = [
-            {"cell": name, **row} for name, row in zip(names, _figures(sweep.cells), strict=True)
+            {"#": str(at + 1), **({"cell": names[at]} if keys else {}), **row}
+            for at, row in enumerate(_figures(sweep.cells))
         ]
         yield from as_markdown(Table(dict.fromkeys(rows[0], str), rows), ["cell"])
+    for heading, lines in _shares(sweep.cells):
+        rows = [dict(zip(heading, ["/".join(parts), *row], strict=True)) for parts, row in lines]
+        yield "\n"
+        yield from as_markdown(Table(dict.fromkeys(heading, str), rows), heading[:1])
     for note in *_legend(sweep.cells), *sweep.warnings:
         yield f"\n{escaped(note)}\n"
 
@@ -149,18 +157,19 @@ def _rate(value: float | None) -> str:
     return f"{value:.0f}T"
 
 
-def _shares(cells: Sequence[Measurement], style: Style) -> Iterator[str]:
-    """Each scope's percentage in each cell."""
+def _shares(
+    cells: Sequence[Measurement],
+) -> Iterator[tuple[list[str], list[tuple[Parts, list[str]]]]]:
+    """Each scope's percentage in each cell: a heading and its lines, for a few cells at a time."""
     paths = tree_order(scope.parts for cell in cells for scope in cell.scopes)
     shares = [{scope.parts: scope.percent for scope in cell.scopes} for cell in cells]
     for first in range(0, len(cells) if paths else 0, _CELLS_ACROSS):
         shown = shares[first : first + _CELLS_ACROSS]
         heading = ["% of a call", *(f"#{first + at + 1}" for at in range(len(shown)))]
         lines = [
-            (_indented(parts), [f"{of[parts]:.1f}" if parts in of else "-" for of in shown], 0.0)
-            for parts in paths
+            (parts, [f"{of[parts]:.1f}" if parts in of else "-" for of in shown]) for parts in paths
         ]
-        yield lay_out(heading, lines, style)
+        yield heading, lines
 
 
 def _indented(parts: Parts) -> str:

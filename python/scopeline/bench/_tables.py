@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from scopeline._native import printable
 from scopeline._table import Table
 from scopeline.bench._comparison import Comparison
 from scopeline.bench._results import Measurement, Sweep, Value
@@ -49,11 +50,18 @@ def wide_sweep_table(sweep: Sweep) -> Table:
     table = sweep_table(sweep)
     paths = tree_order(scope.parts for cell in sweep for scope in cell.scopes)
     columns = {key: kind for key, kind in table.columns.items() if key != "scopes"}
+    columns["percent_in"] = dict.fromkeys(map("/".join, paths), float)
     rows = [
         row | {"percent_in": {scope.path: scope.percent for scope in cell.scopes}}
         for row, cell in zip(table.rows, sweep, strict=True)
     ]
-    return Table(columns | {"percent_in": dict.fromkeys(map("/".join, paths), float)}, rows)
+    flat = Table(columns, rows).flattened()
+    return Table(_printable_keys(flat.columns), map(_printable_keys, flat.rows))
+
+
+def _printable_keys(cells: Mapping[str, Any]) -> dict[str, Any]:
+    """These headings hold the user's names."""
+    return {printable(key): value for key, value in cells.items()}
 
 
 def comparison_table(comparison: Comparison) -> Table:
