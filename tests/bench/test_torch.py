@@ -147,7 +147,8 @@ def test_a_compiled_layer_is_one_graph(command, monkeypatch):
     arguments = "--preset", "llama", "--hidden", 64, "--layer", "cross-decode"
     (cell,) = cells(command, *arguments, "--backend", "torch-compiled")
     assert len(graphs) == 2  # one for the check against NumPy, and one for the cell
-    assert (cell["framework"], cell["scopes"]) == ("torch-compiled", [])
+    assert cell["framework"] == "torch-compiled"
+    assert [scope["path"] for scope in cell["scopes"]] == ["(compiled layer)"]
 
 
 def test_pytorchs_state_is_listed_and_restored():

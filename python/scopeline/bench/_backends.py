@@ -78,8 +78,7 @@ class Backend:
         import torch
 
         if self.is_compiled:
-            torch.compiler.reset()  # or the ninth shape would run uncompiled
-            forward = torch.compile(forward, dynamic=False)
+            forward = _compiled(forward)
         leaves = [tensor.requires_grad_(self.backward) for tensor in (*inputs, *weights)]
         if not self.backward:
             return lambda: forward(*inputs)
@@ -93,3 +92,13 @@ class Backend:
             return output
 
         return both_ways
+
+
+def _compiled(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    import torch
+
+    def layer(*inputs: Tensor) -> Tensor:  # the graph's scope is named after it
+        return forward(*inputs)
+
+    torch.compiler.reset()  # or the ninth shape would run uncompiled
+    return torch.compile(layer, dynamic=False)
