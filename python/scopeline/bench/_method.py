@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
@@ -19,8 +20,8 @@ class Method:
     graph: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.seconds < math.inf:
-            raise ValueError(f"seconds must be a number above 0, not {self.seconds}")
+        if not isinstance(self.seconds, Real) or not 0 < self.seconds < math.inf:
+            raise ValueError(f"seconds must be a number above 0, not {self.seconds!r}")
         check_choice("device", self.device, ("cpu", "cuda"))
         if self.device == "cuda":
             _check_cuda()
