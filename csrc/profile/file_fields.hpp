@@ -135,7 +135,7 @@ void for_each_field(Field field) {
             field("open", &T::open);
             field("first_end_ns", &T::first_end);
             field("own_cost_ns", &T::own_cost);
-            field("after_steps_ns", &T::after_steps);
+            field("outside_steps_ns", &T::outside_steps);
             field("gpu", &T::gpu);
         }
     } else if constexpr (std::is_same_v<T, Distribution>) {

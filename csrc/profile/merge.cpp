@@ -127,12 +127,12 @@ void check_sums(const Profile& profile) {
         return std::max(
             {std::abs(measure.total), std::abs(measure.self), std::abs(measure.finished.sum)});
     };
-    int64_t host = 0, gpu = 0, after_steps = 0;
+    int64_t host = 0, gpu = 0, outside_steps = 0;
     for (const Entry& entry : profile.entries) {
         const Measure& measure = entry.measure;
         add_time(host, largest(measure));
         add_time(gpu, largest(measure.gpu));
-        add_time(after_steps, measure.after_steps);
+        add_time(outside_steps, measure.outside_steps);
     }
     host = gpu = 0;
     for (const ShapeEntry& entry : profile.details.shapes) {

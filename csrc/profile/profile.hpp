@@ -29,8 +29,8 @@ struct Measure {
     int64_t total = 0;
     int64_t self = 0;
     int64_t first_end = INT64_MAX;
-    double own_cost = 0;      // the profiler's estimated part of `total`
-    int64_t after_steps = 0;  // the part of `total` since the last step ended
+    double own_cost = 0;        // the profiler's estimated part of `total`
+    int64_t outside_steps = 0;  // the part of `total` that is in no step
 
     GpuMeasure gpu;
 
@@ -45,7 +45,7 @@ struct Measure {
         if (nested) return;
         gpu.total += other.gpu.total;
         total += other.total;
-        after_steps += other.after_steps;
+        outside_steps += other.outside_steps;
         own_cost += other.own_cost;
     }
 };

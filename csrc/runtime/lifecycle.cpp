@@ -113,6 +113,25 @@ struct Lifecycle {
         return session.result = std::make_shared<Profile>(std::move(empty));
     }
 
+    // Nobody can call step() on a session in the background, so it shares a profiler's steps. It
+    // learns of the first only when that is over.
+    void end_step(Session& leader, std::optional<uint64_t> samples, Ticks time) {
+        const Recorders logs = registry().joined();
+        leader.end_step(logs, settings.reset, samples, time);
+        for (const auto& session : open) {
+            if (!session->options.background) continue;
+            const auto leads_it = [&](const auto& one) {
+                return one->number == session->steps_with;
+            };
+            if (session->steps_with == leader.number) {
+                session->end_step(logs, settings.reset, samples, time);
+            } else if (std::none_of(open.begin(), open.end(), leads_it)) {
+                session->steps_with = leader.number;
+                session->begin_step(logs, settings.reset, leader.steps.number, time);
+            }
+        }
+    }
+
     void continue_after_fork(const std::vector<SessionRef>& inherited) {
         let_outputs_sleep();
         for (const auto& session : inherited)
@@ -244,7 +263,7 @@ void step_session(Session& session, std::optional<uint64_t> samples) {
     const std::optional<bool> pauses = locked([&](Lifecycle& state) -> std::optional<bool> {
         if (!session.is_open) return std::nullopt;
         const Ticks time = now();
-        session.end_step(registry().joined(), state.settings.reset, samples, time);
+        state.end_step(session, samples, time);
         const bool paused = !session.options.schedule.records(session.steps.number);
         if (paused == session.is_paused()) return std::nullopt;
         if (paused) state.set_paused(session, true, time);

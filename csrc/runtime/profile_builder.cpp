@@ -43,7 +43,9 @@ std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& 
         measure.finished = distribution_of(value, scale);
         measure.open = value.open;
         measure.total = scale.duration(value.total);
-        measure.after_steps = scale.duration(std::min(value.after_steps, value.total));
+        measure.outside_steps =
+            std::min(scale.duration(value.before_step) + scale.duration(value.in_running_step),
+                     measure.total);
         measure.self = std::max<int64_t>(measure.total - children, 0);
         if (value.calls > 0) measure.first_end = int64_t(value.first_end - scale.origin);
 
@@ -94,7 +96,7 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
             summary.tracked_is_exact = summary.tracked_is_exact && node->parent->parent;
         }
     }
-    const auto paths = add_entries(reading, std::move(measures), thread, ended);
+    const auto paths = add_entries(reading, std::move(measures), scale, thread, ended);
 
     std::vector<Event>& events = profile_.events;
     if (ended && events.size() > limits::finished_events) {
@@ -121,9 +123,11 @@ void ProfileBuilder::trim_events(const std::vector<SlowStep>& slow_steps) {
     events_when_trimmed_ = profile_.events.size();
 }
 
-void ProfileBuilder::end_step() {
-    for (size_t at : entries_after_steps_) profile_.entries[at].measure.after_steps = 0;
-    entries_after_steps_.clear();
+void ProfileBuilder::end_step(bool counts) {
+    if (counts)
+        for (const auto& [at, time] : in_running_step_)
+            profile_.entries[at].measure.outside_steps -= time;
+    in_running_step_.clear();
 }
 
 uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
@@ -144,7 +148,8 @@ uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
 
 // Returns the path of each node.
 std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
-                                                  std::vector<Measure> measures, uint32_t thread,
+                                                  std::vector<Measure> measures,
+                                                  const TimeScale& scale, uint32_t thread,
                                                   bool ended) {
     Paths& table = profile_.paths;
     std::vector<uint32_t> paths(measures.size(), none);
@@ -169,22 +174,23 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
             count_loss(profile_, Loss::paths, measure.finished.calls);
         if (is_empty(measure)) continue;
         const bool plain = node.category.empty() || overflowed[at];
+        const int64_t in_running_step =
+            std::min(scale.duration(reading.values[at].in_running_step), measure.total);
         add_entry({paths[at], thread, std::move(measure),
                    plain ? none : category_number(profile_, as_text(node.category)),
-                   reading.values[at].predates});
+                   reading.values[at].predates},
+                  in_running_step);
     }
     return paths;
 }
 
-void ProfileBuilder::add_entry(Entry entry) {
+void ProfileBuilder::add_entry(Entry entry, int64_t in_running_step) {
     std::vector<Entry>& entries = profile_.entries;
     const std::pair key(pair_key(entry.thread, entry.path), entry.category);
     const bool continues = has_periods_ || entry.thread == other_threads_;
     const auto known = continues ? continued_entries_.find(key) : continued_entries_.end();
     const bool is_new = known == continued_entries_.end();
     const size_t at = is_new ? entries.size() : known->second;
-    const bool newly_after_steps =
-        entry.measure.after_steps > 0 && (is_new || entries[at].measure.after_steps == 0);
     if (is_new) {
         entries.push_back(std::move(entry));
         if (continues) continued_entries_.emplace(key, at);
@@ -192,7 +198,7 @@ void ProfileBuilder::add_entry(Entry entry) {
         entries[at].measure.merge(entry.measure);
         entries[at].predates = entries[at].predates && entry.predates;
     }
-    if (newly_after_steps) entries_after_steps_.push_back(at);
+    if (in_running_step > 0) in_running_step_[at] += in_running_step;
 }
 
 // Returns how many came from the buffer, now or at the end of a slow step.

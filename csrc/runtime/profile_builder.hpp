@@ -33,8 +33,8 @@ class ProfileBuilder {
     void add_period(const ThreadLog& log, ThreadReading reading, const TimeScale& scale);
     // Keeps the events of many periods within bounds.
     void trim_events(const std::vector<SlowStep>& slow_steps);
-    // All that was added so far now lies within a step.
-    void end_step();
+    // What was added since the last call now lies within a step, or else never will.
+    void end_step(bool counts);
     void keep_at_most(size_t events) { events_ = std::min(events_, events); }
 
     // `serials` gets that of each of the profile's threads.
@@ -43,8 +43,8 @@ class ProfileBuilder {
   private:
     uint32_t thread_for(const ThreadLog& log, bool ended);
     std::vector<uint32_t> add_entries(const ThreadReading& reading, std::vector<Measure> measures,
-                                      uint32_t thread, bool ended);
-    void add_entry(Entry entry);
+                                      const TimeScale& scale, uint32_t thread, bool ended);
+    void add_entry(Entry entry, int64_t in_running_step);
     size_t add_events(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
                       const std::vector<uint32_t>& paths, uint32_t thread);
 
@@ -55,8 +55,8 @@ class ProfileBuilder {
     bool has_periods_ = false;
     std::unordered_map<uint64_t, uint32_t> continued_threads_;  // by serial
     std::map<std::pair<uint64_t, uint32_t>, size_t>
-        continued_entries_;  // by thread, path, category
-    std::vector<size_t> entries_after_steps_;
+        continued_entries_;                      // by thread, path, category
+    std::map<size_t, int64_t> in_running_step_;  // by entry
     size_t events_when_trimmed_ = 0;
 };
 

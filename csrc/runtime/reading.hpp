@@ -19,7 +19,7 @@ struct NodeReading {
     Ticks min = UINT64_MAX;
     Ticks max = 0;
     Ticks first_end = 0;
-    Ticks after_steps = 0;  // of the total
+    Ticks before_step = 0, in_running_step = 0;  // the parts of the total that no step has
     bool predates = false;  // its only calls were open before anyone asked for a recording
     Histogram histogram;
     double squared_deviations() const;

@@ -44,6 +44,7 @@ class Session {
     bool lost_a_thread = false;
     Process process = identify_process();
     StepLog steps;
+    uint64_t steps_with = 0;  // for one in the background: the session whose steps it shares
     // Calls that were open by then belong to a recording in the background alone.
     std::optional<Ticks> foreground_start;
 
@@ -72,6 +73,7 @@ class Session {
     // These are in session_steps.cpp.
     void end_step(const Recorders& logs, const Reset& reset, std::optional<uint64_t> samples,
                   Ticks time);
+    void begin_step(const Recorders& logs, const Reset& reset, uint64_t next, Ticks time);
     bool is_paused() const { return paused_; }
     void pause(const Recorders& logs, const Reset& reset, Ticks time);
     // As restart() and restart_as_window(), but they keep what was recorded.

@@ -40,7 +40,12 @@ void Session::end_step(const Recorders& logs, const Reset& reset, std::optional<
                        Ticks time) {
     if (paused_) return steps.skip();
     steps.record(logs, reset, time, time_scale(), samples);
-    ended_threads_.end_step();
+    ended_threads_.end_step(true);
+}
+
+void Session::begin_step(const Recorders& logs, const Reset& reset, uint64_t next, Ticks time) {
+    steps.begin_late(logs, reset, time, next);
+    ended_threads_.end_step(false);
 }
 
 void Session::pause(const Recorders& logs, const Reset& reset, Ticks time) {
@@ -73,6 +78,8 @@ void Session::resume_as_window(const Reset& reset) {
 void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) const {
     profile.wall = scale.duration(recorded_ + (paused_ ? 0 : ticks_between(start_, end)));
     steps.add_to(profile, scale, process.rank);
+    if (profile.step_series.empty())
+        for (Entry& entry : profile.entries) entry.measure.outside_steps = 0;
     if (recorded_ > 0) keep_latest_events(profile, steps.slowest(scale), {options.events});
     if (paused_ && recorded_ == 0 && !options.schedule.records(steps.number))
         profile.warnings.push_back(

@@ -28,6 +28,24 @@ void StepLog::record(const Recorders& logs, const Reset& reset, Ticks time, cons
                      std::optional<uint64_t> samples) {
     if (add_step(series_, {number, 0, scale.duration(ticks_between(start_, time))}, samples))
         keep_events(logs, time);
+    mark_threads(logs, reset, time);
+    ++number;
+}
+
+void StepLog::begin_late(const Recorders& logs, const Reset& reset, Ticks time, uint64_t next) {
+    auto before = marks_;
+    mark_threads(logs, reset, time);
+    for (auto& [serial, mark] : marks_) {
+        std::vector<Ticks>& totals = before[serial].totals;
+        totals.resize(mark.totals.size());
+        mark.left_out.resize(totals.size());
+        for (size_t at = 0; at < totals.size(); ++at)
+            mark.left_out[at] += ticks_between(totals[at], mark.totals[at]);
+    }
+    number = std::max(number + 1, next);
+}
+
+void StepLog::mark_threads(const Recorders& logs, const Reset& reset, Ticks time) {
     for (const auto& log : logs) {
         Mark& mark = marks_[log->serial];
         mark.step = number;
@@ -37,7 +55,6 @@ void StepLog::record(const Recorders& logs, const Reset& reset, Ticks time, cons
     if (marks_.size() > logs.size())
         erase_where(marks_, [&](const auto& item) { return item.second.step != number; });
     start_ = time;
-    ++number;
 }
 
 void StepLog::keep_events(const Recorders& logs, Ticks end) {
@@ -57,7 +74,6 @@ void StepLog::keep_events(const Recorders& logs, Ticks end) {
 }
 
 void StepLog::annotate(const ThreadLog& log, ThreadReading& reading) const {
-    if (number == 0) return;
     for (const auto& step : slow_)
         if (const auto kept = step.second.spans.find(log.serial); kept != step.second.spans.end())
             reading.kept.push_back(kept->second);
@@ -65,7 +81,9 @@ void StepLog::annotate(const ThreadLog& log, ThreadReading& reading) const {
     for (size_t at = 0; at < reading.values.size(); ++at) {
         const bool marked = mark != marks_.end() && at < mark->second.totals.size();
         NodeReading& value = reading.values[at];
-        value.after_steps = ticks_between(marked ? mark->second.totals[at] : 0, value.total);
+        value.in_running_step = ticks_between(marked ? mark->second.totals[at] : 0, value.total);
+        if (marked && at < mark->second.left_out.size())
+            value.before_step = mark->second.left_out[at];
     }
 }
 

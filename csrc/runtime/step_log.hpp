@@ -27,6 +27,8 @@ class StepLog {
     // Ends a recorded step. `time` is also the start of the next.
     void record(const Recorders& logs, const Reset& reset, Ticks time, const TimeScale& scale,
                 std::optional<uint64_t> samples);
+    // Begins step `next` now, and leaves what came since the last in no step.
+    void begin_late(const Recorders& logs, const Reset& reset, Ticks time, uint64_t next);
     void skip() { ++number, ++series_.skipped; }
 
     // Gives a reading its slow steps' spans, and its time since the last step. No baseline may have
@@ -42,6 +44,7 @@ class StepLog {
         uint64_t step = 0;
         uint64_t event = 0;
         std::vector<Ticks> totals;
+        std::vector<Ticks> left_out;  // by begin_late()
     };
 
     struct Slow {
@@ -49,6 +52,7 @@ class StepLog {
         std::unordered_map<uint64_t, std::shared_ptr<const KeptSpans>> spans;  // by serial
     };
 
+    void mark_threads(const Recorders& logs, const Reset& reset, Ticks time);
     void keep_events(const Recorders& logs, Ticks end);
 
     Ticks start_ = 0;

@@ -134,3 +134,37 @@ def test_operators_keep_their_paths_under_a_schedule_and_an_unseen_recording(tmp
     assert recorded == plain
     assert plain.startswith("['double'] 2\n")
     assert plain.endswith("[4]\n")
+
+
+def test_the_folder_gets_the_steps_of_the_programs_profilers(tmp_path):
+    source = """
+        import threading
+        from scopeline import Profiler, scope
+
+        def call(name):
+            with scope(name):
+                pass
+
+        def in_thread(name):
+            thread = threading.Thread(target=call, args=[name])
+            thread.start()
+            thread.join()
+
+        for _ in range(2):
+            call("before")
+            with Profiler() as profiler, Profiler() as second:
+                for number in range(4):
+                    call("work" if number else "first")
+                    in_thread("loader")
+                    profiler.step(2)
+                    second.step(100)
+        call("after")
+    """
+    run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path)})
+    profile = scopeline.load(tmp_path)
+    (steps,) = table(profile, "steps", "steps")
+    assert (steps["steps"], steps["samples"], steps["first_step"]) == (6, 12, 1)
+    totals = {row["path"]: row["total_ns"] for row in table(profile, "steps", "scope")}
+    assert totals.keys() == {"work", "loader"}
+    assert totals["work"] == profile["work"].total_ns
+    assert 0 < totals["loader"] < profile["loader"].total_ns

@@ -19,6 +19,7 @@ from scopeline._views.request import Request
 # All that follows the program's name is the program's.
 SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
 
+_NO_SCOPE = "the program entered no scope. For a PyTorch program that has none, add --modules"
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
 
 
@@ -116,7 +117,7 @@ def _print_time_line(folder: str, launch: str, output: str | None) -> None:
     with suppress(ValueError):  # an empty folder
         own = [one for one in checkpoints_among(files_of(folder)) if one.launch == launch]
     if not own:
-        cause = "the program entered no scope" if ENABLED else "profiling is switched off"
+        cause = _NO_SCOPE if ENABLED else "profiling is switched off"
         return tell("warning", f"nothing was recorded: {cause}")
     try:
         data = read([one.path for one in without_repeats(own)], events=False)._data
