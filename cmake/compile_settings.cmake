@@ -27,6 +27,6 @@ function(scopeline_compile_settings target)
   # Parsing the standard headers once for many files makes a build three times quicker. So a
   # file's private names must differ from those of the other files in its target.
   if(NOT DEFINED CMAKE_UNITY_BUILD)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
   endif()
 endfunction()

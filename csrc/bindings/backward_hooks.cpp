@@ -3,62 +3,21 @@
 #include "bindings/backward_hooks.hpp"
 
 #include <optional>
-#include <unordered_set>
 
+#include "bindings/autograd_graph.hpp"
 #include "bindings/backward_pass.hpp"
 #include "bindings/site.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-struct GraphNode {
-    uint64_t number;
-    nb::object object;
-};
-
-// Newest first, and without the leaves: those run straight after the node that feeds them.
-std::vector<GraphNode> nodes_under(nb::list roots) {
-    const nb::object get_number = checked(PyUnicode_InternFromString("_sequence_nr")),
-                     get_next = checked(PyUnicode_InternFromString("next_functions"));
-    std::vector<GraphNode> nodes;
-    std::unordered_set<PyObject*> seen;
-    const auto add = [&](nb::handle node) {
-        if (node.is_none() || seen.count(node.ptr())) return;
-        const auto number =
-            nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(node.ptr(), get_number.ptr())));
-        if (number == UINT64_MAX) return;
-        nodes.push_back({number, nb::borrow(node)});
-        seen.insert(node.ptr());
-    };
-    for (nb::handle root : roots) add(root);
-    for (size_t at = 0; at < nodes.size(); ++at)
-        for (nb::handle edge : nb::borrow<nb::tuple>(nb::getattr(nodes[at].object, get_next)))
-            add(PyTuple_GET_ITEM(edge.ptr(), 0));
-    std::sort(nodes.begin(), nodes.end(),
-              [](const auto& left, const auto& right) { return left.number > right.number; });
-    return nodes;
-}
-
-size_t modules_nodes(Trail& trail, const std::vector<GraphNode>& nodes, bool spent_too) {
+bool is_partly_modules(const ThreadsNodes& group) {
+    Trail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
-    return size_t(std::count_if(nodes.begin(), nodes.end(), [&](const GraphNode& node) {
+    return std::any_of(group.nodes.begin(), group.nodes.end(), [&](const GraphNode& node) {
         const size_t count = trail.count_up_to(node.number);
-        const Stretch* stretch = count ? &trail.stretches[count - 1] : nullptr;
-        return stretch && stretch->path && (spent_too || !stretch->spent);
-    }));
-}
-
-// Nodes do not say which thread made them, and every thread counts from 0.
-std::shared_ptr<Trail> trail_of(ModuleTracker& tracker, const std::vector<GraphNode>& nodes) {
-    const std::shared_ptr<Trail> own = ModuleThread::of(tracker).trail;
-    if (own && modules_nodes(*own, nodes, false) > 0) return own;
-    std::shared_ptr<Trail> best;
-    size_t most = 0;
-    const nb::ft_lock_guard lock(tracker.mutex);
-    for (const auto& trail : tracker.trails)
-        if (const size_t count = modules_nodes(*trail, nodes, false); count > most)
-            best = trail, most = count;
-    return !best && own && modules_nodes(*own, nodes, true) > 0 ? own : best;
+        return count > 0 && trail.stretches[count - 1].path;
+    });
 }
 
 struct Visit {
@@ -69,7 +28,7 @@ struct Visit {
 };
 
 struct PassOptions {
-    bool partial;  // the engine may skip any node
+    bool partial;  // the engine may skip any node, or mix those of several threads
     bool keeps_graph, creates_graph;
 };
 
@@ -98,7 +57,7 @@ std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes
 
 BackwardPass* own_pass(uint64_t tracker) {
     const ModuleThread& thread = ModuleThread::own();
-    return thread.tracker == tracker && !thread.call ? thread.pass : nullptr;
+    return thread.tracker == tracker ? thread.place().interrupted() : nullptr;
 }
 
 // It may outlive the tracker, on a graph that is kept.
@@ -127,18 +86,13 @@ class HookedPass {
     void enter() {
         if (outer_) return outer_->visit(outer_->open_path(), UINT32_MAX);
         pass_->begin();
-        ModuleThread& thread = ModuleThread::of(tracker_);
-        place_.emplace(thread);
-        thread.call = nullptr;
-        thread.path = nullptr;
-        thread.pass = &*pass_;
+        place_.emplace(ModuleThread::of(tracker_), ModulePlace{nullptr, nullptr, nullptr, &*pass_});
     }
 
     void exit(nb::args) {
         if (place_) {
-            ModulePath* outer_path = place_->path;
             place_.reset();
-            tracker_.note(outer_path);
+            tracker_.note(ModuleThread::of(tracker_).place().noted);
             pass_->end();
         }
         for (nb::handle handle : handles) checked(call_python(nb::getattr(handle, "remove").ptr()));
@@ -149,7 +103,7 @@ class HookedPass {
     ModuleTracker& tracker_;
     BackwardPass* outer_;
     std::optional<BackwardPass> pass_;
-    std::optional<KeptPlace> place_;
+    std::optional<EnteredPlace> place_;
 };
 
 struct BackwardHooks {
@@ -164,16 +118,16 @@ struct BackwardHooks {
     // None if no observed module made any of the graph.
     nb::object prepare(nb::list roots, bool partial, bool keeps_graph, bool creates_graph) {
         if (current_interest() == Interest::off) return nb::none();
-        const std::vector<GraphNode> nodes = nodes_under(roots);
-        const std::shared_ptr<Trail> trail = trail_of(tracker(), nodes);
+        const std::vector<ThreadsNodes> groups = nodes_under(roots, tracker());
         auto pass = std::make_unique<HookedPass>(tracker_object, *rest, creates_graph);
-        if (!trail && !pass->is_inner()) return nb::none();
-        if (trail) {
-            const auto visits =
-                plan_visits(*trail, nodes, {partial, keeps_graph, creates_graph}, recomputing_type);
-            const nb::str add_hooks("_register_hook_dict");
+        if (!pass->is_inner() && std::none_of(groups.begin(), groups.end(), is_partly_modules))
+            return nb::none();
+        const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
+        const nb::str add_hooks("_register_hook_dict");
+        for (const auto& [trail, nodes] : groups) {
             if (!pass->is_inner()) add_removable(*pass, nodes.front(), make_opening());
-            for (const Visit& visit : visits) attach(*pass, visit, add_hooks);
+            for (const Visit& visit : plan_visits(*trail, nodes, options, recomputing_type))
+                attach(*pass, visit, add_hooks);
         }
         return nb::cast(pass.release(), nb::rv_policy::take_ownership);
     }

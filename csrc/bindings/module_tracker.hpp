@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <unordered_map>
 
 #include "bindings/gil.hpp"
@@ -12,13 +13,17 @@ namespace scopeline::detail {
 class BackwardPass;
 struct ModuleCall;
 
+constexpr const char* stamp_key = "scopeline";
+
 struct ModuleTracker {
     static constexpr size_t most_trails = 64;
 
-    explicit ModuleTracker(nb::object next_node_number) : next_node(std::move(next_node_number)) {}
+    ModuleTracker(nb::object next_node_number, nb::object stamp_result)
+        : next_node(std::move(next_node_number)), stamp(std::move(stamp_result)) {}
 
     const uint64_t serial = ++last_serial;
     const nb::object next_node;
+    const nb::object stamp;  // puts a value under stamp_key in the metadata of a result's nodes
     nb::object adopt = nb::none();  // or else is told of each module that is called unobserved
 
     nb::ft_mutex mutex;
@@ -26,19 +31,33 @@ struct ModuleTracker {
     std::unordered_map<PyObject*, nb::object> calls;  // by module
     std::deque<std::shared_ptr<Trail>> trails;        // of the latest threads to start one
 
-    // Says that the calling thread's next nodes belong to `path`. It leaves no error.
-    void note(ModulePath* path);
+    // Says that the calling thread's next nodes belong to `path`, and returns the next one's
+    // number. It leaves no error.
+    uint64_t note(ModulePath* path);
 
     static inline std::atomic<uint64_t> last_serial{0};
+};
+
+// Where a thread is, among module calls and backward passes.
+struct ModulePlace {
+    ModuleCall* call = nullptr;
+    ModulePath* path = nullptr;
+    ModulePath* noted = nullptr;  // which new nodes belong to
+    BackwardPass* pass = nullptr;
+    uint64_t id = 0;
+
+    // The pass, unless a module that runs again is above it.
+    BackwardPass* interrupted() const { return call ? nullptr : pass; }
 };
 
 // Its pointers mean nothing to another tracker.
 struct ModuleThread {
     uint64_t tracker = 0;
-    ModuleCall* call = nullptr;
-    ModulePath* path = nullptr;
-    BackwardPass* pass = nullptr;
+    uint64_t last_id = 0;
+    std::vector<ModulePlace> places;
     std::shared_ptr<Trail> trail;
+
+    ModulePlace place() const { return places.empty() ? ModulePlace{} : places.back(); }
 
     static ModuleThread& own() {
         thread_local ModuleThread thread;
@@ -46,36 +65,28 @@ struct ModuleThread {
     }
     static ModuleThread& of(const ModuleTracker& tracker) {
         ModuleThread& thread = own();
-        if (thread.tracker != tracker.serial)
-            thread = {tracker.serial, nullptr, nullptr, nullptr, {}};
+        if (thread.tracker != tracker.serial) thread = {tracker.serial, thread.last_id, {}, {}};
         return thread;
     }
 };
 
-// Restores the thread's place when a module call or a backward pass ends.
-class KeptPlace {
+// Greenlets share their thread's places, and leave them in any order.
+class EnteredPlace {
   public:
-    explicit KeptPlace(ModuleThread& thread)
-        : call(thread.call),
-          path(thread.path),
-          pass(thread.pass),
-          thread_(thread),
-          tracker_(thread.tracker) {}
-    KeptPlace(const KeptPlace&) = delete;
-    ~KeptPlace() {
-        if (thread_.tracker != tracker_) return;
-        thread_.call = call;
-        thread_.path = path;
-        thread_.pass = pass;
+    EnteredPlace(ModuleThread& thread, const ModulePlace& place)
+        : places_(thread.places), id_(++thread.last_id) {
+        places_.emplace_back(place).id = id_;
+    }
+    EnteredPlace(const EnteredPlace&) = delete;
+    ~EnteredPlace() {
+        const auto own = std::find_if(places_.rbegin(), places_.rend(),
+                                      [&](const ModulePlace& place) { return place.id == id_; });
+        if (own != places_.rend()) places_.erase(std::next(own).base());
     }
 
-    ModuleCall* const call;
-    ModulePath* const path;
-    BackwardPass* const pass;
-
   private:
-    ModuleThread& thread_;
-    const uint64_t tracker_;
+    std::vector<ModulePlace>& places_;
+    const uint64_t id_;
 };
 
 }  // namespace scopeline::detail

@@ -33,6 +33,9 @@ class Trail {
   public:
     static constexpr size_t most_stretches = 1 << 16;
 
+    explicit Trail(uint64_t number) : serial(number) {}
+
+    const uint64_t serial;
     nb::ft_mutex mutex;
     std::deque<Stretch> stretches;
 

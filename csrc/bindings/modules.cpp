@@ -47,6 +47,18 @@ struct ModuleCall {
         routes.push_back({key, from, path});
         return *path;
     }
+
+    // A module that runs again keeps the path of its forward call. If it has several, that is the
+    // one whose caller is nearest to the module that the backward pass is in.
+    ModulePath& path_recomputed_for(const ModulePath* open) {
+        {
+            const nb::ft_lock_guard lock(tracker.mutex);
+            for (; open; open = open->parent)
+                for (const Route& route : routes)
+                    if (route.from == open || route.to == open) return *route.to;
+        }
+        return latest ? *latest : path_under(nullptr, nullptr);
+    }
 };
 
 namespace {
@@ -77,28 +89,37 @@ nb::object run_in_scope(const ModuleCall& call, nb::handle guard, bool in_python
                                  what.keywords ? what.keywords : nb::dict().ptr()));
 }
 
-// A module that runs again during a backward pass keeps the path of its forward call.
 nb::object run_observed(ModuleCall& call, Interest interest, const Invocation& what) {
-    ModuleThread& thread = ModuleThread::of(call.tracker);
-    const KeptPlace outer(thread);
-    BackwardPass* interrupted = outer.call ? nullptr : outer.pass;
-    ModulePath& path =
-        interrupted && call.latest ? *call.latest : call.path_under(outer.call, outer.path);
-    if (!outer.pass) call.latest = &path;
-    if (interrupted) interrupted->begin_recompute();
-    thread.call = &call;
-    thread.path = &path;
-
-    if (call.backward) call.tracker.note(&path);
+    ModuleTracker& tracker = call.tracker;
+    ModuleThread& thread = ModuleThread::of(tracker);
+    const ModulePlace outer = thread.place();
+    BackwardPass* interrupted = outer.interrupted();
     const bool in_python =
         interest == Interest::described || (call.ops && !(outer.call && outer.call->ops));
-    nb::object result =
-        run_in_scope(call, interrupted ? path.recompute : path.forward, in_python, what);
-    if (call.backward) call.tracker.note(interrupted ? interrupted->open_path() : outer.path);
+    ModulePath& path = interrupted ? call.path_recomputed_for(interrupted->open_path())
+                                   : call.path_under(outer.call, outer.path);
+    if (!outer.pass) call.latest = &path;
+    if (interrupted) interrupted->begin_recompute();
+
+    const bool notes = call.backward;
+    const uint64_t first_node = notes ? tracker.note(&path) : 0;
+    nb::object result;
+    {
+        const EnteredPlace place(thread, {&call, &path, notes ? &path : outer.noted, outer.pass});
+        result = run_in_scope(call, interrupted ? path.recompute : path.forward, in_python, what);
+    }
+    if (thread.tracker != tracker.serial) return result;
+    const ModulePlace after = thread.place();
+    if (after.interrupted() != interrupted) interrupted = nullptr;
+    const uint64_t end_node =
+        notes ? tracker.note(interrupted ? interrupted->open_path() : after.noted) : 0;
     if (interrupted) {
         const nb::error_scope pending;
         interrupted->end_recompute();
     }
+    if (end_node > first_node && !after.noted && !after.pass && result.is_valid() && thread.trail)
+        checked(call_python(tracker.stamp.ptr(), result.ptr(),
+                            nb::make_tuple(thread.trail->serial, first_node, end_node).ptr()));
     return result;
 }
 
@@ -146,8 +167,9 @@ int set_call(PyObject*, PyObject* module, PyObject* value) {
 
 void bind_tracker(nb::module_& module) {
     nb::class_<ModulePath>(module, "ModulePath");
+    module.attr("STAMP_KEY") = stamp_key;
     nb::class_<ModuleTracker>(module, "ModuleTracker")
-        .def(nb::init<nb::object>())
+        .def(nb::init<nb::object, nb::object>())
         .def_rw("adopt", &ModuleTracker::adopt, nb::for_setter(nb::arg().none()))
         .def(
             "add_path",

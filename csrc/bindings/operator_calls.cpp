@@ -13,8 +13,9 @@ namespace {
 
 using Arrays = std::vector<std::tuple<nb::str, nb::str, nb::str, std::vector<int64_t>>>;
 using NamedTexts = std::vector<std::tuple<nb::str, nb::str>>;
-// For each output, the used bytes, reserved bytes and samples of each of its buffers.
-using Buffers = std::vector<std::optional<std::vector<std::tuple<int64_t, int64_t, int64_t>>>>;
+// For each output, its name, and the used bytes, reserved bytes and samples of each of its buffers.
+using Buffers = std::vector<
+    std::tuple<nb::str, std::optional<std::vector<std::tuple<int64_t, int64_t, int64_t>>>>>;
 
 struct SharedDescription {
     DescriptionRef value;
@@ -38,15 +39,16 @@ SharedDescription describe(const Arrays& inputs, const NamedTexts& arguments,
 std::vector<OutputSizes> sizes_from(const Buffers& outputs) {
     std::vector<OutputSizes> all(outputs.size());
     for (size_t at = 0; at < outputs.size(); ++at) {
-        if (!outputs[at]) continue;
-        all[at] = {0, 0, 0, 0};
-        for (const auto& [real, reserved, samples] : *outputs[at]) {
-            if (outputs[at]->size() == 1)
+        const auto& [name, buffers] = outputs[at];
+        for (size_t number = 0; buffers && number < buffers->size(); ++number) {
+            const auto [real, reserved, samples] = (*buffers)[number];
+            if (buffers->size() == 1)
                 all[at] = OutputSizes::of_batch(std::min(real, longest_time),
                                                 std::min(reserved, longest_time), samples);
             else
                 all[at].add_sample(real, reserved);
         }
+        all[at].name = to_bytes(name);
     }
     return all;
 }
@@ -67,6 +69,8 @@ class DescribedScope {
         runtime->end_described(call_, inputs_key_);
         checked(exit_as(site_, owner_at(this), call_.end));
     }
+
+    bool wants_sizes() const { return call_.wants_sizes; }
 
     void note(const SharedDescription& description, const Buffers& outputs) {
         description_ = description.value;
@@ -126,6 +130,7 @@ void bind_operator_calls(nb::module_& module) {
         .def(nb::init<nb::handle, const SharedDescription&>())
         .def("__enter__", &DescribedScope::enter)
         .def("__exit__", &DescribedScope::exit)
+        .def_prop_ro("wants_sizes", &DescribedScope::wants_sizes)
         .def("note", &DescribedScope::note)
         .def("block", &DescribedScope::block);
 }

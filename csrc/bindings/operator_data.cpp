@@ -81,7 +81,7 @@ nb::object memory(const ProfileData& data) {
     const auto output = [](const OutputSizes& one) {
         return one.real < 0 ? nb::none()
                             : nb::object(nb::make_tuple(one.real, one.reserved, one.max_real,
-                                                        one.max_reserved));
+                                                        one.max_reserved, to_str(one.name)));
     };
     return list_of(memory_rows(*data.profile), [&](const MemoryEntry& row) {
         return nb::make_tuple(to_str(memory_key(*data.profile, row)), row.owner, row.calls,

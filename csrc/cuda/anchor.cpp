@@ -17,7 +17,8 @@ constexpr double farthest_nanoseconds = 2e9;
 
 constexpr int tries = 3;
 constexpr auto eager_wait = 100us;
-constexpr auto patience = 20ms, pause_after_failure = 500ms;
+// Streams share a few hardware queues, so even an idle one may wait behind another's kernels.
+constexpr auto patience = 20ms, first_patience = 1000ms, pause_after_failure = 500ms;
 
 }  // namespace
 
@@ -45,11 +46,14 @@ std::optional<Position> Anchor::position_of(EventHandle event) {
     return Position{time_, *distance};
 }
 
-Result Anchor::await(EventHandle event) {
+// Moves `before` up to the last moment at which the event was still to come.
+Result Anchor::await(EventHandle event, Clock::duration limit, Ticks& before) {
     for (const Clock::time_point start = Clock::now();;) {
         const Clock::duration waited = Clock::now() - start;
+        const Ticks asked = now();
         const Result result = driver().cuEventQuery(event);
-        if (result != not_ready || waited > patience) return result;
+        if (result != not_ready || waited > limit) return result;
+        before = asked;
         if (waited > eager_wait) std::this_thread::sleep_for(eager_wait);
     }
 }
@@ -65,7 +69,7 @@ std::optional<double> Anchor::nanoseconds_to(EventHandle event) {
 
 // Keeps the try with the tightest bracket.
 void Anchor::renew() {
-    tried_ = Clock::now();
+    const bool is_first = std::exchange(tried_, Clock::now()) == Clock::time_point{};
     if (!stream_ && !call(driver().cuStreamCreate(&stream_, non_blocking_stream))) {
         stream_ = nullptr;
         return;
@@ -74,9 +78,10 @@ void Anchor::renew() {
     for (int attempt = 0; attempt < tries; ++attempt) {
         EventHandle event;
         if (!call(driver().cuEventCreate(&event, 0))) break;
-        const Ticks before = now();
+        Ticks before = now();
         Result result = driver().cuEventRecord(event, stream_);
-        if (result == success) result = await(event);
+        if (result == success)
+            result = await(event, is_first && !event_ ? first_patience : patience, before);
         const Ticks width = ticks_between(before, now());
         const bool complete = result != not_ready && call(result);
         if (complete && width < tightest) {
@@ -95,6 +100,7 @@ void Anchor::release() {
     destroy(std::exchange(event_, nullptr));
     if (stream_ && context_.may_call()) call(driver().cuStreamDestroy_v2(stream_));
     stream_ = nullptr;
+    tried_ = {};
 }
 
 bool Anchor::call(Result result) {

@@ -23,7 +23,7 @@ class Anchor {
     using Clock = std::chrono::steady_clock;
 
     void renew();
-    Result await(EventHandle event);
+    Result await(EventHandle event, Clock::duration limit, Ticks& before);
     std::optional<double> nanoseconds_to(EventHandle event);
     bool call(Result result);
     void destroy(EventHandle event);

@@ -66,6 +66,7 @@ void for_each_operator_field(Field field) {
         field("reserved", &T::reserved);
         field("max_real", &T::max_real);
         field("max_reserved", &T::max_reserved);
+        field("name", &T::name);
     }
 }
 

@@ -5,6 +5,8 @@
 namespace scopeline::detail {
 namespace {
 
+constexpr size_t most_outputs = 64;
+
 int64_t saturated_sum(int64_t left, int64_t right) {
     return std::min(std::max<int64_t>(left, 0) + std::min(right, longest_time), longest_time);
 }
@@ -40,10 +42,19 @@ void OutputSizes::keep_largest(const OutputSizes& other) {
 
 void MemoryEntry::merge_later(uint64_t more_calls, const std::vector<OutputSizes>& other_largest,
                               const std::vector<OutputSizes>& other_latest) {
-    largest.resize(std::max(largest.size(), other_largest.size()));
-    for (size_t at = 0; at < other_largest.size(); ++at)
-        largest[at].keep_largest(other_largest[at]);
-    latest = other_latest;
+    latest.clear();
+    for (size_t at = 0; at < other_largest.size(); ++at) {
+        // A dict's keys come and go, as a model's loss does with its labels.
+        const std::string& name = other_largest[at].name;
+        size_t slot = 0;
+        for (size_t unnamed = 0; slot < largest.size(); ++slot)
+            if (largest[slot].name == name && (!name.empty() || unnamed++ == at)) break;
+        if (slot == most_outputs) continue;
+        if (slot == largest.size()) largest.emplace_back().name = name;
+        largest[slot].keep_largest(other_largest[at]);
+        latest.resize(largest.size());
+        if (at < other_latest.size()) latest[slot] = other_latest[at];
+    }
     calls += more_calls;
 }
 

@@ -74,6 +74,7 @@ struct OutputSizes {
     int64_t reserved = -1;
     int64_t max_real = -1;  // of one sample
     int64_t max_reserved = -1;
+    std::string name{};  // empty where outputs go by position
 
     static OutputSizes of_batch(int64_t real, int64_t reserved, int64_t samples);
     void add_sample(int64_t sample_real, int64_t sample_reserved);

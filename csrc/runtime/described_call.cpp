@@ -19,7 +19,10 @@ DescribedCall begin_described(Owner owner) noexcept {
     if (!recorder) return {};
     const Node* node = recorder->current;
     if (node->kind != Node::Kind::scope || (node->owner & ~slow_exit_bit) != owner) return {};
-    return {recorder->serial, node, node->start};
+    const OperatorTables& tables = recorder->operator_tables;
+    return {
+        recorder->serial, node, node->start, 0,
+        std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table->memory; })};
 }
 
 void end_described(DescribedCall& call, uint64_t inputs_key) noexcept {

@@ -10,6 +10,7 @@ struct DescribedCall {
     const Node* node = nullptr;  // null if the call is not recorded
     Ticks start = 0;
     Ticks end = 0;
+    bool wants_sizes = false;
 };
 
 struct NotedCall {

@@ -12,6 +12,7 @@ ENABLED: bool
 VERSION: str
 MOST_EVENTS: int
 DEFAULT_TOP: int
+STAMP_KEY: str
 DEVICES: tuple[str, ...]
 GROUPINGS: tuple[str, ...]
 SORT_KEYS: tuple[str, ...]
@@ -45,7 +46,7 @@ _Arrays = Sequence[tuple[str, str, str, Sequence[int]]]  # name, dtype, device, 
 _Pairs = Sequence[tuple[str, str]]
 _Pass = tuple[int, int, int] | None  # calls, total, self
 _Times = tuple[int, int, int, int, float] | None  # calls, total, min, max, mean
-_Sizes = list[tuple[int, int, int, int] | None]
+_Sizes = list[tuple[int, int, int, int, str] | None]  # DALI's four, and the output's name
 
 def categorised_scope(name: str, category: str, /) -> Guard[None]: ...
 def traceable(guard: Guard[Any], /) -> Guard[Any]: ...
@@ -56,11 +57,15 @@ class Description:
     def __init__(self, inputs: _Arrays, arguments: _Pairs, outputs: _Arrays, /) -> None: ...
 
 class DescribedScope:
+    wants_sizes: bool
     def __init__(self, guard: Guard[None], inputs: Description, /) -> None: ...
     def __enter__(self) -> None: ...
     def __exit__(self, *exception: object) -> None: ...
     def note(
-        self, description: Description, buffers: Sequence[list[tuple[int, int, int]] | None], /
+        self,
+        description: Description,
+        outputs: Sequence[tuple[str, list[tuple[int, int, int]] | None]],
+        /,
     ) -> None: ...
     def block(self, type_name: str, /) -> str | None: ...
 
@@ -68,7 +73,9 @@ class ModulePath: ...
 
 class ModuleTracker:
     adopt: Callable[[Any], None] | None
-    def __init__(self, next_node_number: Callable[[], int], /) -> None: ...
+    def __init__(
+        self, next_node_number: Callable[[], int], stamp: Callable[[Any, Any], None], /
+    ) -> None: ...
     def add_path(
         self,
         parent: ModulePath | None,

@@ -81,6 +81,11 @@ PROFILER_FUNCTIONS: dict[str, list[Any]] = {
     "cuStreamIsCapturing": [_HANDLE, _INT_OUT],
     "cuThreadExchangeStreamCaptureMode": [_INT_OUT],
 }
+# With these options the stand-in gives every answer in h100_driver_580.json.
+AS_MEASURED = dict.fromkeys(
+    ("events_need_context", "elapsed_breaks_capture", "elapsed_v2_hides_faults"), False
+)
+
 OPTIONAL_FUNCTIONS = ("cuCtxGetId", "cuEventRecordWithFlags", "cuStreamGetId")
 
 _PROTOTYPES: dict[str, list[Any]] = PROFILER_FUNCTIONS | {
@@ -427,9 +432,10 @@ class StandIn(Driver):
         abort_after_exit=False        A call after the exit handler aborts.
         exit_linger_ns=5_000_000      How long the exit handler waits for stray calls.
 
-        These choose between behaviours that only a real device can settle:
+        Where CUDA's documentation leaves a choice, the default is the harsher one. AS_MEASURED has
+        what an H100 does instead.
 
-        query_needs_context=True, elapsed_breaks_capture=True, record_breaks_capture=False,
+        events_need_context=True, elapsed_breaks_capture=True, record_breaks_capture=False,
         create_breaks_capture=True (the profiler's creations and destructions only),
         elapsed_v2_hides_faults=True, reset_changes_id=True
         """

@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from gpu.driver import (
+    AS_MEASURED,
     EVENT_WITHOUT_TIMING,
     LEGACY_STREAM,
     PER_THREAD_STREAM,
@@ -444,7 +445,9 @@ PROBES: dict[str, Callable[[Driver], Findings]] = {
 
 def print_findings(name: str) -> None:
     library = os.environ["STAND_IN_LIBRARY"]
-    print(json.dumps(PROBES[name](Driver() if library == SONAME else StandIn(library))))
+    print(
+        json.dumps(PROBES[name](Driver() if library == SONAME else StandIn(library, **AS_MEASURED)))
+    )
 
 
 def run_probe(name: str, library: Path | str = SONAME, *, timeout: float = 60) -> Findings:

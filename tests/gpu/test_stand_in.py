@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -271,74 +272,25 @@ def test_cheap_mode_finishes_at_once_and_counts_nothing(library):
     assert shown(library, code) == [0, pytest.approx(0.001), {"cuEventCreate": 1}]
 
 
-def test_nothing_works_before_init_or_in_a_later_child(library):
-    found = run_probe("attach", library)
-    assert (found["missing"], found["get_current_before_init"]) == ([], 3)
-    assert (found["child_works_after_probing"], found["child_works_after_init"]) == (True, False)
+MEASURED = json.loads(Path(__file__).with_name("h100_driver_580.json").read_text())
 
 
-def test_default_streams_need_a_current_context(library):
-    found = run_probe("cold_thread", library)
-    codes = [found[f"cuStreamGetCtx/{name}"]["code"] for name in ("0", "per_thread", "created")]
-    assert codes == [201, 201, 0]
+def answers(findings):
+    """Of a time, only its sign."""
+    if isinstance(findings, dict):
+        return {key: answers(value) for key, value in findings.items()}
+    return (findings > 0) - (findings < 0) if isinstance(findings, float) else findings
 
 
-def test_event_states(library):
-    function = "cuEventElapsedTime_v2"
-    found = run_probe("event_states", library)
-    expected = {
-        "complete": (0, 0),
-        "never_recorded": (0, 400),
-        "pending": (600, 600),
-        "without_timing": (0, 400),
-        "two_streams": (0, 0),
-        "two_contexts": (0, 400),
-    }
-    assert {
-        state: (found[state]["query_end"], found[state][function]["code"]) for state in expected
-    } == expected
-    assert found["complete"][function]["ms"] == -found["reversed"][function]["ms"] > 0.099
-    assert found["record_on_foreign_stream"]["code"] == 400
-    assert found["after_failed_record"] == found["complete"]
-
-
-def test_query_breaks_a_capture_in_exactly_these_modes(library):
-    found = run_probe("capture_modes", library)
-    broken = {cell for cell in found if cell.endswith("/query") and found[cell]["end_capture"]}
-    assert broken == {
-        "capture=GLOBAL/other_thread=GLOBAL/query",
-        "capture=GLOBAL/same_thread=GLOBAL/query",
-        "capture=GLOBAL/same_thread=THREAD_LOCAL/query",
-        "capture=THREAD_LOCAL/same_thread=GLOBAL/query",
-        "capture=THREAD_LOCAL/same_thread=THREAD_LOCAL/query",
-    }
-
-
-def test_captured_events_and_the_legacy_stream(library):
-    found = run_probe("captured_events", library)
-    assert found["legacy_is_capturing/blocking=True"] == {"code": 906, "end_capture": 0}
-    assert found["legacy_record/blocking=True"] == {"code": 906, "end_capture": 901}
-    assert found["legacy_record/blocking=False"] == {"code": 0, "end_capture": 0}
-    assert found["plain_after_replay"]["cuEventElapsedTime"]["code"] == 1
-    assert found["external_after_replay"]["cuEventElapsedTime"]["ms"] > 0.999
-    assert found["external_outside_capture"] != 0
-
-
-def test_fault_stays_but_the_newer_elapsed_hides_it(library):
-    found = run_probe("fault", library)
-    assert found["synchronize_again"] == found["earlier_pair"]["query_end"] == 719
-    assert found["earlier_pair"]["cuEventElapsedTime_v2"]["code"] == 0
-
-
-def test_reset_keeps_the_address_and_changes_the_id(library):
-    found = run_probe("reset", library)
-    assert found["same_address"]
-    assert found["id_before"]["id"] != found["id_after"]["id"]
-    assert found["while_reset"]["create"] == 709
+@pytest.mark.parametrize(
+    "probe", sorted(MEASURED.keys() - {"call_costs", "many_events", "resolution"})
+)
+def test_it_answers_as_a_real_driver_did(library, probe):
+    assert answers(run_probe(probe, library)) == answers(MEASURED[probe])
 
 
 def test_real_time_results_are_whole_ticks(library):
-    assert run_probe("resolution", library)["tick_ns"] == 32
+    assert run_probe("resolution", library)["tick_ns"] == MEASURED["resolution"]["tick_ns"]
 
 
 def test_current_stream_is_per_thread_and_per_device():

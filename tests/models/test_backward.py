@@ -108,14 +108,43 @@ def test_a_second_derivative_goes_to_the_same_module():
     assert profiler.profile["penalty/(backward)/Sequential/1"].calls == 2
 
 
-def test_forward_on_one_thread_and_backward_on_another(clock):
-    model, outputs = three(clock), []
+@pytest.mark.parametrize("busy", [False, True])
+def test_forward_on_one_thread_and_backward_on_another(clock, busy):
+    model, other, outputs = three(clock), Net(), []
+    with observe(model), observe(other), Profiler() as profiler:
+        in_thread(lambda: outputs.append(model(leaf())))
+
+        def backward():
+            if busy:
+                other(leaf())  # new threads number their nodes alike
+            Spending.apply(outputs[0], clock, 0, 7).sum().backward()
+
+        in_thread(backward)
+    assert totals(profiler.profile) == THREE | {"(unattributed)": 7}
+
+
+def test_backward_for_a_part_of_a_model_only(clock):
+    model = three(clock)
+    with observe(model, backward=False), observe(model[0]), Profiler() as profiler:
+        model(leaf()).sum().backward()
+    assert totals(profiler.profile) == {
+        "(unattributed)": 500,
+        "Sequential": 100,
+        "Sequential/0": 100,
+    }
+
+
+def test_a_shared_module_is_recomputed_under_each_of_its_callers(clock):
+    class Caller(nn.Sequential):
+        def forward(self, x):
+            return checkpoint(self[0], x, use_reentrant=True)
+
+    shared = Spend(clock, 1, 50)
+    model = nn.Sequential(Caller(shared), Caller(shared))
     with observe(model), Profiler() as profiler:
         model(leaf()).sum().backward()
-        profiler.reset()
-        in_thread(lambda: outputs.append(model(leaf()).sum()))
-        outputs[0].backward()
-    assert totals(profiler.profile) == THREE
+    found = totals(profiler.profile)
+    assert (found["Sequential/0/0"], found["Sequential/1/0"]) == (50, 50)
 
 
 @pytest.mark.parametrize("reentrant", [False, True])

@@ -4,6 +4,7 @@ import io
 import pickle
 import weakref
 
+import greenlet
 import pytest
 import torch
 from torch import nn
@@ -141,6 +142,22 @@ def test_an_exception_ends_every_scope_and_comes_out_unchanged(error):
     assert not profiler.profile.dropped
 
 
+def test_calls_that_end_out_of_turn_on_greenlets():
+    main = greenlet.getcurrent()
+
+    class Waiting(nn.Module):
+        def forward(self):
+            main.switch()
+
+    waiting, model = Waiting(), Net()
+    with observe(model, depth=0), Profiler() as profiler:
+        with observe(waiting):
+            for one in [greenlet.greenlet(waiting) for _ in range(2)] * 2:
+                one.switch()
+        model(torch.ones(4))
+    assert profiler.profile["Net"].calls == 1
+
+
 def test_removing_in_the_middle_of_a_call():
     model = Net()
     observation = observe(model)
@@ -181,9 +198,12 @@ def test_pytorch_is_left_as_found_also_when_the_model_just_goes():
     observe(model)
     with Profiler(shapes=True):
         model(torch.ones(4)).sum().backward()
-    gone = weakref.ref(model)
+    gone = weakref.ref(model.head.weight)
+    gc.disable()
     del model
-    assert gone() is None
+    is_gone = gone() is None
+    gc.enable()
+    assert is_gone
     assert patched() == before
 
 
@@ -233,7 +253,7 @@ def test_operators_are_those_that_torch_sees():
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_tracing_and_scripting_an_observed_model():
     model, x = Net(), torch.ones(2, 4)
-    with observe(model), Profiler(shapes=True):
+    with observe(model), Profiler(shapes=True, memory=True):
         made = torch.fx.symbolic_trace(model), torch.jit.trace(model, x), torch.jit.script(model)
         assert all(torch.equal(one(x), model(x)) for one in made)
     assert calls(record(made[2], x)) == {"Net": 1}

@@ -132,7 +132,10 @@ def cyclic():
 @pytest.mark.parametrize(
     ("make", "expected"),
     [
-        (lambda: np.float32(1), "x: float32[]"),
+        (lambda: np.float32(0.5), "x: 0.5"),
+        (lambda: np.zeros(()), "x: float64[]"),
+        (lambda: collections.UserDict(ids=np.ones(1)), "x.ids: float64[1]"),
+        (lambda: [np.ones(3)] * 10**5, "x: float64[100000,?]"),
         (lambda: torch.tensor(1), "x: int64[]"),
         (lambda: np.ones((0, 3), "U2"), "x: <U2[0,3]"),
         (lambda: torch.ones(2, 3).to_sparse(), "x: float32[2,3]"),
@@ -166,11 +169,36 @@ def test_dalis_fields():
     assert sizes_of(torch.zeros(10, 7)[:3]) == [[84], [280], [28], [94]]
     assert sizes_of([buffer[0], np.zeros(30, "u1")]) == [[37], [100], [30], [70]]
     assert sizes_of([buffer]) == [[70], [70], [70], [70]]
+    assert sizes_of(np.lib.stride_tricks.sliding_window_view(buffer[0], 6))[1] == [70]
     # Each field is a maximum of its own.
     assert sizes_of(np.zeros((100, 2), "u1"), np.zeros((1, 50), "u1")) == [[200], [200], [50], [50]]
     several = np.zeros((0, 4)), None, np.float32(1), torch.ones(2, device="meta")
     assert sizes_of(several) == [[0, None, 4, None]] * 4
     assert sizes_of("text", torch.ones(2).to_sparse()) is None
+
+
+def test_named_outputs_keep_their_place_when_others_come_and_go():
+    with Profiler(memory=True) as profiler:
+        identity({"loss": np.zeros(1, "u1"), "logits": np.zeros(16, "u1")})
+        identity({"logits": np.zeros(8, "u1")})
+    rows = view_rows(profiler.profile, "memory")
+    assert [
+        (row["name"], row["real_memory_size"], row["latest_real_memory_size"]) for row in rows
+    ] == [("logits", 16, 8), ("loss", 1, None)]
+
+
+def test_a_tensor_subclass_does_not_see_the_describing_and_a_fake_one_has_no_size():
+    seen = []
+
+    class Watching(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, *arguments, **options):
+            seen.append(function)
+            return super().__torch_function__(function, *arguments, **options)
+
+    assert inputs_of(torch.ones(2).as_subclass(Watching)) == "x: float32[2]"
+    assert seen == []
+    assert sizes_of(torch._subclasses.FakeTensorMode().from_tensor(torch.ones(2))) is None
 
 
 def test_placement_follows_the_devices_with_no_framework_imported():

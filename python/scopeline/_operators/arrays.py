@@ -1,6 +1,7 @@
 """Reads an array's metadata, without importing its framework and without touching its data."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,11 +13,29 @@ class Kind(NamedTuple):
     reserved: Callable[[Any], int]  # the bytes of the buffer behind an array
 
 
+class unnoticed:
+    """Hides reads from a tensor subclass. It yields False in a trace, which would see them."""
+
+    def __enter__(self) -> bool:
+        native = getattr(sys.modules.get("torch"), "_C", None)
+        self._disabled: Any = native and native.DisableTorchFunction()
+        if native is None:
+            return True
+        self._disabled.__enter__()
+        return not native._is_tracing()
+
+    def __exit__(self, *exception: object) -> None:
+        if self._disabled is not None:
+            self._disabled.__exit__(*exception)
+
+
 def _numpy_reserved(array: Any) -> int:
-    while hasattr(getattr(array, "base", None), "nbytes"):
-        array = array.base
-    owner = getattr(array, "base", None)
-    return int(len(owner) if isinstance(owner, bytes | bytearray) else array.nbytes)
+    size = array.nbytes
+    while (array := getattr(array, "base", None)) is not None:
+        size = (
+            len(array) if isinstance(array, bytes | bytearray) else getattr(array, "nbytes", size)
+        )
+    return int(size)
 
 
 def _jax_device(array: Any) -> str:
@@ -26,12 +45,15 @@ def _jax_device(array: Any) -> str:
 
 _text = functools.lru_cache(maxsize=256)(str)
 
+NUMPY_SCALAR = Kind(lambda _: "cpu", _numpy_reserved)
 _KINDS = {
     ("numpy", "ndarray"): Kind(lambda _: "cpu", _numpy_reserved),
-    ("numpy", "generic"): Kind(lambda _: "cpu", _numpy_reserved),
+    ("numpy", "generic"): NUMPY_SCALAR,
+    ("torch", "FakeTensor"): Kind(lambda _: "meta", lambda _: 0),
     ("torch", "Tensor"): Kind(lambda x: _text(x.device), lambda x: x.untyped_storage().nbytes()),
     ("cupy", "ndarray"): Kind(lambda x: f"cuda:{x.data.device_id}", lambda x: x.data.mem.size),
     ("jax", "Array"): Kind(_jax_device, lambda x: x.nbytes),
+    ("jax", "PRNGKeyArray"): Kind(_jax_device, lambda x: x.nbytes),
     ("jax", "Tracer"): Kind(lambda _: "meta", lambda _: 0),
     ("jaxlib", "ArrayImpl"): Kind(_jax_device, lambda x: x.nbytes),
 }

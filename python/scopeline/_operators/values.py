@@ -2,11 +2,12 @@
 
 import dataclasses
 import enum
+from collections import UserDict
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from scopeline._operators.arrays import UNKNOWN, buffer_of, describe, kind_of
+from scopeline._operators.arrays import NUMPY_SCALAR, UNKNOWN, buffer_of, describe, kind_of
 
 Array = tuple[str, str, str, tuple[int, ...]]  # name, dtype, device, dimensions
 Argument = tuple[str, str]
@@ -14,6 +15,7 @@ Buffers = list[tuple[int, int, int]]
 
 MOST_ITEMS = 64
 _MOST_VISITS = 256
+_MOST_SAMPLES = 1024
 _DEEPEST = 4
 _LONGEST_TEXT = 80
 _SHORT_LIST = 8
@@ -21,7 +23,8 @@ _TORCH_SETTINGS = ("dtype", "device", "layout", "memory_format")
 
 
 class Values:
-    def __init__(self, named: Iterable[tuple[str, Any]]) -> None:
+    def __init__(self, named: Iterable[tuple[str, Any]], scalars_are_arrays: bool = True) -> None:
+        self._scalars_are_arrays = scalars_are_arrays
         self.arrays: list[Array] = []
         self.arguments: list[Argument] = []
         self._visits = 0
@@ -31,11 +34,14 @@ class Values:
 
     def _add(self, name: str, value: Any, depth: int) -> None:
         self._visits += 1
-        if (kind := kind_of(type(value))) is not None:
+        kind = kind_of(type(value))
+        if kind is NUMPY_SCALAR and not self._scalars_are_arrays:
+            self.arguments.append((name, text_of(value.item()) or f"<{type(value).__name__}>"))
+        elif kind is not None:
             self.arrays.append((name, *describe(value, kind)))
         elif (text := text_of(value)) is not None:
             self.arguments.append((name, text))
-        elif _is_batch(value) and len(value) > _SHORT_LIST:
+        elif type(value) is list and len(value) > _SHORT_LIST and _is_batch(value):
             self.arrays.append((name, *_describe_batch(value)))
         elif depth < _DEEPEST and (members := members_of(value)) is not None:
             for suffix, member in members:
@@ -72,6 +78,8 @@ def text_of(value: Any, nested: bool = False) -> str | None:
 def members_of(value: Any) -> list[tuple[str, Any]] | None:
     """Each with what follows the container's name. No method of a subclass is run."""
     cls = type(value)
+    if issubclass(cls, UserDict):  # what tokenizers return
+        return members_of(value.data)
     if issubclass(cls, dict):
         pairs = islice(dict.items(value), MOST_ITEMS)
         return [("." + (text_of(key) or "?"), member) for key, member in pairs]
@@ -101,7 +109,7 @@ def buffers_of(output: Any) -> Buffers | None:
     if (kind := kind_of(type(output))) is not None:
         buffer = buffer_of(output, kind)
         return None if buffer is None else [buffer]
-    if type(output) not in (list, tuple):
+    if not _is_batch(output):
         return None
     kinds = ((sample, kind_of(type(sample))) for sample in output)
     found = (buffer_of(sample, kind) for sample, kind in kinds if kind is not None)
@@ -109,16 +117,16 @@ def buffers_of(output: Any) -> Buffers | None:
 
 
 def _is_batch(value: Any) -> bool:
-    return type(value) is list and bool(value) and kind_of(type(value[0])) is not None
+    return type(value) in (list, tuple) and bool(value) and kind_of(type(value[0])) is not None
 
 
 def _describe_batch(samples: Sequence[Any]) -> tuple[str, str, tuple[int, ...]]:
     """As one array, with the dimensions that all the samples share."""
-    kinds = ((sample, kind_of(type(sample))) for sample in samples)
+    kinds = ((sample, kind_of(type(sample))) for sample in samples[:_MOST_SAMPLES])
     dtypes, devices, shapes = zip(
         *{describe(one, kind) for one, kind in kinds if kind}, strict=True
     )
-    same_rank = len(set(map(len, shapes))) == 1
+    same_rank = len(set(map(len, shapes))) == 1 and len(samples) <= _MOST_SAMPLES
     dims = [sizes[0] if len(set(sizes)) == 1 else UNKNOWN for sizes in zip(*shapes, strict=False)]
     dtype = dtypes[0] if len(set(dtypes)) == 1 else "mixed"
     return dtype, max(devices), (len(samples), *(dims if same_rank else [UNKNOWN]))

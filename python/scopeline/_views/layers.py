@@ -20,7 +20,9 @@ _COLUMNS: Columns = {
     **dict.fromkeys(_PASSES, _PASS),
     "percent": float,
 }
-_NO_MODULES = "No module was observed. Record inside scopeline.torch.observe(model)."
+_NO_MODULES = (
+    "No module was observed. Record the forward pass inside scopeline.torch.observe(model)."
+)
 
 
 def layers_table(data: ProfileData, request: Request) -> Table:

@@ -22,7 +22,7 @@ _FIELDS = (
     "max_reserved_memory_size",
 )
 _COLUMNS: Columns = {
-    **{"key": str, "path": str, "output": int, "calls": int},
+    **{"key": str, "path": str, "output": int, "name": str, "calls": int},
     **dict.fromkeys((*_FIELDS, "latest_real_memory_size", "bytes_per_sample_hint"), int),
 }
 _HEADINGS = {
@@ -43,7 +43,10 @@ _NO_SIZES = (
 
 def memory_stats(data: ProfileData) -> dict[str, dict[str, list[int | None]]]:
     return {
-        key: {field: [sizes and sizes[at] for sizes in largest] for at, field in enumerate(_FIELDS)}
+        key: {
+            field: [sizes and sizes[:4][at] for sizes in largest]
+            for at, field in enumerate(_FIELDS)
+        }
         for key, _, _, largest, _ in memory_of(data)
     }
 
@@ -60,7 +63,7 @@ def memory(data: ProfileData, request: Request) -> str:
         )
     lines = [
         (
-            printable(f"{row['key']} [{row['output']}]"),
+            printable(f"{row['key']} [{row['name'] or row['output']}]"),
             [*(_size(row[key]) for key in _HEADINGS), figure("hint", row["bytes_per_sample_hint"])],
             0.0,
         )
@@ -74,8 +77,14 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
     operators = operators_of(data)
     rows: list[Cells] = [
         {
-            **{"key": key, "path": operators[owner][0], "output": output, "calls": calls},
-            **dict(zip(_FIELDS, sizes, strict=True)),
+            **{
+                "key": key,
+                "path": operators[owner][0],
+                "output": output,
+                "name": sizes[4] or None,
+                "calls": calls,
+            },
+            **dict(zip(_FIELDS, sizes[:4], strict=True)),
             "latest_real_memory_size": last and last[0],
             "bytes_per_sample_hint": sizes[2],
         }

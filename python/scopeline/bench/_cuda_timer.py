@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from statistics import fmean, median
 from time import perf_counter_ns
 from typing import Any
@@ -110,6 +111,9 @@ class CudaTimer(Timer):
                     for _ in range(calls):
                         self.function()
             except RuntimeError as error:
+                # A failed capture leaves the random generator unusable until one succeeds.
+                with suppress(RuntimeError), _cuda.graph(_cuda.CUDAGraph(), stream=side):
+                    torch.zeros(1, device="cuda")
                 if is_out_of_memory(error):
                     raise
                 raise ValueError(

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 import torch.utils.checkpoint
 
-from scopeline._native import BackwardHooks, ModuleTracker, categorised_scope
+from scopeline._native import STAMP_KEY, BackwardHooks, ModuleTracker, categorised_scope
+from scopeline._operators.values import members_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._patches import Patches, private
 
@@ -67,6 +68,20 @@ class Backward:
             hooked,
         ):
             return self._engine(outputs, *args, **kwargs)
+
+
+def stamp(result: Any, mark: object, depth: int = 3) -> None:
+    """Says which thread made a model's outputs, in case another runs their backward pass."""
+    try:
+        if not isinstance(result, torch.Tensor):
+            for _, member in (members_of(result) or ()) if depth else ():
+                stamp(member, mark, depth - 1)
+            return
+        with torch._C.DisableTorchFunction():
+            if result.grad_fn is not None:
+                result.grad_fn.metadata.setdefault(STAMP_KEY, mark)  # type: ignore[attr-defined]
+    except Exception:
+        return  # then they count as made by the thread that runs it
 
 
 def _is_compiled() -> bool:

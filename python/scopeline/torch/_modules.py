@@ -32,18 +32,17 @@ class Claim(NamedTuple):
 def named_modules(model: torch.nn.Module) -> list[Found]:
     """Each once, the model first. A compiled wrapper stands in for the module that it holds."""
     found: dict[int, Found] = {}
-
-    def add(module: torch.nn.Module, name: str, level: int, above: frozenset[int]) -> None:
-        if id(module) in above:
-            return
+    pending: list[tuple[torch.nn.Module, str, int, frozenset[int]]] = [(model, "", 0, frozenset())]
+    while pending:
+        module, name, level, above = pending.pop()
         found.setdefault(id(module), (module, [], level))[1].append(name)
-        inner = unwrapped(module)
+        inner, above = unwrapped(module), above | {id(module)}
         below = level + (_has_forward(inner) or not name)
-        for key, child in inner._modules.items():
-            if child is not None:
-                add(child, f"{name}.{key}" if name else key, below, above | {id(module)})
-
-    add(model, "", 0, frozenset())
+        pending += [
+            (child, f"{name}.{key}" if name else key, below, above)
+            for key, child in reversed(inner._modules.items())
+            if child is not None and id(child) not in above
+        ]
     return list(found.values())
 
 

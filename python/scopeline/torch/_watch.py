@@ -10,7 +10,7 @@ import torch
 
 from scopeline._native import CallSlot, ModuleTracker
 from scopeline._stand_ins import nothing_observed
-from scopeline.torch._backward import Backward
+from scopeline.torch._backward import Backward, stamp
 from scopeline.torch._modules import Claim, Found, Observed
 from scopeline.torch._patches import Patches, private
 from scopeline.torch._paths import Paths
@@ -25,7 +25,7 @@ class _Watch:
     def __init__(self) -> None:
         private(torch.nn.Module, _SLOT)
         private(torch.nn.Module, "_call_impl")
-        self.tracker = ModuleTracker(private(torch.autograd, "_get_sequence_nr"))
+        self.tracker = ModuleTracker(private(torch.autograd, "_get_sequence_nr"), stamp)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
         self.times_operators = False

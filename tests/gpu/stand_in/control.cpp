@@ -22,7 +22,7 @@ constexpr NamedOption kOptions[] = {
     {"queue_limit", &Options::queue_limit},
     {"allow_synchronize", &Options::allow_synchronize},
     {"require_relaxed_reads", &Options::require_relaxed_reads},
-    {"query_needs_context", &Options::query_needs_context},
+    {"events_need_context", &Options::events_need_context},
     {"elapsed_breaks_capture", &Options::elapsed_breaks_capture},
     {"create_breaks_capture", &Options::create_breaks_capture},
     {"record_breaks_capture", &Options::record_breaks_capture},

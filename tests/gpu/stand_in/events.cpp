@@ -10,6 +10,10 @@ namespace {
 constexpr float kPoisonMilliseconds = -1e9F;
 constexpr float kCheapMilliseconds = 0.001F;
 
+void check_context(const Call& call) {
+    if (world().options.events_need_context) call.current_context();
+}
+
 bool is_pending(const Event& event) { return event.marker && !event.marker->done; }
 
 void blame_early_reuse(const Call& call, const Event& event) {
@@ -41,7 +45,7 @@ void place(Call& call, Event* event_handle, Stream* stream_handle, unsigned flag
     wait_for_room(call, stream_handle);
     Event& event = call.event(event_handle);
     Stream& stream = usable_stream(call, stream_handle);
-    call.current_context();
+    check_context(call);
     require(event.context == stream.context, kInvalidHandle);
     const bool external = flags & kRecordExternal;
     require(stream.capture || !external, kIllegalState);
@@ -92,7 +96,7 @@ Result elapsed(const char* name, float* milliseconds, Event* from, Event* to, bo
         const Options& options = world().options;
         Event& start = readable_event(call, from);
         Event& end = readable_event(call, to);
-        call.current_context();
+        check_context(call);
         check_read(call, options.elapsed_breaks_capture);
         if (!is_v2 || !options.elapsed_v2_hides_faults) require_healthy(*start.context);
         require(start.context == end.context, kInvalidHandle);
@@ -129,7 +133,7 @@ EXPORT Result cuEventCreate(Event** created, unsigned flags) {
 EXPORT Result cuEventDestroy_v2(Event* handle) {
     return serve(__func__, [&](Call& call) {
         Event& event = call.event(handle);
-        call.current_context();
+        check_context(call);
         require_healthy(*event.context);
         if (world().options.create_breaks_capture && call.by_profiler()) check_unsafe_call(call);
         if (event.owned_by_graph) call.blame("reused_graph_event");
@@ -151,7 +155,7 @@ EXPORT Result cuEventQuery(Event* handle) {
     bool pending = false;
     const Result result = serve(__func__, [&](Call& call) {
         Event& event = readable_event(call, handle);
-        if (world().options.query_needs_context) call.current_context();
+        check_context(call);
         check_read(call, true);
         require_healthy(*event.context);
         pending = is_pending(event);

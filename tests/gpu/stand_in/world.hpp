@@ -82,7 +82,7 @@ struct Options {
     std::int64_t queue_limit = 0;
     std::int64_t allow_synchronize = false;
     std::int64_t require_relaxed_reads = true;
-    std::int64_t query_needs_context = true;
+    std::int64_t events_need_context = true;
     std::int64_t elapsed_breaks_capture = true;
     std::int64_t create_breaks_capture = true;
     std::int64_t record_breaks_capture = false;

@@ -1,0 +1,97 @@
+// Nodes do not say which thread made them, and every thread counts from 0. So a model's outputs
+// are stamped with a trail and a range of numbers, and any other node is the calling thread's.
+#include "bindings/autograd_graph.hpp"
+
+#include <nanobind/stl/tuple.h>
+
+#include <map>
+
+namespace scopeline::detail {
+namespace {
+
+class AutogradGraph {
+  public:
+    explicit AutogradGraph(nb::list roots) {
+        for (nb::handle root : roots) add(root);
+        for (size_t at = 0; at < nodes_.size(); ++at) {
+            first_edges_.push_back(edges_.size());
+            for (nb::handle edge :
+                 nb::borrow<nb::tuple>(nb::getattr(nodes_[at].object, next_name_)))
+                if (const auto input = add(PyTuple_GET_ITEM(edge.ptr(), 0)))
+                    edges_.push_back(*input);
+        }
+        first_edges_.push_back(edges_.size());
+        trails_.resize(nodes_.size());
+    }
+
+    void follow_stamps() {
+        for (size_t at = 0; at < nodes_.size(); ++at) {
+            const nb::object stamp = nodes_[at].object.attr("metadata").attr("get")(stamp_key);
+            if (stamp.is_none()) continue;
+            const auto [trail, first, end] =
+                nb::cast<std::tuple<uint64_t, uint64_t, uint64_t>>(stamp);
+            for (std::vector<size_t> pending{at}; !pending.empty();) {
+                const size_t node = pending.back();
+                pending.pop_back();
+                if (trails_[node] || nodes_[node].number < first || nodes_[node].number >= end)
+                    continue;
+                trails_[node] = trail;
+                pending.insert(pending.end(), edges_.data() + first_edges_[node],
+                               edges_.data() + first_edges_[node + 1]);
+            }
+        }
+    }
+
+    // By the serial of their trail.
+    std::map<uint64_t, std::vector<GraphNode>> split(uint64_t unstamped) && {
+        std::map<uint64_t, std::vector<GraphNode>> groups;
+        for (size_t at = 0; at < nodes_.size(); ++at)
+            groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
+        return groups;
+    }
+
+  private:
+    std::optional<size_t> add(nb::handle node) {
+        if (node.is_none()) return std::nullopt;
+        if (const auto known = positions_.find(node.ptr()); known != positions_.end())
+            return known->second;
+        const auto number =
+            nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(node.ptr(), number_name_.ptr())));
+        if (number == UINT64_MAX) return std::nullopt;
+        nodes_.push_back({number, nb::borrow(node)});
+        return positions_[node.ptr()] = nodes_.size() - 1;
+    }
+
+    const nb::object number_name_ = checked(PyUnicode_InternFromString("_sequence_nr")),
+                     next_name_ = checked(PyUnicode_InternFromString("next_functions"));
+    std::vector<GraphNode> nodes_;
+    std::unordered_map<PyObject*, size_t> positions_;
+    std::vector<size_t> edges_, first_edges_;
+    std::vector<uint64_t> trails_;  // 0 unless stamped
+};
+
+}  // namespace
+
+std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
+    const std::shared_ptr<Trail> own = ModuleThread::of(tracker).trail;
+    std::map<uint64_t, std::shared_ptr<Trail>> trails;
+    if (own) trails[own->serial] = own;
+    {
+        const nb::ft_lock_guard lock(tracker.mutex);
+        for (const auto& trail : tracker.trails) trails[trail->serial] = trail;
+    }
+    if (trails.empty()) return {};
+    AutogradGraph graph(roots);
+    if (!own || trails.size() > 1) graph.follow_stamps();
+
+    std::vector<ThreadsNodes> groups;
+    for (auto& [serial, nodes] : std::move(graph).split(own ? own->serial : 0)) {
+        std::sort(nodes.begin(), nodes.end(),
+                  [](const auto& left, const auto& right) { return left.number > right.number; });
+        groups.push_back(
+            {trails[serial] ? trails[serial] : std::make_shared<Trail>(0), std::move(nodes)});
+    }
+    return groups;
+}
+
+}  // namespace scopeline::detail
