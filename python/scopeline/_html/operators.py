@@ -18,6 +18,7 @@ _SHAPES_OF_A_SCOPE = 12
 _MEMORY: Columns = {
     "path": ("Operator", None),
     "output": ("Output", count),
+    "name": ("Name", None),
     "real_memory_size": ("Largest", size),
     "latest_real_memory_size": ("Latest", size),
     "reserved_memory_size": ("Reserved", size),
@@ -97,4 +98,5 @@ def _output(row: Cells) -> Lines:
         f"{size(row['reserved_memory_size'])} reserved",
         f"{size(row['bytes_per_sample_hint'])} a sample",
     )
-    return [f"output {row['output']}: up to {size(row['real_memory_size'])}", ", ".join(sizes)]
+    title = row["name"] or f"output {row['output']}"
+    return [f"{title}: up to {size(row['real_memory_size'])}", ", ".join(sizes)]
