@@ -4,6 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 
+#include <atomic>
+
 #include "bindings/cpython.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/hooks.hpp"
@@ -15,7 +17,11 @@ namespace {
 
 using namespace nb::literals;
 
-nb::ft_mutex handle_mutex;
+CachedHandle& own_cached_handle() {
+    static std::atomic<size_t> threads{0};
+    thread_local const size_t place = threads++ % std::size(cached_handles);
+    return cached_handles[place];
+}
 
 ProfileData disabled_profile() {
     Profile profile;
@@ -28,8 +34,11 @@ ProfileData disabled_profile() {
 
 // The cached handle would keep the ended recording's profile in memory.
 void forget_handle() {
-    const nb::ft_lock_guard lock(handle_mutex);
-    Py_XDECREF(std::exchange(cached_handle, {}).handle);
+    for (CachedHandle& cached : cached_handles) {
+        const nb::ft_lock_guard lock(cached.mutex);
+        cached.number = UINT64_MAX;
+        Py_CLEAR(cached.handle);
+    }
 }
 
 ProfileData finish(Session& session) {
@@ -96,13 +105,15 @@ struct Handle {
 }  // namespace
 
 PyObject* renew_handle() {
-    const nb::ft_lock_guard lock(handle_mutex);
-    if (cached_handle.number == recording_number()) return Py_NewRef(cached_handle.handle);
+    CachedHandle& cached = own_cached_handle();
+    const nb::ft_lock_guard lock(cached.mutex);
+    if (cached.number == recording_number()) return Py_NewRef(cached.handle);
     const QuietSection quiet;
     try {
         const SessionRef session = runtime ? runtime->oldest_session() : nullptr;
         PyObject* handle = nb::cast(Handle{{session}, {}, {}}).release().ptr();
-        Py_XDECREF(std::exchange(cached_handle, {session ? session->number : 0, handle}).handle);
+        cached.number = session ? session->number : 0;
+        Py_XSETREF(cached.handle, handle);
         return Py_NewRef(handle);
     } catch (const std::exception&) {
         Py_RETURN_NONE;

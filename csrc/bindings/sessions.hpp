@@ -9,19 +9,26 @@ namespace scopeline::detail {
 void bind_sessions(nb::module_& module);
 
 // Made once for a recording, so that an inner perf_guard costs no more than a scope.
-struct CachedHandle {
+struct alignas(64) CachedHandle {
     uint64_t number = UINT64_MAX;
     PyObject* handle = nullptr;
+    nb::ft_mutex mutex;
 };
-inline CachedHandle cached_handle;
+
+#ifdef Py_GIL_DISABLED
+// Threads that shared one would fight over its lock, and over the handle's reference count.
+inline CachedHandle cached_handles[256];
+#else
+inline CachedHandle cached_handles[1];
+#endif
 
 PyObject* renew_handle();
 
 // A new reference. It never fails: without memory it is None.
 inline PyObject* current_handle() {
 #ifndef Py_GIL_DISABLED
-    if (SCOPELINE_LIKELY(cached_handle.number == recording_number()))
-        return Py_NewRef(cached_handle.handle);
+    const CachedHandle& cached = cached_handles[0];
+    if (SCOPELINE_LIKELY(cached.number == recording_number())) return Py_NewRef(cached.handle);
 #endif
     return renew_handle();
 }

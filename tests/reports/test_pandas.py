@@ -1,8 +1,9 @@
-import pandas as pd
 import pytest
 
 from scopeline import Profiler, scope
 from support.checks import run_python
+
+pd = pytest.importorskip("pandas")
 
 
 @pytest.mark.parametrize(
