@@ -38,6 +38,17 @@ inline bool refers_to(PyObject* weak, const void* object) {
     return weak && reinterpret_cast<PyWeakReference*>(weak)->wr_object == object;
 }
 
+// For a new object that every thread uses until the process ends. With no GIL, the threads would
+// otherwise fight over its reference count.
+inline void share_among_threads([[maybe_unused]] PyObject* object) {
+#ifdef Py_GIL_DISABLED
+    if (PyObject_IS_GC(object)) PyObject_GC_UnTrack(object);
+    object->ob_tid = _Py_UNOWNED_TID;
+    object->ob_ref_local = _Py_IMMORTAL_REFCNT_LOCAL;
+    object->ob_ref_shared = 0;
+#endif
+}
+
 // Null on a thread that has released the interpreter's lock.
 inline PyThreadState* attached_state() {
 #if PY_VERSION_HEX >= 0x030d0000

@@ -160,9 +160,12 @@ void bind_factories(nb::module_& module) {
         {"scope", as_c_function(call<false>), flags, scope_doc},
         {"perf_guard", as_c_function(call<true>), flags, perf_guard_doc}};
     const nb::str package("scopeline");  // where pickle and help() should look
-    for (PyMethodDef& definition : definitions)
-        module.attr(definition.ml_name) =
+    for (PyMethodDef& definition : definitions) {
+        const nb::object function =
             checked(PyCFunction_NewEx(&definition, module.ptr(), package.ptr()));
+        share_among_threads(function.ptr());
+        module.attr(definition.ml_name) = function;
+    }
 }
 
 }  // namespace scopeline::detail

@@ -31,8 +31,9 @@ void add_method(const char* name) {
     PyTypeObject* type = make_type(
         "scopeline._native.GuardMethod", sizeof(PyObject), Py_TPFLAGS_IMMUTABLETYPE,
         {slot(Py_tp_descr_get, bind_method<is_exit>), slot(Py_tp_call, call_unbound<is_exit>)});
-    nb::setattr(reinterpret_cast<PyObject*>(guard_type), name,
-                checked(PyType_GenericAlloc(type, 0)));
+    const nb::object method = checked(PyType_GenericAlloc(type, 0));
+    share_among_threads(method.ptr());
+    nb::setattr(reinterpret_cast<PyObject*>(guard_type), name, method);
 }
 
 const char* factory_name(const Site& site) {

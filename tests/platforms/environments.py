@@ -3,7 +3,6 @@
 import os
 import shlex
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -50,10 +49,11 @@ class Environment:
     def __init__(self, interpreter, folder):
         self.bin = folder / "bin"
         self.python = self.bin / "python"
-        run(interpreter, "-m", "venv", "--without-pip", folder)
+        if not (self.bin / "pip").exists():
+            run(interpreter, "-m", "venv", folder)
 
     def pip(self, *arguments, env=None):
-        run(sys.executable, "-m", "pip", "--python", self.python, "--quiet", *arguments, env=env)
+        run(self.python, "-m", "pip", "--quiet", *arguments, env=env)
 
     def install(self, *arguments, env=None):
         self.pip("install", "--no-compile", *arguments, env=env)
