@@ -66,7 +66,9 @@ def check_use(environment, folder):
 
     sizes = "--batch=1", "--seq-len=4", "--hidden=16", "--heads=2", "--ffn=32", "--seconds=0.05"
     output_of(scopeline, "bench", *sizes, "-o", "bench.jsonl")
-    require(json.loads((folder / "bench.jsonl").read_text().splitlines()[-1]), "bench saved nothing")
+    require(
+        json.loads((folder / "bench.jsonl").read_text().splitlines()[-1]), "bench saved nothing"
+    )
 
     shutil.copytree(ROOT / "examples/cpp_layer", folder / "consumer")
     package = output_of(scopeline, "config", "--cmake-dir").strip()
