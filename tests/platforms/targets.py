@@ -14,8 +14,11 @@ PROGRAM_TESTS = [
     "tests/native/test_programs.py",
     "tests/native/test_operators.py",
     "tests/native/test_save.py",
-    "tests/runs/test_start_up.py::test_cpp_programs",
+    "tests/native/test_races_and_faults.py::test_counts_are_exact_whatever_other_threads_do",
+    "tests/runs/test_start_up.py::test_a_cpp_program_with_steps",
 ]
+# qemu-user 7.2 aborts when the child of a process with threads starts a thread.
+FORK_TEST = "tests/runs/test_start_up.py::test_a_cpp_program_that_forks"
 
 
 def with_scopeline(interpreter, work, compiler="c++"):
@@ -38,7 +41,8 @@ def check_python(interpreter, work):
 
 def check_clang(interpreter, work):
     environment = with_scopeline(interpreter, work, "clang++")
-    run_tests(environment, *PROGRAM_TESTS, *CORE_TESTS, env={"CC": "clang", "CXX": "clang++"})
+    compilers = {"CC": "clang", "CXX": "clang++"}
+    run_tests(environment, *PROGRAM_TESTS, FORK_TEST, *CORE_TESTS, env=compilers)
 
 
 def check_aarch64(interpreter, work):

@@ -78,7 +78,7 @@ def test_a_folder_that_cannot_be_made_only_warns():
     assert "Not a directory" in line
 
 
-def test_cpp_programs(tmp_path):
+def test_a_cpp_program_that_forks(tmp_path):
     program = build("long_run.cpp", tmp_path / "program")
     printed = run(program, env={"SCOPELINE_OUTPUT": "unedited"}, cwd=tmp_path).stderr
     assert printed_calls(printed) == {"guard": 1, "guard/inner": 1}
@@ -86,7 +86,10 @@ def test_cpp_programs(tmp_path):
         **dict.fromkeys(["constructor", "outer", "outer/guard", "outer/guard/inner", "child"], 1),
         "destructor": 2,
     }
-    run(program, tmp_path / "steps")
+
+
+def test_a_cpp_program_with_steps(tmp_path):
+    run(build("long_run.cpp", tmp_path / "program"), tmp_path / "steps")
     (steps,) = table(scopeline.load(tmp_path / "steps"), "steps", "steps")
     assert (steps["steps"], steps["skipped"], steps["samples"]) == (4, 6, 12)
 
