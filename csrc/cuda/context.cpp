@@ -13,7 +13,7 @@ constexpr int most_failures_in_a_row = 16;
 constexpr int most_devices = 64;
 
 std::atomic<Context*> newest_context{nullptr};
-std::atomic<uint64_t> issued{0};
+std::atomic<uint64_t> issued_pairs{0};
 std::atomic<ContextHandle> retained[most_devices];
 
 // A driver older than 12.0 has no ids.
@@ -45,7 +45,7 @@ Context* Context::newest() { return newest_context.load(std::memory_order_acquir
 
 void Context::forget_all_after_fork() { newest_context = nullptr; }
 
-uint64_t Context::pairs_issued() { return issued; }
+uint64_t Context::pairs_issued() { return issued_pairs; }
 
 Skip Context::check_alive() {
     if (!may_call_driver()) return Skip::unavailable;
@@ -111,7 +111,7 @@ Skip Context::grow() {
 void Context::hand_in(Pair* pair) {
     const std::lock_guard lock(lock_);
     // Under the lock, so that the poller finds every pair up to a count that it has read.
-    pair->sequence = pair->subject.log ? ++issued : 0;
+    pair->sequence = pair->subject.log ? ++issued_pairs : 0;
     handed_in_.push(pair);
 }
 

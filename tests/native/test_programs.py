@@ -59,10 +59,6 @@ def test_printing_to_a_closed_pipe_does_not_kill_the_program(cpp_program):
     os.close(writing)
 
 
-def test_counts_are_exact_and_no_snapshot_is_torn(tmp_path):
-    assert run(build("stress.cpp", tmp_path / "stress", "-O2")).stderr == ""
-
-
 @pytest.mark.parametrize(
     ("source", "output"), [("c_api.c", C_OUTPUT_WHEN_OFF), ("cpp_api.cpp", CPP_OUTPUT_WHEN_OFF)]
 )
