@@ -93,26 +93,26 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
     if (!is_enabled()) return nullptr;
     scopeline_options options = SCOPELINE_DEFAULT_OPTIONS;
     if (given) std::memcpy(&options, given, std::min(given->size, sizeof options));
-    return harmlessly([&]() -> scopeline_profiler* {
+    return uncancellably([&]() -> scopeline_profiler* {
+        auto profiler = std::make_unique<scopeline_profiler>();  // first, or nothing could stop it
         SessionOptions chosen{std::min(options.events, limits::events), options.cuda != 0,
                               options.nvtx != 0, options.shapes != 0, options.memory != 0};
         chosen.schedule = {options.skip, std::max<uint64_t>(options.record, 1),
                            std::max<uint64_t>(options.every, 1)};
-        const SessionRef session =
-            options.output && *options.output
-                ? start_with_output(chosen, {options.output, options.interval})
-                : start_session(chosen);
-        return session ? new scopeline_profiler{session} : nullptr;
+        profiler->session = options.output && *options.output
+                                ? start_with_output(chosen, {options.output, options.interval})
+                                : start_session(chosen);
+        return profiler->session ? profiler.release() : nullptr;
     });
 }
 
 void scopeline_step(scopeline_profiler* profiler, int64_t samples) {
     const auto count = samples < 0 ? std::nullopt : std::optional(uint64_t(samples));
-    if (profiler) harmlessly([&] { step_session(*profiler->session, count); });
+    if (profiler) uncancellably([&] { step_session(*profiler->session, count); });
 }
 
 void scopeline_reset(scopeline_profiler* profiler) {
-    if (profiler) harmlessly([&] { reset_session(*profiler->session); });
+    if (profiler) uncancellably([&] { reset_session(*profiler->session); });
 }
 
 scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler) {
@@ -122,7 +122,7 @@ scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler) {
 
 scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
     if (!profiler) return nullptr;
-    return harmlessly([&] {
+    return uncancellably([&] {
         const std::unique_ptr<scopeline_profiler> owned(profiler);
         stop_session(*profiler->session);
         ProfileRef result = finish_session(*profiler->session);
@@ -177,6 +177,6 @@ int scopeline_save(const scopeline_profile* profile, const char* path) {
     if (!profile) return 0;
     if (!path) return EINVAL;
     int error = ENOMEM;
-    harmlessly([&] { error = save_profile(*profile->profile, path); });
+    uncancellably([&] { error = save_profile(*profile->profile, path); });
     return error;
 }

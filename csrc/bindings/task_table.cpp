@@ -7,15 +7,24 @@ namespace {
 
 TaskKey key_of(PyObject* task) { return reinterpret_cast<TaskKey>(task); }
 
+// A greenlet starts with none, but follow_unlocked() has nothing else to tell it by.
+PyObject* first_context() {
+    checked(PyContext_CopyCurrent());
+    return PyThreadState_Get()->context;
+}
+
 }  // namespace
 
 bool TaskTable::follow(PyObject* context) {
     const nb::object loop = running_loop();
     const nb::object task = loop.is_none() ? nb::none() : get_task_(loop);
-    if (task.is_none())
-        runtime->switch_task(0, {});
-    else
+    // A greenlet inside a task, as SQLAlchemy runs them, is a call of that task.
+    if (!task.is_none())
         switch_to(task.ptr(), context);
+    else if (const nb::object greenlet = running_greenlet(); !greenlet.is_none())
+        switch_to(greenlet.ptr(), context ? context : first_context());
+    else
+        runtime->switch_task(0, {});
     return !loop.is_none();
 }
 
@@ -44,6 +53,18 @@ nb::object TaskTable::running_loop() {
         get_loop_ = module.attr("_get_running_loop");
     }
     return get_loop_();
+}
+
+// None for the thread's main one. A switch of greenlets is a change of context too.
+nb::object TaskTable::running_greenlet() {
+    if (!get_greenlet_.is_valid()) {
+        const nb::object module = loaded_module("greenlet._greenlet");
+        if (!module.is_valid()) return nb::none();
+        parent_name_ = checked(PyUnicode_InternFromString("parent"));
+        get_greenlet_ = module.attr("getcurrent");
+    }
+    const nb::object greenlet = get_greenlet_();
+    return greenlet.attr(parent_name_).is_none() ? nb::none() : greenlet;
 }
 
 void TaskTable::switch_to(PyObject* task, PyObject* context) {

@@ -35,7 +35,7 @@ bool counter_has_constant_rate() { return false; }
 ClockKind detect_clock() {
     char source[64] = "";
     const char* path = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    if (std::FILE* file = std::fopen(path, "re")) {
+    if (std::FILE* file = std::fopen(path, "rce")) {  // "c": no cancellation point
         if (std::fscanf(file, "%63s", source) != 1) source[0] = '\0';
         std::fclose(file);
     }

@@ -1,6 +1,5 @@
 #include "runtime/harmless.hpp"
 
-#include <pthread.h>
 #include <signal.h>
 
 #include <cstdio>
@@ -12,15 +11,12 @@ void write_to_stderr(const std::string& text) {
     sigemptyset(&pipe_signal);
     sigaddset(&pipe_signal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &pipe_signal, &blocked);
-    int cancellation;  // it would unwind through a guard's destructor
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-
-    const bool failed =
-        std::fwrite(text.data(), 1, text.size(), stderr) < text.size() || std::fflush(stderr) != 0;
-    if (const timespec at_once{}; failed && errno == EPIPE)
-        sigtimedwait(&pipe_signal, nullptr, &at_once);
-
-    pthread_setcancelstate(cancellation, nullptr);
+    uncancellably([&] {
+        const bool failed = std::fwrite(text.data(), 1, text.size(), stderr) < text.size() ||
+                            std::fflush(stderr) != 0;
+        if (const timespec at_once{}; failed && errno == EPIPE)
+            sigtimedwait(&pipe_signal, nullptr, &at_once);
+    });
     pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
 }
 

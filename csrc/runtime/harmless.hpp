@@ -1,11 +1,18 @@
 // The profiler never harms its host.
 #pragma once
 
+#include <pthread.h>
+
+#include <atomic>
 #include <cerrno>
 #include <exception>
+#include <new>
 #include <string>
 
 namespace scopeline::detail {
+
+// How often memory has run out. A session that sees it change warns of it.
+inline std::atomic<uint64_t> shortages{0};
 
 // Leaves errno as it was. If memory runs out, calls `on_failure` and returns a zero value.
 template <class Action, class OnFailure = void (*)()>
@@ -16,10 +23,23 @@ auto harmlessly(Action action, OnFailure on_failure = [] {}) noexcept -> decltyp
     } kept;
     try {
         return action();
-    } catch (const std::exception&) {
+    } catch (const std::exception& error) {
+        if (dynamic_cast<const std::bad_alloc*>(&error)) ++shortages;
         on_failure();
         return decltype(action())();
     }
+}
+
+// The same, for what may wait or touch a file. A thread that is cancelled there would unwind
+// through functions that cannot throw, and end the process.
+template <class Action>
+auto uncancellably(Action action) noexcept {
+    struct Postponed {
+        int state;
+        Postponed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state); }
+        ~Postponed() { pthread_setcancelstate(state, nullptr); }
+    } postponed;
+    return harmlessly(action);
 }
 
 // A closed pipe does not raise SIGPIPE.

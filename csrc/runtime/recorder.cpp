@@ -95,6 +95,7 @@ void Recorder::switch_task(TaskKey task, Place creator) {
     if (task == active_ && (task == 0 || !stack_.empty())) return;
     const bool kept = active_ != 0 && !stack_.empty();
     if (active_ == 0 || kept) stack_.park(kept ? parked_[active_] : own_stack_);
+    active_ = task;  // even if there is no memory for its floor, the last one is parked by now
 
     if (const auto waiting = parked_.find(task); waiting != parked_.end()) {
         stack_.unpark(waiting->second);
@@ -105,7 +106,6 @@ void Recorder::switch_task(TaskKey task, Place creator) {
         ParkedStack fresh{&floor_for(task, creator), uint64_t{uint32_t(task >> 4)} << 32, {}};
         stack_.unpark(fresh);
     }
-    active_ = task;
 }
 
 Node& Recorder::floor_for(TaskKey task, Place creator) {

@@ -68,19 +68,33 @@ Frame ScopeStack::finish(Ticks end, Timing timing) {
     const Frame frame = top();
     Node& node = *frame.node;
     const Ticks whole = frame.carried + ticks_between(frame.start, end);
-    log_.tree.widen_histogram(node, whole);
-    log_.straddlers.offer(
-        {node.index, node.sequence / 2 + 1, frame.carried ? frame.begun : frame.start, end, whole});
+    const bool counts = make_room(frame, whole, end);
     {
         const SlowUpdate update(node);
         const Ticks duration = pop(frame, end);
-        node.add_any_call(whole, end);
-        // The sum takes the whole call; the total holds these parts of it already.
-        node.adjustment -= frame.carried + (frame.nested ? duration : 0);
+        if (!frame.nested) node.adjustment += duration;
+        if (counts) {
+            node.add_any_call(whole, end);
+            node.adjustment -= whole;  // the sum has it now
+        }
     }
     if (frame.marked)
         marks_.close(log_, node, timing == Timing::on_time ? std::optional(end) : std::nullopt);
     return frame;
+}
+
+// A call ends even without memory: left open, it would be the parent of all that follows.
+bool ScopeStack::make_room(const Frame& frame, Ticks whole, Ticks end) {
+    Node& node = *frame.node;
+    try {
+        log_.tree.widen_histogram(node, whole);
+        log_.straddlers.offer({node.index, node.sequence / 2 + 1,
+                               frame.carried ? frame.begun : frame.start, end, whole});
+        return true;
+    } catch (const std::bad_alloc&) {
+        log_.count(Loss::untimed);
+        return false;
+    }
 }
 
 SuspendedFrame ScopeStack::suspend(Ticks end) {
@@ -120,6 +134,8 @@ bool ScopeStack::absorb_untimed(std::optional<size_t> above) {
 
 void ScopeStack::park(ParkedStack& into) {
     into.frames.clear();
+    // First, so that a failure leaves no part of the stack in two places.
+    into.frames.reserve(log_.current.acquire()->depth - log_.floor->depth + nested_.size());
     find([&](const Frame& frame) { return into.frames.push_back(frame), false; });
     std::reverse(into.frames.begin(), into.frames.end());
     for (const Frame& frame : into.frames) {

@@ -65,6 +65,7 @@ class ScopeStack {
 
   private:
     static Frame frame_of(Node& node);
+    bool make_room(const Frame& frame, Ticks whole, Ticks end);
     Ticks pop(const Frame& frame, Ticks end);
     void activate(const Frame& frame);
 

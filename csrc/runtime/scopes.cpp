@@ -31,15 +31,20 @@ Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
         wake_outputs();  // not in the guard's time
         started = start_guard_session(name, options);
     }
-    Recorder* recorder;
-    // Other threads' guards may start and end recordings meanwhile.
-    while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
-    const Owner owner = owner_in(*recorder);
-    if (started)
-        set_guard_call(*started, owner, recorder->enter(name, owner, std::move(target), true));
-    else
-        enter_in(*recorder, name, owner, target);
-    return owner;
+    try {
+        Recorder* recorder;
+        // Other threads' guards may start and end recordings meanwhile.
+        while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
+        const Owner owner = owner_in(*recorder);
+        if (started)
+            set_guard_call(*started, owner, recorder->enter(name, owner, std::move(target), true));
+        else
+            enter_in(*recorder, name, owner, target);
+        return owner;
+    } catch (const std::bad_alloc&) {
+        if (started) stop_unattended(*started);  // no exit would
+        throw;
+    }
 }
 
 // A generator that holds a guard open can be finished, or collected, on another thread.
@@ -142,7 +147,7 @@ void end_native_slowly(Owner token, Ticks end) noexcept {
         Recorder* recorder = synced_recorder(end);
         if (!recorder || token_of(token >> 16, recorder->token_salt) != token) return;
         if (const SessionRef session = exit_in(*recorder, {0, token, Exit::Kind::by_hand}, end))
-            print_guard_report(*finish_session(*session));
+            uncancellably([&] { print_guard_report(*finish_session(*session)); });
     });
 }
 

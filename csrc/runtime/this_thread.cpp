@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "runtime/clock.hpp"
+#include "runtime/harmless.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/registry.hpp"
 
@@ -57,7 +58,7 @@ Recorder* refresh() {
     Registry& shared = registry();
     std::shared_ptr<Recorder> previous;  // freed outside the lock
     std::unique_lock lock(shared.mutex);
-    const Settings settings = shared.settings;
+    Settings settings = shared.settings;
     if (settings.recording == 0) return nullptr;
 
     if (!home.recorder || home.recorder->recording != settings.recording) {
@@ -81,10 +82,12 @@ Recorder* refresh() {
     if (previous) previous->clear_marks();
 
     recorder.events.resize(settings.events);
-    recorder.operator_tables = settings.operator_tables;
     recorder.describes = !settings.operator_tables.empty();
-    recorder.note_windows(settings.window_starts);
-    recorder.finish_calls_ended_elsewhere();
+    recorder.operator_tables = std::move(settings.operator_tables);
+    harmlessly([&] {
+        recorder.note_windows(settings.window_starts);
+        recorder.finish_calls_ended_elsewhere();
+    });
     if (recorder.applied_reset != settings.reset.number) recorder.apply(settings.reset);
     return &recorder;
 }

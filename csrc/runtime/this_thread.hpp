@@ -1,6 +1,7 @@
 // Keeps the calling thread's recorder in step with the registry and with the running task.
 #pragma once
 
+#include "runtime/harmless.hpp"
 #include "runtime/host.hpp"
 #include "runtime/recorder.hpp"
 
@@ -22,17 +23,22 @@ inline Recorder* synced_recorder() {
                : catch_up();
 }
 
-// The same for an exit at `end`. A reset may have moved the call's start, so `end` moves too.
-inline Recorder* synced_recorder(Ticks& end) {
-    const bool was_stale = scopeline_private_thread->gate == Gate::stale;
-    Recorder* recorder = synced_recorder();
-    if (was_stale) end = now();
-    return recorder;
-}
-
 // As it is, up to date or not. Null if the thread has none.
 Recorder* own_recorder();
 void release_own_recorder();
+
+// For an exit at `end`. A reset may have moved the call's start, so `end` moves too.
+inline Recorder* synced_recorder(Ticks& end) {
+    const bool was_stale = scopeline_private_thread->gate == Gate::stale;
+    try {
+        Recorder* recorder = synced_recorder();
+        if (was_stale) end = now();
+        return recorder;
+    } catch (const std::bad_alloc&) {
+        ++shortages;
+        return own_recorder();  // the call has to end all the same
+    }
+}
 
 std::shared_ptr<ThreadHome> attach_host(Host& host);
 // For any thread: an interpreter that shuts down clears the states of all.

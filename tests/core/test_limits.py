@@ -1,6 +1,9 @@
 import contextlib
+import sys
 import tracemalloc
 from itertools import repeat
+
+import pytest
 
 from scopeline import Profiler, _native, perf_guard, scope
 from support.checks import calls, figures, in_thread, run_python
@@ -45,6 +48,32 @@ def test_nesting_past_the_limit(clock):
     assert sum(row.self_ns for row in rows) == profiler.profile.wall_ns == 601
     assert profiler.profile.dropped == {"depth": 88}
     assert profiler.profile["after"].calls == 1
+
+
+def test_recursion_until_python_refuses(clock):
+    @scope("again")
+    def again():
+        nonlocal depth
+        depth += 1
+        clock.advance(1)
+        again()
+
+    depth, limit = 0, sys.getrecursionlimit()
+    sys.setrecursionlimit(3000)
+    try:
+        with Profiler() as profiler:
+            with pytest.raises(RecursionError):
+                again()
+            clock.call("after", 1)
+    finally:
+        sys.setrecursionlimit(limit)
+    profile = profiler.profile
+    # The last call may have been entered with no room left for its body.
+    entered = sum(calls(profile).values()) - profile["after"].calls
+    assert entered - depth in (0, 1)
+    assert profile.dropped == {"depth": entered - 512}
+    assert sum(row.self_ns for row in profile.rows()) == profile.wall_ns == depth + 1
+    assert not any(row.open for row in profile.rows())
 
 
 def test_entries_that_never_end_cannot_swallow_the_guard(clock, capsys):

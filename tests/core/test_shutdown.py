@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from scopeline import load
 from support.checks import run_python
 
 BUFFERED = {"PYTHONUNBUFFERED": ""}
@@ -19,6 +20,11 @@ BUFFERED = {"PYTHONUNBUFFERED": ""}
         ("steps = perf_guard('a')(lambda: (yield))", "list(steps())"),
         ("perf = perf_guard('a').__enter__()", "perf.profile"),
         ("", "scope(lambda: None)"),
+        ("profiler = Profiler(children=True).start()", "with scope('a'): profiler.snapshot()"),
+        (
+            "from greenlet import greenlet; profiler = Profiler().start()",
+            "greenlet(scope(time.sleep)).switch(0)",
+        ),
     ],
 )
 def test_daemon_threads_at_work(setup, turn):
@@ -38,6 +44,34 @@ def test_daemon_threads_at_work(setup, turn):
     """
     for _ in range(5):
         assert "Error" not in run_python(source, env=BUFFERED).stderr
+
+
+def test_daemon_threads_inside_observed_modules(tmp_path):
+    # PyTorch's own operators abort a daemon thread at shutdown, so these modules call none.
+    run_python(f"""
+        import sys, threading, time, torch
+        import scopeline.torch
+        from scopeline import Profiler
+
+        class Waits(torch.nn.Module):
+            def forward(self, seconds):
+                entered.release()
+                time.sleep(seconds)
+
+        def work(seconds):
+            while True:
+                model(seconds)
+
+        sys.setswitchinterval(1e-5)
+        entered = threading.Semaphore(0)
+        model = torch.nn.Sequential(Waits())
+        observation = scopeline.torch.observe(model)
+        profiler = Profiler(shapes=True, output={str(tmp_path)!r}).start()
+        for seconds in 100, 0, 0, 0.001:
+            threading.Thread(target=work, args=[seconds], daemon=True).start()
+            entered.acquire()
+    """)
+    assert load(tmp_path)["Sequential/0"].open >= 1
 
 
 def test_a_guard_in_the_very_last_finaliser():

@@ -58,8 +58,14 @@ def test_a_limit_on_the_size_of_files_does_not_kill_the_host(harsh_host, tmp_pat
 def test_under_a_sanitizer(tmp_path, sanitizer):
     flags = [*SANITIZERS[sanitizer], "-g1"]
     # Unoptimised and in two translation units, because the build takes most of the time.
-    options = "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
-    libraries = cmake_build(ROOT, tmp_path, f"-DCMAKE_CXX_FLAGS={' '.join(flags)}", *options) / "csrc"
+    options = (
+        "-DCMAKE_BUILD_TYPE=None",
+        "-DCMAKE_UNITY_BUILD=ON",
+        "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
+    )
+    libraries = (
+        cmake_build(ROOT, tmp_path, f"-DCMAKE_CXX_FLAGS={' '.join(flags)}", *options) / "csrc"
+    )
     linking = f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lscopeline-1", "-ldl"
 
     def check(name, *arguments):

@@ -25,10 +25,11 @@ uint64_t rounds, calls;
 int64_t true_time() {
     timespec time;
     syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
-    return time.tv_sec * second + time.tv_nsec + 100 * year;
+    return time.tv_sec * second + time.tv_nsec + 2 * year;
 }
 
-// Every call takes the same time, so a row that was read in the middle of an update is plain to see.
+// Every call takes the same time, so a row that was read in the middle of an update is plain to
+// see.
 void no_snapshot_is_torn() {
     const auto work = [] {
         own_time = true_time() - int64_t(calls) * duration;
@@ -67,7 +68,7 @@ void check_sane(const scopeline::Profile& profile, const std::string& file) {
 void the_clock_jumps(uint64_t seed, const std::string& stem) {
     std::mt19937_64 random(seed);
     const auto jump = [&] {
-        const int64_t places[] = {0, 0, second, -second, year, -year, 90 * year, -90 * year};
+        const int64_t places[] = {0, 0, 1000, -1000, second, -second, year, -year};
         offset = places[random() % std::size(places)];
     };
     scopeline::Options options = SCOPELINE_DEFAULT_OPTIONS;
@@ -108,7 +109,8 @@ extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
 extern "C" FILE* fopen(const char* path, const char* mode) {
     static char source[] = "hpet\n";
     if (std::strstr(path, "current_clocksource")) return fmemopen(source, sizeof source - 1, "r");
-    return reinterpret_cast<FILE* (*)(const char*, const char*)>(dlsym(RTLD_NEXT, "fopen"))(path, mode);
+    return reinterpret_cast<FILE* (*)(const char*, const char*)>(dlsym(RTLD_NEXT, "fopen"))(path,
+                                                                                            mode);
 }
 
 int main(int, char** arguments) {

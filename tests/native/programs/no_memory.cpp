@@ -40,7 +40,9 @@ void work() {
 
 void in_thread(void (*action)()) {
     pthread_t thread;
-    const auto body = [](void* given) -> void* { return (*static_cast<void (**)()>(given))(), nullptr; };
+    const auto body = [](void* given) -> void* {
+        return (*static_cast<void (**)()>(given))(), nullptr;
+    };
     CHECK(pthread_create(&thread, nullptr, body, &action) == 0);
     pthread_join(thread, nullptr);
 }
