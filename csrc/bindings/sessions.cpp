@@ -79,6 +79,22 @@ struct SessionBox {
     }
 };
 
+// An interrupt can come between the start of a session and the Profiler's keeping it.
+struct OwnedSession : SessionBox {
+    std::atomic<bool> stopped{false};
+
+    explicit OwnedSession(SessionRef started) : SessionBox{std::move(started)} {}
+    ~OwnedSession() {
+        const QuietSection quiet;
+        if (!stopped) harmlessly([&] { stop(); });
+    }
+
+    ProfileData stop() {
+        stopped = true;
+        return SessionBox::stop();
+    }
+};
+
 struct Handle {
     SessionBox box;
     ProfileRef latest;
@@ -120,27 +136,27 @@ PyObject* finish_guard(SessionRef session) {
 }
 
 void bind_sessions(nb::module_& module) {
-    nb::class_<SessionBox>(module, "Session")
+    nb::class_<OwnedSession>(module, "Session")
         .def(
             "__init__",
-            [](SessionBox* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
+            [](OwnedSession* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
                const Steps& schedule, const std::optional<Folder>& folder) {
-                new (self) SessionBox{start({events, gpu, nvtx, shapes, memory}, schedule, folder)};
+                new (self) OwnedSession(start({events, gpu, nvtx, shapes, memory}, schedule, folder));
             },
             "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a, "schedule"_a, "folder"_a.none())
         .def("reset",
-             [](SessionBox& self) { self.command([&] { runtime->reset_session(*self.session); }); })
+             [](OwnedSession& self) { self.command([&] { runtime->reset_session(*self.session); }); })
         .def(
             "flush_children",
-            [](SessionBox& self) { self.command([&] { runtime->flush_children(*self.session); }); })
+            [](OwnedSession& self) { self.command([&] { runtime->flush_children(*self.session); }); })
         .def(
             "step",
-            [](SessionBox& self, std::optional<uint64_t> samples) {
+            [](OwnedSession& self, std::optional<uint64_t> samples) {
                 if (self.session) runtime->step_session(*self.session, samples);
             },
             "samples"_a.none())
-        .def("snapshot", &SessionBox::snapshot)
-        .def("stop", &SessionBox::stop);
+        .def("snapshot", &OwnedSession::snapshot)
+        .def("stop", &OwnedSession::stop);
 
     module.def("open_tickets", [] { return runtime ? runtime->open_tickets() : ""; });
     module.def("join_recordings", [](const std::string& tickets) {

@@ -183,7 +183,5 @@ int main(int, char** arguments) {
         uint64_t first = 0;
         while (survives(use, first, first) && survives(use, first, UINT64_MAX)) first += stride;
         CHECK(first > 20);
-        printf("%lu allocations\n", first);
-        fflush(stdout);
     }
 }

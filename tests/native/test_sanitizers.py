@@ -1,0 +1,64 @@
+"""The programs of test_races_and_faults.py, with the runtime built for each sanitizer."""
+
+import os
+import platform
+import re
+
+from support.checks import ROOT
+from support.native import build, run
+
+SOURCES = ROOT / "csrc"
+# The build takes most of the time. It would take twice as long with the checks that are left out
+# here, of which a bad pointer's shows as a crash anyway.
+ADDRESS = (
+    "-fsanitize=address,undefined,float-cast-overflow",
+    "-fno-sanitize=null,alignment,vptr,pointer-overflow,nonnull-attribute",
+    "-fno-sanitize-recover=all",
+    "--param=asan-instrumentation-with-call-threshold=0",
+)
+# It knows nothing of fences. Ours order only atomics, on which it never reports: false_clock.cpp is
+# what shows that they work.
+THREAD = ("-fsanitize=thread",)
+
+
+def runtime_sources():
+    """With those of csrc/profile that they reach through the headers."""
+    files = [file for part in ("abi", "cuda", "runtime") for file in SOURCES.glob(f"{part}/*.?pp")]
+    files.remove(SOURCES / "abi/compiled_out.cpp")
+    for file in files:
+        for name in re.findall(r'#include "(profile/\w+)\.hpp"', file.read_text()):
+            files += set(SOURCES.glob(f"{name}.?pp")) - set(files)
+    return sorted(file for file in files if file.suffix == ".cpp")
+
+
+def checker(folder, flags):
+    """Builds the runtime, unoptimised and as one unit. The result runs a program against it."""
+    (folder / "build_id.hpp").write_text(
+        '#define SCOPELINE_VERSION "0"\n#define SCOPELINE_BUILD_ID "0"\n'
+    )
+    (folder / "all.cpp").write_text("".join(f'#include "{file}"\n' for file in runtime_sources()))
+    run(
+        *(os.environ.get("CXX", "c++"), "-std=c++17", "-pipe", "-w", *flags, "-pthread"),
+        *("-shared", "-fPIC", "-fvisibility=hidden", f"-I{SOURCES}", f"-I{SOURCES / 'include'}"),
+        *(f"-I{folder}", folder / "all.cpp", "-o", folder / "runtime.so", "-ldl"),
+    )
+
+    def check(name, *arguments):
+        linking = folder / "runtime.so", "-ldl"
+        program = build(f"{name}.cpp", folder / name, "-DSANITIZED", *flags, *linking, link=False)
+        # Older sanitizers find no room for their shadow memory among very random addresses.
+        fixed = "setarch", platform.machine(), "-R"
+        run(*fixed, program, *arguments, folder, env={"TSAN_OPTIONS": "halt_on_error=1"})
+
+    return check
+
+
+def test_thread_sanitizer(tmp_path):
+    checker(tmp_path, THREAD)("stress", 16, 500)
+
+
+def test_address_and_undefined_behaviour_sanitizers(tmp_path):
+    check = checker(tmp_path, ADDRESS)
+    check("stress", 16, 500)
+    check("false_clock", 2, 500)
+    check("no_memory", 5)
