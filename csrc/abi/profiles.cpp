@@ -102,7 +102,9 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
         profiler->session = options.output && *options.output
                                 ? start_with_output(chosen, {options.output, options.interval})
                                 : start_session(chosen);
-        return profiler->session ? profiler.release() : nullptr;
+        if (!profiler->session) return nullptr;
+        if (profiler->session->options.output) begin_output(profiler->session);
+        return profiler.release();
     });
 }
 

@@ -52,9 +52,9 @@ SessionRef start(SessionOptions options, const Steps& schedule,
     if (!folder) return runtime->start_session(options);
     const auto& [path, interval, has_own_file] = *folder;
     const OutputOptions output{path.c_str(), interval, has_own_file};
-    const SessionRef session =
-        without_gil([&] { return runtime->start_with_output(options, output); });
+    const SessionRef session = runtime->start_with_output(options, output);
     if (!session) checked(PyErr_SetFromErrno(PyExc_OSError));
+    without_gil([&] { runtime->begin_output(session); });
     return session;
 }
 
@@ -62,8 +62,15 @@ SessionRef start(SessionOptions options, const Steps& schedule,
 struct SessionBox {
     SessionRef session;
 
+    // Copying a large buffer of events would hold up every other thread.
+    template <class Action>
+    auto copying(Action action) const {
+        return session->options.events > SessionOptions().events ? without_gil(action) : action();
+    }
+
     ProfileData snapshot() const {
-        return session ? ProfileData{runtime->snapshot_session(*session)} : disabled_profile();
+        if (!session) return disabled_profile();
+        return {copying([&] { return runtime->snapshot_session(*session); })};
     }
 
     // Children may have to be waited for.
@@ -74,7 +81,7 @@ struct SessionBox {
 
     ProfileData stop() const {
         if (!session) return disabled_profile();
-        runtime->stop_session(*session);
+        copying([&] { runtime->stop_session(*session); });
         return finish(*session);
     }
 };
@@ -141,14 +148,18 @@ void bind_sessions(nb::module_& module) {
             "__init__",
             [](OwnedSession* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
                const Steps& schedule, const std::optional<Folder>& folder) {
-                new (self) OwnedSession(start({events, gpu, nvtx, shapes, memory}, schedule, folder));
+                new (self)
+                    OwnedSession(start({events, gpu, nvtx, shapes, memory}, schedule, folder));
             },
             "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a, "schedule"_a, "folder"_a.none())
         .def("reset",
-             [](OwnedSession& self) { self.command([&] { runtime->reset_session(*self.session); }); })
-        .def(
-            "flush_children",
-            [](OwnedSession& self) { self.command([&] { runtime->flush_children(*self.session); }); })
+             [](OwnedSession& self) {
+                 self.command([&] { runtime->reset_session(*self.session); });
+             })
+        .def("flush_children",
+             [](OwnedSession& self) {
+                 self.command([&] { runtime->flush_children(*self.session); });
+             })
         .def(
             "step",
             [](OwnedSession& self, std::optional<uint64_t> samples) {

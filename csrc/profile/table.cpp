@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "profile/text.hpp"
 
@@ -95,11 +94,6 @@ std::string laid_out(const Line& line, const Layout& layout, const Style& style)
     if (!blocks.empty()) text += layout.marks && !line.mark ? "  " : " ";
     if (line.kind == Line::Kind::summary) return coloured(text + blocks, "2", style);
     return text + coloured(blocks, "36", style);
-}
-
-std::string_view environment(const char* name) {
-    const char* value = std::getenv(name);
-    return value ? value : "";
 }
 
 }  // namespace

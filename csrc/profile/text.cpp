@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 
 namespace scopeline::detail {
 namespace {
@@ -134,6 +135,11 @@ std::string formatted(const char* format, ...) {
     uselocale(previous);
     va_end(arguments);
     return buffer;
+}
+
+std::string environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value ? value : "";
 }
 
 }  // namespace scopeline::detail

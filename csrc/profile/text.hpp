@@ -28,4 +28,7 @@ std::string format_count(uint64_t count);
 
 [[gnu::format(printf, 1, 2)]] std::string formatted(const char* format, ...);
 
+// Empty if it is not set.
+std::string environment(const char* name);
+
 }  // namespace scopeline::detail

@@ -4,11 +4,14 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <cstdio>
+#include <cstring>
 #include <system_error>
 #include <thread>
 
@@ -38,20 +41,40 @@ namespace {
 
 constexpr auto time_to_switch = 1s, time_to_write = 10s;
 
+// Not on the heap, since a destructor needs them.
+using ShortText = std::array<char, 64>;
+
 // With the build, since only the same one has the same layout.
-std::string memory_name(const char* id) {
-    return formatted("scopeline-%.8s-%s", SCOPELINE_BUILD_ID, id);
+ShortText memory_name(const char* id, const char* before = "", const char* after = "") {
+    ShortText name;
+    std::snprintf(name.data(), name.size(), "%.7sscopeline-%.8s-%.16s%.10s", before,
+                  SCOPELINE_BUILD_ID, id, after);
+    return name;
 }
 
-std::string descriptor_path(int pid, int descriptor) {
-    return formatted("/proc/%d/fd/%d", pid, descriptor);
+ShortText descriptor_path(int pid, int descriptor) {
+    ShortText path;
+    std::snprintf(path.data(), path.size(), "/proc/%d/fd/%d", pid, descriptor);
+    return path;
 }
 
 // Process ids and descriptors are reused.
-bool leads_to(const std::string& path, const char* id) {
-    char target[128] = "";
-    return readlink(path.c_str(), target, sizeof target - 1) > 0 &&
-           target == "/memfd:" + memory_name(id) + " (deleted)";
+bool leads_to(const ShortText& path, const char* id) {
+    ShortText target{};
+    return readlink(path.data(), target.data(), target.size() - 1) > 0 &&
+           std::strcmp(target.data(), memory_name(id, "/memfd:", " (deleted)").data()) == 0;
+}
+
+// Never a standard stream that the program has closed: what it printed would land on the board.
+int new_descriptor(const char* id) {
+    // Past that limit, sizing the memory would raise SIGXFSZ.
+    if (rlimit size; getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < sizeof(Family::Board))
+        return errno = EFBIG, -1;
+    const int lowest = memfd_create(memory_name(id).data(), MFD_CLOEXEC);
+    if (lowest < 0 || lowest > STDERR_FILENO) return lowest;
+    const int moved = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(lowest);
+    return moved;
 }
 
 Family::Board* map_board(int descriptor) {
@@ -80,10 +103,11 @@ void sleep_on(Bell& bell, uint32_t heard, Deadline deadline) {
 }
 
 std::shared_ptr<Family> Family::found(const FamilySettings& settings) {
-    const int descriptor = memfd_create(memory_name(settings.id).c_str(), MFD_CLOEXEC);
-    Board* board = descriptor >= 0 && ftruncate(descriptor, sizeof(Board)) == 0
-                       ? map_board(descriptor)
-                       : nullptr;
+    auto family = std::make_shared<Family>();
+    const int descriptor = new_descriptor(settings.id);
+    Board* board = family->board_ = descriptor >= 0 && ftruncate(descriptor, sizeof(Board)) == 0
+                                        ? map_board(descriptor)
+                                        : nullptr;
     if (!board) {
         const int error = errno;
         if (descriptor >= 0) close(descriptor);
@@ -98,7 +122,6 @@ std::shared_ptr<Family> Family::found(const FamilySettings& settings) {
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     for (Seat& seat : board->seats) pthread_mutex_init(&seat.held, &attributes);
     pthread_mutexattr_destroy(&attributes);
-    auto family = std::make_shared<Family>(board);
     family->descriptor_ = descriptor;
     return family;
 }
@@ -107,16 +130,18 @@ std::shared_ptr<Family> Family::join(const std::string& ticket) {
     int pid, number;
     char id[sizeof FamilySettings::id];
     if (std::sscanf(ticket.c_str(), "%9d:%9d:%16s", &pid, &number, id) != 3) return nullptr;
-    const std::string path = descriptor_path(pid, number);
-    const int descriptor = leads_to(path, id) ? open(path.c_str(), O_RDWR | O_CLOEXEC) : -1;
+    auto family = std::make_shared<Family>();
+    const ShortText path = descriptor_path(pid, number);
+    const int descriptor = leads_to(path, id) ? open(path.data(), O_RDWR | O_CLOEXEC) : -1;
     if (descriptor < 0) return nullptr;
     const bool same = leads_to(descriptor_path(getpid(), descriptor), id);
-    Board* board = same ? map_board(descriptor) : nullptr;
+    family->board_ = same ? map_board(descriptor) : nullptr;
     close(descriptor);
-    return board ? std::make_shared<Family>(board) : nullptr;
+    return family->board_ ? family : nullptr;
 }
 
 Family::~Family() {
+    if (!board_) return;
     close_descriptor();
     if (!is_terminating()) munmap(board_, sizeof(Board));  // or else the handler may ring its bell
 }

@@ -45,7 +45,6 @@ class Family {
     static std::shared_ptr<Family> found(const FamilySettings& settings);
     // Null if that recording is over, or is not on this host.
     static std::shared_ptr<Family> join(const std::string& ticket);
-    explicit Family(Board* board) : board_(board) {}
     ~Family();
 
     const FamilySettings& settings() const;
@@ -69,7 +68,7 @@ class Family {
     void await_answers(std::chrono::milliseconds limit);
     void close_descriptor();
 
-    Board* const board_;
+    Board* board_ = nullptr;
     std::atomic<int> descriptor_{-1};  // the founder's, by which children find the page
 };
 

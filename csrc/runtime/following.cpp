@@ -119,12 +119,12 @@ void record_from_start_up() {
 }
 
 [[gnu::constructor]] void on_load() {
-    if (is_enabled()) harmlessly(record_from_start_up);
+    if (is_enabled()) uncancellably(record_from_start_up);
 }
 
 // After the destructors of all that depends on this library, which may have scopes.
 [[gnu::destructor]] void on_unload() {
-    harmlessly([] { finish_outputs(false); });
+    uncancellably([] { finish_outputs(false); });
 }
 
 }  // namespace
@@ -137,9 +137,11 @@ SessionRef start_with_output(SessionOptions options, const OutputOptions& output
         return nullptr;
     }
     options.output->family->set_paused(!options.schedule.records(0));
-    const SessionRef session = start_session(options);
-    options.output->begin(session);
-    return session;
+    return start_session(options);
+}
+
+void begin_output(const SessionRef& session) noexcept {
+    harmlessly([&] { session->options.output->begin(session); });
 }
 
 std::string open_tickets() {
@@ -190,11 +192,13 @@ void finish_outputs(bool only_inherited) {
 void wake_outputs() {
     if (!has_woken.load(std::memory_order_relaxed)) has_woken = true;
     if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return;
-    for (const SessionRef& session : sessions_with_output()) {
-        if (session->options.output->has_begun()) continue;
-        identify_again(*session);  // the program may have set its rank since
-        session->options.output->begin(session);
-    }
+    uncancellably([] {
+        for (const SessionRef& session : sessions_with_output()) {
+            if (session->options.output->has_begun()) continue;
+            identify_again(*session);  // the program may have set its rank since
+            session->options.output->begin(session);
+        }
+    });
 }
 
 void let_outputs_sleep() {

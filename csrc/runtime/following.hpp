@@ -14,8 +14,10 @@ struct OutputOptions {
     bool has_own_file = true;            // or else the folder is for the children alone
 };
 
-// Null, with errno set, if the system refuses.
+// Null, with errno set, if the system refuses. It reads the environment, so a host keeps its lock.
 SessionRef start_with_output(SessionOptions options, const OutputOptions& output);
+// Comes next, and waits for the first checkpoint.
+void begin_output(const SessionRef& session) noexcept;
 
 // Tickets, separated by spaces, let a program that this one starts join its recordings.
 std::string open_tickets();

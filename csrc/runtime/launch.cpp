@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
-#include <cstdlib>
 
 #include "profile/text.hpp"
 
@@ -73,11 +72,6 @@ std::optional<int64_t> clock_error() {
 }
 
 }  // namespace
-
-std::string environment(const char* name) {
-    const char* value = std::getenv(name);
-    return value ? value : "";
-}
 
 Process identify_process() {
     Process process;

@@ -11,7 +11,4 @@ Process identify_process();
 // Sets the process's start on the host's clocks, to `age` nanoseconds ago.
 void date_process(Process& process, int64_t age);
 
-// Empty if it is not set.
-std::string environment(const char* name);
-
 }  // namespace scopeline::detail

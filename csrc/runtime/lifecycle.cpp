@@ -29,18 +29,21 @@ struct Lifecycle {
     Relaxed<Owner> guard_owner;
     Relaxed<uint64_t> guard_id;
 
-    void publish() {
+    // A change is published even if memory ran out part of the way, here or before.
+    void publish() noexcept {
         settings = {settings.recording, 0, settings.reset};
         for (const auto& session : open) {
             settings.events = std::max(settings.events, session->options.events);
             if (session->is_paused()) continue;
             settings.gpu = settings.gpu || session->options.gpu;
             settings.nvtx = settings.nvtx || session->options.nvtx;
-            if (session->operators) settings.operator_tables.push_back(session->operators);
-            if (auto start = session->window_start()) settings.window_starts.push_back(*start);
+            harmlessly([&] {
+                if (session->operators) settings.operator_tables.push_back(session->operators);
+                if (auto start = session->window_start()) settings.window_starts.push_back(*start);
+            });
         }
         if (open.empty()) settings = {};
-        registry().publish(settings);
+        registry().publish(std::move(settings));  // which leaves the numbers
         const SessionRef oldest = foreground();
         const uint64_t number = oldest ? oldest->number : open.empty() ? 0 : only_in_background;
         __atomic_store_n(&scopeline_detail_recording, number, __ATOMIC_RELAXED);
@@ -54,14 +57,16 @@ struct Lifecycle {
 
     void set_paused(Session& session, bool paused, Ticks time) {
         if (paused == session.is_paused()) return;
-        if (paused) {
-            session.pause(registry().joined(), settings.reset, time);
-        } else if (open.size() > 1) {
-            session.resume_as_window(settings.reset);
-        } else {
-            settings.reset = {++last_number, now()};
-            session.resume(settings.reset.time);
-        }
+        harmlessly([&] {
+            if (paused) {
+                session.pause(registry().joined(), settings.reset, time);
+            } else if (open.size() > 1) {
+                session.resume_as_window(settings.reset);
+            } else {
+                settings.reset = {++last_number, now()};
+                session.resume(settings.reset.time);
+            }
+        });
         publish();
     }
 
@@ -87,7 +92,7 @@ struct Lifecycle {
 
     void stop(Session& session, std::optional<Ticks> end) {
         if (!session.is_open) return;
-        const Recorders logs = registry().joined();
+        const Recorders logs = harmlessly([] { return registry().joined(); });
         const Reset reset = settings.reset;
         if (guard_session.get() == &session) forget_guard();
         open.erase(std::find_if(open.begin(), open.end(),
@@ -180,6 +185,7 @@ void after_fork_in_child() {
 
 Lifecycle& lifecycle() {
     static auto* const instance = [] {
+        registry();  // here, since no handler of a fork can fail
         auto* created = new Lifecycle;
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
         return created;
@@ -229,16 +235,19 @@ SessionRef start_session(SessionOptions options) {
 }
 
 void reset_session(Session& session) {
-    if (Output* output = output_with_children(session)) output->forget_children();
+    if (Output* output = output_with_children(session))
+        harmlessly([&] { output->forget_children(); });
     locked([&](Lifecycle& state) {
         if (!session.is_open) return;
-        if (state.open.size() > 1) {
-            session.restart_as_window(state.settings.reset);
-        } else {
-            // Alone, it can have the threads clear their logs, which keeps min and max exact.
-            state.settings.reset = {++state.last_number, now()};
-            session.restart(state.settings.reset.time);
-        }
+        harmlessly([&] {
+            if (state.open.size() > 1) {
+                session.restart_as_window(state.settings.reset);
+            } else {
+                // Alone, it can have the threads clear their logs, which keeps min and max exact.
+                state.settings.reset = {++state.last_number, now()};
+                session.restart(state.settings.reset.time);
+            }
+        });
         state.publish();
     });
 }
@@ -249,8 +258,9 @@ void stop_session(Session& session) {
 
 ProfileRef finish_session(Session& session) {
     if (locked([&](Lifecycle&) { return session.inherited; })) return snapshot_session(session);
-    const ProfileRef result = collect_result(session);
+    const ProfileRef result = harmlessly([&] { return collect_result(session); });
     if (session.options.output) harmlessly([&] { session.options.output->finish(result); });
+    if (!result) throw std::bad_alloc();
     return result;
 }
 
@@ -350,7 +360,7 @@ SessionRef stop_guard_session(const Exit& exit, bool known, Ticks end) {
 void retire(Recorder& recorder) {
     locked([&](Lifecycle& state) {
         if (!registry().remove(recorder)) return;
-        try {
+        harmlessly([&] {
             recorder.finish_calls_ended_elsewhere();
             if (recorder.applied_reset != state.settings.reset.number)
                 recorder.apply(state.settings.reset);
@@ -358,9 +368,7 @@ void retire(Recorder& recorder) {
             const ThreadReading reading =
                 read_thread(recorder, {state.settings.reset, now(), false, true});
             for (const auto& session : state.open) session->add_ended_thread(recorder, reading);
-        } catch (const std::bad_alloc&) {
-            for (const auto& session : state.open) session->lost_a_thread = true;
-        }
+        });
         recorder.events.release_pages();
     });
 }

@@ -49,7 +49,7 @@ Output::Output(std::shared_ptr<Family> shared, Role own_role)
 
 void Output::begin(const std::shared_ptr<Session>& session) {
     std::unique_lock lock(mutex_);
-    if (result_ || begun_.exchange(true) || role == Role::collector) return;
+    if (finished_ || begun_.exchange(true) || role == Role::collector) return;
     auto argument = std::make_unique<SessionRef>(session);
     const auto body = [](void* given) -> void* {
         const std::unique_ptr<SessionRef> own(static_cast<SessionRef*>(given));
@@ -62,7 +62,7 @@ void Output::begin(const std::shared_ptr<Session>& session) {
     pthread_t thread;
     const int error = pthread_create(&thread, nullptr, body, argument.get());
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (error) return warn(error);
+    if (error) return write_to_stderr(new_warning(error));
     argument.release();
     thread_ = thread;
     running_ = true;
@@ -75,6 +75,7 @@ void Output::finish(std::shared_ptr<const Profile> result) {
     if (role != Role::child) family->settings().background ? family->flush() : family->end();
     std::unique_lock lock(mutex_);
     result_ = std::move(result);
+    finished_ = true;
     if (running_) ring(family->bell());
     const bool ended = progress_.wait_for(lock, time_to_finish, [&] { return !running_; });
     if (const auto thread = std::exchange(thread_, std::nullopt))
@@ -99,7 +100,7 @@ void Output::run(Session& session) {
     harmlessly([&] { keep_writing(session); });
     const std::lock_guard lock(mutex_);
     running_ = false;
-    if (!result_) pthread_detach(*std::exchange(thread_, std::nullopt));
+    if (!finished_) pthread_detach(*std::exchange(thread_, std::nullopt));
     progress_.notify_all();
 }
 
@@ -116,9 +117,11 @@ void Output::keep_writing(Session& session) {
 
     for (Deadline due = Deadline::clock::now();;) {
         const uint32_t heard = family->bell();
-        if (std::unique_lock lock(mutex_); const auto result = result_) {
+        if (std::unique_lock lock(mutex_); finished_) {
+            const auto result = result_;
             lock.unlock();
-            return write(*result);
+            if (result) write(*result);
+            return;
         }
         if (is_terminating()) return write_last(session, true);
         if (role == Role::child) {
@@ -178,14 +181,19 @@ void Output::write(const Profile& profile) {
     if (const int error = save_profile(profile, path_.c_str())) warn(error);
 }
 
-void Output::warn(int error) {
-    if (warned_) return;
+// The line for standard error.
+std::string Output::new_warning(int error) {
     warning_ = "A checkpoint could not be written to " + as_text(family->settings().folder) + ": " +
                std::generic_category().message(error) +
                ". Recording went on, and any earlier file was kept.";
     warned_ = true;
+    return "scopeline: warning: " + printable(warning_) + '\n';
+}
+
+void Output::warn(int error) {
+    if (warned_) return;
     // Not through stdio, whose lock the program could then have to wait for.
-    const std::string line = "scopeline: warning: " + printable(warning_) + '\n';
+    const std::string line = new_warning(error);
     [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
 }
 

@@ -30,7 +30,7 @@ class Output {
     // Starts the thread, unless it has been started, and waits for the first checkpoint.
     void begin(const std::shared_ptr<Session>& session);
     bool has_begun() const { return begun_; }
-    // Has the children, and then the thread, write their last.
+    // Has the children, and then the thread, write their last. `result` may be null.
     void finish(std::shared_ptr<const Profile> result);
 
     // For a parent.
@@ -45,6 +45,7 @@ class Output {
     void checkpoint(Session& session);
     void write_last(Session& session, bool killed);
     void write(const Profile& profile);
+    std::string new_warning(int error);
     void warn(int error);
 
     const pid_t pid_;
@@ -54,7 +55,7 @@ class Output {
     std::mutex mutex_;
     std::condition_variable progress_;
     std::optional<pthread_t> thread_;  // while somebody has to join it
-    bool ready_ = false, running_ = false;
+    bool ready_ = false, running_ = false, finished_ = false;
     std::shared_ptr<const Profile> result_;
 };
 

@@ -36,6 +36,7 @@ inline void set_gpu_wait(int milliseconds) {
     ITEM(detach_host)                     \
     ITEM(start_session)                   \
     ITEM(start_with_output)               \
+    ITEM(begin_output)                    \
     ITEM(open_tickets)                    \
     ITEM(join_recordings)                 \
     ITEM(flush_children)                  \

@@ -2,6 +2,7 @@
 
 #include "profile/text.hpp"
 #include "runtime/cost.hpp"
+#include "runtime/harmless.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -15,14 +16,15 @@ bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 void Session::restart(Ticks time) {
     origin_ = start_ = time;
     recorded_ = 0;
+    forks = 0;
+    earlier_shortages_ = shortages;
+    baselines_.clear();
+    // The rest can run out of memory.
     steps.restart(time);
+    ended_threads_ = ProfileBuilder(options.events);
     gpu->restart(time);
     if (paused_) gpu->pause();
     if (operators) operators->restart(time);
-    baselines_.clear();
-    ended_threads_ = ProfileBuilder(options.events);
-    forks = 0;
-    lost_a_thread = false;
 }
 
 void Session::restart_as_window(const Reset& reset) {
@@ -71,8 +73,9 @@ HostProfile Session::collect(const Recorders& logs, const Reset& reset, std::opt
     profile.clock = clock_name();
     describe(profile, scale, *end);
     count_loss(profile, Loss::forks, forks);
-    if (lost_a_thread)
-        profile.warnings.push_back("A thread ended with too little memory left to keep its rows.");
+    if (shortages != earlier_shortages_)
+        profile.warnings.push_back(
+            "The process ran out of memory while recording, so calls may be missing or misplaced.");
     const double reading_cost = clock_reading_cost() * scale.nanoseconds_per_tick;
     if (reading_cost > slow_clock_nanoseconds)
         profile.warnings.push_back("The clock (" + profile.clock + ") is slow: a reading takes " +

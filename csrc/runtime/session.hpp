@@ -41,7 +41,6 @@ class Session {
             : nullptr;
     std::optional<std::string> guard;
     uint64_t forks = 0;
-    bool lost_a_thread = false;
     Process process = identify_process();
     StepLog steps;
     uint64_t steps_with = 0;  // for one in the background: the session whose steps it shares
@@ -100,6 +99,7 @@ class Session {
     Ticks recorded_ = 0;  // in the periods before it
     Ticks baseline_time_ = 0;
     bool paused_ = false;
+    uint64_t earlier_shortages_ = 0;
     ClockAnchor anchor_ = ClockAnchor::take();
     std::unordered_map<uint64_t, ThreadReading> baselines_;  // by serial
     ProfileBuilder ended_threads_;

@@ -66,6 +66,7 @@ void Session::pause(const Recorders& logs, const Reset& reset, Ticks time) {
 void Session::resume(Ticks time) {
     paused_ = false;
     start_ = time;
+    baselines_.clear();  // in case the pause ran out of memory
     steps.begin_period(time);
     gpu->resume(time);
 }

@@ -22,16 +22,26 @@ constexpr Handler default_action = nullptr;
 
 void on_terminate(int, siginfo_t*, void*);
 
-bool handler_is(Handler handler) {
-    struct sigaction current;
-    return sigaction(SIGTERM, nullptr, &current) == 0 && current.sa_sigaction == handler;
+struct sigaction current_action() {
+    struct sigaction current{};
+    sigaction(SIGTERM, nullptr, &current);
+    return current;
 }
 
-void set_handler(Handler handler) {
-    struct sigaction action{};
+// Returns what was there.
+struct sigaction set_handler(Handler handler) {
+    struct sigaction action{}, before{};
     action.sa_sigaction = handler;
     action.sa_flags = handler ? SA_SIGINFO | SA_RESTART | SA_NODEFER : 0;
-    sigaction(SIGTERM, &action, nullptr);
+    sigaction(SIGTERM, &action, &before);
+    return before;
+}
+
+void replace_handler(Handler expected, Handler handler) {
+    if (current_action().sa_sigaction != expected) return;
+    // Another thread of the program may have set its own in between.
+    if (const struct sigaction before = set_handler(handler); before.sa_sigaction != expected)
+        sigaction(SIGTERM, &before, nullptr);
 }
 
 bool nobody_delays() {
@@ -57,9 +67,12 @@ void die() {
 // A second signal changes nothing: a launcher often passes on one that its whole group was sent.
 void on_terminate(int, siginfo_t* signal, void*) {
     // A later handler that calls the earlier ones has chosen what the signal means.
-    if (!handler_is(on_terminate)) return;
+    const struct sigaction current = current_action();
+    if (current.sa_sigaction != on_terminate) return;
     const int kept = errno;
-    if (signal && signal->si_code == SI_TIMER) die();
+    // A program that puts this handler back through signal() leaves it with no `signal` to read.
+    if (current.sa_flags & SA_SIGINFO ? signal && signal->si_code == SI_TIMER : terminating.load())
+        die();
     if (!terminating.exchange(true)) {
         if (installed_in != getpid() || nobody_delays() || !arm_deadline()) die();
         for (auto& slot : bells)
@@ -80,7 +93,7 @@ TerminationDelay::TerminationDelay(Bell& bell) {
         slot_ = &slot;
         installed_in = getpid();
         // For process 1, the default is to ignore it.
-        if (getpid() != 1 && !terminating && handler_is(default_action)) set_handler(on_terminate);
+        if (getpid() != 1 && !terminating) replace_handler(default_action, on_terminate);
         return;
     }
 }
@@ -88,8 +101,9 @@ TerminationDelay::TerminationDelay(Bell& bell) {
 TerminationDelay::~TerminationDelay() {
     if (slot_) *slot_ = nullptr;
     if (!nobody_delays()) return;
-    if (handler_is(on_terminate)) set_handler(default_action);
+    replace_handler(on_terminate, default_action);
     if (terminating) die();
+    if (!nobody_delays()) replace_handler(default_action, on_terminate);  // one has just begun
 }
 
 bool is_terminating() { return terminating; }
@@ -97,7 +111,7 @@ bool is_terminating() { return terminating; }
 void forget_termination_after_fork() {
     for (auto& slot : bells) slot = nullptr;
     terminating = false;
-    if (installed_in.exchange(0) && handler_is(on_terminate)) set_handler(default_action);
+    if (installed_in.exchange(0)) replace_handler(on_terminate, default_action);
 }
 
 }  // namespace scopeline::detail

@@ -5,7 +5,7 @@ from itertools import repeat
 
 import pytest
 
-from scopeline import Profiler, _native, perf_guard, scope
+from scopeline import Profiler, _native, load, perf_guard, scope
 from support.checks import calls, figures, in_thread, run_python
 from support.clock import ManualClock
 
@@ -146,6 +146,32 @@ def test_memory_stays_flat_and_nothing_is_left_behind():
         assert sys.getprofile() is sys.gettrace() is None
         assert len(os.listdir("/proc/self/task")) == 1
     """)
+
+
+def test_a_long_recording_that_raises_is_reported_and_saved_in_bounded_memory(tmp_path):
+    result = run_python(f"""
+        from scopeline import perf_guard, scope
+
+        def fail(count):
+            error = ValueError("the program's own")
+            try:
+                with perf_guard("info") as perf:
+                    for _ in range(count):
+                        with scope("a"):
+                            pass
+                    raise error
+            except ValueError as caught:
+                assert caught is error and caught.__context__ is None
+            perf.profile.save({str(tmp_path / "saved.json")!r})
+            with open("/proc/self/status") as status:
+                return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+
+        short, long = max(fail(100_000) for _ in range(3)), fail(3_000_000)
+        assert long - short < 10_000, (short, long)  # in kilobytes; all events would take 70,000
+    """)
+    saved = load(tmp_path / "saved.json")
+    assert len(saved.events()) + saved.dropped["events"] == 3_000_001
+    assert f"{saved['info/a'].calls:,}" in result.stderr
 
 
 def test_a_scope_that_is_off_reads_no_clock_and_allocates_nothing():

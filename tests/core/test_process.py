@@ -1,5 +1,9 @@
 """What holds for a whole process: its imports, its environment and its forks."""
 
+import sysconfig
+
+import pytest
+
 from support.checks import ROOT, run_python
 
 NOTHING_RECORDS = (ROOT / "tests/support/nothing_records.py").read_text()
@@ -15,6 +19,11 @@ def test_importing_and_printing_load_nothing_heavy():
         loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
         assert loaded <= {"scopeline", "__future__", "atexit"}, loaded
     """)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free threading")
+def test_importing_leaves_the_gil_off():
+    run_python("import sys, scopeline; assert not sys._is_gil_enabled()")
 
 
 def test_switched_off_by_the_environment():

@@ -1,9 +1,11 @@
+import io
 import sys
 import threading
 
 import pytest
 
 from scopeline import Profiler, perf_guard, scope
+from scopeline._saving import write
 from support.checks import calls, figures, in_thread
 
 
@@ -69,6 +71,35 @@ def test_counts_are_exact_while_snapshots_are_taken(frequent_switches):
         run_together(16, work, lambda: seen.append(calls(profiler.snapshot()).get("outer", 0)))
     assert calls(profiler.profile) == {"outer": 320_000, "outer/inner": 320_000}
     assert seen == sorted(seen)
+
+
+@pytest.mark.parametrize("action", ["snapshot", "stop", "write"])
+def test_other_threads_run_while_many_events_are_copied_or_written(action):
+    def beat():
+        while not done.wait(0.001):
+            with scope("beat"):
+                beats.append(None)
+
+    def beats_meanwhile():
+        with Profiler(events=300_000) as profiler:
+            for _ in range(300_000):
+                with scope("a"):
+                    pass
+            data = profiler.snapshot()._data
+            before = len(beats)
+            write(data, io.BytesIO()) if action == "write" else getattr(profiler, action)()
+            return len(beats) - before
+
+    beats, done, interval = [], threading.Event(), sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so the other thread runs only when the GIL is given up
+    thread = threading.Thread(target=beat)
+    thread.start()
+    try:
+        assert any(beats_meanwhile() for _ in range(20))
+    finally:
+        done.set()
+        thread.join()
+        sys.setswitchinterval(interval)
 
 
 def test_guards_that_race_to_start_a_recording(frequent_switches, capsys):

@@ -48,6 +48,7 @@ def slices_by_row(file):
     for event in json.loads(file)["traceEvents"]:
         if event["ph"] == "X":
             start, length = round(event["ts"] * 1000), round(event["dur"] * 1000)
+            assert max(event["pid"], event["tid"]) < 2**53
             rows[event["pid"], event["tid"]].append((start, start + length))
     for spans in rows.values():
         assert min(spans)[0] >= 0
