@@ -93,7 +93,8 @@ std::vector<SlowStep> StepLog::slowest(const TimeScale& scale) const {
         const auto slow = slow_.find(step.number);
         if (slow == slow_.end()) continue;  // memory ran out
         const int64_t start = scale.position(slow->second.start);
-        steps.push_back({step.number, start, scale.position(slow->second.end) - start});
+        const int64_t end = std::max(scale.position(slow->second.end), start);  // clocks jump
+        steps.push_back({step.number, start, end - start});
     }
     return steps;
 }

@@ -77,7 +77,8 @@ def test_a_guard_in_one_records_the_others(capsys):
     take_turns([greenlet(guarded), greenlet(request)])
     report = capsys.readouterr().err
     assert report.count("info Time line:") == 1
-    assert "request/reply" in report and "info/request" not in report
+    assert "request/reply" in report
+    assert "info/request" not in report
 
 
 def test_inside_a_task_it_is_a_call_of_that_task():

@@ -4,12 +4,12 @@ import os
 import platform
 import re
 
+from gpu import driver
 from support.checks import ROOT
 from support.native import build, run
 
 SOURCES = ROOT / "csrc"
-# The build takes most of the time. It would take twice as long with the checks that are left out
-# here, of which a bad pointer's shows as a crash anyway.
+# The build takes most of the time, and checks of every pointer would add much to it.
 ADDRESS = (
     "-fsanitize=address,undefined,float-cast-overflow",
     "-fno-sanitize=null,alignment,vptr,pointer-overflow,nonnull-attribute",
@@ -32,7 +32,10 @@ def runtime_sources():
 
 
 def checker(folder, flags):
-    """Builds the runtime, unoptimised and as one unit. The result runs a program against it."""
+    """Builds the runtime, unoptimised and as one unit. The result runs a program against it.
+
+    So the private names in csrc/profile must differ from the runtime's too.
+    """
     (folder / "build_id.hpp").write_text(
         '#define SCOPELINE_VERSION "0"\n#define SCOPELINE_BUILD_ID "0"\n'
     )
@@ -43,8 +46,8 @@ def checker(folder, flags):
         *(f"-I{folder}", folder / "all.cpp", "-o", folder / "runtime.so", "-ldl"),
     )
 
-    def check(name, *arguments):
-        linking = folder / "runtime.so", "-ldl"
+    def check(name, *arguments, libraries=()):
+        linking = folder / "runtime.so", "-ldl", *libraries
         program = build(f"{name}.cpp", folder / name, "-DSANITIZED", *flags, *linking, link=False)
         # Older sanitizers find no room for their shadow memory among very random addresses.
         fixed = "setarch", platform.machine(), "-R"
@@ -54,7 +57,10 @@ def checker(folder, flags):
 
 
 def test_thread_sanitizer(tmp_path):
-    checker(tmp_path, THREAD)("stress", 16, 500)
+    check = checker(tmp_path, THREAD)
+    check("stress", 16, 500)
+    stand_in = driver.build(tmp_path)
+    check("cuda_program", libraries=[stand_in, f"-Wl,-rpath,{stand_in.parent}"])
 
 
 def test_address_and_undefined_behaviour_sanitizers(tmp_path):
