@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD_OPTIONS ?=
+TEST_OPTIONS ?=
 FUZZ_SECONDS ?= 60
 
 BIN := $(VENV)/bin
@@ -13,17 +14,19 @@ demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
 
 test: $(VENV)/installed $(VENV)/group-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile $(TEST_OPTIONS)
 
-lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint
+lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(NATIVE_FILES)
 	$(BIN)/mypy
+	npm run --silent lint
 
-format: $(VENV)/group-lint
+format: $(VENV)/group-lint node_modules
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(NATIVE_FILES)
+	npm run --silent format
 
 bench: $(VENV)/installed $(VENV)/group-test $(VENV)/group-peers
 	$(BIN)/python benchmarks/run.py $(BENCH)
@@ -31,6 +34,10 @@ bench: $(VENV)/installed $(VENV)/group-test $(VENV)/group-peers
 # Fuzzes the trace reader. Needs clang.
 fuzz: $(VENV)/installed $(VENV)/group-test
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/python -m pytest tests/native/test_fuzz.py
+
+node_modules: package-lock.json
+	npm ci --silent
+	@touch $@
 
 # Dependency groups need a recent pip.
 $(VENV)/created:

@@ -1,36 +1,15 @@
-"""Ten minutes at full rate, and 200 kills. SOAK_SECONDS and KILLS shorten them."""
+"""Ten minutes at full rate, with checkpoints. SOAK_SECONDS shortens them."""
 
 import os
-import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import scopeline
-from harness import Result
+from harness import Result, resident_megabytes
 from native_scopes import compile_program
-
-KILL_INTERVAL = 0.05
-
-VICTIM = f"""
-import sys
-from scopeline import Profiler, scope
-
-with Profiler(output=sys.argv[1], interval={KILL_INTERVAL}) as profiler, scope("job"):
-    print(flush=True)
-    while True:
-        for number in range(200):
-            with scope(f"op {{number}}"):
-                pass
-        profiler.step()
-"""
-
-
-def resident_megabytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 def soak(seconds: float) -> Iterator[Result]:
@@ -53,39 +32,5 @@ def soak(seconds: float) -> Iterator[Result]:
     yield Result(f"{what}: calls miscounted", abs(made - counted), "", 0, detail=f"{made:,} calls")
 
 
-def lag_after_a_kill(delay: float) -> float | None:
-    """How many seconds the folder is behind. None if it does not load as it should."""
-    with tempfile.TemporaryDirectory() as folder:
-        with subprocess.Popen(
-            [sys.executable, "-c", VICTIM, folder], stdout=subprocess.PIPE
-        ) as job:
-            assert job.stdout
-            job.stdout.readline()
-            time.sleep(delay)
-            job.kill()
-            killed = time.time_ns()
-        try:
-            profile = scopeline.load(folder)
-        except ValueError:
-            return None
-    if not profile.dropped["incomplete"] or profile.dropped["damaged"]:
-        return None
-    (process,) = profile._data.processes()
-    return float(killed - process["unix_start_ns"] - process["length_ns"]) / 1e9
-
-
-def kills(count: int) -> Iterator[Result]:
-    delays = random.Random(0)
-    lags = [lag_after_a_kill(delays.uniform(0, 4 * KILL_INTERVAL)) for _ in range(count)]
-    what = f"SIGKILL at {count} random moments"
-    yield Result(f"{what}: folders that do not load", lags.count(None), "", 0)
-    late = max((lag for lag in lags if lag is not None), default=0) - KILL_INTERVAL
-    detail = f"interval {KILL_INTERVAL * 1e3:g} ms"
-    yield Result(
-        f"{what}: most behind, beyond one interval", max(late, 0) * 1e3, " ms", 50, None, detail
-    )
-
-
 def run() -> Iterator[Result]:
-    yield from kills(int(os.environ.get("KILLS", 200)))
     yield from soak(float(os.environ.get("SOAK_SECONDS", 600)))

@@ -1,5 +1,6 @@
 """Interleaved timing and the table of results."""
 
+import mmap
 import platform
 import statistics
 import sys
@@ -86,6 +87,10 @@ def spin(seconds: float) -> None:
     until = time.perf_counter() + seconds
     while time.perf_counter() < until:
         pass
+
+
+def resident_megabytes(pid: int | str = "self") -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
 
 
 def skipped(what: str, reason: object) -> None:

@@ -1,19 +1,17 @@
 """What observing a PyTorch model costs, beside hooks and torch.profiler."""
 
 import copy
-import mmap
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
-from harness import Result, Sampler, medians, skipped, statement_timer
+from harness import Result, Sampler, medians, resident_megabytes, skipped, statement_timer
 from scopeline import Profiler
 from scopeline.torch import observe
 
@@ -149,10 +147,6 @@ def attribution() -> Iterator[Result]:
     share = 100 * profiler.profile["(backward)/GPT2LMHeadModel"].total_ns / spent
     what = "Time of `backward()` given to modules, 4-layer GPT-2"
     yield Result(what, share, "%", 90, 97, "the rest is mostly the loss", higher_is_better=True)
-
-
-def resident_megabytes() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
 
 
 def growth() -> Iterator[Result]:

@@ -4,24 +4,24 @@ from html import escape
 
 from scopeline._html.budget import NOTEBOOK
 from scopeline._html.profile_page import profile_page
-from scopeline._profile import Profile
+from scopeline._native import ProfileData
 
 _HEIGHT = 760
 _EMPTY_HEIGHT = 280
 
 
-def embedded(profile: Profile) -> str:
+def embedded(data: ProfileData, text: str) -> str:
     """In a sandboxed frame, whose styles, scripts and keys cannot reach the notebook.
 
     The text is for viewers that strip frames, as Jupyter does from a notebook that is not trusted.
     """
-    page = profile_page(profile._data, budget=NOTEBOOK)
-    height = _HEIGHT if profile._data.threads else _EMPTY_HEIGHT
+    page = profile_page(data, budget=NOTEBOOK)
+    height = _HEIGHT if data.threads else _EMPTY_HEIGHT
     return (
         f'<div style="height: {height}px; overflow: hidden; resize: vertical">'
         '<iframe title="scopeline report" '
         'sandbox="allow-scripts allow-popups allow-popups-to-escape-sandbox" '
         'style="box-sizing: border-box; width: 100%; height: 100%; border: 1px solid #8884" '
         f'srcdoc="{escape(page)}"></iframe></div>'
-        f"<details><summary>As text</summary><pre>{escape(profile.report())}</pre></details>"
+        f"<details><summary>As text</summary><pre>{escape(text)}</pre></details>"
     )

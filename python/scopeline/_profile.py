@@ -168,9 +168,17 @@ class Profile:
         If it ends in .html, writes the report as one web page instead. The file appears whole or
         not at all.
         """
-        from scopeline._saving import save
+        from os import fsdecode
 
-        save(self._data, path)
+        from scopeline._saving import suffix_of, write, writing
+
+        with writing(name := fsdecode(path)) as file:
+            if suffix_of(name) == ".html":
+                from scopeline._html.profile_page import profile_page
+
+                file.write(profile_page(self._data).encode())
+            else:
+                write(self._data, file)
 
     def __getitem__(self, path: Key) -> Row:
         row = self._index_for(path).get(path)
@@ -201,7 +209,7 @@ class Profile:
     def _repr_html_(self) -> str:
         from scopeline._notebook import embedded
 
-        return embedded(self)
+        return embedded(self._data, self.report())
 
     def _index_for(self, path: Key) -> dict[Key, Row]:
         exact = isinstance(path, tuple)

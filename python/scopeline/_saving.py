@@ -11,17 +11,6 @@ from scopeline._native import ProfileData, Writer
 _GZIP_LEVEL = 3  # higher levels take several times as long, for a file a fifth smaller
 
 
-def save(data: ProfileData, path: str | os.PathLike[str]) -> None:
-    name = os.fsdecode(path)
-    with writing(name) as file:
-        if suffix_of(name) == ".html":
-            from scopeline._html.profile_page import profile_page
-
-            file.write(profile_page(data).encode())
-        else:
-            write(data, file)
-
-
 def suffix_of(name: str) -> str:
     """Of what the file holds, compressed or not."""
     suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1]

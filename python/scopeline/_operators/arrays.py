@@ -18,9 +18,10 @@ class unnoticed:
 
     def __enter__(self) -> bool:
         native = getattr(sys.modules.get("torch"), "_C", None)
-        self._disabled: Any = native and native.DisableTorchFunction()
+        self._disabled: Any = None
         if native is None:
             return True
+        self._disabled = native.DisableTorchFunction()
         self._disabled.__enter__()
         return not native._is_tracing()
 

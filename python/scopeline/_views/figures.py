@@ -1,4 +1,4 @@
-"""What the views of long runs share."""
+"""What the views that lay out their own tables have in common."""
 
 from __future__ import annotations
 
@@ -27,19 +27,12 @@ def duration(nanoseconds: float | None) -> str:
     return "-" if nanoseconds is None else format_duration(nanoseconds)
 
 
+def figure(key: str, value: float | None) -> str:
+    return duration(value) if key.endswith("_ns") or value is None else f"{value:,}"
+
+
 def path_label(row: Cells) -> str:
     return printable(row["path"]) + (" [gpu]" if row["device"] == "gpu" else "")
-
-
-def largest(
-    rows: list[Cells], key: str, count: int | None, request: Request
-) -> tuple[list[Cells], list[str]]:
-    """In the order given, with a note if that leaves any out."""
-    if count is None or len(rows) <= count:
-        return rows, []
-    kept = sorted(sorted(range(len(rows)), key=lambda at: -rows[at][key])[:count])
-    note = f"Only the largest rows are shown: {request.style.unfold} shows them all."
-    return [rows[at] for at in kept], [note]
 
 
 def with_paragraphs(

@@ -7,7 +7,7 @@ import re
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
 from scopeline._table import Table
-from scopeline._views.cells import figure, laid_out
+from scopeline._views.figures import figure, with_paragraphs
 from scopeline._views.fixed_layout import label
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
@@ -63,7 +63,7 @@ def gpu(data: ProfileData, request: Request) -> str:
         notes.append("No GPU work matches." if gpu_rows(data, "name") else _NO_GPU_TIME)
     if devices:
         notes.append(_LEGEND)
-    return laid_out(blocks, notes + _coverage_notes(data), data, request)
+    return with_paragraphs(blocks, notes + _coverage_notes(data), data, request)
 
 
 def _devices(data: ProfileData) -> list[Cells]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, layers_of, printable
 from scopeline._table import Table
-from scopeline._views.cells import figure, laid_out
+from scopeline._views.figures import figure, with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
@@ -32,7 +32,9 @@ def layers_table(data: ProfileData, request: Request) -> Table:
 def layers(data: ProfileData, request: Request) -> str:
     rows = _rows(data, request)
     if not rows:
-        return laid_out([], ["No layer matches." if request.match else _NO_MODULES], data, request)
+        return with_paragraphs(
+            [], ["No layer matches." if request.match else _NO_MODULES], data, request
+        )
     passes = [name for name in _PASSES if any(row[name] for row in rows)]
     blocks, notes = [], []
     for heading, kinds, key in (
@@ -51,7 +53,7 @@ def layers(data: ProfileData, request: Request) -> str:
         f"{where} time. A layer's includes the layers that it calls, and a class's does not. "
         "count: the modules folded into the row. share: of all time in models."
     )
-    return laid_out(blocks, notes, data, request)
+    return with_paragraphs(blocks, notes, data, request)
 
 
 def _rows(data: ProfileData, request: Request) -> list[Cells]:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, memory_of, operators_of, printable
 from scopeline._table import Table
-from scopeline._views.cells import figure, laid_out
+from scopeline._views.figures import figure, with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
@@ -58,7 +58,7 @@ def memory_table(data: ProfileData, request: Request) -> Table:
 def memory(data: ProfileData, request: Request) -> str:
     rows, notes = top_rows(_rows(data, request), request, lambda row: row["real_memory_size"])
     if not rows:
-        return laid_out(
+        return with_paragraphs(
             [], ["No operator matches." if memory_of(data) else _NO_SIZES], data, request
         )
     lines = [
@@ -73,7 +73,7 @@ def memory(data: ProfileData, request: Request) -> str:
         for row in rows
     ]
     table = lay_out(["operator [output]", *_HEADINGS.values(), "hint"], lines, request.style)
-    return laid_out([table], [*notes, _LEGEND], data, request)
+    return with_paragraphs([table], [*notes, _LEGEND], data, request)
 
 
 def _rows(data: ProfileData, request: Request) -> list[Cells]:

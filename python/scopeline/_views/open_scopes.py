@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from scopeline._native import DEFAULT_TOP, ProfileData, Style, lay_out, printable
 from scopeline._table import Table
-from scopeline._views.figures import duration, largest, with_paragraphs
+from scopeline._views.figures import duration, with_paragraphs
 from scopeline._views.request import Request
+from scopeline._views.top import largest
 from scopeline._views.view import View
 
 TYPE_CHECKING = False

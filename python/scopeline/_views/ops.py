@@ -14,7 +14,7 @@ from scopeline._native import (
     shapes_of,
 )
 from scopeline._table import Table
-from scopeline._views.cells import figure, laid_out
+from scopeline._views.figures import figure, with_paragraphs
 from scopeline._views.fixed_layout import with_notes
 from scopeline._views.one_time import largest_first
 from scopeline._views.request import Request
@@ -48,7 +48,7 @@ def ops_table(data: ProfileData, request: Request) -> Table:
 def ops(data: ProfileData, request: Request) -> str:
     every_row = _shapes(data, request)
     if not every_row:
-        return laid_out(
+        return with_paragraphs(
             [], ["No operator matches." if shapes_of(data) else _NO_SHAPES], data, request
         )
     rows, notes = top_rows(every_row, request, lambda row: row["percent"])
@@ -70,7 +70,7 @@ def ops(data: ProfileData, request: Request) -> str:
         lines.append((printable(title), [], 0))
         lines += [_line(row, on_gpu) for row in shapes]
     notes.append("An operator's time includes the operators that it calls.")
-    return laid_out([lay_out(heading, lines, request.style)], notes, data, request)
+    return with_paragraphs([lay_out(heading, lines, request.style)], notes, data, request)
 
 
 def caffe2_table(data: ProfileData, request: Request) -> Table:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, paragraph, printable
 from scopeline._table import Table
-from scopeline._views.figures import duration, largest, path_label, query_of, with_paragraphs
+from scopeline._views.figures import duration, path_label, query_of, with_paragraphs
 from scopeline._views.request import Request
+from scopeline._views.top import largest
 from scopeline._views.view import View
 
 TYPE_CHECKING = False

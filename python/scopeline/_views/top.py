@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from scopeline._views.request import Request
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from scopeline._table import Cells
-    from scopeline._views.request import Request
 
 
 def _time_of(row: Cells) -> float:
     return float(row.get("gpu_ns") or row["total_ns"])
+
+
+def largest(
+    rows: list[Cells], key: str, count: int | None, request: Request
+) -> tuple[list[Cells], list[str]]:
+    """Of all the rows together, whatever their order."""
+    return top_rows(rows, Request(top=count, style=request.style), lambda row: row[key])
 
 
 def top_rows(

@@ -1,0 +1,66 @@
+"""All that is promised for good. A line of public_interface.txt may grow, and may never go.
+
+To add to it: python tests/test_public_interface.py > tests/public_interface.txt
+"""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import typer
+
+import scopeline
+from scopeline._cli.app import app
+from scopeline._views import VIEWS
+
+
+def public_modules(package):
+    yield package
+    for found in pkgutil.iter_modules(getattr(package, "__path__", [])):
+        if not found.name.startswith("_"):
+            yield from public_modules(importlib.import_module(f"{package.__name__}.{found.name}"))
+
+
+def spelled(name, value):
+    if not callable(value):
+        return name
+    try:
+        parameters = inspect.signature(value).parameters.values()
+    except ValueError:
+        return name
+    plain = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+    return name + re.sub(r"<.*?>", "...", str(inspect.Signature(plain)))
+
+
+def interface():
+    for module in public_modules(scopeline):
+        for name in module.__all__:
+            value, full_name = getattr(module, name), f"{module.__name__}.{name}"
+            # Results are made by the library alone.
+            is_result = isinstance(value, type) and name not in MADE_BY_USERS
+            yield full_name if is_result else spelled(full_name, value)
+            if isinstance(value, type):
+                members = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
+                for member in sorted(one for one in members if not one.startswith("_")):
+                    yield spelled(f"{full_name}.{member}", getattr(value, member, None))
+    for name, command in sorted(typer.main.get_command(app).commands.items()):
+        options = (option for one in command.params for option in one.opts + one.secondary_opts)
+        yield f"scopeline {name} {' '.join(one for one in options if one.startswith('-'))}"
+    yield from (f"view {name}" for name in sorted(VIEWS))
+    headers = (Path(scopeline.__file__).parent / "include/scopeline").iterdir()
+    macros = {m for file in headers for m in re.findall(r"#define (\w+)", file.read_text())}
+    yield from sorted(one for one in macros if not re.search("_DETAIL_|_API|_IF_OFF|_H(PP)?$", one))
+
+
+MADE_BY_USERS = "Profiler", "Schedule", "Layer", "Architecture"
+
+
+def test_it_is_as_promised():
+    promised = Path(__file__).with_name("public_interface.txt").read_text().splitlines()
+    assert list(interface()) == promised
+
+
+if __name__ == "__main__":
+    print(*interface(), sep="\n")
