@@ -30,7 +30,8 @@ def spelled(name, value):
         parameters = inspect.signature(value).parameters.values()
     except ValueError:
         return name
-    plain = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+    public = (one for one in parameters if one.name != "self" and not one.name.startswith("_"))
+    plain = [one.replace(annotation=one.empty) for one in public]
     return name + re.sub(r"<.*?>", "...", str(inspect.Signature(plain)))
 
 
