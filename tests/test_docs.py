@@ -7,11 +7,12 @@ from support.checks import ROOT, run_python
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The examples of the other pages need files of the reader's own.
 RUNNABLE = ["README.md", "docs/python.md", "docs/gpu.md", "docs/migrating.md", "docs/pytorch.md"]
-RUNNABLE += ["docs/long-runs.md"]
+RUNNABLE += ["docs/long-runs.md", "docs/html.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)
-def test_python_examples_run(page):
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # some write files
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert examples
     for example in examples:

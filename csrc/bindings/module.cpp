@@ -1,6 +1,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings/backward_hooks.hpp"
+#include "bindings/drawing.hpp"
 #include "bindings/factories.hpp"
 #include "bindings/generator_call.hpp"
 #include "bindings/guard.hpp"
@@ -39,10 +40,8 @@ void install_hooks(nb::object decorate, nb::object name_of, nb::object make_prof
 void measure_guard_cost(nb::handle run_scopes) {
     PythonThread* thread = runtime ? PythonThread::current() : nullptr;
     if (!thread) return;
-    runtime->measure_cost(Language::python, [&](int count) {
-        thread->adopt_scratch_recorder();
-        run_scopes(count);
-    });
+    runtime->measure_cost(Language::python,
+                          [&](int count) { thread->run_on_scratch_recorder(run_scopes, count); });
 }
 
 void bind_test_controls(nb::module_& module) {
@@ -77,6 +76,7 @@ NB_MODULE(_native, module) {
     PlaceNote::create_variable();
     bind_guard_type(module);
     bind_factories(module);
+    bind_drawing(module);
     bind_generator_call(module);
     bind_operator_calls(module);
     bind_modules(module);

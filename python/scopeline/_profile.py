@@ -165,11 +165,20 @@ class Profile:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a Chrome trace that load() and Perfetto open, gzipped if `path` ends in .gz.
 
-        The file appears whole or not at all.
+        If it ends in .html, writes the report as one web page instead. The file appears whole or
+        not at all.
         """
-        from scopeline._saving import save
+        from os import fsdecode
 
-        save(self._data, path)
+        from scopeline._saving import suffix_of, write, writing
+
+        with writing(name := fsdecode(path)) as file:
+            if suffix_of(name) == ".html":
+                from scopeline._html.profile_page import profile_page
+
+                file.write(profile_page(self._data).encode())
+            else:
+                write(self._data, file)
 
     def __getitem__(self, path: Key) -> Row:
         row = self._index_for(path).get(path)
@@ -196,6 +205,11 @@ class Profile:
 
     def __repr__(self) -> str:
         return f"<Profile of {self._data.guard or 'profile'!r}, {self.wall_ns / 1e6:g} ms>"
+
+    def _repr_html_(self) -> str:
+        from scopeline._notebook import embedded
+
+        return embedded(self._data, self.report())
 
     def _index_for(self, path: Key) -> dict[Key, Row]:
         exact = isinstance(path, tuple)

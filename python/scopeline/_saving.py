@@ -11,9 +11,10 @@ from scopeline._native import ProfileData, Writer
 _GZIP_LEVEL = 3  # higher levels take several times as long, for a file a fifth smaller
 
 
-def save(data: ProfileData, path: str | os.PathLike[str]) -> None:
-    with writing(os.fsdecode(path)) as file:
-        write(data, file)
+def suffix_of(name: str) -> str:
+    """Of what the file holds, compressed or not."""
+    suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1]
+    return ".html" if suffix == ".htm" else suffix
 
 
 @contextmanager

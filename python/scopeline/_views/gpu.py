@@ -7,7 +7,7 @@ import re
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
 from scopeline._table import Table
-from scopeline._views.cells import figure, laid_out
+from scopeline._views.figures import figure, with_paragraphs
 from scopeline._views.fixed_layout import label
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
@@ -56,14 +56,14 @@ def gpu(data: ProfileData, request: Request) -> str:
     if work:
         heading = [work[0]["kind"], "calls", "total", "mean", "max", "% GPU"]
         if request.style.terminal:
-            work = [row | {"name": _brief(row["name"])} for row in work]
+            work = [row | {"name": brief(row["name"])} for row in work]
         lines = [_line(row, "calls", "total_ns", "mean_ns", "max_ns") for row in work]
         blocks.append(lay_out(heading, lines, request.style))
     else:
         notes.append("No GPU work matches." if gpu_rows(data, "name") else _NO_GPU_TIME)
     if devices:
         notes.append(_LEGEND)
-    return laid_out(blocks, notes + _coverage_notes(data), data, request)
+    return with_paragraphs(blocks, notes + _coverage_notes(data), data, request)
 
 
 def _devices(data: ProfileData) -> list[Cells]:
@@ -103,7 +103,7 @@ def _work(data: ProfileData, request: Request) -> list[Cells]:
     return largest_first(with_shares(rows, whole), request.sort)
 
 
-def _brief(name: str) -> str:
+def brief(name: str) -> str:
     """A terminal shows a kernel's first few words, which must not all be namespaces."""
     if not name.startswith("void "):
         return name
