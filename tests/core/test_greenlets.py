@@ -1,4 +1,5 @@
 import asyncio
+import ctypes
 import gc
 import weakref
 
@@ -6,6 +7,7 @@ from greenlet import getcurrent, greenlet
 
 from scopeline import Profiler, perf_guard, scope
 from support.checks import calls, figures, in_thread
+from support.native import library
 
 
 def wait():
@@ -97,3 +99,17 @@ def test_inside_a_task_it_is_a_call_of_that_task():
     paths = [name + rest for name in "ab" for rest in ("", "/request", "/request/reply")]
     assert calls(profiler.profile) == dict.fromkeys(paths, 1)
     assert not profiler.profile.dropped
+
+
+def test_a_c_scope_without_the_gil_finds_its_greenlet():
+    runtime = ctypes.CDLL(str(library()))  # which releases the GIL
+    runtime.scopeline_begin.restype = ctypes.c_uint64
+
+    def work(name):
+        with scope(name):
+            wait()
+            runtime.scopeline_end(ctypes.c_uint64(runtime.scopeline_begin(b"native")))
+
+    with Profiler() as profiler:
+        take_turns([greenlet(lambda name=name: work(name)) for name in "ab"])
+    assert calls(profiler.profile) == {"a": 1, "a/native": 1, "b": 1, "b/native": 1}
