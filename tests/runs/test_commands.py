@@ -1,14 +1,17 @@
 """scopeline run and scopeline top."""
 
 import json
+import multiprocessing
 import os
+import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from scopeline import Profiler, load
+from scopeline import Profiler, load, scope
 from scopeline._cli.watching import Watcher
 from scopeline._native import Style
 from support.checks import calls
@@ -143,3 +146,70 @@ def test_top_follows_a_job_to_its_end(script, tmp_path):
         job.stdin.close()
         assert "1 finished" in terminal.text()
     assert terminal.process.returncode == 0
+
+
+def rates_in(watcher):
+    watcher.refresh()
+    return {row["path"]: (row["calls_per_second"], row["percent"]) for row in watcher.table().rows}
+
+
+def work_in_a_child():
+    def work():
+        with scope("item"):
+            time.sleep(0.002)
+
+    worker = multiprocessing.get_context("fork").Process(target=work)
+    worker.start()
+    worker.join()
+
+
+def test_a_short_lived_worker_has_its_rate_over_the_whole_run(tmp_path):
+    with Profiler(output=tmp_path), scope("epoch"):
+        for _ in range(3):
+            work_in_a_child()
+    whole = load(tmp_path)
+    expected = 3e9 / whole.wall_ns, 100 * whole["item"].total_ns / whole.wall_ns
+    assert rates_in(Watcher(str(tmp_path)))["item"] == pytest.approx(expected)
+
+
+def test_a_worker_that_came_and_went_counts_in_the_latest_interval(tmp_path):
+    job, seen = tmp_path / "job", tmp_path / "seen"
+    watcher = Watcher(str(seen))
+
+    def look(marker):
+        with scope(marker):
+            pass
+        load_once(job, lambda so_far: so_far[marker].calls)
+        shutil.copytree(job, seen, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
+        return rates_in(watcher)
+
+    with Profiler(output=job, interval=0.5):
+        look("first")
+        time.sleep(0.02)  # file times are coarse
+        work_in_a_child()
+        rates = look("second")
+    assert rates["first"][0] == 0
+    assert rates["item"][0] == rates["second"][0] > 0
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "for rank in '01':\n"
+        "    subprocess.run([sys.executable, 'work.py'], env={**os.environ, 'RANK': rank})",
+        None,
+    ],
+    ids=["ranks under a launcher", "one program after another"],
+)
+def test_top_has_the_shares_of_the_report(script, tmp_path, launch):
+    script("import time\nwith scope('work'): time.sleep(0.02)", "work.py")
+    twice = "--", "sh", "-c", f"{sys.executable} work.py; {sys.executable} work.py"
+    command = [script(f"import os, subprocess, sys\n{launch}")] if launch else twice
+    scopeline("run", "-o", "out", *command, cwd=tmp_path)
+    whole = load(tmp_path / "out")
+    shares = [
+        100 * one["work"].total_ns / one.wall_ns
+        for one in map(load, (tmp_path / "out").glob("*-rank*"))
+    ] or [100 * whole["work"].total_ns / whole.wall_ns]
+    share = rates_in(Watcher(str(tmp_path / "out")))["work"][1]
+    assert share == pytest.approx(sum(shares) / len(shares), rel=0.01)

@@ -64,14 +64,25 @@ class _Reading:
         patience = _SILENT_AFTER_INTERVALS * self.process["interval_ns"] + _GRACE_NS
         return "silent" if self.age > patience else "running"
 
+    @property
+    def group(self) -> tuple[str, int | None]:
+        """What a process shares with its workers."""
+        return self.process.get("family", ""), self.process.get("rank")
+
+    @property
+    def life(self) -> range:
+        start = self.process.get("unix_start_ns") or 0
+        return range(start, start + max(self.process.get("length_ns") or 0, 1))
+
 
 _NOTHING = _Reading((0, 0), {}, 0, {}, (0, 0, 0), [])
+_Span = tuple[_Reading, _Reading]  # the one before, the latest
 
 
 class Watcher:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._readings: dict[str, tuple[_Reading, _Reading]] = {}  # the one before, the latest
+        self._readings: dict[str, _Span] = {}
 
     def refresh(self) -> None:
         files: list[str] = []
@@ -105,7 +116,7 @@ class Watcher:
             blocks.append(open_lines(open_now, style))
         return "\n".join(blocks)
 
-    def _reread(self, file: str) -> tuple[_Reading, _Reading] | None:
+    def _reread(self, file: str) -> _Span | None:
         known = self._readings.get(file)
         try:
             status = os.stat(file)
@@ -123,13 +134,21 @@ class Watcher:
         )
         return _NOTHING if was_reset else previous, latest
 
-    def _spans(self) -> list[tuple[_Reading, _Reading]]:
+    def _spans(self) -> list[_Span]:
         """The latest interval of each running process. Until there is one, the whole run."""
         pairs = self._readings.values()
         running = [pair for pair in pairs if pair[1].state == "running"]
-        if any(before is not _NOTHING for before, _ in running):
-            return running
-        return [(_NOTHING, latest) for _, latest in pairs]
+        if all(before is _NOTHING for before, _ in running):
+            return [(_NOTHING, latest) for _, latest in pairs]
+        # Workers that last for an epoch can come and go between two checkpoints of their parent.
+        leads = _leads(running)
+        return running + [
+            (before, latest)
+            for before, latest in pairs
+            if latest.state == "finished"
+            and (lead := leads.get(latest.group))
+            and lead[0].stamp[0] < latest.stamp[0] <= lead[1].stamp[0]
+        ]
 
     def _rates(self) -> list[Cells]:
         calls: dict[str, int] = defaultdict(int)
@@ -138,8 +157,7 @@ class Watcher:
                 calls[path] += counts[0]
         sums = {path: [0.0] * 4 for path in calls}  # calls a second, share, calls, their time
         spans = self._spans()
-        for before, latest in spans:
-            wall = max(latest.wall - before.wall, 1)
+        for (before, latest), wall in zip(spans, _walls(spans), strict=True):
             for path, counts in latest.scopes.items():
                 earlier = before.scopes.get(path, (0, 0, 0))
                 more, total, finished = (
@@ -147,7 +165,8 @@ class Watcher:
                 )
                 for at, value in enumerate((more * 1e9 / wall, total / wall, more, finished)):
                     sums[path][at] += max(value, 0)
-        ranks = len({latest.process.get("rank") for _, latest in spans})
+        # A launcher has a file, but no scopes.
+        ranks = len({latest.process.get("rank") for _, latest in spans if latest.scopes}) or 1
         rows: list[Cells] = [
             {
                 "path": path,
@@ -189,6 +208,31 @@ class Watcher:
         return f" {done:,} steps, {format_duration(mean)} each" + (
             f", {rate:,.1f} samples/s." if rate else "."
         )
+
+
+def _leads(spans: list[_Span]) -> dict[tuple[str, int | None], _Span]:
+    """The process of each group that started the others."""
+    by_age = sorted(
+        spans, key=lambda span: (span[1].process.get("is_child", 0), span[1].life.start)
+    )
+    return {span[1].group: span for span in reversed(by_age)}
+
+
+def _walls(spans: list[_Span]) -> list[float]:
+    """The time that each span's calls are spread over, which is the job's and not a worker's."""
+    leads = _leads(spans)
+    lives: dict[int | None, list[range]] = defaultdict(list)
+    for (_, rank), (before, latest) in leads.items():
+        if before is _NOTHING:
+            lives[rank].append(latest.life)
+    walls: dict[tuple[str, int | None], float] = {}
+    for group, (before, latest) in leads.items():
+        walls[group] = latest.wall - before.wall
+        if before is _NOTHING:  # programs of one launch may have run one after another
+            every = lives[group[1]]
+            extent = max(life.stop for life in every) - min(life.start for life in every)
+            walls[group] *= min(extent, sum(map(len, every))) / len(latest.life)
+    return [max(latest.wall - before.wall, walls[latest.group], 1) for before, latest in spans]
 
 
 def _rate_line(row: Cells) -> tuple[str, list[str], float]:
