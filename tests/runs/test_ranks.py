@@ -198,3 +198,11 @@ def test_a_dask_cluster(job, tmp_path, script):
     report = run(sys.executable, program, tmp_path).stdout
     assert report == scopeline.load(tmp_path).report("ranks") + "\n"
     assert "The straggler is rank 1." in report
+
+
+def test_the_notes_say_which_table_was_cut():
+    events = x("a", 0, 1), x("b", 1, 2), x("c", 3, 3)
+    job = read_bytes(*(trace(*events, distributedInfo={"rank": rank}) for rank in range(18)))
+    text = job.report("ranks", top=1)
+    assert "2 more ranks not shown" in text
+    assert "2 more scopes not shown" in text

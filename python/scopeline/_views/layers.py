@@ -37,11 +37,12 @@ def layers(data: ProfileData, request: Request) -> str:
         )
     passes = [name for name in _PASSES if any(row[name] for row in rows)]
     blocks, notes = [], []
-    for heading, kinds, key in (
-        ("layer", ("layer", "rest"), "total_ns"),
-        ("class", ("class",), "self_ns"),
+    for heading, plural, kinds, key in (
+        ("layer", "layers", ("layer", "rest"), "total_ns"),
+        ("class", "classes", ("class",), "self_ns"),
     ):
-        chosen, cut = top_rows((row for row in rows if row["kind"] in kinds), request, _share)
+        of_kind = (row for row in rows if row["kind"] in kinds)
+        chosen, cut = top_rows(of_kind, request, _share, f"more {plural}")
         if chosen:
             lines = [_line(row, passes, key) for row in chosen]
             blocks.append(

@@ -46,13 +46,13 @@ def ranks(data: ProfileData, request: Request) -> str:
     if not found["ranks"]:
         return with_paragraphs([], [_NO_RANKS], data, request)
     shown, hidden_ranks = largest(
-        rank_rows(found), "order", request.top and _RANKS_IN_TEXT, request
+        rank_rows(found), "order", request.top and _RANKS_IN_TEXT, request, "more ranks"
     )
-    scopes, hidden_scopes = largest(found["scopes"], "max_ns", request.top, request)
+    scopes, hidden_scopes = largest(found["scopes"], "max_ns", request.top, request, "more scopes")
     blocks = [paragraph(_verdict(found), request.style), _rank_lines(shown, request)]
     if scopes:
         blocks.append(_scope_lines(scopes, request))
-    notes = [*dict.fromkeys(hidden_ranks + hidden_scopes)]
+    notes = [*hidden_ranks, *hidden_scopes]
     if found["by_gpu"]:
         notes.append("A scope that was timed on the GPU shows that time.")
     return with_paragraphs(blocks, [*notes, found["clock_note"]], data, request)

@@ -44,15 +44,19 @@ def steps(data: ProfileData, request: Request) -> str:
     series = [one for one in every if one["steps"]]
     if not series:
         return with_paragraphs([], [] if every else [_NO_STEPS], data, request)
-    shown, hidden_ranks = largest(series, "mean_ns", request.top and _RANKS_IN_TEXT, request)
-    scopes, hidden_scopes = largest(_scopes(data, request, series), "mean_ns", request.top, request)
+    shown, hidden_ranks = largest(
+        series, "mean_ns", request.top and _RANKS_IN_TEXT, request, "more ranks"
+    )
+    scopes, hidden_scopes = largest(
+        _scopes(data, request, series), "mean_ns", request.top, request, "more scopes"
+    )
     blocks = [_summary(shown, request)]
     if scopes:
         blocks.append(_per_step(scopes, request))
     if len(series[0]["segments"]) > 1:
         blocks.append(_periods(series[0], request))
     blocks.append(_slowest(series, request))
-    notes = [*dict.fromkeys(hidden_ranks + hidden_scopes), *_notes(series)]
+    notes = [*hidden_ranks, *hidden_scopes, *_notes(series)]
     return with_paragraphs(blocks, notes, data, request)
 
 

@@ -16,16 +16,22 @@ def _time_of(row: Cells) -> float:
 
 
 def largest(
-    rows: list[Cells], key: str, count: int | None, request: Request
+    rows: list[Cells], key: str, count: int | None, request: Request, what: str = "more"
 ) -> tuple[list[Cells], list[str]]:
     """Of all the rows together, whatever their order."""
-    return top_rows(rows, Request(top=count, style=request.style), lambda row: row[key])
+    return top_rows(rows, Request(top=count, style=request.style), lambda row: row[key], what)
 
 
 def top_rows(
-    every_row: Iterable[Cells], request: Request, size_of: Callable[[Cells], float] = _time_of
+    every_row: Iterable[Cells],
+    request: Request,
+    size_of: Callable[[Cells], float] = _time_of,
+    what: str = "more",
 ) -> tuple[list[Cells], list[str]]:
-    """The largest rows of each thread, in the order given, and a note if that leaves any out."""
+    """The largest rows of each thread, in the order given, and a note if that leaves any out.
+
+    A view with several tables says in `what` which rows the note counts.
+    """
     rows = list(every_row)
     if request.top is None:
         return rows, []
@@ -35,5 +41,5 @@ def top_rows(
     for row in ranked:
         by_thread.setdefault(row.get("thread"), []).append(id(row))
     kept = {row for ranking in by_thread.values() for row in ranking[: request.top]}
-    note = f"{len(rows) - len(kept):,} more not shown: {request.style.unfold} shows every row."
+    note = f"{len(rows) - len(kept):,} {what} not shown: {request.style.unfold} shows every row."
     return [row for row in rows if id(row) in kept], [note] * (len(kept) < len(rows))
