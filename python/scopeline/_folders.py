@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-_NAME = re.compile(r"\d{8}T\d{6}Z-.*-pid\d+-[0-9a-f]{16}(-child)?\.json")
+from scopeline._decoding import DamagedGzip, utf8_chunks
+
+_NAME = re.compile(r"\d{8}T\d{6}Z-.*-pid\d+-[0-9a-f]{16}(-child)?\.json(\.gz)?")
 _OPENING = re.compile(r'\{"scopeline":\{"version":\d+,"written_by":"[^"]*","processes":\[\s*')
 _HEAD_BYTES = 4096
 _RANKS_NAMED = 8
@@ -61,7 +65,7 @@ def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
         notes.append(
             f"{folder} holds more than one run, and only the latest was read. Left out "
             f"{len(earlier):,} of its files, the newest being {os.path.basename(earlier[-1].path)}."
-            " Name files to read those."
+            f" Name files to read those{_pattern_of_latest(folder, earlier)}."
         )
     notes += _missing_ranks(folder, run)
     return chosen + [path for path in others if path not in copies], notes
@@ -78,17 +82,18 @@ def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     return kept
 
 
+def _pattern_of_latest(folder: str, every: list[Checkpoint]) -> str:
+    family, *more = {one.family for one in _with_relatives(_clusters(every)[-1], every)}
+    return "" if more else f", such as {os.path.join(folder, f'*{family}*')} for the run before"
+
+
 def _by_rank(checkpoint: Checkpoint) -> int:
     return -1 if checkpoint.rank is None else checkpoint.rank
 
 
 def _peek(path: str) -> Checkpoint | None:
     try:
-        with open(path, "rb") as file:
-            head = file.read(_HEAD_BYTES).decode(errors="replace")
-        if not (opening := _OPENING.match(head)):
-            return None
-        fields = json.JSONDecoder().raw_decode(head, opening.end())[0]
+        fields = _first_process(path)
         start = int(fields["unix_start_ns"])
         return Checkpoint(
             path,
@@ -101,8 +106,30 @@ def _peek(path: str) -> Checkpoint | None:
             start,
             start + int(fields.get("length_ns", 0)),
         )
-    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
+    except (
+        OSError,
+        DamagedGzip,
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+    ):
         return None
+
+
+def _first_process(path: str) -> Any:
+    with open(path, "rb") as file:
+        start = utf8_chunks(io.BytesIO(file.read(_HEAD_BYTES)), lambda size: None)
+        head = next(start, b"").decode(errors="replace")
+        if opening := _OPENING.match(head):
+            return json.JSONDecoder().raw_decode(head, opening.end())[0]
+        if not _NAME.fullmatch(os.path.basename(path)):
+            return None
+        # An editor or jq has laid it out anew. It still belongs to one run only.
+        file.seek(0)
+        whole = json.loads(b"".join(utf8_chunks(file, lambda size: None)))
+        return whole["scopeline"]["processes"][0]
 
 
 class _Cluster:

@@ -1,5 +1,8 @@
 """What is left of a job that ends badly, and of a folder that is used badly."""
 
+import glob
+import gzip
+import json
 import os
 import random
 import shutil
@@ -172,6 +175,29 @@ def test_a_reused_folder_keeps_both_runs_and_says_so(tmp_path):
     assert "more than one run" in runs
     assert earlier.name in runs
     assert calls(scopeline.load(earlier)) == {"first": 1}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rewrite"),
+    [
+        (".gz", lambda text: gzip.compress(text.encode())),
+        ("", lambda text: json.dumps(json.loads(text), indent=2, sort_keys=True).encode()),
+        ("", lambda text: text.encode("utf-8-sig")),
+        ("", lambda text: text.encode("utf-16")),
+    ],
+)
+def test_runs_stay_apart_when_their_files_are_saved_again(tmp_path, suffix, rewrite):
+    record(tmp_path, "first")
+    record(tmp_path, "second")
+    for file in list(tmp_path.iterdir()):
+        text = file.read_text()
+        file.unlink()
+        file.with_name(file.name + suffix).write_bytes(rewrite(text))
+    profile = scopeline.load(tmp_path)
+    assert calls(profile) == {"second": 1}
+    (warning,) = profile.warnings
+    pattern = warning.partition("such as ")[2].removesuffix(" for the run before.")
+    assert calls(scopeline.load(glob.glob(pattern))) == {"first": 1}
 
 
 def test_two_profilers_on_one_folder_count_once(tmp_path):
