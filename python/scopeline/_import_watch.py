@@ -14,9 +14,23 @@ if TYPE_CHECKING:
 
 def when_imported(name: str, callback: Callable[[], object]) -> None:
     if sys.modules.get(name) is not None:
-        callback()
+        _call_harmlessly(name, callback)
     else:
         sys.meta_path.insert(0, _Watch(name, callback))
+
+
+def _call_harmlessly(name: str, callback: Callable[[], object]) -> None:
+    """A version that we do not know must not fail the program's import, under -W error either."""
+    try:
+        callback()
+    except Exception as error:
+        from contextlib import suppress
+
+        with suppress(AttributeError, OSError, ValueError):  # no stream, or a closed one
+            sys.stderr.write(
+                f"scopeline: warning: this version of {name} is not supported, so the program "
+                f"goes on without its models or graphs being timed: {error!r}\n"
+            )
 
 
 class _Watch:
@@ -42,7 +56,7 @@ class _Watch:
         if self in sys.meta_path:
             # A new list: another thread may be in the middle of this one.
             sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-            self._callback()
+            _call_harmlessly(self._name, self._callback)
 
 
 class _Loader:

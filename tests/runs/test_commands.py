@@ -83,6 +83,24 @@ def test_mistakes(tmp_path):
     assert "holds no checkpoint" in error_of("top", tmp_path)
 
 
+def test_advice_on_an_empty_recording_fits_the_run():
+    assert "add --modules" in scopeline("run", "--", "true").stderr
+    assert "called no PyTorch module" in scopeline("run", "--modules", "--", "true").stderr
+    assert "the program failed" in scopeline("run", "--", "false", returncode=1).stderr
+
+
+def test_a_torch_that_cannot_be_observed_does_not_fail_the_program(script, tmp_path):
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch" / "__init__.py").touch()
+    (tmp_path / "torch" / "_dynamo.py").touch()
+    program = script("import torch._dynamo\nwith scope('work'): print('done')")
+    result = scopeline("run", "--modules", "--", sys.executable, "-W", "error", program)
+    assert result.stdout == "done\n"
+    assert "version of torch is not supported" in result.stderr
+    assert "version of torch._dynamo is not supported" in result.stderr
+    assert "\nwork " in result.stderr
+
+
 def test_modules_observes_every_model(tmp_path):
     pytest.importorskip("torch")
     (tmp_path / "sitecustomize.py").write_text("print('their own')")

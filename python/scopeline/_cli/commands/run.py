@@ -19,7 +19,6 @@ from scopeline._views.request import Request
 # All that follows the program's name is the program's.
 SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
 
-_NO_SCOPE = "the program entered no scope. For a PyTorch program that has none, add --modules"
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
 
 
@@ -80,7 +79,7 @@ def run(
         except OSError as error:
             tell("error", describe(error))
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
-        _print_time_line(folder, launch, output)
+        _print_time_line(folder, launch, output, _why_empty(modules, status))
     return end_as(status)
 
 
@@ -109,7 +108,23 @@ def _environment(modules: bool) -> dict[str, str]:
     return environment
 
 
-def _print_time_line(folder: str, launch: str, output: str | None) -> None:
+def _why_empty(modules: bool, status: int) -> str:
+    if not ENABLED:
+        return "profiling is switched off"
+    if status:
+        return "the program failed, and had entered no scope"
+    if modules:
+        return (
+            "the program entered no scope and called no PyTorch module. --modules needs a Python "
+            "that has scopeline installed, and that is run without -I or -E"
+        )
+    return (
+        "the program entered no scope. For a PyTorch program that has none, add --modules before "
+        "its name"
+    )
+
+
+def _print_time_line(folder: str, launch: str, output: str | None, why_empty: str) -> None:
     """Nothing here may change the exit code."""
     from scopeline._folders import checkpoints_among, without_repeats
 
@@ -117,8 +132,7 @@ def _print_time_line(folder: str, launch: str, output: str | None) -> None:
     with suppress(ValueError):  # an empty folder
         own = [one for one in checkpoints_among(files_of(folder)) if one.launch == launch]
     if not own:
-        cause = _NO_SCOPE if ENABLED else "profiling is switched off"
-        return tell("warning", f"nothing was recorded: {cause}")
+        return tell("warning", f"nothing was recorded: {why_empty}")
     try:
         data = read([one.path for one in without_repeats(own)], events=False)._data
     except (ValueError, MemoryError) as error:
