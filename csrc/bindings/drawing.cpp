@@ -156,7 +156,7 @@ void bind_drawing(nb::module_& module) {
     module.def("untracked_time", [](Data data) { return untracked_time(*data.profile, none); });
     module.def("lost_events_note", [](Data data) { return lost_events_note(*data.profile); });
     module.def("is_for_gpu", [](Data data) { return data.profile->for_gpu; });
-    module.def("recording_count", [](Data data) { return runs_of(*data.profile).size(); });
+    module.def("recording_count", [](Data data) { return recording_count(*data.profile); });
 }
 
 }  // namespace scopeline::detail

@@ -108,7 +108,7 @@ const Driver& driver() { return *loaded.load(std::memory_order_acquire); }
 bool may_call_driver() { return !stopped.load(std::memory_order_relaxed); }
 
 void stop_calling_driver() {
-    if (!stopped.exchange(true)) note_unavailable("the process was exiting");
+    if (!stopped.exchange(true) && was_ready) note_unavailable("the process was exiting");
 }
 
 void forget_driver_after_fork() {

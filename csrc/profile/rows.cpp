@@ -174,6 +174,12 @@ std::string title_of(const Thread& thread) {
     return title + thread.name;
 }
 
+size_t recording_count(const Profile& profile) {
+    const std::vector<Run> runs = runs_of(profile);
+    return size_t(
+        std::count_if(runs.begin(), runs.end(), [](const Run& run) { return run.wall > 0; }));
+}
+
 double percent_of_wall(const Profile& profile, int64_t time) {
     return profile.wall > 0 ? 100.0 * (double(time) / double(profile.wall)) : 0.0;
 }

@@ -51,6 +51,8 @@ std::pair<bool, long double> rank_of(const Measure& measure, const Query& query)
 
 std::string label_of(const Profile& profile, const Row& row, Grouping grouping);
 std::string title_of(const Thread& thread);
+// How many wall times were added up. A launcher has none.
+size_t recording_count(const Profile& profile);
 double percent_of_wall(const Profile& profile, int64_t time);
 
 // Wall time outside every scope of a thread or, given `none`, of each run's busiest one.

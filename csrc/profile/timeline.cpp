@@ -62,8 +62,11 @@ class Timeline {
 
     std::string text(const Style& style) const {
         const std::string title = printable(profile_.guard.value_or("profile")) + " Time line:";
-        std::string text = emphasised(title, style) + ' ' + format_duration(double(profile_.wall)) +
-                           " wall\n" + lay_out(lines_, style);
+        const size_t parts = recording_count(profile_);
+        std::string text =
+            emphasised(title, style) + ' ' + format_duration(double(profile_.wall)) + " wall" +
+            (parts > 1 ? ", added over " + format_count(parts) + " recordings\n" : "\n") +
+            lay_out(lines_, style);
         for (const std::string& note : notes(style)) text += paragraph(note, style);
         return text;
     }

@@ -70,6 +70,13 @@ def test_a_process_that_records_nothing_leaves_nothing(tmp_path, source, env):
     assert os.listdir(tmp_path) == []
 
 
+def test_the_reason_for_no_gpu_time_outlasts_the_exit(tmp_path):
+    settings = {"SCOPELINE_OUTPUT": str(tmp_path), "SCOPELINE_DEVICE": "cuda"}
+    run_python("import scopeline\nwith scopeline.scope('a'): pass", env=settings)
+    (warning,) = scopeline.load(tmp_path).warnings
+    assert "no CUDA driver" in warning
+
+
 def test_a_folder_that_cannot_be_made_only_warns():
     source = "import scopeline\nwith scopeline.scope('a'): print('ran')"
     result = run_python(source, env={"SCOPELINE_OUTPUT": f"{__file__}/out"})

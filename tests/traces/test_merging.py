@@ -16,6 +16,7 @@ def rank(number, start=0, length=10):
 def test_ranks_with_equal_pids_stay_apart_and_walls_add():
     profile = read_bytes(rank(0, 100), rank(1, 103, 30))
     assert (profile.wall_ns, profile["step"].percent) == (40_000, 100)
+    assert profile.report().startswith("profile Time line: 40.0us wall, added over 2 recordings\n")
     assert (profile["step"].rank, profile["step/only 1"].rank) == (None, 1)
     steps = [row for row in profile.rows(threads=True) if row.path == "step"]
     assert [(row.rank, row.total_ns) for row in steps] == [(0, 10_000), (1, 30_000)]
