@@ -61,9 +61,9 @@ SessionRef start(SessionOptions options, const Steps& schedule,
     if (!folder) return runtime->start_session(options);
     const auto& [path, interval, has_own_file] = *folder;
     const OutputOptions output{path.c_str(), interval, has_own_file};
-    const SessionRef session =
-        without_gil([&] { return runtime->start_with_output(options, output); });
+    const SessionRef session = runtime->start_with_output(options, output);
     if (!session) checked(PyErr_SetFromErrno(PyExc_OSError));
+    without_gil([&] { runtime->begin_output(session); });
     return session;
 }
 
@@ -71,8 +71,15 @@ SessionRef start(SessionOptions options, const Steps& schedule,
 struct SessionBox {
     SessionRef session;
 
+    // Copying a large buffer of events would hold up every other thread.
+    template <class Action>
+    auto copying(Action action) const {
+        return session->options.events > SessionOptions().events ? without_gil(action) : action();
+    }
+
     ProfileData snapshot() const {
-        return session ? ProfileData{runtime->snapshot_session(*session)} : disabled_profile();
+        if (!session) return disabled_profile();
+        return {copying([&] { return runtime->snapshot_session(*session); })};
     }
 
     // Children may have to be waited for.
@@ -83,8 +90,24 @@ struct SessionBox {
 
     ProfileData stop() const {
         if (!session) return disabled_profile();
-        runtime->stop_session(*session);
+        copying([&] { runtime->stop_session(*session); });
         return finish(*session);
+    }
+};
+
+// An interrupt can come between the start of a session and the Profiler's keeping it.
+struct OwnedSession : SessionBox {
+    std::atomic<bool> stopped{false};
+
+    explicit OwnedSession(SessionRef started) : SessionBox{std::move(started)} {}
+    ~OwnedSession() {
+        const QuietSection quiet;
+        if (!stopped) harmlessly([&] { stop(); });
+    }
+
+    ProfileData stop() {
+        stopped = true;
+        return SessionBox::stop();
     }
 };
 
@@ -131,27 +154,31 @@ PyObject* finish_guard(SessionRef session) {
 }
 
 void bind_sessions(nb::module_& module) {
-    nb::class_<SessionBox>(module, "Session")
+    nb::class_<OwnedSession>(module, "Session")
         .def(
             "__init__",
-            [](SessionBox* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
+            [](OwnedSession* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
                const Steps& schedule, const std::optional<Folder>& folder) {
-                new (self) SessionBox{start({events, gpu, nvtx, shapes, memory}, schedule, folder)};
+                new (self)
+                    OwnedSession(start({events, gpu, nvtx, shapes, memory}, schedule, folder));
             },
             "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a, "schedule"_a, "folder"_a.none())
         .def("reset",
-             [](SessionBox& self) { self.command([&] { runtime->reset_session(*self.session); }); })
-        .def(
-            "flush_children",
-            [](SessionBox& self) { self.command([&] { runtime->flush_children(*self.session); }); })
+             [](OwnedSession& self) {
+                 self.command([&] { runtime->reset_session(*self.session); });
+             })
+        .def("flush_children",
+             [](OwnedSession& self) {
+                 self.command([&] { runtime->flush_children(*self.session); });
+             })
         .def(
             "step",
-            [](SessionBox& self, std::optional<uint64_t> samples) {
+            [](OwnedSession& self, std::optional<uint64_t> samples) {
                 if (self.session) runtime->step_session(*self.session, samples);
             },
             "samples"_a.none())
-        .def("snapshot", &SessionBox::snapshot)
-        .def("stop", &SessionBox::stop);
+        .def("snapshot", &OwnedSession::snapshot)
+        .def("stop", &OwnedSession::stop);
 
     module.def("open_tickets", [] { return runtime ? runtime->open_tickets() : ""; });
     module.def("join_recordings", [](const std::string& tickets) {

@@ -1,8 +1,11 @@
 import contextlib
+import sys
 import tracemalloc
 from itertools import repeat
 
-from scopeline import Profiler, _native, perf_guard, scope
+import pytest
+
+from scopeline import Profiler, _native, load, perf_guard, scope
 from support.checks import calls, figures, in_thread, run_python
 from support.clock import ManualClock
 
@@ -45,6 +48,32 @@ def test_nesting_past_the_limit(clock):
     assert sum(row.self_ns for row in rows) == profiler.profile.wall_ns == 601
     assert profiler.profile.dropped == {"depth": 88}
     assert profiler.profile["after"].calls == 1
+
+
+def test_recursion_until_python_refuses(clock):
+    @scope("again")
+    def again():
+        nonlocal depth
+        depth += 1
+        clock.advance(1)
+        again()
+
+    depth, limit = 0, sys.getrecursionlimit()
+    sys.setrecursionlimit(3000)
+    try:
+        with Profiler() as profiler:
+            with pytest.raises(RecursionError):
+                again()
+            clock.call("after", 1)
+    finally:
+        sys.setrecursionlimit(limit)
+    profile = profiler.profile
+    # The last call may have been entered with no room left for its body.
+    entered = sum(calls(profile).values()) - profile["after"].calls
+    assert entered - depth in (0, 1)
+    assert profile.dropped == {"depth": entered - 512}
+    assert sum(row.self_ns for row in profile.rows()) == profile.wall_ns == depth + 1
+    assert not any(row.open for row in profile.rows())
 
 
 def test_entries_that_never_end_cannot_swallow_the_guard(clock, capsys):
@@ -117,6 +146,32 @@ def test_memory_stays_flat_and_nothing_is_left_behind():
         assert sys.getprofile() is sys.gettrace() is None
         assert len(os.listdir("/proc/self/task")) == 1
     """)
+
+
+def test_a_long_recording_that_raises_is_reported_and_saved_in_bounded_memory(tmp_path):
+    result = run_python(f"""
+        from scopeline import perf_guard, scope
+
+        def fail(count):
+            error = ValueError("the program's own")
+            try:
+                with perf_guard("info") as perf:
+                    for _ in range(count):
+                        with scope("a"):
+                            pass
+                    raise error
+            except ValueError as caught:
+                assert caught is error and caught.__context__ is None
+            perf.profile.save({str(tmp_path / "saved.json")!r})
+            with open("/proc/self/status") as status:
+                return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+
+        short, long = max(fail(100_000) for _ in range(3)), fail(3_000_000)
+        assert long - short < 10_000, (short, long)  # in kilobytes; all events would take 70,000
+    """)
+    saved = load(tmp_path / "saved.json")
+    assert len(saved.events()) + saved.dropped["events"] == 3_000_001
+    assert f"{saved['info/a'].calls:,}" in result.stderr
 
 
 def test_a_scope_that_is_off_reads_no_clock_and_allocates_nothing():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, layers_of, printable
 from scopeline._table import Table
-from scopeline._views.cells import figure, laid_out
+from scopeline._views.figures import figure, with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
@@ -32,14 +32,17 @@ def layers_table(data: ProfileData, request: Request) -> Table:
 def layers(data: ProfileData, request: Request) -> str:
     rows = _rows(data, request)
     if not rows:
-        return laid_out([], ["No layer matches." if request.match else _NO_MODULES], data, request)
+        return with_paragraphs(
+            [], ["No layer matches." if request.match else _NO_MODULES], data, request
+        )
     passes = [name for name in _PASSES if any(row[name] for row in rows)]
     blocks, notes = [], []
-    for heading, kinds, key in (
-        ("layer", ("layer", "rest"), "total_ns"),
-        ("class", ("class",), "self_ns"),
+    for heading, plural, kinds, key in (
+        ("layer", "layers", ("layer", "rest"), "total_ns"),
+        ("class", "classes", ("class",), "self_ns"),
     ):
-        chosen, cut = top_rows((row for row in rows if row["kind"] in kinds), request, _share)
+        of_kind = (row for row in rows if row["kind"] in kinds)
+        chosen, cut = top_rows(of_kind, request, _share, f"more {plural}")
         if chosen:
             lines = [_line(row, passes, key) for row in chosen]
             blocks.append(
@@ -51,7 +54,7 @@ def layers(data: ProfileData, request: Request) -> str:
         f"{where} time. A layer's includes the layers that it calls, and a class's does not. "
         "count: the modules folded into the row. share: of all time in models."
     )
-    return laid_out(blocks, notes, data, request)
+    return with_paragraphs(blocks, notes, data, request)
 
 
 def _rows(data: ProfileData, request: Request) -> list[Cells]:

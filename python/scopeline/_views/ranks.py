@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, paragraph, printable
 from scopeline._table import Table
-from scopeline._views.figures import duration, largest, path_label, query_of, with_paragraphs
+from scopeline._views.figures import duration, path_label, query_of, with_paragraphs
 from scopeline._views.request import Request
+from scopeline._views.top import largest
 from scopeline._views.view import View
 
 TYPE_CHECKING = False
@@ -45,13 +46,13 @@ def ranks(data: ProfileData, request: Request) -> str:
     if not found["ranks"]:
         return with_paragraphs([], [_NO_RANKS], data, request)
     shown, hidden_ranks = largest(
-        rank_rows(found), "order", request.top and _RANKS_IN_TEXT, request
+        rank_rows(found), "order", request.top and _RANKS_IN_TEXT, request, "more ranks"
     )
-    scopes, hidden_scopes = largest(found["scopes"], "max_ns", request.top, request)
+    scopes, hidden_scopes = largest(found["scopes"], "max_ns", request.top, request, "more scopes")
     blocks = [paragraph(_verdict(found), request.style), _rank_lines(shown, request)]
     if scopes:
         blocks.append(_scope_lines(scopes, request))
-    notes = [*dict.fromkeys(hidden_ranks + hidden_scopes)]
+    notes = [*hidden_ranks, *hidden_scopes]
     if found["by_gpu"]:
         notes.append("A scope that was timed on the GPU shows that time.")
     return with_paragraphs(blocks, [*notes, found["clock_note"]], data, request)
