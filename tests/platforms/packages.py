@@ -81,7 +81,7 @@ def check_installed(interpreter, folder, *source):
     environment = Environment(interpreter, folder / "venv")
     environment.install(*source)
     check_use(environment, folder)
-    print(f"installing from the {folder.name} works", flush=True)
+    print(f"{folder.name}: installed, and works", flush=True)
 
 
 def check_packages(interpreter, work):
