@@ -47,6 +47,7 @@ def test_daemon_threads_at_work(setup, turn):
 
 
 def test_daemon_threads_inside_observed_modules(tmp_path):
+    pytest.importorskip("torch")
     # PyTorch's own operators abort a daemon thread at shutdown, so these modules call none.
     run_python(f"""
         import sys, threading, time, torch
