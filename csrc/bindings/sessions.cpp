@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <pthread.h>
 
 #include <atomic>
 
@@ -154,6 +155,12 @@ PyObject* finish_guard(SessionRef session) {
 }
 
 void bind_sessions(nb::module_& module) {
+#ifdef Py_GIL_DISABLED
+    // A thread that held one of these locks is gone in the child.
+    pthread_atfork(nullptr, nullptr, [] {
+        for (CachedHandle& cached : cached_handles) new (&cached.mutex) nb::ft_mutex();
+    });
+#endif
     nb::class_<OwnedSession>(module, "Session")
         .def(
             "__init__",
