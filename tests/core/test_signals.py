@@ -1,5 +1,6 @@
 """Signal handlers that raise, or that have scopes of their own, at random moments."""
 
+import sys
 import textwrap
 
 import pytest
@@ -56,10 +57,17 @@ random.seed(0)
 """
 
 
+needs_safe_with = pytest.mark.skipif(
+    sys.version_info >= (3, 14),
+    reason="3.14 can interrupt between __enter__ and the block, which leaves a Lock held too",
+)
+
+
 def run(source):
     return run_python(PROGRAM + textwrap.dedent(source))
 
 
+@needs_safe_with
 @pytest.mark.parametrize(
     ("turn", "paths"),
     [
@@ -82,6 +90,7 @@ def test_an_interrupt_leaves_no_scope_open(turn, paths):
     """)
 
 
+@needs_safe_with
 def test_an_interrupt_leaves_nothing_recording():
     run("""
         def guard():
