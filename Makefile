@@ -14,10 +14,11 @@ demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
 
 test: $(VENV)/installed $(VENV)/group-test
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile $(TEST_OPTIONS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile \
+		--no-loadscope-reorder $(TEST_OPTIONS)
 
 lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint node_modules
-	$(BIN)/ruff check .
+	$(BIN)/ruff check . tests/platforms/check
 	$(BIN)/ruff format --check .
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(NATIVE_FILES)
 	$(BIN)/mypy
@@ -46,7 +47,7 @@ $(VENV)/created:
 	@touch $@
 
 $(VENV)/group-%: pyproject.toml | $(VENV)/created
-	$(BIN)/python -m pip install --quiet --group $*
+	$(BIN)/python -m pip install --quiet --no-compile --group $*
 	@touch $@
 
 # Tests and examples use the installed wheel. The kept build folder makes rebuilds quick.
