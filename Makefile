@@ -8,16 +8,18 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake csrc python -not -path '*/__pycache__*')
 NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: demo test lint format bench fuzz
+.PHONY: demo tools test lint format bench fuzz
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
+
+tools: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint node_modules
 
 test: $(VENV)/installed $(VENV)/group-test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile \
 		--no-loadscope-reorder $(TEST_OPTIONS)
 
-lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint node_modules
+lint: tools
 	$(BIN)/ruff check . tests/platforms/check
 	$(BIN)/ruff format --check .
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(NATIVE_FILES)

@@ -4,6 +4,7 @@ import pytest
 
 from support.checks import ROOT, run_python
 from support.native import (
+    FEW_UNITS,
     PROGRAMS,
     cmake_build,
     config,
@@ -48,7 +49,7 @@ def write_c_project(folder):
 
 
 def test_add_subdirectory_and_install_need_no_python(tmp_path):
-    options = "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *NO_PYTHON
+    options = "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *FEW_UNITS, *NO_PYTHON
     built = cmake_build(write_c_project(tmp_path), tmp_path / "build", *options)
     assert run(built / "engine").stderr.startswith("info Time line:")
 
@@ -69,6 +70,7 @@ class TestOurPackageCompiledOut:
     def package(cls, tmp_path_factory):
         settings = "cmake.define.WITH_PROFILER=OFF", "cmake.define.SCOPELINE_WERROR=ON"
         settings += ("cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",)  # builds in half the time
+        settings += tuple(option.replace("-D", "cmake.define.") for option in FEW_UNITS)
         return pip_install(ROOT, tmp_path_factory.mktemp("off"), *(f"-C{s}" for s in settings))
 
     def test_the_same_user_code_runs_and_prints_nothing(self, package):

@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import shutil
+import re
 import signal
 import sys
 import time
@@ -162,7 +163,7 @@ def test_top_follows_a_job_to_its_end(script, tmp_path):
         rows = json.loads(scopeline("top", tmp_path / "out", "--format", "json").stdout)["rows"]
         assert (rows[0]["path"], rows[0]["calls"]) == ("epoch", 0)
         job.stdin.close()
-        assert "1 finished" in terminal.text()
+        assert re.search(r"1\s+finished", terminal.text())  # a long folder wraps the line
     assert terminal.process.returncode == 0
 
 

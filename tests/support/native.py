@@ -11,6 +11,8 @@ from support.checks import ROOT
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 OFF = "-DSCOPELINE_WITH_PROFILER=0"
+# Unoptimised, the least work is one unit for each target.
+FEW_UNITS = "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 PROGRAMS = ROOT / "tests/native/programs"
 
 
