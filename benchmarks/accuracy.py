@@ -4,8 +4,9 @@ import re
 import statistics
 import time
 from collections.abc import Iterator
+from functools import partial
 
-from harness import Result
+from harness import Result, medians, statement_timer
 from native_scopes import measure
 from scopeline import Profiler, scope
 
@@ -37,14 +38,21 @@ def claimed_share() -> float:
     return float(found[1]) if found else 0
 
 
+def error_of(language: str, length: int, excess: float, clock_call: float) -> Result:
+    """A spin lasts one clock call longer than from its first reading to its last."""
+    what = f"A {language} spin of {SPINS[length]}: the error"
+    detail = f"{excess:,.0f} ns over the readings, {clock_call:.0f} ns a clock call"
+    return Result(what, abs(excess - clock_call), " ns", max(length / 100, 50), None, detail)
+
+
 def run() -> Iterator[Result]:
     native = measure("spins.cpp", [], [], ROUNDS)
-    for length, name in SPINS.items():
-        limit = max(length / 100, 50)
-        yield Result(f"A C++ spin of {name}: the error", abs(native[str(length)]), " ns", limit)
-    for length, name in SPINS.items():
-        error = abs(statistics.median(python_excess(length) for _ in range(ROUNDS)))
-        yield Result(f"A Python spin of {name}: the error", error, " ns", max(length / 100, 50))
+    for length in SPINS:
+        yield error_of("C++", length, native[str(length)], native["clock"])
+    clock = statement_timer(["clock()"], {"clock": time.perf_counter_ns}, 1024)
+    for length in SPINS:
+        ns = medians({"excess": partial(python_excess, length), "clock": clock}, ROUNDS)
+        yield error_of("Python", length, ns["excess"], ns["clock"])
     share = statistics.median(claimed_share() for _ in range(ROUNDS))
     yield Result(
         "A parent of 1,000 empty children: the share that the report calls ours", share, "%"

@@ -20,7 +20,10 @@ int64_t spin(int64_t length) {
 }  // namespace
 
 int main(int, char** arguments) {
-    for (int round = std::atoi(arguments[1]); round > 0; --round)
+    for (int round = std::atoi(arguments[1]); round > 0; --round) {
+        const int64_t first = now();
+        for (int call = 1; call < 1000; ++call) now();
+        std::printf("clock %f\n", double(now() - first) / 1000);
         for (const int64_t length : {1'000, 100'000, 10'000'000}) {
             scopeline::Profiler profiler;
             int64_t spent = 0, calls = 0;
@@ -28,4 +31,5 @@ int main(int, char** arguments) {
             const int64_t reported = profiler.stop().find("spin")->total_ns;
             std::printf("%ld %f\n", length, double(reported - spent) / double(calls));
         }
+    }
 }

@@ -3,7 +3,6 @@
 Imported only once the program has imported torch._dynamo.
 """
 
-import warnings
 from typing import Any
 
 import torch
@@ -20,17 +19,10 @@ _GRAPH_PREFIX = "__compiled_fn"
 
 
 def connect() -> None:
-    try:
-        _substitute_stand_ins()
-        _keep_out_of_graphs()
-        if _native.ENABLED:
-            _time_graphs()
-    except Exception as error:
-        warnings.warn(
-            f"scopeline does not know torch.compile in torch {torch.__version__}, so scopes may "
-            f"break its graphs: {error!r}",
-            stacklevel=2,
-        )
+    _substitute_stand_ins()
+    _keep_out_of_graphs()
+    if _native.ENABLED:
+        _time_graphs()
 
 
 def _substitute_stand_ins() -> None:

@@ -3,8 +3,8 @@
 import json
 import multiprocessing
 import os
-import shutil
 import re
+import shutil
 import signal
 import sys
 import time

@@ -54,7 +54,7 @@ def observe(
     """Makes each call of the model's modules a scope, while something is recording.
 
     With `backward`, each module also gets the backward time of what it computed. With `ops`, ATen
-    operators are scopes too, at about 5 µs each.
+    operators are scopes too, at some microseconds each.
 
     The model itself is always observed. Of its modules, `depth` keeps those at most that many calls
     below it, `classes` those of these classes or class names, and `names` those
