@@ -49,7 +49,7 @@ $(VENV)/created:
 	@touch $@
 
 $(VENV)/group-%: pyproject.toml | $(VENV)/created
-	$(BIN)/python -m pip install --quiet --no-compile --group $*
+	$(BIN)/python -m pip install --quiet --group $*
 	@touch $@
 
 # Tests and examples use the installed wheel. The kept build folder makes rebuilds quick.
