@@ -22,6 +22,10 @@ function(scopeline_compile_settings target)
     -Wall -Wextra -Wshadow -fno-plt -ffunction-sections -fdata-sections
     $<$<CONFIG:>:-O3>  # a project with no build type still wants true numbers
     $<$<BOOL:${SCOPELINE_WERROR}>:-Werror>)
+  # GCC would clear structures with `rep stos`, which takes 20 ns to start on AMD's processors.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(${target} PRIVATE -mstringop-strategy=libcall)
+  endif()
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   # Parsing the standard headers once for many files makes a build three times quicker. So a

@@ -22,10 +22,10 @@ void SliceTree::next_track() {
     ++track_;
 }
 
-int64_t SliceTree::add(NestedSlice slice) {
+int64_t SliceTree::add(const NestedSlice& slice) {
     // A slice that outlasts the one that it starts in is that one's sibling.
     while (!stack_.empty()) {
-        const NestedSlice& above = stack_.back().slice;
+        const Frame& above = stack_.back();
         if (above.can_have_children &&
             is_inside(slice.start, slice.is_open ? slice.start : slice.end, above.end))
             break;
@@ -33,10 +33,11 @@ int64_t SliceTree::add(NestedSlice slice) {
     }
     std::optional<Loss> overflow;
     uint32_t parent = none;
+    int64_t end = slice.end;
     if (!stack_.empty()) {
         Frame& above = stack_.back();
-        slice.end = std::min(slice.end, above.slice.end);
-        above.children.add(slice.start, slice.end);
+        end = std::min(end, above.end);
+        above.children.add(slice.start, end);
         overflow = stack_.size() >= limits_.depth ? Loss::depth : above.overflow;
         parent = above.entry;
     } else if (track_ == 0) {
@@ -44,16 +45,24 @@ int64_t SliceTree::add(NestedSlice slice) {
     } else {
         task_roots_.emplace_back(slice.start, slice.end);
     }
-    uint32_t entry =
-        overflow ? none : entry_for(parent, slice, profile_.entries.size() < limits_.entries);
+    uint32_t entry = overflow ? none : recent_entry_for(parent, slice);
     if (entry == none) {
         overflow = overflow.value_or(Loss::paths);
         entry = entry_for(overflow_entry, slice, true);
     }
     ++running_[slice.name];
-    stack_.push_back({slice, entry, overflow});
+    // In place: copying a structure whose fields were just stored stalls the processor.
+    Frame& frame = stack_.emplace_back();
+    frame.start = slice.start;
+    frame.end = end;
+    frame.name = slice.name;
+    frame.entry = entry;
+    frame.is_open = slice.is_open;
+    frame.can_have_children = slice.can_have_children;
+    frame.is_launch = slice.is_launch;
+    if (overflow) frame.overflow = *overflow;
     if (slice.launched) attribute(*slice.launched);
-    return slice.end;
+    return end;
 }
 
 void SliceTree::end_thread() {
@@ -61,6 +70,18 @@ void SliceTree::end_thread() {
     std::sort(task_roots_.begin(), task_roots_.end());
     for (const auto& [start, end] : task_roots_) tracked_.add(start, end);
     profile_.threads[thread_].tracked = tracked_.covered();
+}
+
+// An entry belongs to one thread, so the roots are all that two threads could confuse.
+uint32_t SliceTree::recent_entry_for(uint32_t parent_entry, const NestedSlice& slice) {
+    const uint64_t key = pair_key(parent_entry, slice.name);
+    RecentChild& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - recent_bits)];
+    if (recent.key != key || recent.child.category != slice.category || parent_entry == none ||
+        recent.child.entry == none) {
+        const bool may_add = profile_.entries.size() < limits_.entries;
+        recent = {key, {slice.category, entry_for(parent_entry, slice, may_add)}};
+    }
+    return recent.child.entry;
 }
 
 uint32_t SliceTree::entry_for(uint32_t parent_entry, const NestedSlice& slice, bool may_add) {
@@ -84,8 +105,8 @@ uint32_t SliceTree::entry_for(uint32_t parent_entry, const NestedSlice& slice, b
 // To the operator around the launch or, if there is none, to the launch itself.
 void SliceTree::attribute(int64_t launched) {
     auto owner = stack_.rbegin();
-    for (size_t steps = 0;
-         owner->slice.is_launch && owner + 1 != stack_.rend() && steps < limits_.depth; ++steps)
+    for (size_t steps = 0; owner->is_launch && owner + 1 != stack_.rend() && steps < limits_.depth;
+         ++steps)
         ++owner;
     owner->gpu_total = owner->gpu_total.value_or(0) + launched;
     owner->gpu_self += launched;
@@ -93,22 +114,21 @@ void SliceTree::attribute(int64_t launched) {
 
 void SliceTree::close() {
     const Frame& frame = stack_.back();
-    const NestedSlice& slice = frame.slice;
     Entry& entry = profile_.entries[frame.entry];
     Measure& measure = entry.measure;
-    const int64_t duration = slice.end - slice.start;
+    const int64_t duration = frame.end - frame.start;
     add_time(all_time_, duration);
     add_time(all_time_, frame.gpu_total.value_or(0));
 
     // Under "(other)" the path no longer shows recursion, so it is left out of the total here.
-    const bool adds_to_total = --running_[slice.name] == 0 || !frame.overflow;
+    const bool adds_to_total = --running_[frame.name] == 0 || !frame.overflow;
     if (adds_to_total) measure.total += duration;
     measure.self += duration - frame.children.covered();
-    if (slice.is_open) {
+    if (frame.is_open) {
         ++measure.open;
     } else {
         measure.finished.add(duration);
-        measure.first_end = std::min(measure.first_end, slice.end);
+        measure.first_end = std::min(measure.first_end, frame.end);
     }
     if (frame.gpu_total) {
         measure.gpu.finished.add(*frame.gpu_total);
@@ -121,8 +141,8 @@ void SliceTree::close() {
     }
     if (frame.overflow) count_loss(profile_, *frame.overflow, 1);
     if (keeps_events_)
-        profile_.events.push_back({slice.start, duration, entry.path, thread_, track_,
-                                   slice.is_open, profile_.threads[thread_].stream});
+        profile_.events.push_back({frame.start, duration, entry.path, thread_, track_,
+                                   frame.is_open, profile_.threads[thread_].stream});
     stack_.pop_back();
 }
 

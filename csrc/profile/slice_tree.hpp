@@ -41,16 +41,19 @@ class SliceTree {
     // longest first.
     void begin_thread(uint32_t thread);
     void next_track();
-    int64_t add(NestedSlice slice);  // returns its end
+    int64_t add(const NestedSlice& slice);  // returns its end
     void end_thread();
 
   private:
+    static constexpr int recent_bits = 12;
+
     struct Frame {
-        NestedSlice slice;
-        uint32_t entry;
+        int64_t start, end;
+        uint32_t name, entry;
+        bool is_open, can_have_children, is_launch;
         std::optional<Loss> overflow;
-        Coverage children{};
-        std::optional<int64_t> gpu_total{};
+        Coverage children;
+        std::optional<int64_t> gpu_total;
         int64_t gpu_self = 0;
     };
 
@@ -59,6 +62,12 @@ class SliceTree {
         uint32_t entry;
     };
 
+    struct RecentChild {
+        uint64_t key = 0;
+        Child child{none, none};
+    };
+
+    uint32_t recent_entry_for(uint32_t parent_entry, const NestedSlice& slice);
     uint32_t entry_for(uint32_t parent_entry, const NestedSlice& slice, bool may_add);
     void attribute(int64_t launched);
     void close();
@@ -73,6 +82,7 @@ class SliceTree {
     std::vector<std::pair<int64_t, int64_t>> task_roots_;  // not yet in order of start
     std::vector<uint32_t> running_;                        // by name: how many are on the stack
     std::unordered_multimap<uint64_t, Child> children_;  // of this thread, by parent entry and name
+    std::vector<RecentChild> recent_ = std::vector<RecentChild>(1 << recent_bits);
     int64_t all_time_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "profile/spans.hpp"
+#include "trace/times.hpp"
 
 namespace scopeline::detail {
 
@@ -35,16 +35,21 @@ void RawTrace::add_member(std::string_view key, std::string_view value) {
 }
 
 void RawTrace::add_slice(const RawEvent& event) {
-    const std::optional<int64_t> start = nanoseconds_of(event.ts);
+    constexpr int64_t invalid = INT64_MIN;
+    const int64_t start = nanoseconds_of(event.ts).value_or(invalid);
     // Chrome writes a duration of -1 for what has not ended.
-    const std::optional<int64_t> duration =
-        event.dur.empty() || event.dur == "null" ? -1 : nanoseconds_of(event.dur);
-    if (!start || !duration || *start + *duration > longest_time) return void(++untimed);
+    const int64_t duration =
+        event.dur.empty() || event.dur == "null" ? -1 : nanoseconds_of(event.dur).value_or(invalid);
+    if (start == invalid || duration == invalid || start + duration > longest_time)
+        return void(++untimed);
     const uint32_t label = label_of(event, false);
-    const std::optional<uint64_t> correlation = number_of<uint64_t>(event.correlation);
-    rows[labels[label].row].slices.push_back({*start,
-                                              *duration < 0 ? never_ended : *start + *duration,
-                                              label, correlation ? uint32_t(*correlation + 1) : 0});
+    Slice& slice = rows[labels[label].row].slices.emplace_back();
+    slice.start = start;
+    slice.end = duration < 0 ? never_ended : start + duration;
+    slice.label = label;
+    if (event.correlation.empty()) return;
+    if (const auto number = number_of<uint64_t>(event.correlation))
+        slice.link = uint32_t(*number + 1);
 }
 
 void RawTrace::add_mark(const RawEvent& event, char phase) {
@@ -58,10 +63,10 @@ void RawTrace::add_mark(const RawEvent& event, char phase) {
         const bool is_legacy = phase == 'S' || phase == 'F';
         const std::string_view global = member_of(event.id2, "global");
         const std::string_view owner = is_legacy ? event.name : global.empty() ? event.pid : "";
-        stack = std::hash<std::string_view>()(
-                    joined({is_legacy ? "S" : "b", owner, event.cat, event.scope, event.id, global,
-                            member_of(event.id2, "local")})) |
-                uint64_t{1} << 63;
+        stack =
+            std::hash<std::string_view>()(joined(is_legacy, owner, event.cat, event.scope, event.id,
+                                                 global, member_of(event.id2, "local"))) |
+            uint64_t{1} << 63;
     }
     marks.push_back({stack, *time, label, phase == 'B' || phase == 'b' || phase == 'S'});
 }
@@ -91,9 +96,8 @@ void RawTrace::add_metadata(const RawEvent& event) {
 }
 
 uint32_t RawTrace::label_of(const RawEvent& event, bool is_async) {
-    const uint32_t label =
-        spellings_.intern(joined({event.pid, event.tid, event.name, event.cat, event.op_name,
-                                  event.device, is_async ? "a" : ""}));
+    const uint32_t label = spellings_.intern(
+        joined(is_async, event.pid, event.tid, event.name, event.cat, event.op_name, event.device));
     if (label < labels.size()) return label;
 
     const uint32_t pid = text_id(event.pid), tid = text_id(event.tid);
@@ -104,17 +108,21 @@ uint32_t RawTrace::label_of(const RawEvent& event, bool is_async) {
     return label;
 }
 
-// No value that the cursor passes holds a zero byte of its own, so one can end each.
-std::string_view RawTrace::joined(std::initializer_list<std::string_view> values) {
-    size_t size = values.size();
-    for (std::string_view value : values) size += value.size();
+// No value that the cursor passes holds a zero byte of its own, so one can end each. They are
+// copied in whole blocks, which the padding of its text allows.
+template <class... Values>
+std::string_view RawTrace::joined(bool flag, const Values&... values) {
+    const size_t size = 1 + ((values.size() + 1) + ...) + sizeof(Block);
     if (scratch_.size() < size) scratch_.resize(size);
     char* out = scratch_.data();
-    for (std::string_view value : values) {
-        value = unquoted(value);
-        out = std::copy(value.begin(), value.end(), out);
+    *out++ = char(flag);
+    const auto append = [&](std::string_view value) {
+        for (size_t at = 0; at < value.size(); at += sizeof(Block))
+            std::memcpy(out + at, value.data() + at, sizeof(Block));
+        out += value.size();
         *out++ = '\0';
-    }
+    };
+    (append(unquoted(values)), ...);
     return {scratch_.data(), size_t(out - scratch_.data())};
 }
 

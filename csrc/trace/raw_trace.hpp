@@ -73,7 +73,8 @@ class RawTrace {
     void add_metadata(const RawEvent& event);
     uint32_t label_of(const RawEvent& event, bool is_async);
     uint32_t text_id(std::string_view value) { return texts.intern(text_of(value)); }
-    std::string_view joined(std::initializer_list<std::string_view> values);
+    template <class... Values>
+    std::string_view joined(bool flag, const Values&... values);
 
     const bool keeps_counters_;
     Interner spellings_;  // of labels, undecoded: most events cost this one look-up

@@ -7,6 +7,7 @@
 #include "profile/device_usage.hpp"
 #include "profile/spans.hpp"
 #include "trace/saved_header.hpp"
+#include "trace/times.hpp"
 
 namespace scopeline::detail {
 

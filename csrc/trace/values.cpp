@@ -1,9 +1,7 @@
 #include "trace/values.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-#include "profile/spans.hpp"
 #include "profile/text.hpp"
 
 namespace scopeline::detail {
@@ -17,48 +15,6 @@ std::optional<uint32_t> unicode_escape(std::string_view text) {
     const char* end = text.data() + unicode_escape_length;
     if (std::from_chars(text.data() + 2, end, code, 16).ptr != end) return std::nullopt;
     return code;
-}
-
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-// All at once: pairs of digits, then fours, then the whole.
-std::optional<uint64_t> eight_digits(const char* text) {
-    constexpr uint64_t ones = 0x0101010101010101;
-    uint64_t digits;
-    std::memcpy(&digits, text, sizeof digits);
-    digits ^= '0' * ones;
-    if ((digits | (digits + 6 * ones)) & 0xf0 * ones) return std::nullopt;
-    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
-    return (digits * 10'000 + (digits >> 32)) & 0xffffffff;
-}
-
-// Any spelling: a sign, an exponent, more digits than a nanosecond needs. Halves round outwards.
-std::optional<int64_t> nanoseconds_in_general(std::string_view text) {
-    const bool negative = !text.empty() && text.front() == '-';
-    text.remove_prefix(negative);
-    int64_t exponent = 0;
-    if (const size_t mark = text.find_first_of("eE"); mark != text.npos) {
-        const auto given =
-            number_of<int32_t>(text.substr(mark + 1 + (text.substr(mark + 1, 1) == "+")));
-        if (!given) return std::nullopt;
-        exponent = *given;
-        text = text.substr(0, mark);
-    }
-    const size_t point = std::min(text.find('.'), text.size());
-    if (text.empty() || text == ".") return std::nullopt;
-
-    int64_t wanted = int64_t(point) + 3 + exponent;  // digits, down to the nanosecond
-    __int128 time = 0;
-    for (size_t at = 0; at < text.size(); ++at) {
-        if (at == point) continue;
-        if (!is_digit(text[at]) || time > longest_time) return std::nullopt;
-        if (wanted > 0) time = time * 10 + (text[at] - '0');
-        if (wanted-- == 0) time += text[at] >= '5';
-    }
-    for (; wanted > 0 && time != 0 && time <= longest_time; --wanted) time *= 10;
-    if (time > longest_time) return std::nullopt;
-    return int64_t(negative ? -time : time);
 }
 
 }  // namespace
@@ -94,24 +50,6 @@ std::string unescaped(std::string_view content) {
     const bool is_ascii =
         std::none_of(text.begin(), text.end(), [](char byte) { return byte & 0x80; });
     return is_ascii ? text : as_text(text);
-}
-
-std::optional<int64_t> nanoseconds_of(std::string_view value) {
-    // Nearly always: up to 16 digits, then up to three decimals.
-    const char *at = value.data(), *end = at + value.size();
-    uint64_t time = 0;
-    if (value.size() >= 8)
-        if (const auto first = eight_digits(at)) time = *first, at += 8;
-    for (; at != end && is_digit(*at); ++at) time = time * 10 + uint64_t(*at - '0');
-    if (at != value.data() && at - value.data() <= 16) {
-        uint64_t unit = 1000;
-        time *= unit;
-        if (at != end && *at == '.')
-            for (++at; at != end && is_digit(*at) && unit > 1; ++at)
-                time += (unit /= 10) * uint64_t(*at - '0');
-        if (at == end && time <= uint64_t{longest_time}) return int64_t(time);
-    }
-    return nanoseconds_in_general(unquoted(value));
 }
 
 }  // namespace scopeline::detail

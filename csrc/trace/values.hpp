@@ -22,9 +22,6 @@ inline std::string text_of(std::string_view value) {
     return value == "null" ? "" : unescaped(unquoted(value));
 }
 
-// Microseconds as whole nanoseconds, by their digits. Nothing if it is no number, or out of range.
-std::optional<int64_t> nanoseconds_of(std::string_view value);
-
 template <class Number>
 std::optional<Number> number_of(std::string_view value) {
     const std::string_view digits = unquoted(value);
