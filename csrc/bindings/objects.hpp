@@ -16,6 +16,11 @@ inline nb::object checked(PyObject* result) {
     return nb::steal(result);
 }
 
+// It lives as long as the process.
+inline PyObject* interned(const char* text) {
+    return checked(PyUnicode_InternFromString(text)).release().ptr();
+}
+
 inline std::string to_bytes(nb::handle text) {
     const nb::object bytes =
         checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"));

@@ -48,7 +48,7 @@ Owner running_frame_of(const PythonThread* thread) {
 }
 
 // `owner` is 0 for the running frame. False if an interrupt came first.
-[[gnu::noinline]] bool enter_slowly(Site& site, Owner owner) {
+[[gnu::noinline, gnu::hot]] bool enter_slowly(Site& site, Owner owner) {
     PythonThread* thread = PythonThread::current();
     if (!owner) owner = running_frame_of(thread);
     HotState& hot = *scopeline_private_thread;
@@ -139,7 +139,7 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
 }
 
 // `end` is 0 if the clock has not been read, and `owner` is 0 for the running frame.
-[[gnu::noinline]] PyObject* exit_slowly(Site& site, Ticks end, Owner owner, Way way) {
+[[gnu::noinline, gnu::hot]] PyObject* exit_slowly(Site& site, Ticks end, Owner owner, Way way) {
     const Gate gate = scopeline_private_thread->gate;
     if (!end && gate != Gate::stale) end = gate == Gate::fast ? read_counter() : runtime->now();
     PythonThread* thread = PythonThread::current();
@@ -196,7 +196,7 @@ void create_site_type() {
                           Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
                           {slot(Py_tp_dealloc, destroy_site), slot(Py_tp_call, PyVectorcall_Call),
                            slot(Py_tp_members, members)});
-    exit_name = checked(PyUnicode_InternFromString("__exit__")).release().ptr();
+    exit_name = interned("__exit__");
 }
 
 Site* make_site(PyObject* text, const SiteOptions& options) {
@@ -237,16 +237,16 @@ PyObject* exit_unbound(Site& site) {
     return exit_slowly(site, 0, 0, Way::unbound);
 }
 
-PyObject* enter_as(Site& site, Owner owner) {
+[[gnu::hot]] PyObject* enter_as(Site& site, Owner owner) {
     return enter_slowly(site, owner) ? Py_NewRef(Py_None) : nullptr;
 }
 
-PyObject* exit_as(Site& site, Owner owner, Ticks end) {
+[[gnu::hot]] PyObject* exit_as(Site& site, Owner owner, Ticks end) {
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
     return exit_slowly(site, end, owner, Way::generator_call);
 }
 
-Interest current_interest() {
+[[gnu::hot]] Interest current_interest() {
     if (is_off(*scopeline_private_thread)) return Interest::off;
     PythonThread::current();
     return scopeline_private_thread->describes ? Interest::described : Interest::timed;

@@ -25,22 +25,33 @@ PyObject* rule(std::atomic<PyObject*>& cached, const char* name) {
     return cached = nb::getattr(rules, name).release().ptr();
 }
 
-cuda::StreamChoice choice_of(nb::handle stream, nb::handle device) {
-    void* handle = PyLong_AsVoidPtr(stream.ptr());
-    if (!handle && PyErr_Occurred()) throw nb::python_error();
-    return {handle, nb::cast<int>(device)};
+void read_choice(cuda::StreamChoice& choice, nb::handle stream, nb::handle device) {
+    choice.handle = PyLong_AsVoidPtr(stream.ptr());
+    if (!choice.handle && PyErr_Occurred()) throw nb::python_error();
+    choice.device = nb::cast<int>(device);
+}
+
+// PyTorch's getters are plain C functions, which need none of the interpreter's way in.
+template <class... Argument>
+nb::object call_getter(PyObject* getter, Argument*... argument) {
+    constexpr int convention = sizeof...(argument) ? METH_O : METH_NOARGS;
+    if (!PyCFunction_CheckExact(getter) || PyCFunction_GET_FLAGS(getter) != convention)
+        return checked(call_python(getter, argument...));
+    PyObject* const values[] = {argument..., nullptr};
+    return checked(hanging_at_shutdown(
+        [&] { return PyCFunction_GET_FUNCTION(getter)(PyCFunction_GET_SELF(getter), values[0]); }));
 }
 
 void look_up(Target& target) {
     const nb::handle get_stream = torch_stream.load();
-    if (get_stream && !PyDict_GetItem(loaded_modules, cupy_name)) {
-        const nb::object device = checked(call_python(torch_device));
-        target.stream = choice_of(checked(call_python(get_stream.ptr(), device.ptr())), device);
+    if (get_stream && PyDict_Contains(loaded_modules, cupy_name) == 0) {
+        const nb::object device = call_getter(torch_device);
+        read_choice(target.stream, call_getter(get_stream.ptr(), device.ptr()), device);
     } else {
         const nb::object found = checked(call_python(rule(current_rule, "current_stream")));
         if (found.is_none()) return;
         const auto parts = nb::borrow<nb::tuple>(found);
-        target.stream = choice_of(parts[0], parts[1]);
+        read_choice(target.stream, parts[0], parts[1]);
         target.owner = keep_alive(nb::object(parts[2]).ptr());
     }
     target.source = Target::Source::current;
@@ -51,7 +62,9 @@ void look_up(Target& target) {
 cuda::StreamChoice given_stream(nb::handle stream) {
     const auto parts =
         nb::borrow<nb::tuple>(checked(call_python(rule(given_rule, "given_stream"), stream.ptr())));
-    return choice_of(parts[0], parts[1]);
+    cuda::StreamChoice choice;
+    read_choice(choice, parts[0], parts[1]);
+    return choice;
 }
 
 bool find_current_stream(Target& target) {
@@ -84,7 +97,7 @@ void release_finished_streams() {
 }
 
 void bind_streams(nb::module_& module) {
-    cupy_name = checked(PyUnicode_InternFromString("cupy")).release().ptr();
+    cupy_name = interned("cupy");
     module.def("use_torch_getters", [](nb::object device, nb::object stream) {
         if (torch_stream) return;
         torch_device = device.release().ptr();

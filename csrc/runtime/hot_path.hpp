@@ -91,7 +91,7 @@ struct HotState {
     }
 
     // The caller has checked that `node` is current, and is the call that ends.
-    bool try_exit(Node* node, Ticks end) {
+    [[gnu::always_inline]] bool try_exit(Node* node, Ticks end) {
         const Ticks start = node->start;
         if (SCOPELINE_UNLIKELY(!node->is_usual(end - start))) return false;
         current.release(node->parent);
