@@ -23,8 +23,7 @@ def decorated() -> None:
 
 
 NAMES = {"perf_guard": perf_guard, "scope": scope, "plain": plain, "decorated": decorated}
-OWN_GUARDS = ['with scope("a"): pass', 'with perf_guard("a"): pass']
-SHARED_GUARD = "decorated()"  # no target: the threads share its reference count
+GUARDS = ['with scope("a"): pass', 'with perf_guard("a"): pass', "decorated()"]
 CONTROL = "plain()"  # no scope: how well the interpreter and the machine scale
 
 
@@ -52,9 +51,9 @@ def run() -> Iterator[Result]:
     if not sysconfig.get_config_var("Py_GIL_DISABLED") or threads == 1:
         skipped("free threading", "it needs a free-threaded Python and two cores")
         return
-    for statement in *OWN_GUARDS, SHARED_GUARD, CONTROL:
+    for statement in *GUARDS, CONTROL:
         ns = medians({"many": in_threads(statement, threads), "one": in_threads(statement, 1)}, 31)
         ratio, detail = ns["many"] / ns["one"], f"{ns['many']:.0f} ns, {ns['one']:.0f} ns"
         what = f"`{statement}` in {threads} threads at once, against one thread"
-        limit, aim = (1.3, 1.1) if statement in OWN_GUARDS else (None, None)
+        limit, aim = (1.3, 1.1) if statement in GUARDS else (None, None)
         yield Result(what, ratio, "x", limit, aim, detail)

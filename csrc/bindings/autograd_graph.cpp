@@ -4,14 +4,21 @@
 
 #include <nanobind/stl/tuple.h>
 
+#include <cstring>
 #include <map>
 
 namespace scopeline::detail {
 namespace {
 
+// Quicker than asking for its number.
+bool is_leaf(nb::handle node) {
+    return std::strcmp(Py_TYPE(node.ptr())->tp_name, "AccumulateGrad") == 0;
+}
+
 class AutogradGraph {
   public:
     explicit AutogradGraph(nb::list roots) {
+        nodes_.reserve(256);
         for (nb::handle root : roots) add(root);
         for (size_t at = 0; at < nodes_.size(); ++at) {
             first_edges_.push_back(edges_.size());
@@ -52,20 +59,20 @@ class AutogradGraph {
 
   private:
     std::optional<size_t> add(nb::handle node) {
-        if (node.is_none()) return std::nullopt;
-        if (const auto known = positions_.find(node.ptr()); known != positions_.end())
-            return known->second;
+        if (node.is_none() || is_leaf(node)) return std::nullopt;
+        size_t& count = counts_[node.ptr()];
+        if (count) return count - 1;
         const auto number =
             nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(node.ptr(), number_name_.ptr())));
         if (number == UINT64_MAX) return std::nullopt;
         nodes_.push_back({number, nb::borrow(node)});
-        return positions_[node.ptr()] = nodes_.size() - 1;
+        return (count = nodes_.size()) - 1;
     }
 
     const nb::object number_name_ = checked(PyUnicode_InternFromString("_sequence_nr")),
                      next_name_ = checked(PyUnicode_InternFromString("next_functions"));
     std::vector<GraphNode> nodes_;
-    std::unordered_map<PyObject*, size_t> positions_;
+    AddressMap<size_t> counts_;  // one more than each node's position
     std::vector<size_t> edges_, first_edges_;
     std::vector<uint64_t> trails_;  // 0 unless stamped
 };

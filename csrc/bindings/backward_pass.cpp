@@ -6,8 +6,8 @@
 namespace scopeline::detail {
 namespace {
 
-void open(nb::handle guard, Owner owner) { checked(enter_as(*as_guard(guard).site, owner)); }
-void close(nb::handle guard, Owner owner) { leave(*as_guard(guard).site, owner); }
+void open(const HeldGuard& guard, Owner owner) { checked(enter_as(guard.site, owner)); }
+void close(const HeldGuard& guard, Owner owner) { leave(guard.site, owner); }
 
 }  // namespace
 
@@ -19,7 +19,7 @@ void BackwardPass::end() {
     close(rest_.forward, owner_at(this));
 }
 
-void BackwardPass::visit(ModulePath* path, uint32_t keep) {
+[[gnu::hot]] void BackwardPass::visit(ModulePath* path, uint32_t keep) {
     if (!takes_inner_pass()) return;
     if (std::exchange(node_recomputes_, false)) end_recompute();
     if (!path) path = &rest_, keep = 1;

@@ -49,6 +49,14 @@ inline void share_among_threads([[maybe_unused]] PyObject* object) {
 #endif
 }
 
+// The same, for an object that can end: the interpreter then counts no references from its stacks,
+// and leaves the object to the collector.
+inline void defer_counting([[maybe_unused]] PyObject* object) {
+#if defined(Py_GIL_DISABLED) && PY_VERSION_HEX >= 0x030e0000
+    PyUnstable_Object_EnableDeferredRefcount(object);
+#endif
+}
+
 // Null on a thread that has released the interpreter's lock.
 inline PyThreadState* attached_state() {
 #if PY_VERSION_HEX >= 0x030d0000

@@ -86,6 +86,14 @@ Device parse_device(PyObject* device) {
     raise_error(PyExc_ValueError, "unknown device %R; choose from 'cpu', 'cuda' or None", device);
 }
 
+nb::object cached_guard(PyObject* name, bool starts_recording, Device device) {
+    GuardCache& cache = caches().by_kind[starts_recording][size_t(device)];
+    if (PyObject* known = cache.find_equal(name)) return nb::borrow(known);
+    nb::object guard = make_guard(name, {starts_recording, device});
+    cache.add(name, guard.ptr());
+    return guard;
+}
+
 nb::object guard_for(const char* function, bool starts_recording, const Arguments& arguments) {
     if (!PyUnicode_Check(arguments.name))
         raise_error(PyExc_TypeError, "%s() needs a name, which is a non-empty str, not %s",
@@ -102,11 +110,7 @@ nb::object guard_for(const char* function, bool starts_recording, const Argument
         return make_guard(name.ptr(), {starts_recording, Device::cuda, arguments.stream,
                                        given_stream(arguments.stream)});
     }
-    GuardCache& cache = caches().by_kind[starts_recording][size_t(device)];
-    if (PyObject* known = cache.find_equal(name.ptr())) return nb::borrow(known);
-    nb::object guard = make_guard(name.ptr(), {starts_recording, device});
-    cache.add(name.ptr(), guard.ptr());
-    return guard;
+    return cached_guard(name.ptr(), starts_recording, device);
 }
 
 bool is_decoratable(PyObject* object) {
@@ -135,6 +139,18 @@ PyObject* call(PyObject*, PyObject* const* values, Py_ssize_t count, PyObject* k
         if (PyObject* guard = cache.find_same(values[0])) return Py_NewRef(guard);
     }
     return call_slowly(starts_recording, values, count, keywords);
+}
+
+// Hands a decorator its guard. Without the GIL, that is the thread's own twin of it.
+PyObject* traceable(PyObject*, PyObject* guard) {
+#ifdef Py_GIL_DISABLED
+    const Site& site = *reinterpret_cast<Guard*>(guard)->site;
+    if (!site.options.stream && !site.options.category)
+        return translating_errors([&] {
+            return cached_guard(site.text, site.options.starts_recording, site.options.device);
+        });
+#endif
+    return Py_NewRef(guard);
 }
 
 constexpr const char* scope_doc = R"(scope(name, *, device=None, stream=None)
@@ -166,6 +182,12 @@ void bind_factories(nb::module_& module) {
         share_among_threads(function.ptr());
         module.attr(definition.ml_name) = function;
     }
+    static PyMethodDef handing_over{"traceable", traceable, METH_O, nullptr};
+    module.attr("traceable") = checked(
+        PyCFunction_NewEx(&handing_over, module.ptr(), nb::object(module.attr("__name__")).ptr()));
+    module.def("defer_counting", [](nb::args objects) {
+        for (nb::handle object : objects) defer_counting(object.ptr());
+    });
 }
 
 }  // namespace scopeline::detail

@@ -8,6 +8,12 @@ namespace {
 
 PyTypeObject* guard_type;
 
+#ifdef Py_GIL_DISABLED
+constexpr unsigned collected = Py_TPFLAGS_HAVE_GC;  // as defer_counting() needs
+#else
+constexpr unsigned collected = 0;
+#endif
+
 template <bool is_exit>
 PyObject* bind_method(PyObject* descriptor, PyObject* instance, PyObject*) {
     if (SCOPELINE_UNLIKELY(!instance || Py_TYPE(instance) != guard_type))
@@ -71,8 +77,11 @@ PyObject* reduce(PyObject* self, PyObject*) {
     });
 }
 
+int traverse(PyObject*, visitproc, void*) { return 0; }
+
 void destroy(PyObject* self) {
     Guard& guard = *reinterpret_cast<Guard*>(self);
+    if (collected) PyObject_GC_UnTrack(self);
     Py_XDECREF(guard.exit);
     Py_XDECREF(guard.site);
     free_instance(self);
@@ -83,9 +92,10 @@ void destroy(PyObject* self) {
 void bind_guard_type(nb::module_& module) {
     static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
     create_site_type();
-    guard_type = make_type("scopeline._native.Guard", sizeof(Guard), 0,
-                           {slot(Py_tp_dealloc, destroy), slot(Py_tp_call, decorate),
-                            slot(Py_tp_repr, represent), slot(Py_tp_methods, methods)});
+    guard_type = make_type(
+        "scopeline._native.Guard", sizeof(Guard), collected,
+        {slot(Py_tp_dealloc, destroy), slot(Py_tp_call, decorate), slot(Py_tp_repr, represent),
+         slot(Py_tp_traverse, traverse), slot(Py_tp_methods, methods)});
     add_method<false>("__enter__");
     add_method<true>("__exit__");
     guard_type->tp_flags |= Py_TPFLAGS_IMMUTABLETYPE;

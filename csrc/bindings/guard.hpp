@@ -19,4 +19,12 @@ void bind_guard_type(nb::module_& module);
 nb::object make_guard(PyObject* name, const SiteOptions& options);
 Guard& as_guard(nb::handle object);
 
+// Keeps a guard alive, and reaches its site without touching it.
+struct HeldGuard {
+    explicit HeldGuard(nb::handle guard) : object(nb::borrow(guard)), site(*as_guard(guard).site) {}
+
+    const nb::object object;
+    Site& site;
+};
+
 }  // namespace scopeline::detail

@@ -2,11 +2,8 @@
 
 namespace scopeline::detail {
 
-uint64_t ModuleTracker::note(ModulePath* path) {
-    const nb::error_scope pending;
-    const nb::object count = nb::steal(call_python(next_node.ptr()));
-    if (!count.is_valid()) return 0;
-    const uint64_t number = PyLong_AsUnsignedLongLong(count.ptr());
+[[gnu::hot]] uint64_t ModuleTracker::note(ModulePath* path) {
+    const uint64_t number = next_node();
     try {
         std::shared_ptr<Trail>& trail = ModuleThread::of(*this).trail;
         if (!trail) {

@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <optional>
-#include <unordered_map>
 
+#include "bindings/address_map.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/module_trail.hpp"
 
@@ -18,21 +18,22 @@ constexpr const char* stamp_key = "scopeline";
 struct ModuleTracker {
     static constexpr size_t most_trails = 64;
 
-    ModuleTracker(nb::object next_node_number, nb::object stamp_result)
-        : next_node(std::move(next_node_number)), stamp(std::move(stamp_result)) {}
+    ModuleTracker(uintptr_t next_node_address, nb::object stamp_result)
+        : next_node(reinterpret_cast<uint64_t (*)()>(next_node_address)),
+          stamp(std::move(stamp_result)) {}
 
     const uint64_t serial = ++last_serial;
-    const nb::object next_node;
+    uint64_t (*const next_node)();
     const nb::object stamp;  // puts a value under stamp_key in the metadata of a result's nodes
     nb::object adopt = nb::none();  // or else is told of each module that is called unobserved
 
     nb::ft_mutex mutex;
     std::deque<ModulePath> paths;
-    std::unordered_map<PyObject*, nb::object> calls;  // by module
-    std::deque<std::shared_ptr<Trail>> trails;        // of the latest threads to start one
+    AddressMap<nb::object> calls;               // by module
+    std::deque<std::shared_ptr<Trail>> trails;  // of the latest threads to start one
 
     // Says that the calling thread's next nodes belong to `path`, and returns the next one's
-    // number. It leaves no error.
+    // number.
     uint64_t note(ModulePath* path);
 
     static inline std::atomic<uint64_t> last_serial{0};

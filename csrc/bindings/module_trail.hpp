@@ -6,17 +6,17 @@
 #include <deque>
 #include <memory>
 
-#include "bindings/objects.hpp"
+#include "bindings/guard.hpp"
 
 namespace scopeline::detail {
 
 // A module under the chain of modules that called it.
 struct ModulePath {
     ModulePath* parent;
-    uint32_t depth;                           // 1 for an outermost one
-    nb::object forward, backward, recompute;  // guards
-    nb::object state;                         // the Python side's
-    std::vector<nb::object> hooks{};          // by Visit::keep
+    uint32_t depth;  // 1 for an outermost one
+    HeldGuard forward, backward, recompute;
+    nb::object state;                 // the Python side's
+    std::vector<nb::object> hooks{};  // by Visit::keep
 };
 
 inline uint32_t depth_of(const ModulePath* path) { return path ? path->depth : 0; }

@@ -63,7 +63,7 @@ struct ModuleCall {
 
 namespace {
 
-PyObject *compiled_name, *uncompiled_name;
+PyObject *compiled_name, *uncompiled_name, *run_name;
 
 nb::dict attributes_of(PyObject* module) {
     return nb::steal<nb::dict>(checked(PyObject_GenericGetDict(module, nullptr)).release());
@@ -79,17 +79,16 @@ struct Invocation {
     PyObject *module, *function, *arguments, *keywords;
 };
 
-nb::object run_in_scope(const ModuleCall& call, nb::handle guard, bool in_python,
+nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_python,
                         const Invocation& what) {
     if (!in_python)
-        return nb::steal(
-            call_in_scope(*as_guard(guard).site, what.function, what.arguments, what.keywords));
-    return nb::steal(call_python(nb::getattr(call.observed, "run").ptr(), guard.ptr(), what.module,
-                                 what.function, what.arguments,
-                                 what.keywords ? what.keywords : nb::dict().ptr()));
+        return nb::steal(call_in_scope(guard.site, what.function, what.arguments, what.keywords));
+    return nb::steal(call_python(nb::getattr(call.observed, run_name).ptr(), guard.object.ptr(),
+                                 call.ops ? Py_True : Py_False, what.module, what.function,
+                                 what.arguments, what.keywords ? what.keywords : nb::dict().ptr()));
 }
 
-nb::object run_observed(ModuleCall& call, Interest interest, const Invocation& what) {
+[[gnu::hot]] nb::object run_observed(ModuleCall& call, Interest interest, const Invocation& what) {
     ModuleTracker& tracker = call.tracker;
     ModuleThread& thread = ModuleThread::of(tracker);
     const ModulePlace outer = thread.place();
@@ -123,7 +122,7 @@ nb::object run_observed(ModuleCall& call, Interest interest, const Invocation& w
     return result;
 }
 
-PyObject* call_module(PyObject* self, PyObject* arguments, PyObject* keywords) {
+[[gnu::hot]] PyObject* call_module(PyObject* self, PyObject* arguments, PyObject* keywords) {
     return translating_errors([&] {
         ModuleCall& call = *nb::inst_ptr<ModuleCall>(self);
         const nb::object module = checked(call_python(call.module.ptr()));
@@ -140,15 +139,14 @@ struct CallSlot {
     nb::object tracker;
 };
 
-PyObject* get_call(PyObject* self, PyObject* module, PyObject*) {
+[[gnu::hot]] PyObject* get_call(PyObject* self, PyObject* module, PyObject*) {
     if (!module || module == Py_None) Py_RETURN_NONE;
     return translating_errors([&] {
         ModuleTracker& tracker =
             *nb::inst_ptr<ModuleTracker>(nb::inst_ptr<CallSlot>(self)->tracker);
         const auto known = [&] {
             const nb::ft_lock_guard lock(tracker.mutex);
-            const auto found = tracker.calls.find(module);
-            return found == tracker.calls.end() ? nb::object() : found->second;
+            return tracker.calls.find(module);
         };
         nb::object call = known();
         if (!call.is_valid() && !tracker.adopt.is_none()) {
@@ -169,7 +167,7 @@ void bind_tracker(nb::module_& module) {
     nb::class_<ModulePath>(module, "ModulePath");
     module.attr("STAMP_KEY") = stamp_key;
     nb::class_<ModuleTracker>(module, "ModuleTracker")
-        .def(nb::init<nb::object, nb::object>())
+        .def(nb::init<uintptr_t, nb::object>())
         .def_rw("adopt", &ModuleTracker::adopt, nb::for_setter(nb::arg().none()))
         .def(
             "add_path",
@@ -177,7 +175,8 @@ void bind_tracker(nb::module_& module) {
                nb::object recompute, nb::object state) {
                 const nb::ft_lock_guard lock(self.mutex);
                 const uint32_t depth = depth_of(parent) + 1;
-                self.paths.push_back({parent, depth, forward, backward, recompute, state,
+                self.paths.push_back({parent, depth, HeldGuard(forward), HeldGuard(backward),
+                                      HeldGuard(recompute), state,
                                       std::vector<nb::object>(depth + 1)});
                 return &self.paths.back();
             },
@@ -187,10 +186,9 @@ void bind_tracker(nb::module_& module) {
         .def(
             "set_call",
             [](ModuleTracker& self, uintptr_t address, nb::object call) {
-                auto* key = reinterpret_cast<PyObject*>(address);
+                if (call.is_none()) call.reset();
                 const nb::ft_lock_guard lock(self.mutex);
-                std::swap(self.calls[key], call);
-                if (self.calls[key].is_none()) self.calls.erase(key);
+                std::swap(self.calls[reinterpret_cast<PyObject*>(address)], call);
             },
             nb::arg(), nb::arg().none());
 }
@@ -198,8 +196,9 @@ void bind_tracker(nb::module_& module) {
 }  // namespace
 
 void bind_modules(nb::module_& module) {
-    compiled_name = checked(PyUnicode_InternFromString("_compiled_call_impl")).release().ptr();
-    uncompiled_name = checked(PyUnicode_InternFromString("_call_impl")).release().ptr();
+    compiled_name = interned("_compiled_call_impl");
+    uncompiled_name = interned("_call_impl");
+    run_name = interned("run");
     bind_tracker(module);
 
     static PyType_Slot call_slots[] = {slot(Py_tp_call, call_module), {}};

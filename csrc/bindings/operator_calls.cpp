@@ -56,18 +56,16 @@ std::vector<OutputSizes> sizes_from(const Buffers& outputs) {
 class DescribedScope {
   public:
     DescribedScope(nb::handle guard, const SharedDescription& inputs)
-        : guard_(nb::borrow(guard)),
-          site_(*as_guard(guard).site),
-          inputs_key_(inputs.value->inputs_key) {}
+        : guard_(guard), inputs_key_(inputs.value->inputs_key) {}
 
     void enter() {
-        checked(enter_as(site_, owner_at(this)));
+        checked(enter_as(guard_.site, owner_at(this)));
         call_ = runtime->begin_described(owner_at(this));
     }
 
     void exit(nb::args) {
         runtime->end_described(call_, inputs_key_);
-        checked(exit_as(site_, owner_at(this), call_.end));
+        checked(exit_as(guard_.site, owner_at(this), call_.end));
     }
 
     bool wants_sizes() const { return call_.wants_sizes; }
@@ -83,8 +81,7 @@ class DescribedScope {
     }
 
   private:
-    nb::object guard_;
-    Site& site_;
+    HeldGuard guard_;
     uint64_t inputs_key_;
     DescribedCall call_;
     DescriptionRef description_;
@@ -112,11 +109,8 @@ PyObject* is_describing(PyObject*, PyObject*) {
 }  // namespace
 
 void bind_operator_calls(nb::module_& module) {
-    // Built-in functions, for which torch.compile can be given stand-ins.
-    static PyMethodDef definitions[] = {
-        {"is_describing", is_describing, METH_NOARGS, nullptr},
-        {"traceable", [](PyObject*, PyObject* guard) { return Py_NewRef(guard); }, METH_O, nullptr},
-        {}};
+    // A built-in function, for which torch.compile can be given a stand-in.
+    static PyMethodDef definitions[] = {{"is_describing", is_describing, METH_NOARGS, nullptr}, {}};
     if (PyModule_AddFunctions(module.ptr(), definitions) != 0) throw nb::python_error();
 
     module.def("categorised_scope", [](nb::str name, nb::str category) {

@@ -20,7 +20,7 @@ from scopeline._generators import (
     timed_context_manager,
     timed_generator,
 )
-from scopeline._native import is_describing, traceable
+from scopeline._native import defer_counting, is_describing, traceable
 
 Function = Callable[..., Any]
 
@@ -85,6 +85,10 @@ def wrap(guard: Any, function: Function, operator_type: str | None) -> Function:
         co_qualname=wrapper.__qualname__,
         co_flags=code.co_flags | awaitable,
     )
+    # Without the GIL, threads would fight over these reference counts. A local function is left
+    # alone, as CPython leaves it: what it holds should go as soon as it does.
+    if isinstance(function, types.FunctionType) and "<locals>" not in function.__qualname__:
+        defer_counting(wrapper, guard, traceable, *wrapper.__closure__ or ())
     return wrapper  # type: ignore[no-any-return]
 
 

@@ -67,7 +67,7 @@ class Observed:
         self.claims: list[Claim] = []
         self._paths = paths
         self._call: ModuleCall | None = ModuleCall(paths.tracker, weakref.ref(module, on_end), self)
-        self.was_called = self._ops = False
+        self.was_called = False
         self._spelling: tuple[list[str], list[str]] | None = None
         paths.tracker.set_call(self.key, self._call)
 
@@ -76,7 +76,7 @@ class Observed:
         if self._call is None:
             return
         self._call.backward = any(claim.backward for claim in self.claims)
-        self._call.ops = self._ops = any(claim.ops for claim in self.claims)
+        self._call.ops = any(claim.ops for claim in self.claims)
         if not self.claims:
             self._paths.tracker.set_call(self.key, None)
             self._call = None
@@ -103,12 +103,13 @@ class Observed:
     def run(
         self,
         guard: Any,
+        ops: bool,
         module: torch.nn.Module,
         function: Callable[..., Any],
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
     ) -> Any:
-        with timing_operators() if self._ops else nullcontext():
+        with timing_operators() if ops else nullcontext():
             if is_describing():
                 values = self._values(unwrapped(module), args, kwargs)
                 return described(guard, self.type_name, values, function, *args, **kwargs)

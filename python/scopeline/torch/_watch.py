@@ -1,5 +1,6 @@
 """What all observations share. PyTorch is patched only while some module is observed."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable
@@ -21,11 +22,17 @@ _SLOT = "_compiled_call_impl"
 CallSlot.show_to_tracers(nothing_observed)
 
 
+def _node_counter() -> int:
+    """The address of at::sequence_number::peek. Its Python binding costs as much as ten scopes."""
+    function = private(ctypes.CDLL(torch._C.__file__), "_ZN2at15sequence_number4peekEv")
+    return ctypes.c_size_t.from_buffer(function).value
+
+
 class _Watch:
     def __init__(self) -> None:
         private(torch.nn.Module, _SLOT)
         private(torch.nn.Module, "_call_impl")
-        self.tracker = ModuleTracker(private(torch.autograd, "_get_sequence_nr"), stamp)
+        self.tracker = ModuleTracker(_node_counter(), stamp)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
         self.times_operators = False
