@@ -74,6 +74,14 @@ nb::list rows_of(const ProfileData& data, const Query& query) {
     return rows;
 }
 
+template <auto spell>
+nb::list text_of_each_path(const ProfileData& data) {
+    const Paths& paths = data.profile->paths;
+    nb::list texts;
+    for (uint32_t path = 0; path < paths.size(); ++path) texts.append(to_str((paths.*spell)(path)));
+    return texts;
+}
+
 void bind_query(nb::module_& module) {
     // Plain numbers: nanobind's enums would import the enum module, which doubles our import time.
     nb::class_<Query>(module, "Query")
@@ -173,13 +181,8 @@ void bind_profile_data(nb::module_& module) {
                                         [](const Stream& stream) { return to_str(stream.name); });
                      })
         .def("rows", rows_of)
-        .def("names",
-             [](Data data) {
-                 nb::list names;
-                 for (uint32_t path = 0; path < data.profile->paths.size(); ++path)
-                     names.append(to_str(data.profile->paths.name(path)));
-                 return names;
-             })
+        .def("names", text_of_each_path<&Paths::name>)
+        .def("paths", text_of_each_path<&Paths::joined>)
         .def("event_categories",
              [](Data data) {
                  const EventCategories categories(*data.profile);
@@ -187,13 +190,6 @@ void bind_profile_data(nb::module_& module) {
                  for (const Event& event : data.profile->events)
                      found.push_back(categories.of(event));
                  return nb::bytes(found.data(), found.size() * sizeof(uint32_t));
-             })
-        .def("paths",
-             [](Data data) {
-                 nb::list paths;
-                 for (uint32_t path = 0; path < data.profile->paths.size(); ++path)
-                     paths.append(to_str(data.profile->paths.joined(path)));
-                 return paths;
              })
         .def("events",
              [](Data data) {
