@@ -1,18 +1,14 @@
 """The figures of a view, before any renderer has laid them out."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from scopeline._record import Record
 from scopeline._row import GpuTimes, Row
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import Any
-
-    # A column has a type, or is a group of columns whose cells are objects.
-    Columns = Mapping[str, "type | Columns"]
-    Cells = dict[str, Any]
+# A column has a type, or is a group of columns whose cells are objects.
+Columns = Mapping[str, "type | Columns"]
+Cells = dict[str, Any]
 
 _TYPES = {"str": str, "int": int, "float": float, "tuple[str, ...]": tuple}
 
@@ -24,7 +20,7 @@ class Table:
         self.columns = columns
         self.rows = rows  # may be made as they are read, so read them once
 
-    def flattened(self) -> Table:
+    def flattened(self) -> "Table":
         """For formats without nesting: the cell `gpu: {calls: 1}` becomes `gpu_calls: 1`."""
         columns = _flattened(self.columns, self.columns)
         return Table(columns, (_flattened(self.columns, row) for row in self.rows))

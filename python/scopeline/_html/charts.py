@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-LINE_STYLES = 6  # in charts.css
+LINE_STYLES = 6  # in 5-charts.css
 
 _MOST_TICKS = 7
 _MARGIN = 0.04

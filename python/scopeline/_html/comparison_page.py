@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scopeline._html.budget import FILE
-from scopeline._html.figures import duration
 from scopeline._html.icicle import Icicle, Piece, icicle
 from scopeline._html.page import render
+from scopeline._spelling import duration
 from scopeline.bench import Change, Comparison
 from scopeline.bench._comparison_text import largest_changes, notes_of, percent_change, summary_of
 

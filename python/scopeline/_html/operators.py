@@ -1,19 +1,18 @@
 """What observed operators add to a page: the layers, ops and memory views."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from scopeline._html.budget import Budget
-from scopeline._html.figures import count, counted, duration, percent, size
 from scopeline._html.tables import Columns, Listing, listing
 from scopeline._native import ProfileData, printable
+from scopeline._spelling import count, counted, duration, percent, size
+from scopeline._table import Cells
 from scopeline._views import VIEWS
+from scopeline._views.layers import PASSES
 from scopeline._views.request import Request
 
-Cells = dict[str, Any]
 Lines = list[str]
 
-_PASSES = ("forward", "backward", "recompute")
 _SHAPES_OF_A_SCOPE = 12
 _MEMORY: Columns = {
     "path": ("Operator", None),
@@ -60,7 +59,7 @@ def _layers(rows: list[Cells], title: str, time: str, budget: Budget) -> Listing
         "path": (title, None),
         **({"class": ("Class", None)} if title == "Layer" else {}),
         "modules": ("Modules", count),
-        **{f"{name}_{time}": (name.capitalize(), duration) for name in _PASSES},
+        **{f"{name}_{time}": (name.capitalize(), duration) for name in PASSES},
         "percent": ("Share", percent),
     }
     named = (row | {"path": row["name"]} for row in rows)

@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from scopeline._html import figures
+from scopeline import _spelling
 from scopeline._native import VERSION, printable
 
 _FOLDER = Path(__file__).parent
@@ -52,6 +52,12 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
+def _shortened(name: str) -> str:
+    """It loses its middle: the start says what it is, and the end which one."""
+    name = _spelling.brief(name)
+    return name if len(name) <= 56 else f"{name[:28]}…{name[-27:]}"
+
+
 def _shown(value: object) -> object:
     return printable(value) if type(value) is str else value
 
@@ -66,5 +72,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figures.FILTERS)
+    for name in "duration", "count", "percent", "rate", "counted":
+        environment.filters[name] = getattr(_spelling, name)
+    environment.filters["shortened"] = _shortened
     return environment

@@ -11,7 +11,7 @@ from scopeline._html.sections import sections_of
 from scopeline._html.timeline import timeline_of
 from scopeline._html.trees import Tree, colour_leaders, trees_of
 from scopeline._native import ProfileData, printable
-from scopeline._views.gpu import brief
+from scopeline._spelling import brief
 from scopeline._views.request import Request
 
 _SOURCES_NAMED = 3

@@ -2,17 +2,14 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Any
 
 from scopeline._html.budget import Budget
-from scopeline._html.figures import count, duration
 from scopeline._html.tables import Columns, Listing, listing
 from scopeline._native import ProfileData
-from scopeline._views.figures import query_of
-from scopeline._views.ranks import rank_rows
+from scopeline._spelling import count, duration
+from scopeline._table import Cells
+from scopeline._views.ranks import rank_notes, rank_rows
 from scopeline._views.request import Request
-
-Cells = dict[str, Any]
 
 _MOST_SCOPES, _MOST_RANKS = 30, 64
 # Of a rank's wall time. Where no scope differs by this much, no cell gets the deepest colour.
@@ -38,7 +35,7 @@ class Ranks:
 
 
 def ranks_of(data: ProfileData, request: Request, budget: Budget) -> Ranks | None:
-    found = data.ranks(query_of(request))
+    found = data.ranks(request.query())
     ranks, every_scope = rank_rows(found), found["scopes"]
     if len(ranks) < 2:
         return None
@@ -50,15 +47,13 @@ def ranks_of(data: ProfileData, request: Request, budget: Budget) -> Ranks | Non
         *(abs(row[key] - row["median_ns"]) for row in scopes for key in ("min_ns", "max_ns")),
         0,
     )
-    notes = [found["clock_note"]]
+    notes = rank_notes(found)
     if len(scopes) < len(every_scope):
         notes.append(
             f"These are the {len(scopes)} of {len(every_scope):,} scopes that differ most."
         )
     if len(numbers) < len(ranks):
         notes.append(f"These {len(numbers)} of {len(ranks):,} ranks include each scope's extremes.")
-    if found["by_gpu"]:
-        notes.append("A scope that was timed on the GPU shows that time.")
     return Ranks(
         numbers,
         straggler,

@@ -1,11 +1,11 @@
 """The sections that only some profiles have, each drawn from the table of a view."""
 
 from scopeline._html.budget import Budget
-from scopeline._html.figures import count, duration, percent
 from scopeline._html.ranks import ranks_of
 from scopeline._html.steps import steps_of
 from scopeline._html.tables import Columns, listing
 from scopeline._native import ProfileData
+from scopeline._spelling import count, duration, percent
 from scopeline._views import VIEWS
 from scopeline._views.request import Request
 

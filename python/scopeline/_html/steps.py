@@ -1,13 +1,13 @@
 """The steps view, as a section of the page."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from scopeline._html.budget import Budget
 from scopeline._html.charts import LINE_STYLES, Chart, Point, Series, line_chart
-from scopeline._html.figures import count, duration, percent, rate
 from scopeline._html.tables import Columns, Listing, listing
 from scopeline._native import ProfileData
+from scopeline._spelling import count, drift, duration, percent, rate
+from scopeline._table import Cells
 from scopeline._views import VIEWS
 from scopeline._views.request import Request
 
@@ -20,7 +20,7 @@ _SUMMARY: Columns = {
     **{f"{key}_ns": (key, duration) for key in ("p50", "p90", "p99")},
     "max_ns": ("Max", duration),
     "samples_per_second": ("Samples/s", rate),
-    "drift_percent": ("Drift", lambda value: "-" if value is None else f"{value:+.0f}%"),
+    "drift_percent": ("Drift", drift),
 }
 _SLOW: Columns = {
     "first_step": ("Step", count),
@@ -45,7 +45,7 @@ class Steps:
 
 
 def steps_of(data: ProfileData, request: Request, budget: Budget) -> Steps | None:
-    rows: dict[str, list[dict[str, Any]]] = {"steps": [], "period": [], "slow": [], "scope": []}
+    rows: dict[str, list[Cells]] = {"steps": [], "period": [], "slow": [], "scope": []}
     for row in VIEWS["steps"].table(data, request).rows:
         rows[row["kind"]].append(row)
     summary = [row | {"skipped": row["skipped"] or None} for row in rows["steps"] if row["steps"]]
@@ -61,7 +61,7 @@ def steps_of(data: ProfileData, request: Request, budget: Budget) -> Steps | Non
     )
 
 
-def _over_the_run(periods: list[dict[str, Any]]) -> Chart | None:
+def _over_the_run(periods: list[Cells]) -> Chart | None:
     series: list[Series] = []
     points: list[Point] = []
     for before, period in zip([None, *periods], periods, strict=False):

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from scopeline._html.budget import FILE
 from scopeline._html.charts import LINE_STYLES, Chart, Point, Series, line_chart
-from scopeline._html.figures import duration, percent, rate
 from scopeline._html.icicle import Icicle, Parts, Piece, icicle
 from scopeline._html.page import render
 from scopeline._html.tables import Columns, Listing, listing
 from scopeline._html.trees import LEADERS
+from scopeline._spelling import duration, percent, rate
 from scopeline.bench import Measurement, Sweep
 from scopeline.bench._results import ScopeTime, coordinates, spelled
 from scopeline.bench._sweep_text import heading_of, legend_of, varying_keys

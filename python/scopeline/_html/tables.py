@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from scopeline._html.figures import Format
+from scopeline._spelling import Format
+from scopeline._table import Cells
 
 Columns = Mapping[str, tuple[str, Format | None]]  # by key: the heading, and no format for text
 
@@ -12,14 +12,12 @@ Columns = Mapping[str, tuple[str, Format | None]]  # by key: the heading, and no
 @dataclass
 class Listing:
     columns: Columns
-    rows: list[dict[str, Any]]
+    rows: list[Cells]
     hidden: int
     bar: str | None  # the key of a percentage that is also drawn
 
 
-def listing(
-    rows: Iterable[dict[str, Any]], columns: Columns, most: int, bar: str | None = None
-) -> Listing:
+def listing(rows: Iterable[Cells], columns: Columns, most: int, bar: str | None = None) -> Listing:
     """Without the columns in which nothing was measured."""
     every_row = list(rows)
     kept = every_row[:most]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scopeline._html.budget import Budget
-from scopeline._html.figures import counted, duration
 from scopeline._native import ProfileData, placed_events, printable, titled_counters
+from scopeline._spelling import counted, duration
 
 Events = NDArray[np.void]
 

@@ -9,7 +9,7 @@ from scopeline._views.request import Request
 
 Figures = dict[str, Any]
 
-LEADERS = 6  # as many as there are colours in theme.css
+LEADERS = 6  # as many as there are colours in 1-theme.css
 
 # The title, where the slices ran, and whether the figures are those measured on the GPU.
 _KINDS = {

@@ -1,38 +1,30 @@
 """What the views that lay out their own tables have in common."""
 
-from __future__ import annotations
+from collections.abc import Iterable
 
-from scopeline._native import ProfileData, Query, format_duration, paragraph, printable
-from scopeline._selection import make_query
-from scopeline._views.fixed_layout import warning_lines
+from scopeline._native import ProfileData, paragraph, printable
+from scopeline._spelling import count, duration, percent
+from scopeline._table import Cells
 from scopeline._views.request import Request
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
-
-
-def query_of(request: Request) -> Query:
-    return make_query(
-        "path",
-        request.sort,
-        tree=True,
-        match=request.match,
-        category=request.category,
-        device=request.device,
-    )
-
-
-def duration(nanoseconds: float | None) -> str:
-    return "-" if nanoseconds is None else format_duration(nanoseconds)
+Line = tuple[str, list[str], float]  # for lay_out(): label, cells, and the share of the bar
 
 
 def figure(key: str, value: float | None) -> str:
-    return duration(value) if key.endswith("_ns") or value is None else f"{value:,}"
+    return duration(value) if key.endswith("_ns") else count(value)
 
 
-def path_label(row: Cells) -> str:
-    return printable(row["path"]) + (" [gpu]" if row["device"] == "gpu" else "")
+def label(row: Cells, text: str) -> str:
+    thread = "" if row.get("thread") is None else f"thread{row['thread']}::"
+    return printable(thread + text) + (" [gpu]" if row.get("device") == "gpu" else "")
+
+
+def share_line(title: str, cells: Iterable[str], percentage: float) -> Line:
+    return title, [*cells, percent(percentage)], percentage / 100
+
+
+def warning_lines(data: ProfileData, request: Request) -> list[str]:
+    return [f"Warning: {printable(text)}" for text in data.warnings if request.style.warnings]
 
 
 def with_paragraphs(

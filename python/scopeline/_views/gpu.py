@@ -1,22 +1,14 @@
 """How busy each GPU was, and with what."""
 
-from __future__ import annotations
-
-import re
-
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out
 from scopeline._selection import gpu_rows, has_kernels, make_query, select
-from scopeline._table import Table
-from scopeline._views.figures import figure, with_paragraphs
-from scopeline._views.fixed_layout import label
+from scopeline._spelling import brief
+from scopeline._table import Cells, Table
+from scopeline._views.figures import Line, figure, label, share_line, with_paragraphs
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
 
 # As ProfileData.devices() has them, each with its heading.
 _USAGE = {
@@ -103,16 +95,9 @@ def _work(data: ProfileData, request: Request) -> list[Cells]:
     return largest_first(with_shares(rows, whole), request.sort)
 
 
-def brief(name: str) -> str:
-    """A terminal shows a kernel's first few words, which must not all be namespaces."""
-    if not name.startswith("void "):
-        return name
-    return re.sub(r"^void |\(anonymous namespace\)::|\b\w+::", "", name)
-
-
-def _line(row: Cells, *keys: str) -> tuple[str, list[str], float]:
+def _line(row: Cells, *keys: str) -> Line:
     cells = [figure(key, row[key]) for key in keys]
-    return label(row, row["name"]), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
+    return share_line(label(row, row["name"]), cells, row["percent"])
 
 
 def _coverage_notes(data: ProfileData) -> list[str]:

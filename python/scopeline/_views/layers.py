@@ -1,23 +1,18 @@
 """Time per layer of an observed model, with forward beside backward."""
 
-from __future__ import annotations
-
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, layers_of, printable
-from scopeline._table import Table
-from scopeline._views.figures import figure, with_paragraphs
+from scopeline._spelling import count
+from scopeline._table import Cells, Columns, Table
+from scopeline._views.figures import Line, figure, share_line, with_paragraphs
 from scopeline._views.request import Request
-from scopeline._views.top import top_rows
+from scopeline._views.top import largest
 from scopeline._views.view import View
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells, Columns
-
-_PASSES = ("forward", "backward", "recompute")
+PASSES = ("forward", "backward", "recompute")
 _PASS: Columns = dict.fromkeys(("calls", "total_ns", "self_ns"), int)
 _COLUMNS: Columns = {
     **{"kind": str, "name": str, "class": str, "modules": int, "timed_on": str},
-    **dict.fromkeys(_PASSES, _PASS),
+    **dict.fromkeys(PASSES, _PASS),
     "percent": float,
 }
 _NO_MODULES = (
@@ -35,14 +30,14 @@ def layers(data: ProfileData, request: Request) -> str:
         return with_paragraphs(
             [], ["No layer matches." if request.match else _NO_MODULES], data, request
         )
-    passes = [name for name in _PASSES if any(row[name] for row in rows)]
+    passes = [name for name in PASSES if any(row[name] for row in rows)]
     blocks, notes = [], []
     for heading, plural, kinds, key in (
         ("layer", "layers", ("layer", "rest"), "total_ns"),
         ("class", "classes", ("class",), "self_ns"),
     ):
-        of_kind = (row for row in rows if row["kind"] in kinds)
-        chosen, cut = top_rows(of_kind, request, _share, f"more {plural}")
+        of_kind = [row for row in rows if row["kind"] in kinds]
+        chosen, cut = largest(of_kind, "percent", request.top, request, f"more {plural}")
         if chosen:
             lines = [_line(row, passes, key) for row in chosen]
             blocks.append(
@@ -62,13 +57,11 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
     return [
         {
             **{"kind": kind, "name": name, "class": type_name or None},
-            **{
-                "modules": None if kind == "rest" else modules,
-                "timed_on": "gpu" if on_gpu else "cpu",
-            },
+            "modules": None if kind == "rest" else modules,
+            "timed_on": "gpu" if on_gpu else "cpu",
             **{
                 key: times and dict(zip(_PASS, times, strict=True))
-                for key, times in zip(_PASSES, (forward, backward, recompute), strict=True)
+                for key, times in zip(PASSES, (forward, backward, recompute), strict=True)
             },
             "percent": percent,
         }
@@ -77,11 +70,7 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
     ]
 
 
-def _share(row: Cells) -> float:
-    return float(row["percent"])
-
-
-def _line(row: Cells, passes: list[str], key: str) -> tuple[str, list[str], float]:
+def _line(row: Cells, passes: list[str], key: str) -> Line:
     label = row["name"]
     # A bare position says nothing of what the layer is.
     if (
@@ -89,10 +78,10 @@ def _line(row: Cells, passes: list[str], key: str) -> tuple[str, list[str], floa
         and label.replace("/", ".").rpartition(".")[2].strip("*0123456789") == ""
     ):
         label += f" ({row['class']})"
-    calls = next(row[name]["calls"] for name in _PASSES if row[name])
+    calls = next(row[name]["calls"] for name in PASSES if row[name])
     times = [figure(key, row[name] and row[name][key]) for name in passes]
-    cells = [figure("modules", row["modules"]), figure("calls", calls), *times]
-    return printable(label), [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
+    cells = [count(row["modules"]), count(calls), *times]
+    return share_line(printable(label), cells, row["percent"])
 
 
 VIEWS = {"layers": View(layers, layers_table, DEFAULT_TOP)}

@@ -1,19 +1,14 @@
 """How large each operator's outputs got, with the fields of DALI's executor statistics."""
 
-from __future__ import annotations
-
 from itertools import zip_longest
 
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, memory_of, operators_of, printable
-from scopeline._table import Table
-from scopeline._views.figures import figure, with_paragraphs
+from scopeline._spelling import count, size
+from scopeline._table import Cells, Columns, Table
+from scopeline._views.figures import with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells, Columns
 
 _FIELDS = (
     "real_memory_size",
@@ -65,8 +60,8 @@ def memory(data: ProfileData, request: Request) -> str:
         (
             printable(f"{row['key']} [{row['name'] or row['output']}]"),
             [
-                *(format_size(row[key]) for key in _HEADINGS),
-                figure("hint", row["bytes_per_sample_hint"]),
+                *(size(row[key]) for key in _HEADINGS),
+                count(row["bytes_per_sample_hint"]),
             ],
             0.0,
         )
@@ -80,13 +75,11 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
     operators = operators_of(data)
     rows: list[Cells] = [
         {
-            **{
-                "key": key,
-                "path": operators[owner][0],
-                "output": output,
-                "name": sizes[4] or None,
-                "calls": calls,
-            },
+            "key": key,
+            "path": operators[owner][0],
+            "output": output,
+            "name": sizes[4] or None,
+            "calls": calls,
             **dict(zip(_FIELDS, sizes[:4], strict=True)),
             "latest_real_memory_size": last and last[0],
             "bytes_per_sample_hint": sizes[2],
@@ -96,14 +89,6 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
         if sizes and request.match in key
     ]
     return sorted(rows, key=lambda row: -row["real_memory_size"])
-
-
-def format_size(count: int | None) -> str:
-    if count is None or count < 1000:
-        return "-" if count is None else f"{count}B"
-    rounded = float(f"{count:.3g}")
-    power = min((len(f"{rounded:.0f}") - 1) // 3, 5)
-    return f"{rounded / 1000**power:g}{' kMGTP'[power]}B"
 
 
 VIEWS = {"memory": View(memory, memory_table, DEFAULT_TOP)}

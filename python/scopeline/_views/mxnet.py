@@ -1,19 +1,14 @@
 """The layout of the mxProfileParser script for MXNet."""
 
-from __future__ import annotations
-
 from scopeline._native import ProfileData, display_width, printable
 from scopeline._selection import make_query, select
-from scopeline._table import Table
-from scopeline._views.fixed_layout import label, with_notes
+from scopeline._table import Cells, Table
+from scopeline._views.figures import label
+from scopeline._views.fixed_layout import with_notes
 from scopeline._views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
 
 _OPERATORS = "operator"  # MXNet's category for them
 _COLUMNS = {

@@ -1,11 +1,7 @@
 """For views with one set of times in a row: the GPU's where it was measured, else the row's own."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._row import Row
-    from scopeline._table import Cells
+from scopeline._row import Row
+from scopeline._table import Cells
 
 TIME_COLUMNS = {
     "timed_on": str,

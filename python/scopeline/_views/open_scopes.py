@@ -1,17 +1,12 @@
 """Where each thread stood at the last checkpoint of a process that had not stopped."""
 
-from __future__ import annotations
-
 from scopeline._native import DEFAULT_TOP, ProfileData, Style, lay_out, printable
-from scopeline._table import Table
-from scopeline._views.figures import duration, with_paragraphs
+from scopeline._spelling import duration
+from scopeline._table import Cells, Table
+from scopeline._views.figures import with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import largest
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
 
 # open_ns is the mean age of the open calls, of which tasks can have several.
 _COLUMNS = {

@@ -1,6 +1,6 @@
 """What operators were called with: by input shape, and call by call as Caffe2 printed it."""
 
-from __future__ import annotations
+from collections.abc import Iterator
 
 from scopeline._native import (
     DEFAULT_TOP,
@@ -13,19 +13,13 @@ from scopeline._native import (
     printable,
     shapes_of,
 )
-from scopeline._table import Table
-from scopeline._views.figures import figure, with_paragraphs
+from scopeline._table import Cells, Columns, Table
+from scopeline._views.figures import Line, figure, share_line, with_paragraphs
 from scopeline._views.fixed_layout import with_notes
 from scopeline._views.one_time import largest_first
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from scopeline._table import Cells, Columns
 
 _IDENTITY: Columns = dict.fromkeys(("path", "type", "id", "inputs", "arguments", "outputs"), str)
 _TIMES: Columns = {
@@ -64,7 +58,7 @@ def ops(data: ProfileData, request: Request) -> str:
         *["gpu", "gpu mean"] * on_gpu,
         "% wall",
     ]
-    lines: list[tuple[str, list[str], float]] = []
+    lines: list[Line] = []
     for (path, type_name), shapes in by_operator.items():
         title = path if path.endswith(type_name) else f"{path} ({type_name})"
         lines.append((printable(title), [], 0))
@@ -142,12 +136,11 @@ def _calls(data: ProfileData, request: Request) -> Iterator[tuple[int, Cells]]:
             yield number, operators[owner] | descriptions[description] | when
 
 
-def _line(row: Cells, on_gpu: bool) -> tuple[str, list[str], float]:
+def _line(row: Cells, on_gpu: bool) -> Line:
     cells = [figure(key, row[key]) for key in ("calls", "total_ns", "mean_ns")]
     if on_gpu:
         cells += [figure(key, row["gpu"] and row["gpu"][key]) for key in ("total_ns", "mean_ns")]
-    label = "  " + printable(row["inputs"] or "(no arrays)")
-    return label, [*cells, f"{row['percent']:.1f}%"], row["percent"] / 100
+    return share_line("  " + printable(row["inputs"] or "(no arrays)"), cells, row["percent"])
 
 
 VIEWS = {"ops": View(ops, ops_table, DEFAULT_TOP), "caffe2": View(caffe2, caffe2_table)}

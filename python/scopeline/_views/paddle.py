@@ -1,18 +1,13 @@
 """The layout of PaddlePaddle's fluid profiler."""
 
-from __future__ import annotations
-
 from scopeline._native import ProfileData, display_width
 from scopeline._selection import make_query, select
-from scopeline._table import Table, table_of_rows
-from scopeline._views.fixed_layout import label, milliseconds, with_notes
+from scopeline._table import Cells, Table, table_of_rows
+from scopeline._views.figures import label
+from scopeline._views.fixed_layout import milliseconds, with_notes
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
 
 _BANNER = "------------------------->     Profiling Report     <-------------------------"
 _COLUMN = 12

@@ -1,17 +1,12 @@
 """How the ranks of a job differ, and which one the others wait for."""
 
-from __future__ import annotations
-
 from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, paragraph, printable
-from scopeline._table import Table
-from scopeline._views.figures import duration, path_label, query_of, with_paragraphs
+from scopeline._spelling import count, duration
+from scopeline._table import Cells, Table
+from scopeline._views.figures import label, with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import largest
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
 
 # kind is "rank" or "scope". The straggler's row has the finding, and in path the scope to blame.
 _COLUMNS = {
@@ -35,14 +30,14 @@ _NO_RANKS = (
 
 
 def ranks_table(data: ProfileData, request: Request) -> Table:
-    found = data.ranks(query_of(request))
+    found = data.ranks(request.query())
     rows = [{**row, "kind": "rank"} for row in rank_rows(found)]
     rows += ({**row, "kind": "scope"} for row in found["scopes"])
     return Table(_COLUMNS, ({key: row.get(key) for key in _COLUMNS} for row in rows))
 
 
 def ranks(data: ProfileData, request: Request) -> str:
-    found = data.ranks(query_of(request))
+    found = data.ranks(request.query())
     if not found["ranks"]:
         return with_paragraphs([], [_NO_RANKS], data, request)
     shown, hidden_ranks = largest(
@@ -52,10 +47,12 @@ def ranks(data: ProfileData, request: Request) -> str:
     blocks = [paragraph(_verdict(found), request.style), _rank_lines(shown, request)]
     if scopes:
         blocks.append(_scope_lines(scopes, request))
-    notes = [*hidden_ranks, *hidden_scopes]
-    if found["by_gpu"]:
-        notes.append("A scope that was timed on the GPU shows that time.")
-    return with_paragraphs(blocks, [*notes, found["clock_note"]], data, request)
+    return with_paragraphs(blocks, hidden_ranks + hidden_scopes + rank_notes(found), data, request)
+
+
+def rank_notes(found: Cells) -> list[str]:
+    by_gpu = "A scope that was timed on the GPU shows that time."
+    return [by_gpu, found["clock_note"]] if found["by_gpu"] else [found["clock_note"]]
 
 
 def rank_rows(found: Cells) -> list[Cells]:
@@ -78,11 +75,11 @@ def rank_rows(found: Cells) -> list[Cells]:
 
 
 def _verdict(found: Cells) -> str:
-    count, straggler = len(found["ranks"]), found["straggler"]
-    if count == 1:
+    straggler = found["straggler"]
+    if len(found["ranks"]) == 1:
         return "There is one rank, and nothing to compare it with."
     if not straggler:
-        return f"None of the {count:,} ranks stands out as a straggler."
+        return f"None of the {len(found['ranks']):,} ranks stands out as a straggler."
     text = f"The straggler is rank {straggler['rank']}. "
     text += _EVIDENCE[straggler["evidence"]].format(duration(straggler["lead_ns"]))
     if straggler["path"] is None:
@@ -96,7 +93,7 @@ def _rank_lines(rows: list[Cells], request: Request) -> str:
         (
             f"{row['rank']}" + (f" on {printable(row['host'])}" if row["host"] else ""),
             [
-                "-" if row["steps"] is None else f"{row['steps']:,}",
+                count(row["steps"]),
                 *(duration(row[key]) for key in ("wall_ns", "tracked_ns", "waiting_ns")),
             ],
             (row["waiting_ns"] or 0) / (row["wall_ns"] or 1),
@@ -110,7 +107,7 @@ def _scope_lines(scopes: list[Cells], request: Request) -> str:
     longest = max(row["max_ns"] for row in scopes) or 1
     lines = [
         (
-            path_label(row),
+            label(row, row["path"]),
             [
                 f"{row['ranks']:,}",
                 *(duration(row[key]) for key in ("min_ns", "median_ns", "max_ns")),

@@ -1,7 +1,8 @@
 """What a caller asks of a view. None leaves the choice to the view."""
 
-from scopeline._native import Style
+from scopeline._native import Query, Style
 from scopeline._printing import LOG_WIDTH
+from scopeline._selection import make_query
 
 
 class Request:
@@ -25,3 +26,15 @@ class Request:
         self.top = top
         self.iterations = iterations
         self.style = style or Style(LOG_WIDTH)
+
+    def query(self, by: str = "path", *, threads: bool = False) -> Query:
+        """For the rows that pass its filters, in tree order."""
+        return make_query(
+            by,
+            self.sort,
+            tree=True,
+            threads=threads,
+            match=self.match,
+            category=self.category,
+            device=self.device,
+        )

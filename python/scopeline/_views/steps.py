@@ -1,17 +1,12 @@
 """How long steps took, what they were spent on, and how that changed over the run."""
 
-from __future__ import annotations
-
-from scopeline._native import DEFAULT_TOP, ProfileData, format_duration, lay_out
-from scopeline._table import Table
-from scopeline._views.figures import duration, path_label, query_of, with_paragraphs
+from scopeline._native import DEFAULT_TOP, ProfileData, lay_out
+from scopeline._spelling import drift, duration, rate
+from scopeline._table import Cells, Table
+from scopeline._views.figures import label, share_line, with_paragraphs
 from scopeline._views.request import Request
 from scopeline._views.top import largest
 from scopeline._views.view import View
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._table import Cells
 
 # kind is "steps" for all of a rank's, "period" for some in a row, "slow" for one of the slowest,
 # and "scope" for a scope's part in them, where mean_ns is its time for each step.
@@ -76,7 +71,7 @@ def _scopes(data: ProfileData, request: Request, series: list[Cells]) -> list[Ce
             "gpu_mean_ns": None if row["gpu_ns"] is None else row["gpu_ns"] / count,
             "percent": 100 * row["total_ns"] / (time or 1),
         }
-        for row in (data.scopes_in_steps(query_of(request)) if count else [])
+        for row in (data.scopes_in_steps(request.query()) if count else [])
     ]
 
 
@@ -89,8 +84,8 @@ def _summary(series: list[Cells], request: Request) -> str:
             [
                 f"{one['steps']:,}",
                 *(duration(one[f"{key}_ns"]) for key in times),
-                _rate(one["samples_per_second"]),
-                "-" if one["drift"] is None else f"{one['drift']:+.0%}",
+                rate(one["samples_per_second"]),
+                drift(one["drift_percent"]),
             ],
             one["mean_ns"] / longest,
         )
@@ -102,11 +97,7 @@ def _summary(series: list[Cells], request: Request) -> str:
 def _per_step(scopes: list[Cells], request: Request) -> str:
     keys = ["mean_ns", "gpu_mean_ns"] if any(row["gpu_ns"] for row in scopes) else ["mean_ns"]
     lines = [
-        (
-            path_label(row),
-            [*(duration(row[key]) for key in keys), f"{row['percent']:.1f}%"],
-            row["percent"] / 100,
-        )
+        share_line(label(row, row["path"]), (duration(row[key]) for key in keys), row["percent"])
         for row in scopes
     ]
     return lay_out(["scope", *["per step", "gpu"][: len(keys)], "% step"], lines, request.style)
@@ -117,7 +108,7 @@ def _periods(one: Cells, request: Request) -> str:
     lines = [
         (
             " to ".join(dict.fromkeys(f"{period[key]:,}" for key in ("first_step", "last_step"))),
-            [duration(period["mean_ns"]), _rate(period["samples_per_second"])],
+            [duration(period["mean_ns"]), rate(period["samples_per_second"])],
             period["mean_ns"] / longest,
         )
         for period in one["segments"]
@@ -131,7 +122,7 @@ def _slowest(series: list[Cells], request: Request) -> str:
     lines = [
         (
             f"step {step['first_step']:,}{_of_rank(one)}",
-            [f"{step['start_ns'] / 1e9:.6f}s", format_duration(step["total_ns"])],
+            [f"{step['start_ns'] / 1e9:.6f}s", duration(step["total_ns"])],
             step["total_ns"] / (every[0][0]["total_ns"] or 1),
         )
         for step, one in every[:_SLOW_IN_TEXT]
@@ -143,7 +134,7 @@ def _notes(series: list[Cells]) -> list[str]:
     notes = []
     rates = [one["samples_per_second"] for one in series]
     if len({one["rank"] for one in series}) == len(series) > 1 and None not in rates:
-        notes.append(f"The ranks' rates add up to {_rate(sum(rates))} samples/s.")
+        notes.append(f"The ranks' rates add up to {rate(sum(rates))} samples/s.")
     if skipped := series[0]["skipped"]:
         notes.append(f"The schedule left out {skipped:,} more steps{_of_rank(series[0])}.")
     if any(one["drift"] is not None for one in series):
@@ -153,12 +144,6 @@ def _notes(series: list[Cells]) -> list[str]:
 
 def _of_rank(one: Cells) -> str:
     return "" if one["rank"] is None else f", rank {one['rank']}"
-
-
-def _rate(rate: float | None) -> str:
-    if rate is None:
-        return "-"
-    return f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
 
 
 VIEWS = {"steps": View(steps, steps_table, DEFAULT_TOP)}

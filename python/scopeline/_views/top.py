@@ -1,14 +1,9 @@
 """Cuts a list of rows for a view that has no fold of its own."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterable
 
+from scopeline._table import Cells
 from scopeline._views.request import Request
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from scopeline._table import Cells
 
 
 def _time_of(row: Cells) -> float:

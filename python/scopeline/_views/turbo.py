@@ -3,7 +3,8 @@
 from scopeline._native import ProfileData, printable
 from scopeline._selection import make_query, select
 from scopeline._table import Table
-from scopeline._views.fixed_layout import label, milliseconds, with_notes
+from scopeline._views.figures import label
+from scopeline._views.fixed_layout import milliseconds, with_notes
 from scopeline._views.one_time import TIME_COLUMNS, times_of, with_shares
 from scopeline._views.request import Request
 from scopeline._views.top import top_rows

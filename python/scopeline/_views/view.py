@@ -1,14 +1,10 @@
 """What a module of this package offers: it lists its views, by name, in VIEWS."""
 
-from __future__ import annotations
+from collections.abc import Callable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from scopeline._native import ProfileData
-    from scopeline._table import Table
-    from scopeline._views.request import Request
+from scopeline._native import ProfileData
+from scopeline._table import Table
+from scopeline._views.request import Request
 
 
 class View:
