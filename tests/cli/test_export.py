@@ -70,6 +70,12 @@ def test_a_name_stays_one_frame(tmp_path):
     assert (tmp_path / "t.folded").read_text() == "a,b/c\\nd 7\\ud800 1000\n"
 
 
+def test_a_number_that_ends_a_name_cannot_be_read_as_a_count(tmp_path):
+    path = write_trace(tmp_path / "t.json", [event("layer 1", 0, 3), event("p 0.5", 1, 1)])
+    stacks = scopeline("export", path, "--format", "folded").stdout
+    assert stacks == "layer_1 2000\nlayer_1;p_0.5 1000\n"
+
+
 def test_folded_stacks_never_add_gpu_time_to_host_time(kineto):
     def weight(result):
         return sum(int(line.rpartition(" ")[2]) for line in result.stdout.splitlines())

@@ -1,5 +1,6 @@
 """Folded stacks, for speedscope and flame graph tools: `outer;inner <self time in ns>`."""
 
+import re
 from collections.abc import Iterator
 
 from scopeline._native import ProfileData, printable
@@ -19,4 +20,5 @@ def folded_stacks(data: ProfileData, device: str) -> Iterator[str]:
 
 
 def _frame(name: str) -> str:
-    return printable(name).replace(";", ",")  # the format has no way to escape its separator
+    """The format has no escapes, and flamegraph.pl reads the end of `layer 1` as a count."""
+    return re.sub(r" (?=\d+(\.\d*)?$)", "_", printable(name).replace(";", ","))

@@ -20,7 +20,7 @@ class _Echo:
 def as_csv(table: Table) -> Iterator[str]:
     flat = table.flattened()
     writer = csv.writer(_Echo(), lineterminator="\n")
-    yield writer.writerow(flat.columns)
+    yield writer.writerow(map(_cell, flat.columns))
     for row in flat.rows:
         yield writer.writerow(map(_cell, row.values()))
 
