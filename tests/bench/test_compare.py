@@ -63,7 +63,7 @@ def test_either_side_goes_first_about_as_often(machine):
     def logged(name):
         return lambda: (order.append(name), machine.work("a", 200 * MS))
 
-    rounds = compare(logged("a"), logged("b"), seconds=80).samples[0]
+    rounds = compare(logged("a"), logged("b"), seconds=80)._samples[0]
     firsts = order[-2 * rounds :: 2]
     assert 0.25 < firsts.count("a") / rounds < 0.75
     assert "aaa" in "".join(firsts)

@@ -72,6 +72,12 @@ def test_one_run_a_side_shows_the_change_and_claims_nothing(command, changes, cl
     assert changes("a.json", "b.json.gz", "--step", "gemm")["step"]["before_ns"] == 3010 / 3
 
 
+def test_counts_of_calls_are_exact_in_text(command):
+    trace("a.json", gemm=[1] * 1234)
+    trace("b.json", gemm=[1] * 1239)
+    assert "1,234 to 1,239" in command("diff", "a.json", "b.json").out
+
+
 def test_steps_make_runs_of_different_lengths_comparable(changes):
     trace("a.json", steps=2, gemm=[100])
     trace("b.json", steps=5, gemm=[100, 100])
@@ -148,7 +154,7 @@ def test_real_traces_with_kernels(command):
 
 def scaled(sweep, factor, started, **changed):
     cells = (replace(cell, median_ns=cell.median_ns * factor, **changed) for cell in sweep)
-    return replace(sweep, cells=tuple(cells), started=started)
+    return replace(sweep, _cells=tuple(cells), started=started)
 
 
 def test_benchmark_results_are_matched_by_cell_and_may_be_appended(command):

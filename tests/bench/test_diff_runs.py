@@ -138,7 +138,7 @@ def save_results(name, factor, model=RESULTS.name, **settings):
         for cell in RESULTS
     )
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    replace(RESULTS, name=model, cells=tuple(cells), started=name).save(name)
+    replace(RESULTS, name=model, _cells=tuple(cells), started=name).save(name)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import itertools
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -218,3 +219,29 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert len(examples) >= 3
     for example in examples:
         exec(re.sub(r"seconds=[\d.]+", "seconds=0.01", example), {})
+
+
+def test_a_scope_on_the_calling_thread_and_on_a_worker_is_added_up(machine):
+    with ThreadPoolExecutor(1) as pool:
+
+        def call():
+            machine.work("gemm", 100 * MS)
+            pool.submit(machine.work, "gemm", 300 * MS).result()
+
+        (gemm,) = measure(call).scopes
+    assert (gemm.calls, gemm.total_ns, gemm.percent) == (2, 400 * MS, 100)
+
+
+def test_many_calls_of_a_scope_are_written_out(machine):
+    result = measure(lambda: machine.work("a", 100 * MS))
+    many = replace(result, scopes=(replace(result.scopes[0], calls=12_345),))
+    assert re.search(r"^a +12,345 ", str(many), re.M)
+
+
+def test_a_cell_left_alone_in_its_section_still_says_its_sizes(machine):
+    result = sweep(
+        lambda layer, batch: lambda: machine.work("a", 100 * MS),
+        {"layer": ["small", "large"], "batch": [3, 7]},
+        memory=lambda layer, batch: 10**17 * ((layer, batch) == ("large", 7)),
+    )
+    assert re.search(r"^layer=large\n# +batch .*\n1 +3 +100ms", str(result), re.M)

@@ -36,9 +36,9 @@ def test_a_failed_write_keeps_the_old_file(trace, tmp_path, command):
     assert set(tmp_path.iterdir()) == {trace, target}
 
 
-def test_a_missing_folder_is_named(trace, tmp_path, command):
+def test_a_missing_folder_is_named_before_any_file_is_read(tmp_path, command):
     target = tmp_path / "nowhere" / "out.json"
-    assert error_of(command, trace, "-o", target) == f"{target}: No such file or directory"
+    assert error_of(command, "absent.json", "-o", target).startswith(f"{target}: its folder is")
 
 
 def test_a_folder_is_no_output(trace, tmp_path, command):

@@ -12,8 +12,7 @@ from scopeline import scope
 from scopeline._html.charts import Point, Series, line_chart
 from scopeline._html.comparison_page import comparison_page
 from scopeline._html.sweep_page import sweep_page
-from scopeline.bench import Change, Comparison, Sweep, measure
-from scopeline.bench._results import ScopeTime
+from scopeline.bench import Change, Comparison, ScopeTime, Sweep, measure
 from support.browser import cells_in, fits_width
 
 MARKUP = '"><img src=x onerror=alert(1)>'
@@ -146,3 +145,8 @@ def test_a_large_comparison_leads_with_what_moved_and_claims_no_significance(ope
     assert "108 scopes that moved less" in page.text_content(".thinned")
     assert page.locator("tr.slower:not(.maybe), #icicle").count() == 0
     assert fits_width(page)
+
+
+def test_a_comparison_without_outermost_scopes_has_no_empty_chart():
+    changes = (change("ffn/gemm", "slower", 300, 600),)
+    assert 'id="icicle"' not in comparison_page(Comparison(changes, "step", "run", (5, 5)))

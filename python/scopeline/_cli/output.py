@@ -28,23 +28,29 @@ OutputOption = Annotated[
 
 
 class Output:
-    def __init__(self, name: str) -> None:
+    """Refuses at once what it could not write, and not after a long read or run."""
+
+    def __init__(self, name: str, format: str | None = None) -> None:
         if not os.path.basename(name):
             raise typer.BadParameter(f"{name!r} names no file", param_hint="'-o'")
         self.name = name
         # Replacing the file behind /dev/stdout would lose what a shell's >> meant to keep.
         self.is_file = name not in (STANDARD_OUTPUT, "/dev/stdout")
         self.is_terminal = not self.is_file and os.isatty(_DESCRIPTOR)
-
-    def suffix(self) -> str:
-        return suffix_of(self.name)
+        self.format = format or suffix_of(name).removeprefix(".")
+        if self.is_file:
+            _check_writable(name)
+        elif self.format == "html":
+            self.check_not_terminal(self.format)
 
     def check_not_terminal(self, kind: str) -> None:
         if self.is_terminal:
             raise ValueError(f"{kind} output is for a program to read: give -o FILE, or a pipe")
 
     def style(self) -> Style:
-        return style_of(sys.stdout, sys.stdout.encoding) if self.is_terminal else Style(LOG_WIDTH)
+        style = style_of(sys.stdout, sys.stdout.encoding) if self.is_terminal else Style(LOG_WIDTH)
+        style.warnings = self.is_file  # a file is read later, by someone who saw no warning
+        return style
 
     def check_apart_from(self, inputs: Iterable[str | int]) -> None:
         """By identity, so that no link or second spelling gets past."""
@@ -68,3 +74,12 @@ class Output:
         encoding = sys.stdout.encoding if self.is_terminal else "utf-8"
         with self.opened() as file:
             file.writelines(piece.encode(encoding, "backslashreplace") for piece in pieces)
+
+
+def _check_writable(name: str) -> None:
+    if os.path.isdir(name):
+        raise ValueError(f"{name} is a folder: give -o a file's name")
+    is_device = os.path.exists(name) and not os.path.isfile(name)
+    folder = os.path.dirname(os.path.realpath(name))
+    if not is_device and not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        raise ValueError(f"{name}: its folder is missing or cannot be written to")

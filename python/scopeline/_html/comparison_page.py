@@ -50,14 +50,15 @@ def comparison_page(comparison: Comparison) -> str:
 def _movers(comparison: Comparison) -> Sequence[Change]:
     """Without a scope that only repeats its parent's change, as a chain of wrappers does."""
     moved = {
-        (change.cell, change.device, change.parts): (change.after_ns or 0) - (change.before_ns or 0)
+        (change._cell, change._device, change.parts): (change.after_ns or 0)
+        - (change.before_ns or 0)
         for change in comparison.changes
         if change.parts
     }
 
     def is_news(change: Change) -> bool:
-        own = moved.get((change.cell, change.device, change.parts), 0)
-        above = moved.get((change.cell, change.device, change.parts[:-1]), 0)
+        own = moved.get((change._cell, change._device, change.parts), 0)
+        above = moved.get((change._cell, change._device, change.parts[:-1]), 0)
         return change.verdict != "unchanged" and not math.isclose(own, above, rel_tol=0.02)
 
     news = tuple(change for change in comparison.changes if change.parts and is_news(change))
@@ -73,13 +74,14 @@ def _style_of(change: Change) -> str:
 
 def _icicle(comparison: Comparison) -> Icicle | None:
     """Only of one tree, whose times nest. A scope's mean call is no part of its parent's."""
-    cells = {change.cell for change in comparison.changes}
-    is_per_own_call = (comparison.per, comparison.sample, cells) == ("call", "run", {None})
-    changes = [each for each in comparison.changes if each.device == comparison.changes[0].device]
+    cells = {change._cell for change in comparison.changes}
+    is_per_own_call = (comparison._per, comparison._sample, cells) == ("call", "run", {None})
+    changes = [each for each in comparison.changes if each._device == comparison.changes[0]._device]
     if len(cells) != 1 or is_per_own_call or all(len(change.parts) < 2 for change in changes):
         return None
     whole = sum(change.after_ns or 0 for change in changes if not change.parts)
-    return icicle(_pieces(changes), whole, _LEVELS)
+    drawn = icicle(_pieces(changes), whole, _LEVELS)
+    return drawn if drawn.placed else None  # a filter may have left out every outermost scope
 
 
 def _pieces(changes: Sequence[Change]) -> list[Piece]:

@@ -10,9 +10,9 @@ from scopeline._html.page import render
 from scopeline._html.tables import Columns, Listing, listing
 from scopeline._html.trees import LEADERS
 from scopeline._spelling import duration, percent, rate
-from scopeline.bench import Measurement, Sweep
-from scopeline.bench._results import ScopeTime, coordinates, spelled
-from scopeline.bench._sweep_text import heading_of, legend_of, varying_keys
+from scopeline.bench import Measurement, ScopeTime, Sweep
+from scopeline.bench._results import coordinates
+from scopeline.bench._sweep_words import axes_of, cell_name, conditions_of, legend_of
 
 _LEVELS = 3
 _FIGURES: Columns = {
@@ -29,26 +29,21 @@ _FIGURES: Columns = {
 
 
 def sweep_page(sweep: Sweep) -> str:
-    cells = sweep.cells[: FILE.table_rows]
-    axes = varying_keys([coordinates(cell) for cell in sweep])
-    title, *conditions = heading_of(sweep)
+    cells = sweep._cells[: FILE.table_rows]
+    axes = axes_of(sweep._cells)
     return render(
         "sweep.html",
         "static.js",
         title=sweep.name,
         sweep=sweep,
-        conditions=[title.removeprefix(sweep.name).removeprefix(": "), *conditions],
+        conditions=conditions_of(sweep),
         thinned=[f"This page has the first {len(cells):,} of {len(sweep):,} cells."]
         * (len(cells) < len(sweep)),
         charts=list(_curves(cells, axes)),
         breakdowns=list(_breakdowns(cells, axes)),
         cells=_table(cells, axes),
-        notes=[note.lstrip("~/!< ") for note in legend_of(cells) if not note.startswith("+-")],
+        notes=list(legend_of(cells, marks=False)),
     )
-
-
-def _name(cell: Measurement, axes: Sequence[str]) -> str:
-    return spelled({key: coordinates(cell).get(key) for key in axes})
 
 
 def _is_number(cells: Sequence[Measurement], key: str) -> bool:
@@ -64,18 +59,18 @@ def _curves(cells: Sequence[Measurement], axes: Sequence[str]) -> Iterator[Chart
     along = max(reversed(numbers), key=lambda key: len({coordinates(at)[key] for at in cells}))
     others = sorted((key for key in axes if key != along), key=lambda key: key in numbers)
     apart = 0
-    while len({_name(cell, others[apart:]) for cell in cells}) > LINE_STYLES:
+    while len({cell_name(cell, others[apart:]) for cell in cells}) > LINE_STYLES:
         apart += 1
     if apart == len(others) and others:
         apart -= 1  # one axis has too many values by itself
 
     charts: dict[str, dict[str, list[Point]]] = {}
     for cell in cells:
-        title = f"{_name(cell, axes)}: {duration(cell.median_ns)}"
+        title = f"{cell_name(cell, axes)}: {duration(cell.median_ns)}"
         x = float(coordinates(cell)[along] or 0)
-        lines = charts.setdefault(_name(cell, others[:apart]), {})
+        lines = charts.setdefault(cell_name(cell, others[:apart]), {})
         point = Point(x, cell.median_ns, title, cell.low_ns, cell.high_ns)
-        lines.setdefault(_name(cell, others[apart:]), []).append(point)
+        lines.setdefault(cell_name(cell, others[apart:]), []).append(point)
     for title, lines in charts.items():
         series = [Series(name, sorted(line, key=lambda at: at.x)) for name, line in lines.items()]
         for first in range(0, len(series), LINE_STYLES):
@@ -95,7 +90,7 @@ def _breakdowns(
             title = f"{scope.path}: {share}, {duration(scope.total_ns)} a call"
             pieces.append(Piece(scope.parts, scope.percent, share, title, f"colour{colour}"))
         if pieces:
-            yield _name(cell, axes), cell, icicle(pieces, 100, _LEVELS)
+            yield cell_name(cell, axes), cell, icicle(pieces, 100, _LEVELS)
 
 
 def _unwrapped(cell: Measurement) -> list[ScopeTime]:

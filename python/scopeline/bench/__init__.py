@@ -7,8 +7,18 @@ print(compare(lambda: old(x), lambda: new(x)))
 from scopeline.bench._compare import compare
 from scopeline.bench._comparison import Change, Comparison
 from scopeline.bench._measure import measure
-from scopeline.bench._results import Measurement, Sweep
+from scopeline.bench._results import Measurement, ScopeTime, Sweep
 from scopeline.bench._results_file import load
 from scopeline.bench._sweep import sweep
 
-__all__ = ["Change", "Comparison", "Measurement", "Sweep", "compare", "load", "measure", "sweep"]
+__all__ = [
+    "Change",
+    "Comparison",
+    "Measurement",
+    "ScopeTime",
+    "Sweep",
+    "compare",
+    "load",
+    "measure",
+    "sweep",
+]

@@ -1,7 +1,7 @@
 """What compare() and `scopeline diff` give."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from scopeline._native import Style
@@ -21,8 +21,8 @@ class Change:
     __module__ = "scopeline.bench"
 
     parts: tuple[str, ...]  # empty for the whole
-    device: str
-    cell: str | None  # in a diff of sweeps
+    _device: str = field(repr=False)
+    _cell: str | None = field(repr=False)  # in a diff of sweeps
     verdict: Verdict
     before_ns: float | None
     after_ns: float | None
@@ -44,10 +44,10 @@ class Comparison:
     __module__ = "scopeline.bench"
 
     changes: tuple[Change, ...]  # in tree order, each whole before its scopes
-    per: str  # what the times are of: a "call", a "step" or a "run"
-    sample: str  # "round" if the sides were interleaved, or else "run"
-    samples: tuple[int, int]  # before and after
-    notes: tuple[str, ...] = ()  # the method
+    _per: str = field(repr=False)  # what the times are of: a "call", a "step" or a "run"
+    _sample: str = field(repr=False)  # "round" if the sides were interleaved, or else "run"
+    _samples: tuple[int, int] = field(repr=False)  # before and after
+    _notes: tuple[str, ...] = field(default=(), repr=False)  # the method
     warnings: tuple[str, ...] = ()
 
     @property

@@ -4,8 +4,9 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from scopeline._native import DEFAULT_TOP, Style, format_duration, lay_out, paragraph, printable
+from scopeline._native import DEFAULT_TOP, Style, lay_out, paragraph, printable
 from scopeline._render.as_markdown import as_markdown, escaped
+from scopeline._spelling import counted, duration, rate
 from scopeline._table import Table
 from scopeline.bench._comparison import Change, Comparison
 
@@ -34,7 +35,7 @@ def comparison_markdown(comparison: Comparison, top: int | None = DEFAULT_TOP) -
 
 
 def label_of(change: Change) -> str:
-    return change.path + " [gpu]" * (change.device == "gpu")
+    return change.path + " [gpu]" * (change._device == "gpu")
 
 
 def percent_change(ratio: float) -> str:
@@ -47,18 +48,18 @@ def summary_of(comparison: Comparison) -> str:
     counts = Counter[str](change.verdict for change in comparison.changes)
     order = "slower", "faster", "new", "vanished", "unchanged", "unknown"
     found = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts[verdict])
-    before, after = comparison.samples
-    if comparison.sample == "round":
+    before, after = comparison._samples
+    if comparison._sample == "round":
         basis = f"{before:,} interleaved rounds"
     else:
-        basis = f"{before:,} run{'s' * (before != 1)} against {after:,}"
-    return f"Time per {comparison.per}, from {basis}: {found}."
+        basis = f"{counted(before, 'run')} against {after:,}"
+    return f"Time per {comparison._per}, from {basis}: {found}."
 
 
 def notes_of(comparison: Comparison) -> list[str]:
     method = "The intervals hold all together at 99%; unchanged means that no change was shown."
     has_intervals = any(change.low is not None for change in comparison.changes)
-    return [*[method] * has_intervals, *comparison.notes]
+    return [*[method] * has_intervals, *comparison._notes]
 
 
 def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
@@ -70,13 +71,13 @@ def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[C
 
     def weight(change: Change) -> tuple[bool, float]:
         moved = abs((change.after_ns or 0) - (change.before_ns or 0))
-        if comparison.per == "call" and comparison.sample == "run" and change.cell is None:
+        if comparison._per == "call" and comparison._sample == "run" and change._cell is None:
             moved *= change.after_calls or change.before_calls or 1
         return change.verdict in ("slower", "faster"), moved
 
     kept = set(map(id, heapq.nlargest(top, scopes, key=weight)))
     note = f"{len(scopes) - top:,} scopes that moved less are not shown"
-    remedy = "--top 0 shows all" if comparison.sample == "run" else "`changes` has all"
+    remedy = "--top 0 shows all" if comparison._sample == "run" else "`changes` has all"
     shown = [change for change in changes if not change.parts or id(change) in kept]
     return shown, [f"{note}: {remedy}."]
 
@@ -87,18 +88,18 @@ def _rows_by_cell(changes: Sequence[Change]) -> dict[str | None, list[dict[str, 
     kept = [key for row in rows[:1] for key in row if any(each[key] for each in rows)]
     by_cell: dict[str | None, list[dict[str, str]]] = {}
     for change, row in zip(changes, rows, strict=True):
-        by_cell.setdefault(change.cell, []).append({key: row[key] for key in kept})
+        by_cell.setdefault(change._cell, []).append({key: row[key] for key in kept})
     return by_cell
 
 
 def _row(change: Change) -> dict[str, str]:
     low, high, calls = change.low, change.high, (change.before_calls, change.after_calls)
-    before, after = ("" if count is None else f"{float(f'{count:.3g}'):,.12g}" for count in calls)
+    before, after = map(rate, calls)
     return {
         "scope": label_of(change),
-        "calls": f"{before} to {after}" if before and after and before != after else "",
-        "before": "-" if change.before_ns is None else format_duration(change.before_ns),
-        "after": "-" if change.after_ns is None else format_duration(change.after_ns),
+        "calls": f"{before} to {after}" if None not in calls and before != after else "",
+        "before": duration(change.before_ns),
+        "after": duration(change.after_ns),
         "change": "" if change.ratio is None else percent_change(change.ratio),
         "from": "" if low is None else percent_change(low),
         "to": "" if high is None else percent_change(high),

@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 
-from scopeline import Profiler, scope
+from scopeline import Profiler, Row, scope
 from scopeline.bench._machine import is_out_of_memory
 from scopeline.bench._method import Method
-from scopeline.bench._timer import ROOT, Block, Timer, Totals, rows_inside
+from scopeline.bench._timer import ROOT, Block, Timer, Totals, scopes_inside
 
 _QUEUED = 16  # samples between waits; more could fill the launch queue, which stalls the host
 _FLUSH_TIMES_L2 = 4  # the cache does not evict strictly by age
@@ -59,18 +59,14 @@ class CudaTimer(Timer):
         times = self.time(samples)
         if self._method.graph:  # a replay runs no Python
             return Block(times, {}, fmean(times))
+        scoped = min(samples, _QUEUED)
         with Profiler(device="cuda", events=0) as window:
-            for _ in range(min(samples, _QUEUED)):
+            for _ in range(scoped):
                 self._flush()
                 with scope(ROOT, device="cuda"):
                     self.function()
             _cuda.synchronize()
-        scopes = {}
-        for parts, row in rows_inside(window.profile):
-            if row.gpu:  # whose calls may be fewer, if some could not be timed
-                calls = row.calls / min(samples, _QUEUED)
-                self_ns = row.gpu.self_ns / row.gpu.calls
-                scopes[parts] = Totals(calls, calls * row.gpu.mean_ns, calls * self_ns)
+        scopes = scopes_inside(window.profile, lambda row: _stream_totals(row, row.calls / scoped))
         whole = scopes.pop((), None)
         return Block(times, scopes, whole.total_ns if whole else fmean(times))
 
@@ -122,3 +118,10 @@ class CudaTimer(Timer):
                 ) from error
         _cuda.synchronize()
         return graph
+
+
+def _stream_totals(row: Row, calls: float) -> Totals | None:
+    """From the means, since some calls may not have been timed on the GPU."""
+    if not row.gpu:
+        return None
+    return Totals(calls, calls * row.gpu.mean_ns, calls * row.gpu.self_ns / row.gpu.calls)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from numbers import Real
 
 from scopeline._arguments import check_choice, check_count
@@ -43,8 +44,6 @@ def check_threads(threads: int | None) -> int | None:
 
 
 def check_callable(what: str, value: object) -> None:
-    from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
-
     if not callable(value):
         raise TypeError(f"{what} must be a function of no arguments, not {type(value).__name__}")
     if iscoroutinefunction(value) or isgeneratorfunction(value) or isasyncgenfunction(value):

@@ -14,6 +14,8 @@ Value = str | int | float | bool | None
 class ScopeTime:
     """A scope's mean part in one call of what was measured. On CUDA, its stream time."""
 
+    __module__ = "scopeline.bench"
+
     parts: tuple[str, ...]
     calls: float
     total_ns: float
@@ -80,7 +82,7 @@ class Sweep:
     __module__ = "scopeline.bench"
 
     name: str
-    cells: tuple[Measurement, ...]
+    _cells: tuple[Measurement, ...]
     machine: Mapping[str, Value]
     started: str  # in ISO 8601; it tells the runs of one file apart
     warnings: tuple[str, ...] = ()
@@ -93,13 +95,13 @@ class Sweep:
         save(self, os.fsdecode(path))
 
     def __iter__(self) -> Iterator[Measurement]:
-        return iter(self.cells)
+        return iter(self._cells)
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self._cells)
 
     def __getitem__(self, position: int) -> Measurement:
-        return self.cells[position]
+        return self._cells[position]
 
     def __str__(self) -> str:
         from scopeline.bench._sweep_text import sweep_text

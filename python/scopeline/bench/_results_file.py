@@ -20,7 +20,7 @@ _HEAD_BYTES = 4096
 
 
 def save(sweep: Sweep, name: str) -> None:
-    if not sweep.cells:
+    if not sweep:
         raise ValueError(f"no cell finished, so there is nothing to save in {name}")
     with writing(name) as file:
         file.writelines(line.encode() for line in as_json_lines(sweep_table(sweep)))
@@ -104,7 +104,8 @@ def _sweep(rows: list[Any]) -> Sweep:
     )
     if not all(cell.median_ns > 0 and cell.mean_ns > 0 for cell in cells):
         raise ValueError("a cell's time is not above zero")
-    sweep: Sweep = _record(Sweep, rows[0], name=_checked(rows[0], "model_name", str), cells=cells)
+    name = _checked(rows[0], "model_name", str)
+    sweep: Sweep = _record(Sweep, rows[0], name=name, _cells=cells)
     return sweep
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from scopeline._native import printable
 from scopeline._table import Table
 from scopeline.bench._comparison import Comparison
 from scopeline.bench._results import Measurement, Sweep, Value
@@ -27,6 +26,7 @@ _CHANGE = {
     **{"cell": str, "path": str, "parts": tuple, "device": str, "verdict": str},
     **dict.fromkeys(("ratio", "low", "high", "before_ns", "after_ns"), float),
     **dict.fromkeys(("before_calls", "after_calls"), float),
+    "per": str,
 }
 
 
@@ -55,21 +55,17 @@ def wide_sweep_table(sweep: Sweep) -> Table:
         row | {"percent_in": {scope.path: scope.percent for scope in cell.scopes}}
         for row, cell in zip(table.rows, sweep, strict=True)
     ]
-    flat = Table(columns, rows).flattened()
-    return Table(_printable_keys(flat.columns), map(_printable_keys, flat.rows))
-
-
-def _printable_keys(cells: Mapping[str, Any]) -> dict[str, Any]:
-    """These headings hold the user's names."""
-    return {printable(key): value for key, value in cells.items()}
+    return Table(columns, rows)
 
 
 def comparison_table(comparison: Comparison) -> Table:
-    rows = [
-        {key: getattr(change, key) for key in _CHANGE} | {"per": comparison.per}
+    rows = (
+        vars(change)
+        | {"cell": change._cell, "path": change.path, "device": change._device}
+        | {"per": comparison._per}
         for change in comparison.changes
-    ]
-    return Table(_CHANGE | {"per": str}, rows)
+    )
+    return Table(_CHANGE, ({key: row[key] for key in _CHANGE} for row in rows))
 
 
 def _row(sweep: Sweep, cell: Measurement) -> dict[str, Any]:

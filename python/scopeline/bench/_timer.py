@@ -1,7 +1,7 @@
 """Takes samples of a function's time, and of its scopes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import repeat
 from statistics import median
@@ -22,6 +22,11 @@ class Totals:
     calls: float
     total_ns: float
     self_ns: float
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(
+            self.calls + other.calls, self.total_ns + other.total_ns, self.self_ns + other.self_ns
+        )
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,11 @@ class Timer:
         with Profiler(events=0) as window:
             times = self.time(samples)
         calls = samples * self.calls_per_sample
-        scopes = {
-            parts: Totals(row.calls / calls, row.total_ns / calls, row.self_ns / calls)
-            for parts, row in rows_inside(window.profile)
-            if parts
-        }
+        scopes = scopes_inside(
+            window.profile,
+            lambda row: Totals(row.calls / calls, row.total_ns / calls, row.self_ns / calls),
+        )
+        scopes.pop((), None)
         return Block(times, scopes, sum(times) / samples)
 
     def launch_costs(self) -> tuple[float, float] | tuple[None, None]:
@@ -74,13 +79,20 @@ class Timer:
         return max(1, int(seconds * 1e9 / (call_ns * self.calls_per_sample)))
 
 
-def rows_inside(profile: Profile) -> Iterator[tuple[Parts, Row]]:
-    """In the order they first ran, with paths from below ROOT. A worker thread's lack it."""
+def scopes_inside(
+    profile: Profile, totals_of: Callable[[Row], Totals | None]
+) -> dict[Parts, Totals]:
+    """In the order they first ran, by their paths below ROOT.
+
+    A worker thread's paths lack ROOT, so two rows can be one scope.
+    """
+    scopes: dict[Parts, Totals] = {}
     first_run = {path: place for place, path in enumerate(profile._data.paths())}
     for row in sorted(profile.rows(), key=lambda row: first_run.get(row.path, 0)):
-        if row.calls:
-            start = row.parts.index(ROOT) + 1 if ROOT in row.parts else 0
-            yield row.parts[start:], row
+        if row.calls and (totals := totals_of(row)):
+            parts = row.parts[row.parts.index(ROOT) + 1 :] if ROOT in row.parts else row.parts
+            scopes[parts] = scopes[parts] + totals if parts in scopes else totals
+    return scopes
 
 
 def warm_up(timer: Timer, seconds: float) -> tuple[float, bool]:

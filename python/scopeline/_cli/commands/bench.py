@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from scopeline._arguments import check_choice
+from scopeline._cli import INTERRUPTED
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
-from scopeline._cli.results import FormatOption, check_writable, write_result
+from scopeline._cli.results import FormatOption, write_sweep
 from scopeline._cli.values import count
 
 if TYPE_CHECKING:
     from scopeline.bench.layers import Architecture
 
-_INTERRUPTED = 130
 _LARGEST = 999_999_999
 
 
@@ -120,8 +120,7 @@ def bench(
     from scopeline.bench._sweep import MOST_CELLS, run_cells
     from scopeline.bench.layers._kinds import KINDS
 
-    output = Output(output_name)
-    check_writable(output, format)
+    output = Output(output_name, format)
     method = Method(seconds, device, flush, graph)
     needs_torch = model is not None or backward or device == "cuda" or dtype.endswith("16")
     names = _words(backend or ("torch-sdpa" if needs_torch else "numpy"))
@@ -152,12 +151,12 @@ def bench(
     lengths = drawn_lengths(seq_len, min(draws, MOST_CELLS + 1), seed)
     grid = Grid(layers, backends, batch, lengths, threads or [None], memory_len)
     result = run_cells(name, cells_of(subject, grid), method)
-    if result.cells:
-        write_result(result, format, output)
+    if result:
+        write_sweep(result, output)
     elif not result.interrupted:
         raise ValueError(f"no cell could run: choose smaller sizes. {result.warnings[0]}")
     if result.interrupted:
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
 
 
 def _layers(asked: str | None, default: str, offered: list[str]) -> list[str]:
@@ -171,8 +170,8 @@ def _resized(preset: str, given: dict[str, int]) -> Architecture:
     check_choice("preset", preset, PRESETS)
     base = PRESETS[preset]
     hidden = given.get("hidden", base.hidden)
-    fits = hidden % base.head_size == 0
-    heads = given.get("heads", hidden // base.head_size if fits else base.heads)
+    fits = hidden % base._head_size == 0
+    heads = given.get("heads", hidden // base._head_size if fits else base.heads)
     group = base.heads // base.kv_heads
     sizes: dict[str, Any] = {
         "heads": heads,

@@ -11,7 +11,7 @@ import typer
 
 from scopeline._cli.messages import tell
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
-from scopeline._cli.results import FormatOption, check_writable, write_result
+from scopeline._cli.results import FormatOption, write_comparison
 from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP
 
@@ -74,25 +74,25 @@ def diff(
       scopeline diff main/ branch/ --fail-over 5% -o comment.md
       scopeline diff 'old-*.json.gz' 'new-*.json.gz' --by name --per step
     """
-    from scopeline.bench import _diff
-    from scopeline.bench._runs import members_of, read_runs
+    from scopeline.bench._diff import compare_runs
+    from scopeline.bench._diff.changes import Selection
+    from scopeline.bench._diff.runs import members_of, read_runs
 
     if step and per not in (None, "step"):
         raise typer.BadParameter(f"it has no use with --per {per}", param_hint="'--step'")
-    output = Output(output_name)
-    check_writable(output, format)
+    output = Output(output_name, format)
     members = members_of(before), members_of(after)
     for name in *members[0], *members[1]:
         output.check_apart_from([name, *glob.glob(f"{glob.escape(name)}/*")])
-    skipped: list[str] = []
-    old, new = (read_runs(side, skipped.append) for side in members)
-    comparison = _diff.diff(old, new, _diff.Selection(per, step, by, op or "", ignore_under or 0))
+    warnings: list[str] = []
+    old, new = (read_runs(side, warnings.append) for side in members)
+    comparison = compare_runs(old, new, Selection(per, step, by, op or "", ignore_under or 0))
 
     failing, doubtful = ([], []) if fail_over is None else _over(comparison, fail_over)
     if doubtful:
-        skipped.append(f"Over the limit, but more runs are needed to tell: {_named(doubtful)}.")
-    comparison = replace(comparison, warnings=(*skipped, *comparison.warnings))
-    write_result(comparison, format, output, top or None)
+        warnings.append(f"Over the limit, but more runs are needed to tell: {_named(doubtful)}.")
+    comparison = replace(comparison, warnings=(*warnings, *comparison.warnings))
+    write_comparison(comparison, output, top or None)
     if fail_over is not None and all(change.ratio is None for change in comparison.changes):
         raise ValueError("--fail-over had nothing to check")
     if fail_over is not None and failing:
@@ -102,7 +102,7 @@ def diff(
 
 def _over(comparison: Comparison, limit: float) -> tuple[list[Change], list[Change]]:
     """Those that fail, and those that may be noise. With one run, the figure alone decides."""
-    failing_verdict = "slower" if min(comparison.samples) > 1 else "unknown"
+    failing_verdict = "slower" if min(comparison._samples) > 1 else "unknown"
     over = [change for change in comparison.changes if round((change.ratio or 0) - 1, 9) > limit]
     over.sort(key=lambda change: -(change.ratio or 0))
     return (
@@ -115,7 +115,7 @@ def _named(changes: list[Change]) -> str:
     from scopeline.bench._comparison_text import label_of, percent_change
 
     names = [
-        f"{change.cell or ''} {label_of(change)} {percent_change(change.ratio or 0)}".lstrip()
+        f"{change._cell or ''} {label_of(change)} {percent_change(change.ratio or 0)}".lstrip()
         for change in changes[:_NAMED]
     ]
     return ", ".join(names) + f" and {len(changes) - _NAMED:,} more" * (len(changes) > _NAMED)

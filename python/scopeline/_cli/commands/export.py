@@ -13,13 +13,7 @@ from scopeline._native import ProfileData, format_duration
 from scopeline._saving import write
 from scopeline._selection import gpu_rows
 
-_FORMATS = {
-    "": "chrome",
-    ".json": "chrome",
-    ".folded": "folded",
-    ".parquet": "parquet",
-    ".html": "html",
-}
+_BY_SUFFIX = {"json": "chrome", "folded": "folded", "parquet": "parquet", "html": "html"}
 
 
 def export(
@@ -82,10 +76,11 @@ def export(
 
 
 def _format_of(output: Output) -> str:
-    if output.suffix() not in _FORMATS:
-        suffixes = ", ".join(filter(None, _FORMATS))
+    suffix = output.format or "json"
+    if suffix not in _BY_SUFFIX:
+        suffixes = ", ".join(f".{known}" for known in _BY_SUFFIX)
         raise typer.BadParameter(f"end it in {suffixes}, or give --format", param_hint="'-o'")
-    return _FORMATS[output.suffix()]
+    return _BY_SUFFIX[suffix]
 
 
 def _writer(

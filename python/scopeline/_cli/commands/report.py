@@ -92,19 +92,16 @@ def report(
       zstdcat trace.json.zst | scopeline report - --format json
     """
     chosen = find_view(view.value, iterations)
-    output = Output(output_name)
-    kind = format or output.suffix().removeprefix(".")
-    if kind == "html":
+    output = Output(output_name, format)
+    if output.format == "html":
         _check_page_options(view.value, threads)
-        output.check_not_terminal(kind)
     sources = [*(files or ()), *(file or ())] or [_default_file()]
-    data = read_inputs(sources, output, events=kind == "html")
+    data = read_inputs(sources, output, events=output.format == "html")
     if category is not None:
         _check_category(category, data)
 
     style = output.style()
     style.unfold = "--top 0"
-    style.warnings = output.is_file  # a file is read later, by someone who saw no warning
     request = Request(
         sort=sort,
         match="" if op == _EVERY_OP else op,
@@ -115,7 +112,7 @@ def report(
         iterations=iterations or None,
         style=style,
     )
-    match kind:
+    match output.format:
         case "html":
             from scopeline._html.profile_page import profile_page
 

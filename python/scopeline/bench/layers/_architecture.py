@@ -41,13 +41,14 @@ class Architecture:
                     f"{whole} ({size}) must be a multiple of {parts} ({count}): "
                     f"try {parts} {nearest}"
                 )
-        if self.rotary and self.head_size % 2:
+        if self.rotary and self._head_size % 2:
             raise ValueError(
-                f"rotary positions turn pairs, so hidden / heads must be even, not {self.head_size}"
+                "rotary positions turn pairs, so hidden / heads must be even, "
+                f"not {self._head_size}"
             )
 
     @property
-    def head_size(self) -> int:
+    def _head_size(self) -> int:
         return self.hidden // self.heads
 
 
@@ -71,7 +72,7 @@ PRESETS: Mapping[str, Architecture] = MappingProxyType(
 
 def weight_shapes(sizes: Architecture, cross: bool) -> dict[str, Shape]:
     """A matrix is (inputs, outputs). Those that follow `cross` are last, and change no other."""
-    hidden, keys_and_values = sizes.hidden, 2 * sizes.kv_heads * sizes.head_size
+    hidden, keys_and_values = sizes.hidden, 2 * sizes.kv_heads * sizes._head_size
     matrices = {
         "self_attn.qkv": (hidden, hidden + keys_and_values),
         "self_attn.out": (hidden, hidden),

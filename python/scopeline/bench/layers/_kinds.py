@@ -42,7 +42,7 @@ class Call:
 
     def flops(self, sizes: Architecture) -> int:
         """Of the forward pass's matrix products. Masked scores count, as PyTorch counts them."""
-        hidden, keys_and_values = sizes.hidden, 2 * sizes.kv_heads * sizes.head_size
+        hidden, keys_and_values = sizes.hidden, 2 * sizes.kv_heads * sizes._head_size
         per_token = 0  # multiplications, each with its addition
         if self.kind.attention:
             per_token += hidden * (2 * hidden + keys_and_values + 2 * self.seq_len)
@@ -61,19 +61,19 @@ class Call:
             attention * kind.attention, 6 * sizes.ffn * kind.feed_forward
         )
         stored = self.seq_len * kind.cached + 3 * self.memory_len * kind.cross
-        return self.tokens * per_token + self.batch * stored * 2 * sizes.kv_heads * sizes.head_size
+        return self.tokens * per_token + self.batch * stored * 2 * sizes.kv_heads * sizes._head_size
 
     def bind(
         self, layer: Layer, random: Callable[[tuple[int, ...]], Tensor]
     ) -> tuple[Callable[..., Tensor], list[Tensor]]:
         """The forward pass and its inputs. Calling it again gives the same result."""
-        kind, sizes, batch = self.kind, layer.architecture, self.batch
+        kind, sizes, batch = self.kind, layer._architecture, self.batch
         inputs = [random((batch, self.tokens // batch, sizes.hidden))]
         if kind.cross:
             inputs.append(random((batch, self.memory_len, sizes.hidden)))
         layer._reach(self.seq_len)  # now, not while it is compiled or captured
         if kind.cached:
-            past = random((2, batch, sizes.kv_heads, self.seq_len, sizes.head_size))
+            past = random((2, batch, sizes.kv_heads, self.seq_len, sizes._head_size))
             cache, position = (past[0], past[1]), self.seq_len - 1
             memory = layer.project_memory(inputs.pop()) if kind.cross else None
             return lambda x: layer(x, cache=cache, position=position, memory=memory), inputs

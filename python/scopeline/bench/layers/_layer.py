@@ -1,6 +1,6 @@
 """One transformer layer, written once for every back end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,14 +30,19 @@ class Layer:
         seed: int = 0,
         _kernels: Kernels | None = None,
     ) -> None:
-        self.architecture = architecture
+        self._architecture = architecture
         self._kernels = _kernels or Kernels()
         rng = np.random.default_rng(seed)
-        self.weights: dict[str, Tensor] = {
+        self._weights: dict[str, Tensor] = {
             name: self._kernels.tensor(_random_weight(name, shape, rng))
             for name, shape in weight_shapes(architecture, cross).items()
         }
         self._turns = self._rotary_tables(0)
+
+    @property
+    def weights(self) -> Mapping[str, Tensor]:
+        """By name, such as "ffn.gemm0". A matrix is (inputs, outputs)."""
+        return self._weights
 
     def __call__(
         self,
@@ -55,14 +60,14 @@ class Layer:
         return self._feed_forward(x)
 
     def new_cache(self, batch: int, tokens: int) -> KeysAndValues:
-        shape = batch, self.architecture.kv_heads, tokens, self.architecture.head_size
+        shape = batch, self._architecture.kv_heads, tokens, self._architecture._head_size
         return self._kernels.tensor(np.zeros(shape)), self._kernels.tensor(np.zeros(shape))
 
     def project_memory(self, encoded: Tensor) -> KeysAndValues:
         """An encoder's output, as cross-attention reads it."""
-        if "cross_attn.kv" not in self.weights:
+        if "cross_attn.kv" not in self._weights:
             raise ValueError("this layer has no cross-attention: make it with cross=True")
-        kernels, heads = self._kernels, self.architecture.kv_heads
+        kernels, heads = self._kernels, self._architecture.kv_heads
         with kernels.scope("memory_kv"):
             both = self._split_heads(self._linear("cross_attn.kv", encoded))
             return kernels.contiguous(both[:, :heads]), kernels.contiguous(both[:, heads:])
@@ -70,7 +75,7 @@ class Layer:
     def _self_attention(
         self, x: Tensor, causal: bool, cache: KeysAndValues | None = None, position: int = 0
     ) -> Tensor:
-        sizes, scope, end = self.architecture, self._kernels.scope, position + x.shape[1]
+        sizes, scope, end = self._architecture, self._kernels.scope, position + x.shape[1]
         if cache is not None and end > cache[0].shape[2]:
             raise ValueError(f"the cache holds {cache[0].shape[2]} tokens, and {end} are needed")
 
@@ -99,11 +104,8 @@ class Layer:
         return self._block("cross_attn", x, attention)
 
     def _feed_forward(self, x: Tensor) -> Tensor:
-        kernels, activation, width = (
-            self._kernels,
-            self.architecture.activation,
-            self.architecture.ffn,
-        )
+        kernels = self._kernels
+        activation, width = self._architecture.activation, self._architecture.ffn
 
         def network(x: Tensor) -> Tensor:
             with kernels.scope("gemm0"):
@@ -120,16 +122,16 @@ class Layer:
 
     def _block(self, name: str, x: Tensor, inner: Callable[[Tensor], Tensor]) -> Tensor:
         with self._kernels.scope(name):
-            if self.architecture.pre_norm:
+            if self._architecture.pre_norm:
                 return x + inner(self._norm(name, x))
             return self._norm(name, x + inner(x))
 
     def _norm(self, block: str, x: Tensor) -> Tensor:
-        weight = self.weights[f"{block}.norm"]
+        weight = self._weights[f"{block}.norm"]
         with self._kernels.scope("norm"):
-            if self.architecture.norm == "rms":
+            if self._architecture.norm == "rms":
                 return self._kernels.rms_norm(x, weight)
-            return self._kernels.layer_norm(x, weight, self.weights[f"{block}.norm.bias"])
+            return self._kernels.layer_norm(x, weight, self._weights[f"{block}.norm.bias"])
 
     def _attend(self, block: str, query: Tensor, source: KeysAndValues, causal: bool) -> Tensor:
         context = self._kernels.attend(query, *source, causal)
@@ -138,10 +140,10 @@ class Layer:
             return self._linear(f"{block}.out", merged)
 
     def _linear(self, name: str, x: Tensor) -> Tensor:
-        return self._kernels.linear(x, self.weights[name], self.weights.get(f"{name}.bias"))
+        return self._kernels.linear(x, self._weights[name], self._weights.get(f"{name}.bias"))
 
     def _split_heads(self, x: Tensor) -> Tensor:
-        return x.reshape(*x.shape[:2], -1, self.architecture.head_size).swapaxes(1, 2)
+        return x.reshape(*x.shape[:2], -1, self._architecture._head_size).swapaxes(1, 2)
 
     def _rotated(self, x: Tensor, position: int) -> Tensor:
         end, half = position + x.shape[2], x.shape[3] // 2
@@ -152,11 +154,11 @@ class Layer:
 
     def _reach(self, positions: int) -> None:
         """Makes the rotary tables long enough."""
-        if self.architecture.rotary and len(self._turns[0]) < positions:
+        if self._architecture.rotary and len(self._turns[0]) < positions:
             self._turns = self._rotary_tables(2 * positions)
 
     def _rotary_tables(self, positions: int) -> tuple[Tensor, Tensor]:
-        size = self.architecture.head_size
+        size = self._architecture._head_size
         angles = np.outer(np.arange(positions), _ROTARY_BASE ** -(np.arange(0, size, 2) / size))
         return self._kernels.tensor(np.cos(angles)), self._kernels.tensor(np.sin(angles))
 

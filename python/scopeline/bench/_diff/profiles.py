@@ -1,0 +1,60 @@
+"""The figures of a profile, for each call, step or run."""
+
+from scopeline import Profile
+from scopeline._selection import make_query
+from scopeline.bench._diff.changes import Figure, Key, Selection
+
+
+def _marked_steps(profile: Profile) -> tuple[int, int]:
+    """Their number and their total time, over all ranks."""
+    series = profile._data.step_series(1)
+    return sum(one["steps"] for one in series), sum(one["total_ns"] for one in series)
+
+
+def steps_of(profile: Profile, scope: str | None) -> int:
+    if scope is None:
+        return _marked_steps(profile)[0]
+    hosts = profile.rows(device="cpu")
+    calls = sum(row.calls for row in hosts if scope in (row.path, row.name))
+    if not calls:
+        raise ValueError(f"a run has no finished call of {scope!r} to count as a step")
+    return calls
+
+
+def profile_figures(
+    profile: Profile, per: str, steps: int, selection: Selection
+) -> dict[Key, Figure]:
+    units, wall = steps if per == "step" else 1, profile.wall_ns or 1
+    figures: dict[Key, Figure] = {}
+    in_steps = None
+    if per == "run":
+        figures[None, (), "cpu"] = Figure(profile.wall_ns, 1, 1)
+    elif per == "step" and selection.step is None:
+        figures[None, (), "cpu"] = Figure(_marked_steps(profile)[1] / steps, 1, 1)
+        in_steps = _times_in_steps(profile, selection.by)
+    for row in profile.rows(selection.by):
+        inside = row.total_ns if in_steps is None else in_steps.get((row.path, row.device))
+        if inside is None:
+            continue
+        if inside < row.total_ns:  # it also ran after the last step; only its time can be parted
+            figures[None, row.parts, row.device] = Figure(inside / steps, None, inside / wall)
+            continue
+        calls = row.calls + row.open
+        mean = row.total_ns / (calls or 1) if row.mean_ns is None else row.mean_ns
+        times = [(row.device, mean, row.total_ns)]
+        if row.gpu and row.gpu_ns is not None and row.device == "cpu":
+            times.append(("gpu", row.gpu.mean_ns, row.gpu_ns))
+        for device, mean, total in times:
+            time = mean if per == "call" else total / units
+            figures[None, row.parts, device] = Figure(time, calls / units, total / wall)
+    return figures
+
+
+def _times_in_steps(profile: Profile, by: str) -> dict[tuple[str, str], int]:
+    """By a row's path and device. What ran only after the last step has none."""
+    # Grouped by name, each is given under one of its paths.
+    names = {row.path: row.name for row in profile.rows()} if by == "name" else {}
+    return {
+        (names.get(row["path"], row["path"]), row["device"]): row["total_ns"]
+        for row in profile._data.scopes_in_steps(make_query(by, None))
+    }

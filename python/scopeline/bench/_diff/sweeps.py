@@ -1,0 +1,66 @@
+"""The figures of benchmark results, whose cells are matched by what tells them apart."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from scopeline.bench._diff.changes import Figure, Key
+from scopeline.bench._results import Measurement, Sweep, Value, coordinates, spelled
+
+
+def matching_axes(sides: Sequence[Sequence[Sweep]]) -> list[str]:
+    """What tells cells apart. The rest may differ between sides, as when back ends are compared."""
+    places = [[_place(sweep, cell) for sweep in side for cell in sweep] for side in sides]
+    keys = dict.fromkeys(key for side in places for place in side for key in place)
+    axes = [key for key in keys if any(len({at.get(key) for at in side}) > 1 for side in places)]
+
+    def count(axes: Sequence[str]) -> list[int]:
+        return [len({tuple(map(at.get, axes)) for at in side}) for side in places]
+
+    # A setting that follows from the rest, as a model's sizes do from its name, adds nothing.
+    own = {key for side in sides for sweep in side for cell in sweep for key in coordinates(cell)}
+    for key in reversed([key for key in axes if key not in own]):
+        if count(fewer := [axis for axis in axes if axis != key]) == count(axes):
+            axes = fewer
+    return axes
+
+
+def _place(sweep: Sweep, cell: Measurement) -> dict[str, Value]:
+    """All that says what was timed, and how."""
+    settings = {key: value for key, value in cell.settings.items() if key != "seconds"}
+    place = {"name": sweep.name, **settings, **coordinates(cell)}
+    return {  # pandas may have rewritten 2 as 2.0
+        key: int(value) if isinstance(value, float) and value.is_integer() else value
+        for key, value in place.items()
+    }
+
+
+def sweep_figures(sweep: Sweep, axes: Sequence[str]) -> Iterator[tuple[Key, Figure]]:
+    seen = Counter[str]()
+    for cell in sweep:
+        place = _place(sweep, cell)
+        name = spelled({key: place.get(key) for key in axes})
+        seen[name] += 1
+        if seen[name] > 1:  # values can be spelled alike, as lambdas are
+            name = f"{name} ({seen[name]})".lstrip()
+        device = "gpu" if cell.settings.get("device") == "cuda" else "cpu"
+        yield (name, (), device), Figure(cell.median_ns, 1, 1)
+        for scope in cell.scopes:
+            share = scope.percent / 100  # of the median, which a stall does not move as a mean
+            yield (name, scope.parts, device), Figure(share * cell.median_ns, scope.calls, share)
+
+
+def differences(sides: Sequence[Sequence[Sweep]], axes: Sequence[str]) -> Iterator[str]:
+    before, after = (_conditions(side) for side in sides)
+    for key in before:
+        if key in after and key not in axes and before[key] != after[key]:
+            old, new = (", ".join(sorted(map(str, side[key]))) for side in (before, after))
+            yield f"The sides differ in {key}: {old} before, and {new} after."
+
+
+def _conditions(side: Sequence[Sweep]) -> dict[str, set[Value]]:
+    conditions: dict[str, set[Value]] = {}
+    for sweep in side:
+        for cell in sweep:
+            for key, value in {**sweep.machine, **_place(sweep, cell)}.items():
+                conditions.setdefault(key, set()).add(value)
+    return conditions
