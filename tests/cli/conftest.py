@@ -1,6 +1,17 @@
 import pytest
 
-from support.command import event, write_trace
+from support.command import event, strict_json, write_trace
+from support.in_process import command  # noqa: F401
+
+
+@pytest.fixture
+def printed(command):  # noqa: F811
+    return lambda *arguments: command("report", *arguments).out
+
+
+@pytest.fixture
+def table_of(printed):
+    return lambda *arguments: strict_json(printed(*arguments, "--format", "json"))
 
 
 @pytest.fixture

@@ -7,15 +7,22 @@ import json
 import pytest
 
 from scopeline import Profiler, Row, load, scope
+from scopeline._render.as_csv import as_csv
+from scopeline._table import Table
 from support.command import event, report, scopeline, write_trace
 
 VIEWS = ["timeline", "flat", "turbo", "paddle", "mxnet", "gpu"]
 HOSTILE = ["=1+1", " @SUM(A1)", "-2", "+3", "\t=4", 'a,"b"\r\nc', "\x1b[2J", "\u202egnp", "\ud800"]
 
 
-def csv_rows(*arguments):
-    text = scopeline("report", *arguments, "--format", "csv").stdout
-    return list(csv.DictReader(io.StringIO(text), strict=True))
+@pytest.fixture
+def csv_rows(printed):
+    def read(*arguments):
+        return list(
+            csv.DictReader(io.StringIO(printed(*arguments, "--format", "csv")), strict=True)
+        )
+
+    return read
 
 
 @pytest.fixture
@@ -28,11 +35,11 @@ def saved(clock, tmp_path):
 
 @pytest.mark.parametrize("source", ["saved", "kineto", "mxnet"])
 @pytest.mark.parametrize("view", VIEWS)
-def test_the_formats_and_python_agree(request, source, view):
+def test_the_formats_and_python_agree(printed, table_of, csv_rows, request, source, view):
     path = request.getfixturevalue(source)
-    assert scopeline("report", path, "--view", view).stdout == load(path).report(view)
+    assert printed(path, "--view", view) == load(path).report(view)
 
-    table = report(path, "--view", view)
+    table = table_of(path, "--view", view)
     assert list(table) == ["view", "columns", "rows", "warnings"]
     assert table["view"] == view
     assert bool(table["rows"]) == (view != "gpu" or source == "kineto")
@@ -43,8 +50,8 @@ def test_the_formats_and_python_agree(request, source, view):
 
 
 @pytest.mark.parametrize(("view", "by"), [("timeline", "path"), ("flat", "name")])
-def test_json_holds_the_fields_of_each_row(kineto, view, by):
-    table = report(kineto, "--view", view)
+def test_json_holds_the_fields_of_each_row(table_of, kineto, view, by):
+    table = table_of(kineto, "--view", view)
     assert table["columns"] == list(Row.__slots__)
     for cells, row in zip(table["rows"], load(kineto).rows(by), strict=True):
         assert tuple(cells.pop("parts")) == row.parts
@@ -52,16 +59,16 @@ def test_json_holds_the_fields_of_each_row(kineto, view, by):
         assert cells == {key: getattr(row, key) for key in cells}
 
 
-def test_csv_spreads_the_gpu_times_over_columns(kineto):
+def test_csv_spreads_the_gpu_times_over_columns(csv_rows, kineto):
     (row,) = csv_rows(kineto, "--view", "flat", "--op", "aten::mm")
     assert (row["gpu_ns"], row["gpu_calls"], row["gpu_max_ns"]) == ("250000", "2", "150000")
     assert json.loads(row["parts"]) == ["aten::mm"]
 
 
 @pytest.mark.parametrize("view", VIEWS[:-1])
-def test_json_and_csv_hold_all_rows(tmp_path, view):
+def test_json_and_csv_hold_all_rows(table_of, csv_rows, tmp_path, view):
     path = write_trace(tmp_path / "t.json", [event(f"n{n}", 100 * n, n + 1) for n in range(70)])
-    assert len(report(path, "--view", view, "--top", 3)["rows"]) == 70
+    assert len(table_of(path, "--view", view, "--top", 3)["rows"]) == 70
     assert len(csv_rows(path, "--view", view)) == 70
 
 
@@ -75,18 +82,23 @@ def test_names_are_exact_in_json(hostile):
     assert [row["name"] for row in report(hostile)["rows"]] == HOSTILE
 
 
-def test_names_are_no_formulas_in_csv(hostile):
+def test_names_are_no_formulas_in_csv(csv_rows, hostile):
     assert [row["name"] for row in csv_rows(hostile)] == [
         *("'=1+1", "' @SUM(A1)", "'-2", "'+3", "\\t=4"),
         *('a,"b"\\r\\nc', "\\x1b[2J", "\\u202egnp", "\\ud800"),
     ]
 
 
+def test_nor_are_headings():
+    assert list(as_csv(Table({"=1+1": int, "a\n\x1b": int}, []))) == ["'=1+1,a\\n\\x1b\n"]
+
+
 @pytest.mark.parametrize("view", VIEWS[:-1])
 @pytest.mark.parametrize("format", ["text", "json", "csv"])
-def test_no_name_can_act_on_a_terminal(hostile, view, format):
-    output = scopeline("report", hostile, "--view", view, "--format", format, encoding=None).stdout
-    assert output.decode().replace("\n", "").replace("\t", "").isprintable()
+def test_no_name_can_act_on_a_terminal(printed, hostile, view, format):
+    output = printed(hostile, "--view", view, "--format", format)
+    assert output.replace("\n", "").replace("\t", "").isprintable()
+    assert "\ufffd" not in output  # which the capture makes of bytes that are not UTF-8
 
 
 @pytest.mark.parametrize(

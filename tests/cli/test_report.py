@@ -37,18 +37,18 @@ def test_op_is_a_case_sensitive_substring_and_all_is_no_filter(trace):
     assert totals(trace, "--op", "all") == totals(trace)
 
 
-def test_threads(trace):
-    rows = report(trace, "--view", "flat", "--threads")["rows"]
+def test_threads(table_of, trace):
+    rows = table_of(trace, "--view", "flat", "--threads")["rows"]
     assert {row["name"] for row in rows if row["thread"] == rows[-1]["thread"]} == {"load"}
-    assert {row["thread"] for row in report(trace, "--view", "paddle")["rows"]} == {0, 1}
-    merged = report(trace, "--view", "paddle", "--no-threads")["rows"]
+    assert {row["thread"] for row in table_of(trace, "--view", "paddle")["rows"]} == {0, 1}
+    merged = table_of(trace, "--view", "paddle", "--no-threads")["rows"]
     assert {row["thread"] for row in merged} == {None}
 
 
 @pytest.mark.parametrize("view", ["timeline", "flat", "turbo", "paddle", "mxnet"])
-def test_category_and_device_filter_every_view(trace, kineto, view):
+def test_category_and_device_filter_every_view(table_of, trace, kineto, view):
     def names(*arguments):
-        rows = report(*arguments, "--view", view)["rows"]
+        rows = table_of(*arguments, "--view", view)["rows"]
         return {row.get("name") or row["path"].rpartition("/")[2] for row in rows}
 
     assert names(trace, "--category", "op") == {"conv", "gemm", "relu"}
@@ -74,15 +74,23 @@ def test_an_unknown_category_lists_those_of_the_file(trace):
 
 
 @pytest.mark.parametrize("view", ["timeline", "flat", "turbo", "paddle", "mxnet"])
-def test_top_keeps_the_largest_rows_and_says_how_to_see_the_rest(tmp_path, view):
+def test_top_keeps_the_largest_rows_and_says_how_to_see_the_rest(printed, tmp_path, view):
     path = write_trace(tmp_path / "t.json", [event(f"n{n}_", 100 * n, n + 1) for n in range(70)])
-    text = scopeline("report", path, "--view", view, "--top", 2).stdout
+    text = printed(path, "--view", view, "--top", 2)
     assert [n for n in range(70) if f"n{n}_" in text] == [68, 69]
     assert "68 more" in text
     assert "--top 0" in text
-    assert scopeline("report", path, "--view", view, "--top", 0).stdout.count("_") == 70
+    assert printed(path, "--view", view, "--top", 0).count("_") == 70
     by_default = 50 if view in ("timeline", "flat") else 70
-    assert scopeline("report", path, "--view", view).stdout.count("_") == by_default
+    assert printed(path, "--view", view).count("_") == by_default
+
+
+@pytest.mark.parametrize("sort", [(), ("--sort", "total")])
+def test_top_keeps_the_largest_layers_whatever_the_sort_key(printed, tmp_path, sort):
+    layers = [("model", 0, 100), ("first", 1, 40), ("tiny", 2, 1), ("second", 50, 30)]
+    path = write_trace(tmp_path / "t.json", [event(*one, cat="module,Block") for one in layers])
+    text = printed(path, "--view", "layers", "--top", 3, *sort)
+    assert ("second" in text, "tiny" in text) == (True, False)
 
 
 def test_files_and_folders_are_merged(trace, tmp_path):
@@ -108,10 +116,10 @@ def test_iterations(mxnet):
     assert "mxnet view" in error_of("report", mxnet, "--iterations", 4)
 
 
-def test_the_expected_values_of_other_tools_traces():
+def test_the_expected_values_of_other_tools_traces(table_of):
     expected = strict_json(shared_file("traces/expected.json").read_text())
     for name, entry in expected.items():
-        table = report(shared_file(f"traces/{name}"), "--view", "flat")
+        table = table_of(shared_file(f"traces/{name}"), "--view", "flat")
         rows = {row["name"]: row for row in table["rows"] if row["device"] == "cpu"}
         rows = {row["name"]: row for row in table["rows"]} | rows
         for wanted in entry["rows"]:
