@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from harness import Result, medians, statement_timer
+from harness import Result, medians
 from native_scopes import measure
 from scopeline import Profiler, scope
 
@@ -26,6 +26,21 @@ def python_excess(length: int) -> float:
     return (profiler.profile["spin"].total_ns - spent) / calls
 
 
+def python_overhang(length: int = 1000, calls: int = 1000) -> float:
+    """Times spins from outside, with no scope, and takes off the loop around them."""
+    clock, spent = time.perf_counter_ns, 0
+    first = clock()
+    for _ in range(calls):
+        end = (start := clock()) + length
+        while (last := clock()) < end:
+            pass
+        spent += last - start
+    outside, again = (middle := clock()) - first - spent, 0
+    for _ in range(calls):
+        again += last - start
+    return (outside - (clock() - middle)) / calls
+
+
 def claimed_share() -> float:
     """Of a parent whose children are empty, so that nearly all of its time is ours."""
     with Profiler() as profiler:
@@ -38,21 +53,20 @@ def claimed_share() -> float:
     return float(found[1]) if found else 0
 
 
-def error_of(language: str, length: int, excess: float, clock_call: float) -> Result:
-    """A spin lasts one clock call longer than from its first reading to its last."""
+def error_of(language: str, length: int, excess: float, overhang: float) -> Result:
+    """A spin begins before its first reading and ends after its last: that is its overhang."""
     what = f"A {language} spin of {SPINS[length]}: the error"
-    detail = f"{excess:,.0f} ns over the readings, {clock_call:.0f} ns a clock call"
-    return Result(what, abs(excess - clock_call), " ns", max(length / 100, 50), None, detail)
+    detail = f"{excess:,.0f} ns over the readings, of which {overhang:.0f} ns is overhang"
+    return Result(what, abs(excess - overhang), " ns", max(length / 100, 50), None, detail)
 
 
 def run() -> Iterator[Result]:
     native = measure("spins.cpp", [], [], ROUNDS)
     for length in SPINS:
-        yield error_of("C++", length, native[str(length)], native["clock"])
-    clock = statement_timer(["clock()"], {"clock": time.perf_counter_ns}, 1024)
+        yield error_of("C++", length, native[str(length)], native["overhang"])
     for length in SPINS:
-        ns = medians({"excess": partial(python_excess, length), "clock": clock}, ROUNDS)
-        yield error_of("Python", length, ns["excess"], ns["clock"])
+        ns = medians({"excess": partial(python_excess, length), "overhang": python_overhang}, ROUNDS)
+        yield error_of("Python", length, ns["excess"], ns["overhang"])
     share = statistics.median(claimed_share() for _ in range(ROUNDS))
     yield Result(
         "A parent of 1,000 empty children: the share that the report calls ours", share, "%"
