@@ -65,7 +65,9 @@ def run() -> Iterator[Result]:
     for length in SPINS:
         yield error_of("C++", length, native[str(length)], native["overhang"])
     for length in SPINS:
-        ns = medians({"excess": partial(python_excess, length), "overhang": python_overhang}, ROUNDS)
+        ns = medians(
+            {"excess": partial(python_excess, length), "overhang": python_overhang}, ROUNDS
+        )
         yield error_of("Python", length, ns["excess"], ns["overhang"])
     share = statistics.median(claimed_share() for _ in range(ROUNDS))
     yield Result(

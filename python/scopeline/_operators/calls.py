@@ -8,14 +8,17 @@ from typing import Any
 from scopeline._native import DescribedScope, Description
 from scopeline._operators.arrays import unnoticed
 from scopeline._operators.loggers import loggers
-from scopeline._operators.values import MOST_ITEMS, Values, buffers_of, outputs_of
+from scopeline._operators.values import MOST_ITEMS, Buffers, Values, buffers_of, outputs_of
 
 _shared = functools.lru_cache(maxsize=4096)(Description)
 
 
-def _key_of(output: str) -> str:
-    """Empty for an output that goes by its position."""
-    return "" if output.partition("[")[0] == "output" else output
+def _buffers_by_key(outputs: list[tuple[str, Any]]) -> list[tuple[str, Buffers | None]]:
+    """The key is empty for an output that goes by its position."""
+    return [
+        ("" if name.partition("[")[0] == "output" else name, buffers_of(one))
+        for name, one in outputs
+    ]
 
 
 class Call:
@@ -34,8 +37,7 @@ class Call:
             with unnoticed() as readable:
                 outputs = outputs_of(result)[:MOST_ITEMS] if readable else []
                 arrays = Values(outputs).arrays
-                measured = outputs if self.scope.wants_sizes else []
-                buffers = [(_key_of(name), buffers_of(one)) for name, one in measured]
+                buffers = _buffers_by_key(outputs) if self.scope.wants_sizes else []
         except Exception:
             arrays, buffers = [], []
         with suppress(Exception):

@@ -4,7 +4,6 @@ import inspect
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 import torch
@@ -125,10 +124,17 @@ class Observed:
             settings = [key for key in public if text_of(attributes[key]) is not None]
             self._spelling = _positional_names(module), settings
         parameters, settings = self._spelling
-        names = chain(parameters, (f"args[{at}]" for at in count()))
-        given = chain(zip(names, args, strict=False), kwargs.items())
-        yield from ((name, value) for name, value in given if value is not None)
-        yield from ((key, attributes.get(key)) for key in settings)
+        for at, value in enumerate(args):
+            if value is not None:
+                yield (
+                    parameters[at] if at < len(parameters) else f"args[{at - len(parameters)}]",
+                    value,
+                )
+        for name, value in kwargs.items():
+            if value is not None:
+                yield name, value
+        for name in settings:
+            yield name, attributes.get(name)
 
 
 def _positional_names(module: torch.nn.Module) -> list[str]:
