@@ -41,6 +41,7 @@ def top(
       scopeline run -o profiles train.py &
       scopeline top profiles
     """
+    from scopeline._cli.dashboard import rates_table, screen
     from scopeline._cli.watching import Watcher
 
     output, watcher = Output(STANDARD_OUTPUT), Watcher(folder)
@@ -50,12 +51,12 @@ def top(
     watcher.refresh()
     if is_live:
         _watch(watcher, output, refresh)
-    if watcher.is_empty:
+    if not watcher.spans:
         raise ValueError(f"{folder}: the folder holds no checkpoint")
     if format == "json":
-        output.write(as_json(watcher.table(), "top", []))
+        output.write(as_json(rates_table(watcher), "top", []))
     else:
-        output.write([watcher.screen(output.style(), DEFAULT_TOP)])
+        output.write([screen(watcher, output.style(), DEFAULT_TOP)])
 
 
 def _watch(watcher: Watcher, output: Output, seconds: float) -> None:
@@ -63,10 +64,12 @@ def _watch(watcher: Watcher, output: Output, seconds: float) -> None:
     from rich.live import Live
     from rich.text import Text
 
+    from scopeline._cli.dashboard import screen
+
     console = Console()
     with Live(console=console, screen=True, auto_refresh=False) as live:
         while not watcher.is_over:
-            text = watcher.screen(output.style(), max(console.height - _LINES_BESIDE_ROWS, 2))
+            text = screen(watcher, output.style(), max(console.height - _LINES_BESIDE_ROWS, 2))
             live.update(Text.from_ansi(text, no_wrap=True), refresh=True)
             time.sleep(seconds)
             watcher.refresh()

@@ -1,0 +1,81 @@
+"""Lays out what `scopeline top` shows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from scopeline._cli.rates import recent_spans, scope_rates
+from scopeline._cli.watching import NOTHING, Reading, Watcher
+from scopeline._native import Style, format_duration, lay_out, paragraph, printable
+from scopeline._table import Table
+from scopeline._views.open_scopes import open_lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from scopeline._table import Cells
+
+_COLUMNS = {
+    "path": str,
+    "calls": int,
+    "calls_per_second": float,
+    "mean_ns": float,
+    "percent": float,
+}
+
+
+def rates_table(watcher: Watcher) -> Table:
+    return Table(_COLUMNS, scope_rates(watcher.spans))
+
+
+def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
+    if not watcher.spans:
+        return paragraph(f"Waiting for a checkpoint in {printable(watcher.folder)}", style)
+    blocks = [paragraph(_status(watcher), style)]
+    open_now = sorted(
+        (row for _, latest in watcher.spans for row in latest.open),
+        key=lambda row: -row["open_ns"],
+    )[: rows and max(rows // 3, 1)]
+    if rates := scope_rates(watcher.spans)[: rows and max(rows - len(open_now), 1)]:
+        heading = ["scope", "calls", "calls/s", "mean", "% wall"]
+        blocks.append(lay_out(heading, list(map(_rate_line, rates)), style))
+    if open_now:
+        blocks.append(open_lines(open_now, style))
+    return "\n".join(blocks)
+
+
+def _status(watcher: Watcher) -> str:
+    latest = [pair[1] for pair in watcher.spans]
+    by_state: dict[str, list[Reading]] = defaultdict(list)
+    for reading in latest:
+        by_state[reading.state].append(reading)
+    counts = ", ".join(f"{len(group):,} {state}" for state, group in sorted(by_state.items()))
+    newest = format_duration(min(reading.age for reading in latest))
+    text = f"{printable(watcher.folder)}: {counts}; written {newest} ago."
+    if silent := by_state.get("silent"):
+        longest = max(silent, key=lambda reading: reading.age)
+        text += f" Nothing from {longest.process['title']} for {format_duration(longest.age)}."
+    recent = any(before is not NOTHING for before, _ in recent_spans(watcher.spans))
+    period = "the latest interval" if recent else "the whole run"
+    return f"{text} Rates are over {period}.{_pace(watcher)}"
+
+
+def _pace(watcher: Watcher) -> str:
+    changes = [
+        [now - then for now, then in zip(latest.steps, before.steps, strict=True)]
+        for before, latest in recent_spans(watcher.spans)
+    ]
+    changes = [change for change in changes if change[0] > 0 and change[1] > 0]
+    if not changes:
+        return ""
+    done = max(latest.steps[0] for _, latest in watcher.spans)
+    mean = sum(change[1] for change in changes) / sum(change[0] for change in changes)
+    rate = sum(samples * 1e9 / spent for _, spent, samples in changes)
+    return f" {done:,} steps, {format_duration(mean)} each" + (
+        f", {rate:,.1f} samples/s." if rate else "."
+    )
+
+
+def _rate_line(row: Cells) -> tuple[str, list[str], float]:
+    mean = "-" if row["mean_ns"] is None else format_duration(row["mean_ns"])
+    cells = [f"{row['calls']:,}", f"{row['calls_per_second']:,.1f}", mean, f"{row['percent']:.1f}%"]
+    return printable(row["path"]), cells, row["percent"] / 100
