@@ -10,6 +10,7 @@
 #include "profile/text.hpp"
 #include "runtime/harmless.hpp"
 #include "runtime/launch.hpp"
+#include "runtime/termination.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -31,8 +32,8 @@ std::vector<SessionRef> sessions_with_output() {
 std::shared_ptr<Output> make_output(const SessionOptions& options, const OutputOptions& output) {
     has_had_output = true;
     FamilySettings settings{};
-    uint64_t id = uint64_t(Deadline::clock::now().time_since_epoch().count()) ^ uint64_t(getpid())
-                                                                                    << 40;
+    const auto time = uint64_t(Deadline::clock::now().time_since_epoch().count());
+    uint64_t id = time ^ uint64_t(getpid()) << 40;  // if there is no randomness yet
     [[maybe_unused]] const ssize_t drawn = getrandom(&id, sizeof id, GRND_NONBLOCK);
     formatted("%016llx", static_cast<unsigned long long>(id)).copy(settings.id, sizeof settings.id);
     // The program may change its directory.
@@ -76,55 +77,10 @@ void start_asleep(const SessionOptions& options) {
     if (has_woken) wake_outputs();  // its paths are warm, and may never come here
 }
 
-void ignore(const char* variable, const char* valid) {
-    write_to_stderr(
-        formatted("scopeline: warning: %s is ignored: it must be %s.\n", variable, valid));
-}
-
-bool device_is_cuda() {
-    const std::string device = environment("SCOPELINE_DEVICE");
-    if (!device.empty() && device != "cpu" && device != "cuda")
-        ignore("SCOPELINE_DEVICE", "cpu or cuda");
-    return device == "cuda";
-}
-
-double chosen_interval() {
-    const std::string text = environment("SCOPELINE_INTERVAL");
-    char* end;
-    const double seconds = std::strtod(text.c_str(), &end);
-    if (!*end && seconds >= shortest_interval && seconds <= longest_interval) return seconds;
-    if (!text.empty()) ignore("SCOPELINE_INTERVAL", "a number of seconds from 0.001 to 1000000");
-    return default_interval;
-}
-
-void record_from_start_up() {
-    join_recordings(environment("SCOPELINE_PARENT"));
-    const std::string folder = environment("SCOPELINE_OUTPUT");
-    if (folder.empty()) return;
-    for (const SessionRef& session : sessions_with_output()) {
-        const FamilySettings& settings = session->options.output->family->settings();
-        if (settings.background && settings.variable_hash == std::hash<std::string>{}(folder))
-            return;
-    }
-    SessionOptions options;
-    options.background = true;
-    options.gpu = device_is_cuda();
-    try {
-        options.output = make_output(options, {folder, chosen_interval()});
-    } catch (const std::system_error& error) {
-        return write_to_stderr("scopeline: warning: nothing is recorded into SCOPELINE_OUTPUT: " +
-                               error.code().message() + ".\n");
-    }
-    start_asleep(options);
-}
-
-[[gnu::constructor]] void on_load() {
-    if (is_enabled()) uncancellably(record_from_start_up);
-}
-
 // After the destructors of all that depends on this library, which may have scopes.
 [[gnu::destructor]] void on_unload() {
-    uncancellably([] { finish_outputs(false); });
+    if (!has_had_output) return;
+    uncancellably([] { is_in_signal_handler() ? await_last_writes() : finish_outputs(false); });
 }
 
 }  // namespace
@@ -138,6 +94,21 @@ SessionRef start_with_output(SessionOptions options, const OutputOptions& output
     }
     options.output->family->set_paused(!options.schedule.records(0));
     return start_session(options);
+}
+
+void start_in_background(SessionOptions options, const OutputOptions& output) {
+    options.background = true;
+    options.output = make_output(options, output);
+    start_asleep(options);
+}
+
+bool records_in_background(const std::string& folder) {
+    for (const SessionRef& session : sessions_with_output()) {
+        const FamilySettings& settings = session->options.output->family->settings();
+        if (settings.background && settings.variable_hash == std::hash<std::string>{}(folder))
+            return true;
+    }
+    return false;
 }
 
 void begin_output(const SessionRef& session) noexcept {

@@ -19,6 +19,10 @@ SessionRef start_with_output(SessionOptions options, const OutputOptions& output
 // Comes next, and waits for the first checkpoint.
 void begin_output(const SessionRef& session) noexcept;
 
+// For SCOPELINE_OUTPUT. Throws std::system_error.
+void start_in_background(SessionOptions options, const OutputOptions& output);
+bool records_in_background(const std::string& folder);
+
 // Tickets, separated by spaces, let a program that this one starts join its recordings.
 std::string open_tickets();
 void join_recordings(const std::string& tickets);

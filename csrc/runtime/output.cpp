@@ -22,12 +22,24 @@ constexpr EventBudget checkpoint_events{1000, 1000, 64'000};
 
 std::string child_suffix(const char* family) { return formatted("-%s-child.json", family); }
 
-// python/scopeline/_folders.py knows this pattern.
+// Not gmtime_r(). It fixes the program's time zone, and takes a lock that a fork can leave held.
+std::string utc_stamp(int64_t seconds) {
+    int day = int(seconds / 86'400), month = 1, year = 1970;
+    for (;;) {
+        const bool leaps = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        const int length = month == 2 ? 28 + leaps : 30 + (month + month / 8) % 2;
+        if (day < length) break;
+        day -= length;
+        if (++month > 12) month = 1, ++year;
+    }
+    const int time = int(seconds % 86'400);
+    return formatted("%04d%02d%02dT%02d%02d%02dZ", year, month, day + 1, time / 3600,
+                     time / 60 % 60, time % 60);
+}
+
+// python/scopeline/_checkpoint.py and _folders.py know this pattern.
 std::string file_name(const Process& process) {
-    const time_t seconds = process.unix_start / 1'000'000'000;
-    tm parts;
-    char date[32];
-    strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &parts));
+    const std::string date = utc_stamp(process.unix_start / 1'000'000'000);
     std::string host = process.host.substr(0, std::min<size_t>(process.host.find('.'), 64));
     for (char& letter : host)
         if (letter < '0' || !(std::isalnum(letter) || letter == '_')) letter = '-';

@@ -1,6 +1,8 @@
 #include "runtime/reading.hpp"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -16,7 +18,32 @@ struct NodeCopy {
     uint32_t latest_bucket;
 };
 
+// Waits for a writer that is preempted, but not for ever: one that a signal has interrupted may
+// never go on. Its copy is then off by that one call.
+class Patience {
+  public:
+    // `version` changes whenever the writer moves.
+    bool lasts(uint64_t version) {
+        static std::atomic<uint64_t> given_up{0};  // so that only one reading waits
+        if (std::exchange(seen_, version) != version) {
+            naps_ = 0;
+            sched_yield();
+            return true;
+        }
+        if (version == given_up) return false;
+        const timespec nap{0, 1'000'000};
+        syscall(SYS_nanosleep, &nap, nullptr);  // the function is a cancellation point
+        if (++naps_ >= 2000) given_up = version;
+        return true;
+    }
+
+  private:
+    uint64_t seen_ = 0;
+    unsigned naps_ = 0;
+};
+
 NodeCopy copy_whole(const Node& node) {
+    Patience patience;
     for (unsigned attempt = 1;; ++attempt) {
         const uint64_t slow_sequence = node.slow_sequence.acquire();
         const uint64_t sequence = node.sequence.acquire();
@@ -32,7 +59,8 @@ NodeCopy copy_whole(const Node& node) {
         const bool updating = (sequence | slow_sequence) & 1;
         if (!updating && node.sequence == sequence && node.slow_sequence == slow_sequence)
             return copy;
-        if (attempt % 64 == 0) sched_yield();  // the writer may be preempted
+        const uint64_t version = (uint64_t(uintptr_t(&node)) << 24) + sequence + slow_sequence;
+        if (attempt % 64 == 0 && !patience.lasts(version)) return copy;
     }
 }
 

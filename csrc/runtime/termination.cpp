@@ -4,9 +4,11 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <thread>
 
 namespace scopeline::detail {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 constexpr time_t seconds_held = 1, seconds_until_death = 5;
 
 std::atomic<Bell*> bells[8];
-std::atomic<bool> terminating;
+std::atomic<bool> terminating, exiting;
 std::atomic<pid_t> installed_in;
 
 using Handler = void (*)(int, siginfo_t*, void*);
@@ -48,6 +50,11 @@ bool nobody_delays() {
     return std::none_of(std::begin(bells), std::end(bells), [](auto& bell) { return bell.load(); });
 }
 
+void ring_all() {
+    for (auto& slot : bells)
+        if (Bell* bell = slot) ring(*bell);
+}
+
 // In case a write hangs. By system call: before glibc 2.34, the functions need one more library.
 bool arm_deadline() {
     sigevent event{};
@@ -57,6 +64,14 @@ bool arm_deadline() {
     int timer;
     return syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 &&
            syscall(SYS_timer_settime, timer, 0, &once, nullptr) == 0;
+}
+
+bool blocks_a_signal() {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    for (int number = 1; number < NSIG; ++number)
+        if (sigismember(&blocked, number) > 0) return true;
+    return false;
 }
 
 void die() {
@@ -75,10 +90,8 @@ void on_terminate(int, siginfo_t* signal, void*) {
         die();
     if (!terminating.exchange(true)) {
         if (installed_in != getpid() || nobody_delays() || !arm_deadline()) die();
-        for (auto& slot : bells)
-            if (Bell* bell = slot) ring(*bell);
-        // The program should get no further. But it may be amid an update that the writers wait
-        // for.
+        ring_all();
+        // The program should get no further. But it may hold a lock that the writers wait for.
         for (timespec left{seconds_held, 0}; nanosleep(&left, &left) != 0;) {
         }
     }
@@ -106,11 +119,34 @@ TerminationDelay::~TerminationDelay() {
     if (!nobody_delays()) replace_handler(default_action, on_terminate);  // one has just begun
 }
 
-bool is_terminating() { return terminating; }
+bool is_terminating() { return terminating || exiting; }
+
+bool is_in_signal_handler() {
+    // A handler blocks its own signal. That spares nearly every program the walk.
+    if (!blocks_a_signal()) return false;
+    bool found = false;
+    const auto look = [](_Unwind_Context* frame, void* result) {
+        int was_interrupted = 0;
+        _Unwind_GetIPInfo(frame, &was_interrupted);
+        *static_cast<bool*>(result) = was_interrupted;
+        return was_interrupted ? _URC_END_OF_STACK : _URC_NO_REASON;
+    };
+    _Unwind_Backtrace(look, &found);
+    return found;
+}
+
+void await_last_writes() {
+    if (installed_in != getpid()) return;
+    exiting = true;
+    ring_all();
+    const Deadline deadline = Deadline::clock::now() + std::chrono::seconds(seconds_until_death);
+    while (!nobody_delays() && Deadline::clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
 
 void forget_termination_after_fork() {
     for (auto& slot : bells) slot = nullptr;
-    terminating = false;
+    terminating = exiting = false;
     if (installed_in.exchange(0)) replace_handler(on_terminate, default_action);
 }
 

@@ -19,6 +19,13 @@ class TerminationDelay {
 };
 
 bool is_terminating();
+
+// Many programs call exit() in a handler, which may have interrupted the holder of any lock,
+// malloc's included. So that thread takes none: it has the checkpoint threads write, as SIGTERM
+// does.
+bool is_in_signal_handler();
+void await_last_writes();
+
 void forget_termination_after_fork();
 
 }  // namespace scopeline::detail

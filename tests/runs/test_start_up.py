@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -101,8 +103,60 @@ def test_a_cpp_program_with_steps(tmp_path):
     assert (steps["steps"], steps["skipped"], steps["samples"]) == (4, 6, 12)
 
 
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    return build("guest.cpp", tmp_path_factory.mktemp("guest") / "program")
+
+
+def test_a_program_can_still_choose_its_time_zone(guest, tmp_path):
+    run(guest, "time zone", env={"SCOPELINE_OUTPUT": str(tmp_path)})
+    assert calls(scopeline.load(tmp_path)) == {"first": 1}
+
+
+@pytest.mark.parametrize("amid", ["scopes", "allocations", "steps"])
+def test_exit_in_a_signal_handler_ends_the_program(guest, tmp_path, amid):
+    folders = [tmp_path / str(number) for number in range(24)]  # the signal lands where it may
+    jobs = [subprocess.Popen([guest, amid], env={"SCOPELINE_OUTPUT": one}) for one in folders]
+    try:
+        assert {job.wait(60) for job in jobs} == {7}
+    finally:
+        for job in jobs:
+            job.kill()
+    profiles = list(map(scopeline.load, folders))
+    assert all(profile.dropped["incomplete"] == 1 for profile in profiles)
+    # There is no last write while the interrupted thread holds the lock that it needs.
+    assert amid == "steps" or any(calls(profile).get("first") for profile in profiles)
+
+
+def test_blocked_signals_are_not_taken_for_a_handler(tmp_path):
+    source = """
+        import signal, scopeline
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        with scopeline.scope("a"):
+            pass
+    """
+    run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path)})
+    assert scopeline.load(tmp_path).warnings == ()
+
+
+def test_the_interval_is_read_in_a_locale_with_a_decimal_comma(tmp_path):
+    if not (shutil.which("localedef") and os.path.exists("/usr/share/i18n/locales/de_DE")):
+        pytest.skip("no locale can be made")
+    run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "comma")
+    source = """
+        import locale
+        locale.setlocale(locale.LC_NUMERIC, "comma")
+        import scopeline
+        with scopeline.scope("a"):
+            pass
+    """
+    settings = {"LOCPATH": str(tmp_path), "SCOPELINE_INTERVAL": "0.25"}
+    assert run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path), **settings}).stderr == ""
+    assert scopeline.load(tmp_path)._data.processes()[0]["interval_ns"] == 250_000_000
+
+
 def test_bad_settings_are_named_and_the_rest_is_recorded(tmp_path):
-    settings = {"SCOPELINE_INTERVAL": "5s", "SCOPELINE_DEVICE": "tpu"}
+    settings = {"SCOPELINE_INTERVAL": "5s", "SCOPELINE_DEVICE": "tpu", "SCOPELINE_SHAPES": "y"}
     source = "import scopeline\nwith scopeline.scope('a'): pass"
     errors = run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path), **settings}).stderr
     assert all(f"{name} is ignored" in errors for name in settings)

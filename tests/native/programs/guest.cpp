@@ -1,0 +1,52 @@
+// Ordinary programs that a recording from start-up must not change. The argument says which.
+#include <signal.h>
+#include <sys/time.h>
+#include <time.h>
+
+#include <cstdlib>
+#include <scopeline/scopeline.hpp>
+#include <string>
+
+#include "check.h"
+
+namespace {
+
+int hour_in(const char* zone) {
+    setenv("TZ", zone, 1);
+    const time_t epoch = 0;
+    tm parts;
+    return localtime_r(&epoch, &parts)->tm_hour;
+}
+
+// POSIX forbids it, and many servers do it.
+template <class Work>
+[[noreturn]] void until_a_handler_exits(Work work) {
+    work();
+    signal(SIGALRM, [](int) { std::exit(7); });
+    const itimerval soon{{}, {0, 3000}};
+    setitimer(ITIMER_REAL, &soon, nullptr);
+    for (;;) work();
+}
+
+}  // namespace
+
+int main(int, char** arguments) {
+    const std::string which = arguments[1];
+    {
+        SCOPELINE_SCOPE("first");
+    }
+    if (which == "scopes") {
+        static scopeline::Profiler profiler;  // which exit() stops
+        until_a_handler_exits([] { SCOPELINE_SCOPE("work"); });
+    }
+    if (which == "allocations")
+        until_a_handler_exits([] {
+            void* volatile memory = std::malloc(50'000);
+            std::free(memory);
+        });
+    if (which == "steps") {
+        scopeline::Profiler profiler;
+        until_a_handler_exits([&] { profiler.step(); });
+    }
+    CHECK(hour_in("XYZ-3") == 3);
+}
