@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from scopeline import Profiler, load, scope
+from scopeline._cli.dashboard import rates_table, screen
 from scopeline._cli.watching import Watcher
 from scopeline._native import Style
 from support.checks import calls
@@ -78,6 +79,7 @@ def test_mistakes(tmp_path):
     assert "name a script" in error_of("run", returncode=2)
     assert "from 0.001" in error_of("run", "--interval", "0", "a.py", returncode=2)
     assert "No such file" in error_of("run", "--", tmp_path / "absent", returncode=127)
+    assert "add -o DIR" in error_of("run", "--memory", "a.py", returncode=2)
     assert "File exists" in error_of("run", "-o", __file__, "a.py")
     assert "entered no scope" in scopeline("run", "--", "true").stderr
     assert "No such file" in error_of("top", tmp_path / "absent")
@@ -112,13 +114,40 @@ def test_modules_observes_every_model(tmp_path):
         "torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU())(torch.ones(2))\n"
     )
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    result = scopeline("run", "-o", tmp_path / "out", "--modules", tmp_path / "model.py", env=env)
+    options = "-o", tmp_path / "out", "--modules", "--shapes", "--memory"
+    result = scopeline("run", *options, tmp_path / "model.py", env=env)
     assert result.stdout == "their own\n" * 2
     assert [(len(row.parts), row.calls) for row in load(tmp_path / "out").rows()] == [
         (1, 1),
         (2, 1),
         (2, 1),
     ]
+    assert [row["real_memory_size"] for row in table(load(tmp_path / "out"), "memory")] == [8] * 3
+    assert [row["calls"] for row in table(load(tmp_path / "out"), "ops")] == [1] * 3
+
+
+@pytest.mark.parametrize(("option", "rows"), [("--shapes", [2, 0]), ("--memory", [0, 1])])
+def test_shapes_and_memory_are_asked_for_apart_and_reach_children(script, tmp_path, option, rows):
+    program = script("""
+        import numpy as np, os
+        copy = operator(lambda array: array.copy(), name="copy")
+        with Profiler() as own:
+            copy(np.zeros(3))
+        assert not own.profile.memory_stats()
+        if os.fork() == 0:
+            copy(np.zeros(5))
+            os._exit(0)
+        os.wait()
+    """)
+    scopeline("run", "-o", tmp_path / "out", option, program)
+    assert [len(table(load(tmp_path / "out"), view)) for view in ("ops", "memory")] == rows
+
+
+def test_a_folder_is_a_program_only_if_python_can_run_it(script, tmp_path):
+    (tmp_path / "echo").mkdir()
+    assert scopeline("run", "echo", "command", cwd=tmp_path).stdout == "command\n"
+    script("print('folder')", "echo/__main__.py")
+    assert scopeline("run", "echo", "command", cwd=tmp_path).stdout == "folder\n"
 
 
 def test_rates_are_those_of_the_latest_interval(tmp_path, clock):
@@ -133,7 +162,8 @@ def test_rates_are_those_of_the_latest_interval(tmp_path, clock):
         eventually(lambda: table(load(tmp_path), "steps", "steps")[0]["steps"] == done)
         watcher.refresh()
         return [
-            (row["calls"], row["calls_per_second"], row["mean_ns"]) for row in watcher.table().rows
+            (row["calls"], row["calls_per_second"], row["mean_ns"])
+            for row in rates_table(watcher).rows
         ]
 
     with Profiler(output=tmp_path, interval=0.05) as profiler:
@@ -141,7 +171,7 @@ def test_rates_are_those_of_the_latest_interval(tmp_path, clock):
         assert advance(100, 10**6) == [(100, 1000, 10**6)]
         done = 110
         assert advance(10, 10**8) == [(110, 10, 10**8)]
-        assert "110 steps, 100ms each, 100.0 samples/s." in watcher.screen(Style(300), None)
+        assert "110 steps, 100ms each, 100.0 samples/s." in screen(watcher, Style(300), None)
         assert not watcher.is_over
     watcher.refresh()
     assert watcher.is_over
@@ -169,7 +199,9 @@ def test_top_follows_a_job_to_its_end(script, tmp_path):
 
 def rates_in(watcher):
     watcher.refresh()
-    return {row["path"]: (row["calls_per_second"], row["percent"]) for row in watcher.table().rows}
+    return {
+        row["path"]: (row["calls_per_second"], row["percent"]) for row in rates_table(watcher).rows
+    }
 
 
 def work_in_a_child():

@@ -37,6 +37,12 @@ def run(
     modules: Annotated[
         bool, typer.Option("--modules", help="Observe every PyTorch model that it calls.")
     ] = False,
+    shapes: Annotated[
+        bool, typer.Option("--shapes", help="Note operators' inputs, for --view ops.")
+    ] = False,
+    memory: Annotated[
+        bool, typer.Option("--memory", help="Note their outputs' sizes, for --view memory.")
+    ] = False,
     is_module: Annotated[bool, typer.Option("-m", help="Run a module, as python -m does.")] = False,
 ) -> int:
     """Record a program, unedited, and print its time line when it ends.
@@ -48,6 +54,7 @@ def run(
     Examples:
       scopeline run train.py --epochs 3
       scopeline run -o profiles --modules -m package.train
+      scopeline run -o profiles --modules --shapes --memory train.py
       scopeline run -o profiles -- torchrun --nproc-per-node 4 train.py
     """
     import tempfile
@@ -59,6 +66,10 @@ def run(
         raise typer.BadParameter("name a script, a module after -m, or any command after --")
     if output == "":
         raise typer.BadParameter("'' names no folder", param_hint="'-o'")
+    if (shapes or memory) and output is None:
+        raise typer.BadParameter(
+            "the time line shows neither shapes nor memory: add -o DIR, for scopeline report DIR"
+        )
     try:
         check_seconds("it", interval, *INTERVALS)
     except ValueError as error:
@@ -71,6 +82,8 @@ def run(
         environment = _environment(modules) | {
             "SCOPELINE_OUTPUT": folder,
             "SCOPELINE_DEVICE": device,
+            "SCOPELINE_SHAPES": f"{shapes:d}",
+            "SCOPELINE_MEMORY": f"{memory:d}",
             "SCOPELINE_INTERVAL": f"{interval:f}",
             "SCOPELINE_LAUNCH": launch,
         }
@@ -91,7 +104,9 @@ def _command(program: list[str], is_module: bool) -> list[str]:
     if sys.argv[-len(program) - 1] == "--":
         is_script = name.endswith(".py") and os.path.isfile(name) and not is_runnable
     else:
-        is_script = name.endswith(".py") or (os.path.exists(name) and not is_runnable)
+        # A folder such as python/ must not hide the command of that name.
+        main = os.path.join(name, "__main__.py") if os.path.isdir(name) else name
+        is_script = name.endswith(".py") or (os.path.exists(main) and not is_runnable)
     return [sys.executable, "--", *program] if is_script else program
 
 
