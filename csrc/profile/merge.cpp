@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "profile/device_usage.hpp"
+#include "profile/orphans.hpp"
 #include "profile/processes.hpp"
 #include "profile/spans.hpp"
 
@@ -91,11 +92,10 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     whole.clock = profiles.front().clock;
     whole.origin = shared_origin(profiles);
     whole.disabled = true;
-    size_t events = 0;
-    for (const Profile& part : profiles) events += part.events.size();
+    size_t events = 0, entries = 0;
+    for (const Profile& part : profiles)
+        events += part.events.size(), entries += part.entries.size();
     whole.events.reserve(events);
-    size_t entries = 0;
-    for (const Profile& part : profiles) entries += part.entries.size();
     whole.entries.reserve(entries);
     constexpr size_t entries_between_trims = 100'000;
     size_t next_trim = entries_between_trims;
@@ -118,6 +118,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     join_children(whole);
     whole.devices = added_up(whole.devices);
     whole.warnings = with_repeats_counted(whole.warnings);
+    warn_of_orphans(whole);
     check_sums(whole);
     return whole;
 }

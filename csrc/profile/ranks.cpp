@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profile/device_usage.hpp"
+#include "profile/activities.hpp"
 #include "profile/median.hpp"
+#include "profile/orphans.hpp"
 #include "profile/steps.hpp"
 
 namespace scopeline::detail {
@@ -15,32 +16,6 @@ using Evidence = Straggler::Evidence;
 
 // Of the time in scopes. A smaller difference between ranks is noise.
 constexpr double least_lead = 0.05;
-
-enum class Activity : uint8_t { work, backward, collective };
-
-Activity activity_of(const std::string& name) {
-    std::string lower = name;
-    for (char& letter : lower)
-        if (letter >= 'A' && letter <= 'Z') letter = char(letter - 'A' + 'a');
-    const auto has = [&](const char* word) { return lower.find(word) != std::string::npos; };
-    if (is_communication(name) || has("barrier") || has("gloo:") || has("c10d::") ||
-        lower.rfind("mpi_", 0) == 0)
-        return Activity::collective;
-    return has("backward") || lower == "bwd" ? Activity::backward : Activity::work;
-}
-
-// A scope inherits that of the scopes around it.
-std::vector<Activity> activities_of(const Paths& paths) {
-    std::vector<std::optional<Activity>> by_name(paths.name_count());
-    std::vector<Activity> activities;
-    for (uint32_t path = 0; path < paths.size(); ++path) {
-        std::optional<Activity>& own = by_name[paths.name_id(path)];
-        if (!own) own = activity_of(paths.name(path));
-        const uint32_t parent = paths.parent(path);
-        activities.push_back(parent == none ? *own : std::max(*own, activities[parent]));
-    }
-    return activities;
-}
 
 size_t largest_of(const ByRank& values) {
     return size_t(std::max_element(values.begin(), values.end()) - values.begin());
@@ -62,7 +37,7 @@ class Comparison {
         : profile_(profile), activities_(activities_of(profile.paths)) {
         summarise_ranks();
         for (const Entry& entry : profile.entries)
-            if (const Thread& thread = profile.threads[entry.thread]; thread.rank != none)
+            if (const Thread& thread = profile.threads[entry.thread]; positions_.count(thread.rank))
                 entries_[pair_key(entry.path, thread.stream != none)].push_back(&entry);
     }
 
@@ -100,6 +75,10 @@ class Comparison {
             int64_t& busiest = tracked[thread.rank][thread.run];
             busiest = std::max(busiest, thread.tracked);
         }
+        // Workers never wait, so beside whole ranks they would pass for the straggler.
+        auto whole = tracked;
+        for (uint32_t rank : orphaned_ranks(profile_)) whole.erase(rank);
+        if (!whole.empty()) tracked = std::move(whole);
         const std::vector<Run> runs = runs_of(profile_);
         for (const auto& [rank, by_run] : tracked) {
             positions_[rank] = result_.ranks.size();

@@ -118,6 +118,8 @@ def test_grandchildren_other_programs_and_a_child_that_is_killed(script, tmp_pat
     assert run(sys.executable, program, tmp_path / "out").stderr == ""
     assert len(os.listdir(tmp_path / "out")) == 5
     assert calls(scopeline.load(tmp_path / "out")) == {"main": 1, "item": 2, "other": 1}
+    children = scopeline.load((tmp_path / "out").glob("*-child.json"))
+    assert "its workers alone" in children.warnings[0]
 
 
 def test_forks_among_threads_that_record_step_and_checkpoint(script, tmp_path):

@@ -152,6 +152,48 @@ def test_a_second_job_in_the_folder_is_kept_apart(job, tmp_path):
     assert profile.warnings[1].endswith("2 of the job's 3 ranks. Missing: 1.")
 
 
+@pytest.mark.parametrize("launcher", ["nullcontext()", "Profiler(output=sys.argv[1])"])
+def test_workers_do_not_stand_in_for_their_rank(script, tmp_path, launcher):
+    program = script(f"""
+        import multiprocessing, os, sys, time
+        from contextlib import nullcontext
+
+        def run(target, *arguments):
+            child = multiprocessing.get_context("fork").Process(target=target, args=arguments)
+            child.start()
+            child.join()
+
+        def work(name, seconds):
+            with scope(name):
+                time.sleep(seconds)
+
+        def rank(number):
+            os.environ["RANK"] = str(number)
+            with nullcontext() if launcher else Profiler(output=sys.argv[1]):
+                run(work, "item", 0)
+                work("all_reduce", 0.01 if number == 2 else 0.3)
+            if number == 1:
+                print(os.getpid())
+
+        with {launcher} as launcher:
+            for number in range(3):
+                run(rank, number)
+    """)
+    folder = tmp_path / "out"
+    pid = run(sys.executable, program, folder).stdout.strip()
+    assert scopeline.load(folder).warnings == ()
+    (main,) = folder.glob(f"*-pid{pid}-*")
+    main.unlink()
+    scopeline.load(folder).save(tmp_path / "merged.json")
+    for source in folder, list(folder.iterdir()), tmp_path / "merged.json":
+        profile = scopeline.load(source)
+        (warning,) = profile.warnings
+        assert "file is missing for rank 1." in warning
+        assert [row["rank"] for row in table(profile, "ranks", "rank")] == [0, 2]
+        assert [rank for rank, _ in stragglers(profile)] == [2]
+        assert profile["item"].calls == 3
+
+
 @pytest.mark.parametrize("damage", [b"", b"\0" * 500, 60, 500])
 def test_a_damaged_file_is_named_and_the_rest_are_merged(job, tmp_path, damage):
     files = job(*[{"a": 1}] * 4)
