@@ -127,7 +127,7 @@ class HeaderReader {
     template <class T>
     void read(T& item) {
         if constexpr (std::is_arithmetic_v<T>) {
-            const std::optional<T> number = number_of<T>(next());
+            const std::optional<T> number = saved_number<T>(next());
             require(number && std::isfinite(double(*number)), key_);
             if constexpr (std::is_same_v<T, int64_t>)
                 require(*number >= -longest_time && *number <= longest_time, key_);
@@ -209,7 +209,7 @@ void check_references(const Profile& profile, const FileLayout& layout) {
 }  // namespace
 
 void read_header(std::string_view header, Profile& profile, FileLayout& layout) {
-    const std::optional<uint64_t> version = number_of<uint64_t>(version_in(header));
+    const std::optional<uint64_t> version = saved_number<uint64_t>(version_in(header));
     require(version.value_or(0) > 0, "version");
     if (*version > file_version)
         throw Unreadable("it has format version " + std::to_string(*version) +

@@ -1,34 +1,13 @@
-"""Sorts the checkpoints in a folder into runs, by the first few bytes of each."""
+"""Sorts the checkpoints in a folder into runs."""
 
 from __future__ import annotations
 
-import io
-import json
 import os
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
 
-from scopeline._decoding import DamagedGzip, utf8_chunks
+from scopeline._checkpoint import NAME, Checkpoint, Process, peek
 
-_NAME = re.compile(r"\d{8}T\d{6}Z-.*-pid\d+-[0-9a-f]{16}(-child)?\.json(\.gz)?")
-_OPENING = re.compile(r'\{"scopeline":\{"version":\d+,"written_by":"[^"]*","processes":\[\s*')
-_HEAD_BYTES = 4096
 _RANKS_NAMED = 8
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    path: str
-    process: tuple[str, int, str]  # host, pid, rank: containers can share the first two
-    rank: int | None
-    job: str
-    world_size: int
-    launch: str
-    family: str
-    start: int
-    end: int
 
 
 def children_in(folder: str, family: str) -> list[str]:
@@ -41,40 +20,39 @@ def children_in(folder: str, family: str) -> list[str]:
 
 
 def checkpoints_among(paths: Iterable[str]) -> list[Checkpoint]:
-    """In order of start. A damaged one is left for the reader to name."""
-    found = (_peek(path) for path in paths if _NAME.fullmatch(os.path.basename(path)))
-    return sorted(filter(None, found), key=lambda checkpoint: checkpoint.start)
+    """In order of start, and without those that are too damaged to say whose they are."""
+    found = (peek(path) for path in paths if NAME.fullmatch(os.path.basename(path)))
+    return sorted((one for one in found if one and one.family), key=lambda one: one.start)
 
 
 def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
-    """The files to read, and what to tell the reader. Other kinds of file are all kept."""
+    """The files to read, and what to tell the reader."""
     every = checkpoints_among(paths)
     if not every:
         return paths, []
-    run = _with_relatives(_clusters(every)[-1], every)
-    in_run, known = {one.path for one in run}, {one.path for one in every}
-    families = {one.family for one in every}
-    others = [path for path in paths if path not in known]
-    copies = [path for path in others if (saved := _peek(path)) and saved.family in families]
-
+    run = _latest_of(every)
     chosen = [one.path for one in sorted(without_repeats(run), key=_by_rank)]
-    copies += sorted(in_run.difference(chosen))
+    in_run, known = {one.path for one in run}, {one.path for one in every}
+    notes = [_repeat(path) for path in sorted(in_run.difference(chosen))]
 
-    notes = [f"Skipped {path}: it repeats the checkpoints beside it." for path in copies]
+    for path in (path for path in paths if path not in known):
+        is_read, note = _judge_stray(path, every, run)
+        chosen += [path] * is_read
+        notes += filter(None, [note])
+
     if earlier := [one for one in every if one.path not in in_run]:
         notes.append(
             f"{folder} holds more than one run, and only the latest was read. Left out "
             f"{len(earlier):,} of its files, the newest being {os.path.basename(earlier[-1].path)}."
             f" Name files to read those{_pattern_of_latest(folder, earlier)}."
         )
-    notes += _missing_ranks(folder, run)
-    return chosen + [path for path in others if path not in copies], notes
+    return chosen, notes + _missing_ranks(folder, run)
 
 
 def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     """Two recordings of one process at one time hold the same calls. The earlier has them all."""
     kept: list[Checkpoint] = []
-    until: dict[tuple[str, int, str], int] = {}
+    until: dict[Process, int] = {}
     for one in run:
         if one.start >= until.get(one.process, 0):
             kept.append(one)
@@ -82,54 +60,40 @@ def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     return kept
 
 
+def _judge_stray(
+    path: str, every: list[Checkpoint], run: list[Checkpoint]
+) -> tuple[bool, str | None]:
+    """Whether to read a file that is no sound checkpoint, and what to say of it."""
+    if name := NAME.fullmatch(os.path.basename(path)):
+        if any(one.family == name["family"] for one in run):
+            return True, None
+        return False, (
+            f"Skipped {path}: it is too damaged to tell that it is of the latest run. "
+            "Name it to read what is left."
+        )
+    if not (saved := peek(path)):
+        return True, None
+    middle = (saved.start + saved.end) // 2
+    if any(
+        one.family == saved.family
+        or (one.process == saved.process and one.start <= middle < one.end)
+        for one in every
+    ):
+        return False, _repeat(path)
+    return True, f"{path} is another recording than the checkpoints beside it, and was merged in."
+
+
+def _repeat(path: str) -> str:
+    return f"Skipped {path}: it repeats the checkpoints beside it."
+
+
 def _pattern_of_latest(folder: str, every: list[Checkpoint]) -> str:
-    family, *more = {one.family for one in _with_relatives(_clusters(every)[-1], every)}
+    family, *more = {one.family for one in _latest_of(every)}
     return "" if more else f", such as {os.path.join(folder, f'*{family}*')} for the run before"
 
 
 def _by_rank(checkpoint: Checkpoint) -> int:
     return -1 if checkpoint.rank is None else checkpoint.rank
-
-
-def _peek(path: str) -> Checkpoint | None:
-    try:
-        fields = _first_process(path)
-        start = int(fields["unix_start_ns"])
-        return Checkpoint(
-            path,
-            (str(fields.get("host")), int(fields["pid"]), str(fields.get("rank"))),
-            int(fields["rank"]) if "rank" in fields else None,
-            str(fields.get("job", "")),
-            int(fields.get("world_size", 0)),
-            str(fields.get("launch", "")),
-            str(fields["family"]),
-            start,
-            start + int(fields.get("length_ns", 0)),
-        )
-    except (
-        OSError,
-        DamagedGzip,
-        ValueError,
-        LookupError,
-        TypeError,
-        OverflowError,
-        RecursionError,
-    ):
-        return None
-
-
-def _first_process(path: str) -> Any:
-    with open(path, "rb") as file:
-        start = utf8_chunks(io.BytesIO(file.read(_HEAD_BYTES)), lambda size: None)
-        head = next(start, b"").decode(errors="replace")
-        if opening := _OPENING.match(head):
-            return json.JSONDecoder().raw_decode(head, opening.end())[0]
-        if not _NAME.fullmatch(os.path.basename(path)):
-            return None
-        # An editor or jq has laid it out anew. It still belongs to one run only.
-        file.seek(0)
-        whole = json.loads(b"".join(utf8_chunks(file, lambda size: None)))
-        return whole["scopeline"]["processes"][0]
 
 
 class _Cluster:
@@ -172,7 +136,8 @@ def _clusters(every: list[Checkpoint]) -> list[list[Checkpoint]]:
     return sorted((run.members for run in runs), key=lambda members: members[-1].start)
 
 
-def _with_relatives(cluster: list[Checkpoint], every: list[Checkpoint]) -> list[Checkpoint]:
+def _latest_of(every: list[Checkpoint]) -> list[Checkpoint]:
+    cluster = _clusters(every)[-1]
     families = {one.family for one in cluster}
     launches = {one.launch for one in cluster} - {""}
     return [one for one in every if one.family in families or one.launch in launches]

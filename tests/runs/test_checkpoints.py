@@ -9,6 +9,7 @@ import shutil
 import signal
 import threading
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,11 @@ def record(folder, name):
     with Profiler(output=folder) as profiler, scope(name):
         pass
     return profiler.profile
+
+
+def as_doubles(text):
+    """Of the statistics, as a tool that has one kind of number would hold them."""
+    return json.loads(text) | {"scopeline": json.loads(text, parse_int=float)["scopeline"]}
 
 
 def test_a_stop_leaves_the_whole_profile_and_no_thread(tmp_path):
@@ -184,6 +190,7 @@ def test_a_reused_folder_keeps_both_runs_and_says_so(tmp_path):
         ("", lambda text: json.dumps(json.loads(text), indent=2, sort_keys=True).encode()),
         ("", lambda text: text.encode("utf-8-sig")),
         ("", lambda text: text.encode("utf-16")),
+        ("", lambda text: json.dumps(as_doubles(text)).encode()),
     ],
 )
 def test_runs_stay_apart_when_their_files_are_saved_again(tmp_path, suffix, rewrite):
@@ -198,6 +205,72 @@ def test_runs_stay_apart_when_their_files_are_saved_again(tmp_path, suffix, rewr
     (warning,) = profile.warnings
     pattern = warning.partition("such as ")[2].removesuffix(" for the run before.")
     assert calls(scopeline.load(glob.glob(pattern))) == {"first": 1}
+
+
+@pytest.mark.parametrize("edited", ["first", "second"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("}", ",}", 1),
+        lambda text: json.dumps(json.loads(text), indent=2, sort_keys=True)[:-1] + ",}",
+        lambda text: json.dumps(json.loads(text), indent=2)[:-10],
+    ],
+    ids=["comma in the process", "comma at the end", "cut short"],
+)
+def test_runs_stay_apart_when_a_file_is_no_longer_json(tmp_path, edited, edit):
+    files = {name: record(tmp_path, name)._data.processes()[0] for name in ("first", "second")}
+    (file,) = tmp_path.glob(f"*{files[edited]['family']}*")
+    file.write_text(edit(file.read_text()))
+    profile = scopeline.load(tmp_path)
+    assert calls(profile) == {"second": 1}
+    assert "more than one run" in profile.warnings[-1]
+
+
+def test_a_file_that_does_not_say_its_run_is_left_out_and_named(tmp_path):
+    record(tmp_path, "first")
+    (file,) = tmp_path.iterdir()
+    file.write_text(json.dumps(json.loads(file.read_text())["traceEvents"]))
+    record(tmp_path, "second")
+    profile = scopeline.load(tmp_path)
+    assert calls(profile) == {"second": 1}
+    (warning,) = profile.warnings
+    assert f"{file.name}: it is too damaged" in warning
+    assert calls(scopeline.load(file)) == {"first": 1}
+
+
+def test_profiles_that_were_saved_into_the_folder_never_mix_silently(tmp_path):
+    with Profiler() as other, scope("other"):
+        pass
+    other.profile.save(tmp_path / "other.json")
+    with Profiler(output=tmp_path), Profiler() as window, scope("work"):
+        time.sleep(0.02)
+    window.profile.save(tmp_path / "window.json")
+    profile = scopeline.load(tmp_path)
+    assert calls(profile) == {"other": 1, "work": 1}
+    merged, skipped = profile.warnings
+    assert "other.json is another recording" in merged
+    assert "window.json: it repeats" in skipped
+
+
+def test_whole_numbers_may_gain_a_point_but_no_fraction(tmp_path):
+    profile = record(tmp_path, "work")
+    (file,) = tmp_path.iterdir()
+    saved = as_doubles(file.read_text())
+    file.write_text(json.dumps(saved))
+    assert "e+18" in file.read_text()
+    again = scopeline.load(file)
+    assert (again.rows(), again.warnings) == (profile.rows(), ())
+    for wrong in 1.5, -1.0, 2.0**32:
+        saved["scopeline"]["processes"][0]["pid"] = wrong
+        file.write_text(json.dumps(saved))
+        with pytest.raises(ValueError, match='invalid, at "pid"'):
+            scopeline.load(file)
+
+
+def test_a_file_is_named_after_its_start_in_utc(tmp_path):
+    start = record(tmp_path, "work")._data.processes()[0]["unix_start_ns"] / 1e9
+    (name,) = os.listdir(tmp_path)
+    assert abs(datetime.fromisoformat(name[:16]).timestamp() - start) < 2
 
 
 def test_two_profilers_on_one_folder_count_once(tmp_path):
