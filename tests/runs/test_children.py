@@ -48,6 +48,23 @@ def test_pools_under_every_start_method(script, tmp_path):
     assert run(sys.executable, program, env={"TMPDIR": str(tmp_path)}).stderr == ""
 
 
+def test_workers_never_look_for_their_parents_gpu(script):
+    program = script(
+        PRELUDE
+        + """
+    if __name__ == "__main__":
+        for method in "fork", "spawn", "forkserver":
+            with Profiler(device="cuda", children=True) as profiler:
+                with multiprocessing.get_context(method).Pool(2) as pool:
+                    pool.map(work, range(20))
+            item = profiler.profile["item"]
+            # A call that asks for the GPU gets its time, or else is counted as dropped.
+            assert (item.calls, item.gpu, dict(profiler.profile.dropped)) == (20, None, {}), method
+    """
+    )
+    run(sys.executable, program)
+
+
 def test_workers_that_outlive_the_profiler_follow_it(script):
     program = script(
         PRELUDE
