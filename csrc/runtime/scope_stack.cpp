@@ -15,15 +15,10 @@ bool ScopeStack::try_push_marked(const Name& name, Owner owner, Target& target) 
     Node* node = log_.children.find(log_.current, name.id);
     if (!node) return false;
     marks_.open(log_, *node, name.language, std::move(target));
-    node->owner = owner | slow_exit_bit;
-    node->call_id = name.id;
-    node->carried = 0;
-    node->leads = false;
-    node->marked = true;
-    log_.current.release(node);
-    const Ticks start = log_.gate == Gate::fast ? read_counter() : now();
-    node->start = start;
-    marks_.note_start(start);
+    Frame frame{node, name.id, owner, log_.gate == Gate::fast ? read_counter() : now()};
+    frame.marked = true;
+    marks_.note_start(frame.start);
+    activate(frame);
     return true;
 }
 
@@ -200,7 +195,7 @@ Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
     return duration;
 }
 
-void ScopeStack::activate(const Frame& frame) {
+[[gnu::always_inline]] inline void ScopeStack::activate(const Frame& frame) {
     if (frame.nested) return nested_.push_back(frame);
     Node& node = *frame.node;
     const bool plain = !frame.carried && !frame.leads && !frame.marked &&

@@ -17,7 +17,7 @@ void SavedProfile::add_header(std::string_view header) {
 }
 
 void SavedProfile::add(const RawEvent& event) {
-    const auto index = number_of<uint32_t>(event.saved_index);
+    const auto index = saved_number<uint32_t>(event.saved_index);
     const auto time = nanoseconds_of(event.ts);
     if (event.phase() == 'C') {
         const auto value = number_of<double>(member_of(event.args, "value"));
@@ -25,13 +25,13 @@ void SavedProfile::add(const RawEvent& event) {
         if (keeps_events_) samples_.push_back({*index, *time, *value});
     } else if (event.phase() == 'X') {
         const auto duration = nanoseconds_of(event.dur);
-        const uint32_t lane = number_of<uint32_t>(event.tid).value_or(0) - 1;
+        const uint32_t lane = saved_number<uint32_t>(event.tid).value_or(0) - 1;
         if (!index || !time || !duration) return void(++invalid_);
         // Spans on a GPU are needed even for statistics: they say how busy it was.
         if (keeps_events_ || lane >= layout_.lanes.size() ||
             (layout_.lanes[lane].stream != none && profile_.devices.empty()))
             events_.push_back({*time, *duration, *index, lane,
-                               number_of<uint32_t>(event.saved_track).value_or(0) & most_tracks,
+                               saved_number<uint32_t>(event.saved_track).value_or(0) & most_tracks,
                                event.saved_open == "true"});
     }
 }

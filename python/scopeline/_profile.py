@@ -108,8 +108,15 @@ class Profile:
         from scopeline._views import find_view
         from scopeline._views.request import Request
 
-        chosen = find_view(view, iterations)
         _check_selection(sort, match, category, device)
+        chosen = find_view(
+            view,
+            sort=sort,
+            category=category,
+            device=device,
+            threads=threads,
+            iterations=iterations,
+        )
         request = Request(
             sort=sort,
             match=match or "",

@@ -27,8 +27,8 @@ def record(folder, name):
 
 
 def as_doubles(text):
-    """Of the statistics, as a tool that has one kind of number would hold them."""
-    return json.loads(text) | {"scopeline": json.loads(text, parse_int=float)["scopeline"]}
+    """As a tool that has one kind of number would hold it."""
+    return json.loads(text, parse_int=float)
 
 
 def test_a_stop_leaves_the_whole_profile_and_no_thread(tmp_path):

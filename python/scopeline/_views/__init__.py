@@ -12,8 +12,11 @@ for _module in iter_modules(__path__):
     VIEWS |= getattr(import_module(f"{__name__}.{_module.name}"), "VIEWS", {})
 
 
-def find_view(name: str, iterations: int | None) -> View:
+def find_view(name: str, **options: object) -> View:
+    """Refuses an option that is given and would be ignored."""
     check_choice("view", name, VIEWS)
-    if iterations and name != "mxnet":
-        raise ValueError(f"only the mxnet view has figures per iteration, not {name}")
+    for option, value in options.items():
+        if value and option not in VIEWS[name].takes:
+            others = ", ".join(other for other, view in VIEWS.items() if option in view.takes)
+            raise ValueError(f"the {name} view takes no {option}: leave it out, or use {others}")
     return VIEWS[name]

@@ -84,4 +84,4 @@ def _line(row: Cells, passes: list[str], key: str) -> Line:
     return share_line(printable(label), cells, row["percent"])
 
 
-VIEWS = {"layers": View(layers, layers_table, DEFAULT_TOP)}
+VIEWS = {"layers": View(layers, layers_table, DEFAULT_TOP, takes="device")}

@@ -32,7 +32,8 @@ _LEGEND = (
 )
 _NO_SIZES = (
     "No output was measured. Record with Profiler(memory=True), inside "
-    "scopeline.torch.observe(model) or with functions marked @operator."
+    "scopeline.torch.observe(model) or with functions marked @operator; or use "
+    "scopeline run -o DIR --modules --memory."
 )
 
 
@@ -91,4 +92,4 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
     return sorted(rows, key=lambda row: -row["real_memory_size"])
 
 
-VIEWS = {"memory": View(memory, memory_table, DEFAULT_TOP)}
+VIEWS = {"memory": View(memory, memory_table, DEFAULT_TOP, takes="")}

@@ -94,4 +94,4 @@ def _decimal(number: float) -> str:
     return f"{number:.6f}".rstrip("0").removesuffix(".")
 
 
-VIEWS = {"mxnet": View(mxnet, mxnet_table)}
+VIEWS = {"mxnet": View(mxnet, mxnet_table, takes="sort category device threads iterations")}

@@ -52,4 +52,4 @@ def open_scopes(data: ProfileData, request: Request) -> str:
     return with_paragraphs([open_lines(rows, request.style)], notes, data, request)
 
 
-VIEWS = {"open": View(open_scopes, open_table, DEFAULT_TOP)}
+VIEWS = {"open": View(open_scopes, open_table, DEFAULT_TOP, takes="")}

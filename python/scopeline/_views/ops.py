@@ -31,7 +31,8 @@ _CALL_COLUMNS: Columns = {**_IDENTITY, **dict.fromkeys(("thread", "start_ns", "d
 _OTHER = {"inputs": "(other)", "arguments": None, "outputs": None}
 _NO_SHAPES = (
     "No operator was described. Record with Profiler(shapes=True), inside "
-    "scopeline.torch.observe(model) or with functions marked @operator."
+    "scopeline.torch.observe(model) or with functions marked @operator; or use "
+    "scopeline run -o DIR --modules --shapes."
 )
 
 
@@ -143,4 +144,7 @@ def _line(row: Cells, on_gpu: bool) -> Line:
     return share_line("  " + printable(row["inputs"] or "(no arrays)"), cells, row["percent"])
 
 
-VIEWS = {"ops": View(ops, ops_table, DEFAULT_TOP), "caffe2": View(caffe2, caffe2_table)}
+VIEWS = {
+    "ops": View(ops, ops_table, DEFAULT_TOP, takes="sort"),
+    "caffe2": View(caffe2, caffe2_table, takes=""),
+}

@@ -121,4 +121,4 @@ def _scope_lines(scopes: list[Cells], request: Request) -> str:
     return lay_out(heading, lines, request.style)
 
 
-VIEWS = {"ranks": View(ranks, ranks_table, DEFAULT_TOP)}
+VIEWS = {"ranks": View(ranks, ranks_table, DEFAULT_TOP, takes="sort category device")}

@@ -146,4 +146,4 @@ def _of_rank(one: Cells) -> str:
     return "" if one["rank"] is None else f", rank {one['rank']}"
 
 
-VIEWS = {"steps": View(steps, steps_table, DEFAULT_TOP)}
+VIEWS = {"steps": View(steps, steps_table, DEFAULT_TOP, takes="sort category device")}

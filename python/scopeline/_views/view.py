@@ -13,7 +13,9 @@ class View:
         text: Callable[[ProfileData, Request], str],
         table: Callable[[ProfileData, Request], Table],
         top: int | None = None,
+        takes: str = "sort category device threads",
     ) -> None:
         self.text = text
         self.table = table  # has every row, whatever the request's `top`
         self.top = top  # unless the caller chooses
+        self.takes = takes.split()  # the options that mean something here, beside match and top

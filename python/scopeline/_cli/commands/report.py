@@ -91,7 +91,14 @@ def report(
       scopeline report --view mxnet --file profile.json --op conv --iterations 10
       zstdcat trace.json.zst | scopeline report - --format json
     """
-    chosen = find_view(view.value, iterations)
+    chosen = find_view(
+        view.value,
+        sort=sort,
+        category=category,
+        device=device,
+        threads=threads,
+        iterations=iterations,
+    )
     output = Output(output_name, format)
     if output.format == "html":
         _check_page_options(view.value, threads)
