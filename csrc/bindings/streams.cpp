@@ -25,10 +25,20 @@ PyObject* rule(std::atomic<PyObject*>& cached, const char* name) {
     return cached = nb::getattr(rules, name).release().ptr();
 }
 
-void read_choice(cuda::StreamChoice& choice, nb::handle stream, nb::handle device) {
-    choice.handle = PyLong_AsVoidPtr(stream.ptr());
-    if (!choice.handle && PyErr_Occurred()) throw nb::python_error();
-    choice.device = nb::cast<int>(device);
+cuda::StreamChoice choice_of(nb::tuple parts) {
+    void* handle = PyLong_AsVoidPtr(nb::object(parts[0]).ptr());
+    if (!handle && PyErr_Occurred()) throw nb::python_error();
+    return {handle, nb::cast<int>(parts[1])};
+}
+
+// Importing it changes the number of modules, which is quicker to ask for.
+bool has_cupy() {
+    static Relaxed<Py_ssize_t> modules_without_it;
+    const Py_ssize_t modules = PyDict_GET_SIZE(loaded_modules);
+    if (modules == modules_without_it) return false;
+    if (PyDict_GetItem(loaded_modules, cupy_name)) return true;
+    modules_without_it = modules;
+    return false;
 }
 
 // PyTorch's getters are plain C functions, which need none of the interpreter's way in.
@@ -44,14 +54,16 @@ nb::object call_getter(PyObject* getter, Argument*... argument) {
 
 void look_up(Target& target) {
     const nb::handle get_stream = torch_stream.load();
-    if (get_stream && PyDict_Contains(loaded_modules, cupy_name) == 0) {
+    if (get_stream && !has_cupy()) {
         const nb::object device = call_getter(torch_device);
-        read_choice(target.stream, call_getter(get_stream.ptr(), device.ptr()), device);
+        const auto handle = nb::cast<uintptr_t>(call_getter(get_stream.ptr(), device.ptr()));
+        target.stream.handle = reinterpret_cast<void*>(handle);
+        target.stream.device = nb::cast<int>(device);
     } else {
         const nb::object found = checked(call_python(rule(current_rule, "current_stream")));
         if (found.is_none()) return;
         const auto parts = nb::borrow<nb::tuple>(found);
-        read_choice(target.stream, parts[0], parts[1]);
+        target.stream = choice_of(parts);
         target.owner = keep_alive(nb::object(parts[2]).ptr());
     }
     target.source = Target::Source::current;
@@ -62,9 +74,7 @@ void look_up(Target& target) {
 cuda::StreamChoice given_stream(nb::handle stream) {
     const auto parts =
         nb::borrow<nb::tuple>(checked(call_python(rule(given_rule, "given_stream"), stream.ptr())));
-    cuda::StreamChoice choice;
-    read_choice(choice, parts[0], parts[1]);
-    return choice;
+    return choice_of(parts);
 }
 
 bool find_current_stream(Target& target) {

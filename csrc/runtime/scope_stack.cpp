@@ -18,7 +18,7 @@ bool ScopeStack::try_push_marked(const Name& name, Owner owner, Target& target) 
     Frame frame{node, name.id, owner, log_.gate == Gate::fast ? read_counter() : now()};
     frame.marked = true;
     marks_.note_start(frame.start);
-    activate(frame);
+    activate_in_node(frame);
     return true;
 }
 
@@ -195,8 +195,11 @@ Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
     return duration;
 }
 
-[[gnu::always_inline]] inline void ScopeStack::activate(const Frame& frame) {
-    if (frame.nested) return nested_.push_back(frame);
+void ScopeStack::activate(const Frame& frame) {
+    frame.nested ? nested_.push_back(frame) : activate_in_node(frame);
+}
+
+[[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
     Node& node = *frame.node;
     const bool plain = !frame.carried && !frame.leads && !frame.marked &&
                        node.kind == Node::Kind::scope &&

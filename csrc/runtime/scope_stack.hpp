@@ -68,6 +68,7 @@ class ScopeStack {
     bool make_room(const Frame& frame, Ticks whole, Ticks end);
     Ticks pop(const Frame& frame, Ticks end);
     void activate(const Frame& frame);
+    void activate_in_node(const Frame& frame);
 
     ThreadLog& log_;
     std::vector<Frame> nested_;

@@ -85,11 +85,10 @@ def test_top_keeps_the_largest_rows_and_says_how_to_see_the_rest(printed, tmp_pa
     assert printed(path, "--view", view).count("_") == by_default
 
 
-@pytest.mark.parametrize("sort", [(), ("--sort", "total")])
-def test_top_keeps_the_largest_layers_whatever_the_sort_key(printed, tmp_path, sort):
+def test_top_keeps_the_largest_layers(printed, tmp_path):
     layers = [("model", 0, 100), ("first", 1, 40), ("tiny", 2, 1), ("second", 50, 30)]
     path = write_trace(tmp_path / "t.json", [event(*one, cat="module,Block") for one in layers])
-    text = printed(path, "--view", "layers", "--top", 3, *sort)
+    text = printed(path, "--view", "layers", "--top", 3)
     assert ("second" in text, "tiny" in text) == (True, False)
 
 
@@ -113,7 +112,7 @@ def test_iterations(mxnet):
         "Time of relu:\nrelu  2.5 ms \t1.25 ms/call \t2 calls \t0.5 calls/iter \t12.50 %\n"
     )
     assert report(*options)["rows"][0]["calls_per_iteration"] == 0.5
-    assert "mxnet view" in error_of("report", mxnet, "--iterations", 4)
+    assert "use mxnet" in error_of("report", mxnet, "--iterations", 4)
 
 
 def test_the_expected_values_of_other_tools_traces(table_of):

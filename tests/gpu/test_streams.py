@@ -33,6 +33,42 @@ def test_the_current_stream_at_entry_serves_both_events(scenario, name, module):
     """)
 
 
+def test_cupy_is_noticed_when_it_is_imported_after_the_first_scopes(scenario):
+    scenario("""
+        gpu = application()
+        sys.modules["torch"] = make_torch()
+        profiler = Profiler(device="cuda").start()
+        for _ in range(3):
+            with scope("alone"):
+                gpu.launch(0, MS)
+        cupy = sys.modules["cupy"] = make_cupy()
+        with cupy.state.stream(gpu.create_stream()), scope("two streams"):
+            pass
+        profile = finish(gpu, profiler)
+        expect((profile["alone"].gpu.calls, profile["two streams"].gpu), (3, None))
+    """)
+
+
+def test_getters_that_are_c_functions_and_their_errors(scenario):
+    scenario("""
+        gpu = application()
+        side = gpu.create_stream()
+        torch, streams = make_torch(), {0: side}
+        sys.modules["torch"] = torch
+        torch._C._cuda_getDevice = (0).bit_length
+        torch._C._cuda_getCurrentRawStream = streams.__getitem__
+        profiler = Profiler(device="cuda").start()
+        for _ in range(3):
+            with scope("side"):
+                gpu.launch(side, MS)
+        streams.clear()
+        with scope("raises"):
+            pass
+        profile = finish(gpu, profiler)
+        expect((gpu_ms(profile)["side"], profile.dropped["gpu_stream"]), (3, 1))
+    """)
+
+
 def test_no_framework_is_asked_too_early_or_for_handles_that_are_not_cudas(scenario):
     scenario("""
         torch = sys.modules["torch"] = make_torch(initialized=False)

@@ -282,3 +282,18 @@ def test_a_missing_private_name_is_explained_and_patches_nothing(monkeypatch):
     with pytest.raises(RuntimeError, match="which has no _engine_run_backward"):
         observe(Net())
     assert vars(nn.Module)["_compiled_call_impl"] is None
+
+
+def test_many_modules_that_come_and_go():
+    kept = nn.Sequential(*(nn.Identity() for _ in range(300)))
+    with observe(kept), Profiler() as profiler:
+        for _ in range(10):
+            passing = nn.ModuleList(nn.ReLU() for _ in range(100))
+            observe(passing).remove()
+            for module in passing:
+                module(torch.ones(1))
+            kept(torch.ones(1))
+    assert calls(profiler.profile) == {
+        "Sequential": 10,
+        **{f"Sequential/{at}": 10 for at in range(300)},
+    }

@@ -1,8 +1,10 @@
 """What only a Python with no GIL can show."""
 
+import gc
 import pkgutil
 import sysconfig
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -62,6 +64,33 @@ def test_counts_are_exact_while_snapshots_are_taken():
     assert seen == sorted(seen)
     paths = "guard", "guard/shared", "guard/shared/decorated"
     assert calls(profiler.profile) == dict.fromkeys(paths, THREADS * CALLS)
+
+
+@scope("top")
+def top_level():
+    pass
+
+
+def test_a_top_level_functions_calls_survive_the_collector():
+    def work(_):
+        for _ in range(CALLS):
+            top_level()
+        gc.collect()
+
+    with Profiler() as profiler, ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(8)))
+    assert calls(profiler.profile) == {"top": 8 * CALLS}
+
+
+def test_a_local_decorated_function_goes_without_the_collector():
+    @scope("local")
+    def local():
+        pass
+
+    local()
+    wrapped = weakref.ref(local.__wrapped__)
+    del local
+    assert wrapped() is None
 
 
 def test_each_threads_handle_is_that_of_the_current_recording(capsys):

@@ -61,7 +61,7 @@ def test_an_open_call_has_no_mean(clock):
 def test_bad_iterations(operators):
     with pytest.raises(ValueError, match="from 1"):
         operators.report("mxnet", iterations=0)
-    with pytest.raises(ValueError, match="takes no iterations: leave it out, or use mxnet$"):
+    with pytest.raises(ValueError, match=r"takes no iterations: leave it out, or use mxnet$"):
         operators.report("flat", iterations=2)
 
 

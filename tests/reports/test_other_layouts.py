@@ -91,3 +91,18 @@ def test_paddle_reproduces_the_published_table(clock, sort, words, column):
         name, *figures, published_average = row.values()
         assert exact == [f"thread0::{name}", *figures]
         assert float(average) == pytest.approx(float(published_average), rel=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("view", "option", "value", "other"),
+    [
+        ("layers", "sort", "self", "flat"),
+        ("memory", "device", "gpu", "layers"),
+        ("ops", "category", "module", "timeline"),
+        ("steps", "threads", True, "paddle"),
+    ],
+)
+def test_an_option_that_a_view_would_ignore_is_refused(profile, view, option, value, other):
+    with pytest.raises(ValueError, match=f"the {view} view takes no {option}: .*{other}"):
+        profile.report(view, **{option: value})
+    assert profile.report(other, **{option: value})

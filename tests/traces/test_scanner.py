@@ -77,6 +77,22 @@ def test_times_are_exact(time, quoted):
     assert read_bytes(file.encode()).wall_ns == 10**18 + expected
 
 
+@pytest.mark.parametrize("decimals", ["", ".5", ".05", ".999", ".9995"])
+def test_times_of_every_length_are_exact(decimals):
+    for digits in range(1, 17):
+        time = "1234567890123456"[:digits] + decimals
+        file = f'[{{"ph":"X","name":"a","ts":0,"dur":{time}}}]'
+        expected = Decimal(time).quantize(Decimal("0.001"), ROUND_HALF_UP) * 1000
+        assert read_bytes(file.encode()).wall_ns == expected
+
+
+@pytest.mark.parametrize("time", ["1x", "1.2x", "x23456789.5", "1234x6789", "1.2.3", "9" * 16])
+def test_a_time_that_is_no_number_or_too_late_is_counted(time):
+    file = f'[{{"ph":"X","name":"a","ts":0,"dur":1}},{{"ph":"X","name":"b","ts":{time},"dur":1}}]'
+    profile = read_bytes(file.encode())
+    assert (list(profile), profile.dropped) == (["a"], {"invalid": 1})
+
+
 def test_epoch_times_invent_no_overlap():
     file = b"""[{"ph":"X","name":"a","ts":1751410836000000.001,"dur":0.050},
                 {"ph":"X","name":"b","ts":1751410836000000.051,"dur":0.050}]"""
