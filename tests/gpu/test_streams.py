@@ -36,12 +36,12 @@ def test_the_current_stream_at_entry_serves_both_events(scenario, name, module):
 def test_cupy_is_noticed_when_it_is_imported_after_the_first_scopes(scenario):
     scenario("""
         gpu = application()
-        sys.modules["torch"] = make_torch()
+        sys.modules["torch"] = make_torch(device=1)
         profiler = Profiler(device="cuda").start()
         for _ in range(3):
             with scope("alone"):
                 gpu.launch(0, MS)
-        cupy = sys.modules["cupy"] = make_cupy()
+        cupy = sys.modules["cupy"] = make_cupy(device=1)
         with cupy.state.stream(gpu.create_stream()), scope("two streams"):
             pass
         profile = finish(gpu, profiler)
