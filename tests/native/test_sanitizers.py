@@ -9,10 +9,8 @@ from support.checks import ROOT
 from support.native import build, run
 
 SOURCES = ROOT / "csrc"
-# The build takes most of the time, and checks of every pointer would add much to it.
 ADDRESS = (
     "-fsanitize=address,undefined,float-cast-overflow",
-    "-fno-sanitize=null,alignment,vptr,pointer-overflow,nonnull-attribute",
     "-fno-sanitize-recover=all",
     "--param=asan-instrumentation-with-call-threshold=0",
 )
