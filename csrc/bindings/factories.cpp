@@ -145,10 +145,13 @@ PyObject* call(PyObject*, PyObject* const* values, Py_ssize_t count, PyObject* k
 PyObject* traceable(PyObject*, PyObject* guard) {
 #ifdef Py_GIL_DISABLED
     const Site& site = *reinterpret_cast<Guard*>(guard)->site;
-    if (!site.options.stream && !site.options.category)
-        return translating_errors([&] {
+    if (!site.options.stream && !site.options.category) {
+        PyObject* twin = translating_errors([&] {
             return cached_guard(site.text, site.options.starts_recording, site.options.device);
         });
+        if (twin) return twin;
+        PyErr_Clear();  // without memory, the shared one will do
+    }
 #endif
     return Py_NewRef(guard);
 }

@@ -3,6 +3,7 @@
 #include "bindings/gil.hpp"
 #include "bindings/profile_data.hpp"
 #include "profile/merge.hpp"
+#include "profile/orphans.hpp"
 #include "profile/writer.hpp"
 #include "trace/reader.hpp"
 
@@ -36,8 +37,9 @@ struct Reading {
         file.reset();
     }
 
-    ProfileData merge() {
+    ProfileData merge(bool is_all) {
         auto merged = std::make_shared<Profile>(merge_profiles(std::move(profiles)));
+        if (is_all) warn_of_orphans(*merged);
         merged->warnings.insert(merged->warnings.end(), warnings.begin(), warnings.end());
         return {merged};
     }
@@ -82,7 +84,12 @@ void bind_profile_files(nb::module_& module) {
         .def("add",
              [](Reading& self, const ProfileData& data) { self.profiles.push_back(*data.profile); })
         .def("warn", [](Reading& self, nb::str text) { self.warnings.push_back(to_bytes(text)); })
-        .def("merge", [](Reading& self) { return run_unlocked([&] { return self.merge(); }); });
+        .def(
+            "merge",
+            [](Reading& self, bool is_all) {
+                return run_unlocked([&] { return self.merge(is_all); });
+            },
+            "is_all"_a = true);
 
     nb::class_<Writing>(module, "Writer")
         .def(nb::init<const ProfileData&>())

@@ -45,7 +45,8 @@ bool has_cupy() {
 template <class... Argument>
 nb::object call_getter(PyObject* getter, Argument*... argument) {
     constexpr int convention = sizeof...(argument) ? METH_O : METH_NOARGS;
-    if (!PyCFunction_CheckExact(getter) || PyCFunction_GET_FLAGS(getter) != convention)
+    if (!PyCFunction_CheckExact(getter) ||
+        (PyCFunction_GET_FLAGS(getter) & ~METH_COEXIST) != convention)
         return checked(call_python(getter, argument...));
     PyObject* const values[] = {argument..., nullptr};
     return checked(hanging_at_shutdown(

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "profile/device_usage.hpp"
-#include "profile/orphans.hpp"
 #include "profile/processes.hpp"
 #include "profile/spans.hpp"
 
@@ -118,7 +117,6 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     join_children(whole);
     whole.devices = added_up(whole.devices);
     whole.warnings = with_repeats_counted(whole.warnings);
-    warn_of_orphans(whole);
     check_sums(whole);
     return whole;
 }

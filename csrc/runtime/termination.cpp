@@ -66,14 +66,6 @@ bool arm_deadline() {
            syscall(SYS_timer_settime, timer, 0, &once, nullptr) == 0;
 }
 
-bool blocks_a_signal() {
-    sigset_t blocked;
-    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
-    for (int number = 1; number < NSIG; ++number)
-        if (sigismember(&blocked, number) > 0) return true;
-    return false;
-}
-
 void die() {
     set_handler(default_action);
     kill(getpid(), SIGTERM);
@@ -122,8 +114,6 @@ TerminationDelay::~TerminationDelay() {
 bool is_terminating() { return terminating || exiting; }
 
 bool is_in_signal_handler() {
-    // A handler blocks its own signal. That spares nearly every program the walk.
-    if (!blocks_a_signal()) return false;
     bool found = false;
     const auto look = [](_Unwind_Context* frame, void* result) {
         int was_interrupted = 0;

@@ -157,7 +157,7 @@ def _read_elsewhere(
 def _read_apart(files: list[str], events: bool) -> list[ProfileData | UnreadableFile]:
     """Unmerged, so that the result does not depend on how files were shared out."""
     readers = ((Reader(events), file) for file in files)
-    return [_try_reading(reader, file) or reader.merge() for reader, file in readers]
+    return [_try_reading(reader, file) or reader.merge(is_all=False) for reader, file in readers]
 
 
 def _try_reading(

@@ -87,7 +87,10 @@ def wrap(guard: Any, function: Function, operator_type: str | None) -> Function:
     )
     # Without the GIL, threads would fight over these reference counts. A local function is left
     # alone, as CPython leaves it: what it holds should go as soon as it does.
-    if isinstance(function, types.FunctionType) and "<locals>" not in function.__qualname__:
+    if (
+        isinstance(function, types.FunctionType)
+        and not function.__code__.co_flags & inspect.CO_NESTED
+    ):
         defer_counting(wrapper, guard, traceable, *wrapper.__closure__ or ())
     return wrapper  # type: ignore[no-any-return]
 

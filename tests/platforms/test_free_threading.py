@@ -1,5 +1,6 @@
 """What only a Python with no GIL can show."""
 
+import functools
 import gc
 import pkgutil
 import sysconfig
@@ -84,6 +85,7 @@ def test_a_top_level_functions_calls_survive_the_collector():
 
 def test_a_local_decorated_function_goes_without_the_collector():
     @scope("local")
+    @functools.wraps(calls)  # which gives it a top-level name
     def local():
         pass
 

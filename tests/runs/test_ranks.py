@@ -193,6 +193,11 @@ def test_workers_do_not_stand_in_for_their_rank(script, tmp_path, launcher):
         assert [rank for rank, _ in stragglers(profile)] == [2]
         assert profile["item"].calls == 3
 
+    with ThreadPoolExecutor(2) as threads:
+        assert scopeline.load(folder, executor=threads).warnings == (warning,)
+    worker = next(file for file in folder.glob("*-rank1-*") if "item" in scopeline.load(file))
+    assert scopeline.load(worker).warnings == (warning,)
+
 
 @pytest.mark.parametrize("damage", [b"", b"\0" * 500, 60, 500])
 def test_a_damaged_file_is_named_and_the_rest_are_merged(job, tmp_path, damage):

@@ -128,17 +128,6 @@ def test_exit_in_a_signal_handler_ends_the_program(guest, tmp_path, amid):
     assert amid == "steps" or any(calls(profile).get("first") for profile in profiles)
 
 
-def test_blocked_signals_are_not_taken_for_a_handler(tmp_path):
-    source = """
-        import signal, scopeline
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        with scopeline.scope("a"):
-            pass
-    """
-    run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path)})
-    assert scopeline.load(tmp_path).warnings == ()
-
-
 def test_the_interval_is_read_in_a_locale_with_a_decimal_comma(tmp_path):
     if not (shutil.which("localedef") and os.path.exists("/usr/share/i18n/locales/de_DE")):
         pytest.skip("no locale can be made")

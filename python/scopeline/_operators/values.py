@@ -19,7 +19,6 @@ _MOST_SAMPLES = 1024
 _DEEPEST = 4
 _LONGEST_TEXT = 80
 _SHORT_LIST = 8
-_PRINTED_WHOLE = frozenset([type(None), bool, float, complex])
 _TORCH_SETTINGS = ("dtype", "device", "layout", "memory_format")
 
 
@@ -35,9 +34,8 @@ class Values:
 
     def _add(self, name: str, value: Any, depth: int) -> None:
         self._visits += 1
-        if type(value) in _PRINTED_WHOLE:  # most settings of most modules
-            self.arguments.append((name, str(value)))
-        elif (kind := kind_of(type(value))) is NUMPY_SCALAR and not self._scalars_are_arrays:
+        kind = kind_of(type(value))
+        if kind is NUMPY_SCALAR and not self._scalars_are_arrays:
             self.arguments.append((name, text_of(value.item()) or f"<{type(value).__name__}>"))
         elif kind is not None:
             self.arrays.append((name, *describe(value, kind)))
@@ -56,7 +54,7 @@ class Values:
 def text_of(value: Any, nested: bool = False) -> str | None:
     """For a plain setting, or a short sequence of them. None for anything else."""
     cls = type(value)
-    if cls in _PRINTED_WHOLE:
+    if value is None or cls is bool or cls is float or cls is complex:
         return str(value)
     if cls is int:
         return str(value) if value.bit_length() <= 128 else "<int>"

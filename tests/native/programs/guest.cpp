@@ -22,7 +22,8 @@ int hour_in(const char* zone) {
 template <class Work>
 [[noreturn]] void until_a_handler_exits(Work work) {
     work();
-    signal(SIGALRM, [](int) { std::exit(7); });
+    // As signal() is in strict C: the handler runs with no signal blocked.
+    sysv_signal(SIGALRM, [](int) { std::exit(7); });
     const itimerval soon{{}, {0, 3000}};
     setitimer(ITIMER_REAL, &soon, nullptr);
     for (;;) work();
