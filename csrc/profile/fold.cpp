@@ -36,6 +36,12 @@ std::vector<bool> chosen(const std::vector<Row>& rows, const std::vector<size_t>
     size_t count = 0;
     for (size_t next = 0; next < ranked.size() && count < top; ++next)
         for (size_t at = ranked[next]; !shown[at]; at = parents[at], ++count) shown[at] = true;
+    // A fold of one row would take as much room, and hide its name.
+    std::vector<size_t> hidden(shown.size());
+    for (size_t at = rows.size(); at-- > 0;)
+        if (!shown[at]) hidden[parents[at]] += 1 + hidden[at];
+    for (size_t at = 0; at < rows.size(); ++at)
+        if (shown[parents[at]] && hidden[parents[at]] == 1) shown[at] = true;
     return shown;
 }
 

@@ -13,7 +13,7 @@ struct Folded {
 };
 
 // Keeps the `top` rows that rank highest and, in a tree, the rows above them. What is hidden under
-// one row becomes one fold, after that row's other children.
+// one row becomes one fold, after that row's other children, unless it is a single row.
 std::vector<Folded> fold_tail(const Paths& paths, std::vector<Row> rows, const Query& query,
                               size_t top);
 

@@ -7,6 +7,7 @@
 #include "profile/fold.hpp"
 #include "profile/losses.hpp"
 #include "profile/processes.hpp"
+#include "profile/roles.hpp"
 #include "profile/text.hpp"
 
 namespace scopeline::detail {
@@ -19,6 +20,11 @@ constexpr size_t streams_named = 3;
 bool has_gpu_times(const Profile& profile) {
     return std::any_of(profile.entries.begin(), profile.entries.end(),
                        [](const Entry& entry) { return bool(entry.measure.gpu); });
+}
+
+template <class Test>
+bool any_category(const Profile& profile, Test test) {
+    return std::any_of(profile.categories.begin(), profile.categories.end(), test);
 }
 
 // A stream with nothing queued keeps pace with the host, so the two times come out alike.
@@ -188,6 +194,19 @@ class Timeline {
                "of the busiest thread.";
     }
 
+    std::optional<std::string> modules_note() const {
+        const auto is_module = [](std::string_view one) { return role_in(one) == roles::module; };
+        const auto is_sought = [&](std::string_view one) { return type_in(one) == query_.match; };
+        if (!any_category(profile_, is_module)) return std::nullopt;
+        if (!matched_ && !query_.match.empty() && any_category(profile_, is_sought))
+            return "It is a module's class: ask for it as the category, or in the layers view.";
+        if (matched_ && query_.grouping == Grouping::name)
+            return "Modules of one name share a row, forward and backward. The layers view keeps "
+                   "them apart.";
+        if (folded_) return "The layers view is shorter: it adds up a model's repeated blocks.";
+        return std::nullopt;
+    }
+
     std::vector<std::string> notes(const Style& style) const {
         std::vector<std::string> notes;
         if (query_.by_gpu) notes.push_back(gpu_note());
@@ -203,6 +222,7 @@ class Timeline {
             notes.push_back("No row contains \"" + printable(query_.match) + "\".");
         else if (!matched_ && query_.filters())
             notes.push_back("No row passes the filters.");
+        if (auto note = modules_note()) notes.push_back(*note);
         if (auto note = overlap_note()) notes.push_back(*note);
         if (auto note = lost_events_note(profile_)) notes.push_back(*note);
         if (alignment_of(profile_).hosts > 1) notes.push_back(alignment_note(profile_));

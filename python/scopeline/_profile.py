@@ -179,8 +179,14 @@ class Profile:
 
         from scopeline._saving import suffix_of, write, writing
 
-        with writing(name := fsdecode(path)) as file:
-            if suffix_of(name) == ".html":
+        suffix = suffix_of(name := fsdecode(path))
+        if suffix in (".csv", ".folded", ".parquet"):
+            raise ValueError(
+                f"save() writes JSON or HTML, not {suffix}. Use to_pandas(), or save a .json file "
+                "for scopeline report or scopeline export"
+            )
+        with writing(name) as file:
+            if suffix == ".html":
                 from scopeline._html.profile_page import profile_page
 
                 file.write(profile_page(self._data).encode())

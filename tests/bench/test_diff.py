@@ -205,8 +205,16 @@ def test_text_keeps_the_scopes_that_moved_most(command, changes):
     trace("b.json", **{f"op{number}": 100 + number for number in range(60)})
     text = command("diff", "a.json", "b.json", "--top", 2).out
     assert {word for word in text.split() if word.startswith("op")} == {"op58", "op59"}
-    assert "58 scopes that moved less are not shown" in text
+    assert "58 scopes that moved less by themselves are not" in text
     assert len(changes("a.json", "b.json", "--top", 2)) == 60
+
+
+def test_top_keeps_the_scope_that_changed_and_not_its_ancestors(command):
+    for name, length in ("a.json", 10), ("b.json", 90):
+        chain = [event(f"level{at}", at, length + 40 - 2 * at) for at in range(5)]
+        write_trace(Path(name), [*chain, event("conv", 5, length)])
+    rows = command("diff", "a.json", "b.json", "--top", 1).out.splitlines()
+    assert [row.split()[0][-11:] for row in rows if "level" in row] == ["level4/conv"]
 
 
 @pytest.mark.parametrize(

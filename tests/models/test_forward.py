@@ -284,6 +284,15 @@ def test_a_missing_private_name_is_explained_and_patches_nothing(monkeypatch):
     assert vars(nn.Module)["_compiled_call_impl"] is None
 
 
+def test_other_views_point_to_the_layers_view_where_it_says_more():
+    profile = record(Net(), torch.ones(2, 4))
+    assert "layers view" not in profile.report()
+    assert "layers view is shorter" in profile.report(top=2)
+    assert "Modules of one name share a row" in profile.report("flat")
+    assert "a module's class" in profile.report(match="Linear")
+    assert "a module's class" not in profile.report(match="Conv2d")
+
+
 def test_many_modules_that_come_and_go():
     kept = nn.Sequential(*(nn.Identity() for _ in range(300)))
     with observe(kept), Profiler() as profiler:

@@ -194,3 +194,10 @@ def test_paddle_profile_path(clock, tmp_path, capsys):
     with compat.profiler("CPU", profile_path=tmp_path / "gone/profile"):
         (tmp_path / "gone").rmdir()
     assert "was not saved" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.CSV.gz", "events.parquet", "stacks.folded"])
+def test_a_name_that_promises_another_format_is_refused(tmp_path, name):
+    with pytest.raises(ValueError, match="writes JSON or HTML"):
+        read_events(x("a", 0, 1)).save(tmp_path / name)
+    assert list(tmp_path.iterdir()) == []

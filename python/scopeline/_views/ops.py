@@ -32,7 +32,7 @@ _OTHER = {"inputs": "(other)", "arguments": None, "outputs": None}
 _NO_SHAPES = (
     "No operator was described. Record with Profiler(shapes=True), inside "
     "scopeline.torch.observe(model) or with functions marked @operator; or use "
-    "scopeline run -o DIR --modules --shapes."
+    "scopeline run -o DIR --modules --shapes. The shapes in other tools' traces are not read."
 )
 
 

@@ -21,7 +21,7 @@ _COLUMNS = {
 _PERIODS_IN_TABLE, _PERIODS_IN_TEXT, _RANKS_IN_TEXT, _SLOW_IN_TEXT = 64, 8, 16, 5
 _NO_STEPS = (
     "There are no steps. Call step() on the Profiler at the end of each, or read a trace that has "
-    "ProfilerStep slices."
+    "ProfilerStep slices. scopeline run cannot tell where an unedited script's steps end."
 )
 
 

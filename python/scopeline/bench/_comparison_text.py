@@ -1,7 +1,7 @@
 """A comparison for people to read, as text or Markdown."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from scopeline._native import DEFAULT_TOP, Style, lay_out, paragraph, printable
@@ -63,20 +63,27 @@ def notes_of(comparison: Comparison) -> list[str]:
 
 
 def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
-    """In their order: every whole, what is flagged, and then what moved most."""
+    """In their order: every whole, what is flagged, and then what moved most by itself."""
     changes = comparison.changes
     scopes = [change for change in changes if change.parts]
     if top is None or len(scopes) <= top:
         return changes, []
 
-    def weight(change: Change) -> tuple[bool, float]:
-        moved = abs((change.after_ns or 0) - (change.before_ns or 0))
+    # Less what its children moved, or the ancestors of one slow scope would fill the list.
+    own: defaultdict[object, float] = defaultdict(float)
+    for change in scopes:
+        moved = (change.after_ns or 0) - (change.before_ns or 0)
         if comparison._per == "call" and comparison._sample == "run" and change._cell is None:
             moved *= change.after_calls or change.before_calls or 1
-        return change.verdict in ("slower", "faster"), moved
+        own[change._cell, change._device, change.parts] += moved
+        own[change._cell, change._device, change.parts[:-1]] -= moved
+
+    def weight(change: Change) -> tuple[bool, float]:
+        moved = own[change._cell, change._device, change.parts]
+        return change.verdict in ("slower", "faster"), abs(moved)
 
     kept = set(map(id, heapq.nlargest(top, scopes, key=weight)))
-    note = f"{len(scopes) - top:,} scopes that moved less are not shown"
+    note = f"{len(scopes) - top:,} scopes that moved less by themselves are not shown"
     remedy = "--top 0 shows all" if comparison._sample == "run" else "`changes` has all"
     shown = [change for change in changes if not change.parts or id(change) in kept]
     return shown, [f"{note}: {remedy}."]

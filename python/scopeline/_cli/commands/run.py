@@ -68,7 +68,8 @@ def run(
         raise typer.BadParameter("'' names no folder", param_hint="'-o'")
     if (shapes or memory) and output is None:
         raise typer.BadParameter(
-            "the time line shows neither shapes nor memory: add -o DIR, for scopeline report DIR"
+            "it needs -o DIR, to keep the files for scopeline report DIR",
+            param_hint="'--shapes'" if shapes else "'--memory'",
         )
     try:
         check_seconds("it", interval, *INTERVALS)
