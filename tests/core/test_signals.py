@@ -39,12 +39,16 @@ def interrupt(*_):
     fired.append(True)
     raise KeyboardInterrupt
 
+# Not in the try block itself: 3.13.0 leaves a loop's jump back outside its handler.
+def until_fired(action):
+    while not fired:
+        action()
+
 def interrupted(action, longest):
     fired.clear()
     try:
         signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-6, longest))
-        while not fired:
-            action()
+        until_fired(action)
     except KeyboardInterrupt:
         return
     # Python itself drops what a finaliser raises.
