@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from scopeline._checkpoint import NAME, Checkpoint, Process, peek
 
@@ -47,6 +47,17 @@ def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
             f" Name files to read those{_pattern_of_latest(folder, earlier)}."
         )
     return chosen, notes + _missing_ranks(folder, run)
+
+
+def runs_among(every: list[Checkpoint]) -> Iterator[tuple[list[str], list[str]]]:
+    """From the latest back: each run's files, and what to tell the reader of that run."""
+    left = without_repeats(every)
+    while left:
+        run = _latest_of(left)
+        folder = os.path.dirname(left[-1].path) or "."
+        yield [one.path for one in sorted(run, key=_by_rank)], _missing_ranks(folder, run)
+        taken = set(run)
+        left = [one for one in left if one not in taken]
 
 
 def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from scopeline import Profile
-from scopeline._folders import checkpoints_among, latest_run, without_repeats
+from scopeline._checkpoint import Process
+from scopeline._folders import checkpoints_among, runs_among
 from scopeline._loading import UnreadableFile, read
 from scopeline.bench._results import Sweep
 from scopeline.bench._results_file import holds_sweeps, read_sweeps
 
 Run = Profile | Sweep
 Warn = Callable[[str], None]
-Process = tuple[str, int, int | None]  # host, pid and rank
 
 _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 
@@ -93,14 +93,10 @@ def _by_launch(members: Sequence[str], warn: Warn) -> Iterator[list[str]]:
     """A reused folder holds the checkpoints of many runs. Any other member stands alone."""
     checkpoints = checkpoints_among(members)
     known = {checkpoint.path for checkpoint in checkpoints}
-    left = [checkpoint.path for checkpoint in without_repeats(checkpoints)]
-    while left:
-        folder = os.path.dirname(left[-1]) or "."
-        files, _ = latest_run(folder, left)
-        for note in latest_run(folder, files)[1]:  # of this run alone, such as missing ranks
+    for files, notes in runs_among(checkpoints):
+        for note in notes:
             warn(note)
         yield files
-        left = [path for path in left if path not in files]
     yield from ([member] for member in members if member not in known)
 
 
