@@ -70,7 +70,9 @@ scopeline_operator* scopeline_operator_begin_cuda(const char* name, const char* 
     return begin_operator(name, type, {Device::cuda, Target::Source::given, {stream}});
 }
 
-int scopeline_operator_is_described(const scopeline_operator* op) { return op && op->call.node; }
+int scopeline_operator_is_described(const scopeline_operator* op) {
+    return op && op->call.place.node;
+}
 
 void scopeline_operator_input(scopeline_operator* op, const char* name, const char* dtype,
                               const int64_t* dims, size_t rank, const char* device) {
@@ -108,7 +110,7 @@ void scopeline_operator_end(scopeline_operator* op) {
     harmlessly([&] {
         const std::unique_ptr<scopeline_operator> owned(op);
         const auto share = [&] { return share_description(std::move(op->description)); };
-        const DescriptionRef description = op->call.node ? harmlessly(share) : nullptr;
+        const DescriptionRef description = op->call.place.node ? harmlessly(share) : nullptr;
         if (!description) return end_native(op->token);
         end_described(op->call, description->inputs_key);
         end_native_slowly(op->token, op->call.end);

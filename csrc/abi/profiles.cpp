@@ -117,6 +117,14 @@ void scopeline_reset(scopeline_profiler* profiler) {
     if (profiler) uncancellably([&] { reset_session(*profiler->session); });
 }
 
+scopeline_profile* scopeline_snapshot_and_reset(scopeline_profiler* profiler) {
+    if (!profiler) return nullptr;
+    return uncancellably([&] {
+        ProfileRef ended = reset_session(*profiler->session);
+        return new scopeline_profile(std::move(ended));
+    });
+}
+
 scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler) {
     if (!profiler) return nullptr;
     return harmlessly([&] { return new scopeline_profile(snapshot_session(*profiler->session)); });

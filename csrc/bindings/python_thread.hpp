@@ -27,7 +27,8 @@ class PythonThread final : public Host {
         Node* top = hot.current;
         // Nothing would correct the note when a C++ scope ends.
         while (top != hot.floor && top->language == Language::native) top = top->parent;
-        note_.update(state_->context, {hot.serial, top == hot.floor ? nullptr : top});
+        note_.update(state_->context,
+                     top == hot.floor ? Place{} : Place{hot.serial, top, top->key});
     }
 
     // Makes the recorder that measures our cost look like that of a thread outside any loop.

@@ -42,12 +42,14 @@ void forget_handle() {
     }
 }
 
+// With other threads busy, getting the GIL back takes milliseconds.
+bool may_wait(const Session& session) { return runtime->gpu_is_busy() || session.options.output; }
+
 ProfileData finish(Session& session) {
     forget_handle();
     const auto collect = [&] { return runtime->finish_session(session); };
-    // Only if there is a wait: with other threads busy, getting the GIL back takes milliseconds.
-    const bool waits = runtime->gpu_is_busy() || session.options.output;
-    ProfileData data{waits ? without_gil(collect) : collect()};
+
+    ProfileData data{may_wait(session) ? without_gil(collect) : collect()};
     release_finished_streams();
     return data;
 }
@@ -87,6 +89,12 @@ struct SessionBox {
     template <class Action>
     void command(Action action) const {
         if (session) session->options.output ? without_gil(action) : action();
+    }
+
+    ProfileData reset() const {
+        if (!session) return disabled_profile();
+        const auto end = [&] { return runtime->reset_session(*session); };
+        return {may_wait(*session) ? without_gil(end) : copying(end)};
     }
 
     ProfileData stop() const {
@@ -170,10 +178,7 @@ void bind_sessions(nb::module_& module) {
                     OwnedSession(start({events, gpu, nvtx, shapes, memory}, schedule, folder));
             },
             "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a, "schedule"_a, "folder"_a.none())
-        .def("reset",
-             [](OwnedSession& self) {
-                 self.command([&] { runtime->reset_session(*self.session); });
-             })
+        .def("reset", &OwnedSession::reset)
         .def("flush_children",
              [](OwnedSession& self) {
                  self.command([&] { runtime->flush_children(*self.session); });
@@ -187,6 +192,7 @@ void bind_sessions(nb::module_& module) {
         .def("snapshot", &OwnedSession::snapshot)
         .def("stop", &OwnedSession::stop);
 
+    module.def("empty_profile", [] { return ProfileData{std::make_shared<Profile>()}; });
     module.def("open_tickets", [] { return runtime ? runtime->open_tickets() : ""; });
     module.def("join_recordings", [](const std::string& tickets) {
         if (runtime) runtime->join_recordings(tickets);

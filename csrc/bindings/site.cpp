@@ -141,9 +141,8 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
 // `end` is 0 if the clock has not been read, and `owner` is 0 for the running frame.
 [[gnu::noinline, gnu::hot]] PyObject* exit_slowly(Site& site, Ticks end, Owner owner, Way way) {
     const Gate gate = scopeline_private_thread->gate;
-    if (!end && gate != Gate::stale) end = gate == Gate::fast ? read_counter() : runtime->now();
+    if (!end) end = gate == Gate::fast ? read_counter() : runtime->now();
     PythonThread* thread = PythonThread::current();
-    if (gate == Gate::stale) end = runtime->now();  // a reset may have moved the call's start
     if (!owner) owner = running_frame_of(thread);
 
     HotState& hot = *scopeline_private_thread;

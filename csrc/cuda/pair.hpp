@@ -23,8 +23,8 @@ struct Subject {
     std::shared_ptr<const ThreadLog> log;  // keeps the node alive
     const Node* node = nullptr;
     // Copies, so that the poller leaves alone the cache lines that the thread is writing.
-    uint64_t serial = 0;
-    uint32_t node_index = 0, track = 0;
+    uint64_t serial = 0, node_key = 0;
+    uint32_t track = 0;
     Ticks host_start = 0, host_end = 0;
     uint64_t start_order = 0, end_order = 0;  // among the thread's records
     uint64_t inputs_key = 0;                  // 0 unless the call was described

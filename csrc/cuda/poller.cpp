@@ -61,6 +61,12 @@ class Poller {
         wait(lock, time_limit_to_leave, [&] { return !sinks_.empty(); });
     }
 
+    void await_a_whole_round() {
+        std::unique_lock lock(mutex_);
+        const uint64_t issued = Context::pairs_issued(), enough = rounds_ + 2;
+        wait(lock, time_limit_to_leave, [&] { return resolved_ >= issued || rounds_ >= enough; });
+    }
+
     void exit() {
         std::unique_lock lock(mutex_);
         const uint64_t issued = Context::pairs_issued();
@@ -94,6 +100,7 @@ class Poller {
             lock.unlock();
             harmlessly([&] { oldest = round(leaving, issued); });
             lock.lock();
+            ++rounds_;
             if (leaving && sinks_.empty()) break;
             resolved_ = std::max(resolved_, std::min(issued, oldest - 1));
             progress_.notify_all();
@@ -133,7 +140,7 @@ class Poller {
     std::condition_variable hurry_, progress_;
     std::thread thread_;
     Sinks sinks_;
-    uint64_t resolved_ = 0;
+    uint64_t resolved_ = 0, rounds_ = 0;
     int waiters_ = 0;
     bool exiting_ = false, exit_handler_set_ = false;
     std::map<Context*, Resolver> resolvers_;  // the thread's own
@@ -156,6 +163,10 @@ bool is_polling() { return poller()->running.load(std::memory_order_relaxed); }
 void subscribe(std::shared_ptr<Sink> sink) { poller()->subscribe(std::move(sink)); }
 
 void unsubscribe(const Sink& sink) { poller()->unsubscribe(sink); }
+
+void deliver_what_has_ended() {
+    if (is_polling()) poller()->await_a_whole_round();
+}
 
 void shut_down() { poller()->exit(); }
 

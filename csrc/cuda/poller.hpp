@@ -25,6 +25,9 @@ void subscribe(std::shared_ptr<Sink> sink);
 // Waits, up to the time limit, until the sink has had all its pairs.
 void unsubscribe(const Sink& sink);
 
+// Waits for the poller, but not for the GPU.
+void deliver_what_has_ended();
+
 // Before the driver is torn down. From then on nothing calls it.
 void shut_down();
 void forget_after_fork();

@@ -15,17 +15,14 @@ constexpr size_t most_slots = 1 << 19;
 
 }  // namespace
 
-CallTree::CallTree(ChildTable& table) : table_(table) {
+CallTree::CallTree(ChildTable& table, uint64_t thread) : table_(table) {
     rehash(first_slots);
-    add(nullptr, Node::Kind::floor, {});
+    add(nullptr, Node::Kind::floor, {}).key = mixed(0, thread);
 }
 
 Node& CallTree::child(Node& parent, const Name& name) {
     if (Node* known = table_.find(&parent, name.id)) return *known;
-    const size_t bytes = name.text.size() + name.category.size();
-    if (parent.depth >= limits::depth || paths_ >= limits::paths ||
-        bytes > limits::name_bytes - name_bytes_)
-        return overflow(parent);
+    if (parent.depth >= limits::depth || !has_room_for(name)) return overflow(parent);
 
     if (paths_ * slots_per_path >= slots_.size() && slots_.size() < most_slots)
         rehash(2 * slots_.size());
@@ -37,7 +34,7 @@ Node& CallTree::child(Node& parent, const Name& name) {
                      {name.id, copy_of(name.text), name.language, copy_of(name.category)});
     node.next_in_slot = std::exchange(table_.slot(&parent, name.id), &node);
     ++paths_;
-    name_bytes_ += bytes;
+    name_bytes_ += name.text.size() + name.category.size();
     return node;
 }
 
@@ -73,11 +70,21 @@ void CallTree::widen_histogram(Node& node, Ticks duration) {
     node.bucket_zero = reinterpret_cast<uintptr_t>(wider->calls) - first * sizeof(uint64_t);
 }
 
-std::vector<const Node*> CallTree::published_nodes() const {
-    const Node* node = newest_.acquire();
-    std::vector<const Node*> nodes(node->index + 1);
-    for (; node; node = node->older) nodes[node->index] = node;
-    return nodes;
+Node& CallTree::counterpart(const Node& other) {
+    if (!other.parent) return root();
+    Node& parent = counterpart(*other.parent);
+    Node& node = other.kind == Node::Kind::floor ? task_floor(parent)
+                 : other.kind == Node::Kind::overflow
+                     ? overflow(parent)
+                     : child(parent, {other.id, other.name, other.language, other.category});
+    node.device = other.device;
+    node.has_given_stream = other.has_given_stream;
+    return node;
+}
+
+bool CallTree::has_room_for(const Name& name) const {
+    return paths_ < limits::paths &&
+           name.text.size() + name.category.size() <= limits::name_bytes - name_bytes_;
 }
 
 Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
@@ -86,6 +93,7 @@ Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
     node.parent = parent;
     node.index = uint32_t(nodes_.size() - 1);
     node.kind = kind;
+    node.key = parent ? mixed(parent->key, name.id + uint64_t(kind)) : 0;
     node.language = name.language;
     node.depth = uint16_t(parent ? parent->depth + (kind != Node::Kind::floor) : 0);
     node.name = name.text;

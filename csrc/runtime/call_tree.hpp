@@ -10,7 +10,7 @@ namespace scopeline::detail {
 
 class CallTree {
   public:
-    explicit CallTree(ChildTable& table);
+    CallTree(ChildTable& table, uint64_t thread);
 
     Node& root() { return *nodes_.front(); }
     const std::vector<Node*>& nodes() { return nodes_; }
@@ -19,11 +19,13 @@ class CallTree {
     Node& child(Node& parent, const Name& name);
     Node& overflow(Node& parent);
     Node& task_floor(Node& parent);
+    // The node here for the same path as one of another tree.
+    Node& counterpart(const Node& other);
+    bool has_room_for(const Name& name) const;
 
     void widen_histogram(Node& node, Ticks duration);
 
-    // For any thread. In order of index, so parents come first.
-    std::vector<const Node*> published_nodes() const;
+    // For any thread. A parent is older than its children.
     const Node* newest() const { return newest_.acquire(); }
 
   private:

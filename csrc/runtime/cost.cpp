@@ -17,7 +17,7 @@ Relaxed<bool> native_costs_known;
 
 class ScratchRecorder : public Recorder {
   public:
-    ScratchRecorder() : Recorder(0), previous_(std::exchange(scopeline_private_thread, this)) {
+    ScratchRecorder() : Recorder(0, 0), previous_(std::exchange(scopeline_private_thread, this)) {
         gate = clock_kind() == ClockKind::counter ? Gate::fast : Gate::slow;
         token_salt = detail::token_salt(0);
     }

@@ -7,9 +7,9 @@ namespace scopeline::detail {
 namespace {
 
 // A call's node lives only as long as the recorder that it began in.
-Recorder* recorder_of(const DescribedCall& call) {
-    Recorder* recorder = own_recorder();
-    return call.node && recorder && recorder->serial == call.serial ? recorder : nullptr;
+const Node* node_of(const DescribedCall& call) {
+    const Recorder* recorder = own_recorder();
+    return recorder ? recorder->node_at(call.place) : nullptr;
 }
 
 }  // namespace
@@ -17,29 +17,30 @@ Recorder* recorder_of(const DescribedCall& call) {
 DescribedCall begin_described(Owner owner) noexcept {
     const Recorder* recorder = own_recorder();
     if (!recorder) return {};
-    const Node* node = recorder->current;
+    Node* node = recorder->current;
     if (node->kind != Node::Kind::scope || (node->owner & ~slow_exit_bit) != owner) return {};
     const OperatorTables& tables = recorder->operator_tables;
     return {
-        recorder->serial, node, node->start, 0,
+        recorder->place_of(*node), node->start, 0,
         std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table->memory; })};
 }
 
 void end_described(DescribedCall& call, uint64_t inputs_key) noexcept {
     call.end = now();
-    Recorder* recorder = recorder_of(call);
-    if (recorder && recorder->current == call.node) recorder->note_inputs(inputs_key);
+    const Node* node = node_of(call);
+    if (node && own_recorder()->current == node) own_recorder()->note_inputs(inputs_key);
 }
 
 NotedCall note_described(const DescribedCall& call, const DescriptionRef& description,
                          const std::vector<OutputSizes>& sizes) noexcept {
     return harmlessly([&] {
         NotedCall noted;
-        const Recorder* recorder = recorder_of(call);
-        if (!recorder) return noted;
+        const Node* node = node_of(call);
+        if (!node) return noted;
+        const Recorder* recorder = own_recorder();
         for (const auto& table : recorder->operator_tables) {
             std::string id =
-                table->add({call.serial, *call.node, call.start, call.end, description, sizes});
+                table->add({recorder->thread, *node, call.start, call.end, description, sizes});
             if (table->shapes && !id.empty())
                 noted = {std::move(id), table->nanoseconds(ticks_between(call.start, call.end))};
         }

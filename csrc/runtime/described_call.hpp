@@ -1,13 +1,13 @@
 // Hands the details of an operator's call to the sessions that want them.
 #pragma once
 
+#include "runtime/frame.hpp"
 #include "runtime/operator_table.hpp"
 
 namespace scopeline::detail {
 
 struct DescribedCall {
-    uint64_t serial = 0;
-    const Node* node = nullptr;  // null if the call is not recorded
+    Place place;  // has no node if the call is not recorded
     Ticks start = 0;
     Ticks end = 0;
     bool wants_sizes = false;

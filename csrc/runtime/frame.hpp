@@ -18,7 +18,6 @@ struct Frame {
     Ticks carried = 0;    // time of the call before it was last suspended
     bool nested = false;  // inside an overflow call, whose node it shares
     bool leads = false;   // the guard that started the recording
-    Ticks begun = 0;      // the start of its first piece, if it has been suspended
     bool marked = false;  // it has an entry in its stack's Marks
 };
 
@@ -31,7 +30,6 @@ struct SuspendedFrame {
 struct SuspendedCall {
     std::shared_ptr<ThreadLog> log;  // keeps the frames' nodes alive
     uint64_t recording = 0;
-    uint64_t reset = 0;
     std::vector<SuspendedFrame> frames;
 };
 
@@ -39,6 +37,7 @@ struct SuspendedCall {
 struct Place {
     uint64_t serial = 0;
     Node* node = nullptr;
+    uint64_t key = 0;  // the node's, for when its thread has a new tree
 };
 
 // A guard keeps no state of its own, so its exit describes the call that it ends.

@@ -29,6 +29,15 @@ void GpuTable::restart(Ticks time) {
     std::swap(contents_, fresh);
 }
 
+std::shared_ptr<GpuTable> GpuTable::take(Ticks time) {
+    auto taken = std::make_shared<GpuTable>(most_spans_);
+    taken->contents_.start = time;
+    const std::lock_guard lock(mutex_);
+    contents_.last = taken->contents_.first = cuda::Context::pairs_issued();
+    std::swap(contents_, taken->contents_);
+    return taken;
+}
+
 void GpuTable::close() {
     const std::lock_guard lock(mutex_);
     contents_.last = cuda::Context::pairs_issued();
@@ -102,8 +111,7 @@ void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
 }
 
 uint32_t GpuTable::slot_for(const cuda::Subject& call) {
-    const auto slot_at = [&](uint64_t serial, uint32_t number, size_t limit) {
-        const uint64_t key = serial << 24 | number;
+    const auto slot_at = [&](uint64_t serial, uint64_t key, size_t limit) {
         const auto known = contents_.slots_by_node.find(key);
         if (known != contents_.slots_by_node.end()) return known->second;
         if (contents_.slots.size() >= limit) return none;
@@ -111,7 +119,7 @@ uint32_t GpuTable::slot_for(const cuda::Subject& call) {
             {serial, intern_path(contents_.paths, *call.node), as_text(call.node->category)});
         return contents_.slots_by_node[key] = uint32_t(contents_.slots.size() - 1);
     };
-    const uint32_t slot = slot_at(call.serial, call.node_index, limits::finished_entries);
+    const uint32_t slot = slot_at(call.serial, call.node_key, limits::finished_entries);
     if (slot != none || contents_.paths.size() >= limits::finished_paths) return slot;
     // So many threads have come and gone that the profile merges them anyway.
     return slot_at(0, intern_path(contents_.paths, *call.node), 2 * limits::finished_entries);

@@ -20,6 +20,8 @@ class GpuTable final : public cuda::Sink {
 
     // Takes the calls that begin after `time`, and forgets all others.
     void restart(Ticks time);
+    // The same, and returns the others, closed.
+    std::shared_ptr<GpuTable> take(Ticks time);
     // Takes no call that ends after now.
     void close();
     // Takes no call that ends between these two, or begins before the second.

@@ -76,7 +76,7 @@ struct HotState {
     bool describes = false;  // a session wants operators' shapes or sizes
     Node* floor = nullptr;
     Relaxed<Host*> host;
-    uint64_t serial = 0;  // of this thread in this recording; never reused
+    uint64_t serial = 0;  // of this log; never reused
 
     bool same_context() const { return *context_word == context_seen; }
 

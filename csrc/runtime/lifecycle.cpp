@@ -50,21 +50,17 @@ SessionRef start_session(SessionOptions options) {
     return locked([&](Lifecycle& state) { return state.start(options); });
 }
 
-void reset_session(Session& session) {
+ProfileRef reset_session(Session& session) {
     if (Output* output = output_with_children(session))
         harmlessly([&] { output->forget_children(); });
-    locked([&](Lifecycle& state) {
-        if (!session.is_open) return;
-        harmlessly([&] {
-            if (state.open.size() > 1) {
-                session.restart_as_window(state.settings.reset);
-            } else {
-                // Alone, it can have the threads clear their logs, which keeps min and max exact.
-                state.settings.reset = {++state.last_number, now()};
-                session.restart(state.settings.reset.time);
-            }
-        });
+    cuda::deliver_what_has_ended();
+    return locked([&](Lifecycle& state) -> ProfileRef {
+        if (!session.is_open) return std::make_shared<Profile>();
+        const Ticks time = now();
+        const std::shared_ptr<Window> ended = session.replace_window(time);
         state.publish();
+        return std::make_shared<Profile>(
+            session.end_and_restart(registry().joined(), ended.get(), time));
     });
 }
 
@@ -108,9 +104,9 @@ void pause_session(Session& session, bool paused) {
 }
 
 std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget) {
-    std::optional<Profile> profile = locked([&](Lifecycle& state) -> std::optional<Profile> {
+    std::optional<Profile> profile = locked([&](Lifecycle&) -> std::optional<Profile> {
         if (!session.is_open) return std::nullopt;
-        return session.checkpoint(registry().joined(), state.settings.reset, budget);
+        return session.checkpoint(registry().joined(), budget);
     });
     if (!profile) return profile;
     const std::vector<StepSeries>& steps = profile->step_series;
@@ -124,12 +120,11 @@ void identify_again(Session& session) {
 }
 
 ProfileRef snapshot_session(Session& session) {
-    return locked([&](Lifecycle& state) -> ProfileRef {
+    return locked([&](Lifecycle&) -> ProfileRef {
         if (!session.is_open && !session.stopped) return result_of(session);
-        HostProfile host =
-            session.stopped
-                ? *session.stopped
-                : session.collect(registry().joined(), state.settings.reset, std::nullopt, false);
+        HostProfile host = session.stopped
+                               ? *session.stopped
+                               : session.collect(registry().joined(), std::nullopt, false);
         return std::make_shared<Profile>(session.complete(std::move(host), false));
     });
 }
@@ -177,15 +172,28 @@ void retire(Recorder& recorder) {
     locked([&](Lifecycle& state) {
         if (!registry().remove(recorder)) return;
         harmlessly([&] {
+            registry().bring_up_to_date(recorder);
             recorder.finish_calls_ended_elsewhere();
-            if (recorder.applied_reset != state.settings.reset.number)
-                recorder.apply(state.settings.reset);
             recorder.drop_all();
-            const ThreadReading reading =
-                read_thread(recorder, {state.settings.reset, now(), false, true});
-            for (const auto& session : state.open) session->add_ended_thread(recorder, reading);
+            const Ticks time = now();
+            for (const auto& session : state.open) session->add_ended_log(recorder, time, false);
         });
         recorder.events.release_pages();
+    });
+}
+
+bool hand_over(Recorder& old, const std::shared_ptr<Recorder>& fresh) {
+    return locked([&](Lifecycle& state) {
+        if (state.settings.recording != old.recording) return false;
+        registry().bring_up_to_date(old);
+        old.finish_calls_ended_elsewhere();
+        const Ticks time = now();
+        for (const auto& session : state.open)
+            harmlessly([&] { session->add_ended_log(old, time, true); });
+        fresh->inherit_calls(old);
+        registry().replace(old, fresh, time);
+        old.events.release_pages();
+        return true;
     });
 }
 

@@ -12,7 +12,8 @@ using ProfileRef = std::shared_ptr<const Profile>;
 bool is_enabled();
 
 SessionRef start_session(SessionOptions options);
-void reset_session(Session& session);
+// Returns what it ended.
+ProfileRef reset_session(Session& session);
 // Stopping is quick. Finishing comes next, and waits for the GPU if the poller is running.
 void stop_session(Session& session);
 ProfileRef finish_session(Session& session);
@@ -44,6 +45,8 @@ SessionRef stop_guard_session(const Exit& exit, bool known, Ticks end);
 
 // Hands an ending thread's numbers to the open sessions.
 void retire(Recorder& recorder);
+// The same for a recorder whose thread goes on with another. False if its recording is over.
+bool hand_over(Recorder& old, const std::shared_ptr<Recorder>& fresh);
 
 // Part of each token of a recording, so that one from an earlier recording matches nothing.
 constexpr Owner token_salt(uint64_t recording) { return (recording & 0x3fff) << 2 | token_bit; }

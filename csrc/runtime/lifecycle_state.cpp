@@ -13,7 +13,7 @@ uint64_t scopeline_detail_recording = 0;
 namespace scopeline::detail {
 
 void Lifecycle::publish() noexcept {
-    settings = {settings.recording, 0, settings.reset};
+    settings = {settings.recording};
     for (const auto& session : open) {
         settings.events = std::max(settings.events, session->options.events);
         if (session->is_paused()) continue;
@@ -21,7 +21,7 @@ void Lifecycle::publish() noexcept {
         settings.nvtx = settings.nvtx || session->options.nvtx;
         harmlessly([&] {
             if (session->operators) settings.operator_tables.push_back(session->operators);
-            if (auto start = session->window_start()) settings.window_starts.push_back(*start);
+            settings.windows.push_back(session->window());
         });
     }
     if (open.empty()) settings = {};
@@ -39,16 +39,7 @@ SessionRef Lifecycle::foreground() const {
 
 void Lifecycle::set_paused(Session& session, bool paused, Ticks time) {
     if (paused == session.is_paused()) return;
-    harmlessly([&] {
-        if (paused) {
-            session.pause(registry().joined(), settings.reset, time);
-        } else if (open.size() > 1) {
-            session.resume_as_window(settings.reset);
-        } else {
-            settings.reset = {++last_number, now()};
-            session.resume(settings.reset.time);
-        }
-    });
+    harmlessly([&] { paused ? session.pause(registry().joined(), time) : session.resume(time); });
     publish();
 }
 
@@ -56,16 +47,15 @@ SessionRef Lifecycle::start(const SessionOptions& options) {
     measure_native_costs();
     auto session = std::make_shared<Session>(++last_number, options);
     open.reserve(open.size() + 1);
+    session->restart(now());
     if (open.empty()) {
         settings.recording = session->number;
-        session->restart(now());
     } else {
-        session->restart_as_window(settings.reset);
         const SessionRef older = foreground();
         if (!options.background)
             session->foreground_start = older ? older->foreground_start : session->start();
     }
-    if (!options.schedule.records(0)) session->pause({}, settings.reset, session->start());
+    if (!options.schedule.records(0)) session->pause({}, session->start());
     cuda::subscribe(session->gpu);
     open.push_back(session);
     publish();
@@ -75,7 +65,6 @@ SessionRef Lifecycle::start(const SessionOptions& options) {
 void Lifecycle::stop(Session& session, std::optional<Ticks> end) {
     if (!session.is_open) return;
     const Recorders logs = harmlessly([] { return registry().joined(); });
-    const Reset reset = settings.reset;
     if (guard_session.get() == &session) forget_guard();
     open.erase(std::find_if(open.begin(), open.end(),
                             [&](const auto& other) { return other.get() == &session; }));
@@ -87,7 +76,7 @@ void Lifecycle::stop(Session& session, std::optional<Ticks> end) {
     if (last && !end) end = now();
     session.gpu->close();
     if (session.operators) session.operators->close();
-    harmlessly([&] { session.stopped = session.collect(logs, reset, end, last); });
+    harmlessly([&] { session.stopped = session.collect(logs, end, last); });
     if (!last) return publish();
     for (const auto& log : logs) log->events.release_pages();
     release_own_recorder();
@@ -95,15 +84,15 @@ void Lifecycle::stop(Session& session, std::optional<Ticks> end) {
 
 void Lifecycle::end_step(Session& leader, std::optional<uint64_t> samples, Ticks time) {
     const Recorders logs = registry().joined();
-    leader.end_step(logs, settings.reset, samples, time);
+    leader.end_step(logs, samples, time);
     for (const auto& session : open) {
         if (!session->options.background) continue;
         const auto leads_it = [&](const auto& one) { return one->number == session->steps_with; };
         if (session->steps_with == leader.number) {
-            session->end_step(logs, settings.reset, samples, time);
+            session->end_step(logs, samples, time);
         } else if (std::none_of(open.begin(), open.end(), leads_it)) {
             session->steps_with = leader.number;
-            session->begin_step(logs, settings.reset, leader.steps.number, time);
+            session->begin_step(logs, leader.steps.number, time);
         }
     }
 }

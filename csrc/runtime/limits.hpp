@@ -9,6 +9,7 @@ namespace scopeline::detail::limits {
 // For each thread of a recording.
 constexpr size_t paths = 100'000;
 constexpr size_t name_bytes = 16 << 20;
+constexpr size_t inherited_task_parents = 10'000;  // nodes that a new tree keeps for idle tasks
 constexpr size_t depth = 512;
 constexpr size_t overflow_depth = 65'536;
 constexpr size_t events = 1 << 27;

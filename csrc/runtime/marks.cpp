@@ -48,7 +48,7 @@ void Marks::open(ThreadLog& log, Node& node, Language language, Target&& target)
     const Target& source = giver == none ? mark.target : marks_[giver].target;
     if (source.source == Target::Source::unknown)
         return log.count(cuda::is_ready() ? Loss::gpu_stream : Loss::gpu_unavailable);
-    const cuda::Skip skip = mark.pair.begin(source.stream, log.serial);
+    const cuda::Skip skip = mark.pair.begin(source.stream, log.thread);
     if (skip != cuda::Skip::no) return log.count(loss_for(skip));
     mark.start_order = ++log.gpu_records;
     for (size_t outer = marks_.size() - 1; outer-- > 0;)
@@ -60,7 +60,7 @@ void Marks::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) {
     if (mark.pair && !end) log.count(Loss::gpu_partial);
     if (mark.pair && end) {
         const cuda::Skip skip = mark.pair.end(
-            {log.shared_from_this(), &node, log.serial, node.index, uint32_t(log.track >> 32),
+            {log.shared_from_this(), &node, log.thread, node.key, uint32_t(log.track >> 32),
              mark.opened, *end, mark.start_order, ++log.gpu_records, mark.inputs_key});
         if (skip != cuda::Skip::no) log.count(loss_for(skip));
     }

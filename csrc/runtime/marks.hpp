@@ -35,9 +35,9 @@ class Marks {
             : target(std::move(asked)), device(resolved), giver(given_by) {}
 
         Target target;
-        Device device;     // declared here or by an enclosing scope
-        size_t giver;      // the mark that was given a stream, or `none`
-        Ticks opened = 0;  // unlike the call's start, a reset leaves it
+        Device device;  // declared here or by an enclosing scope
+        size_t giver;   // the mark that was given a stream, or `none`
+        Ticks opened = 0;
         uint64_t start_order = 0;
         uint64_t inputs_key = 0;
         cuda::OpenPair pair{};

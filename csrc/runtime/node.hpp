@@ -35,6 +35,11 @@ inline Name name_from(std::string_view text, Language language, std::string_view
     return {hash | uint64_t{1} << 63, text, language, category};
 }
 
+inline uint64_t mixed(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
 // Tells calls of one name apart: the address of a Python frame, or a token.
 using Owner = uintptr_t;
 constexpr Owner slow_exit_bit = 1;  // spoils the hot path's comparison
@@ -45,6 +50,17 @@ struct Buckets {
     uint32_t first;
     uint32_t count;
     Relaxed<uint64_t>* calls;
+};
+
+// What cannot be had by subtracting an earlier reading from a later one.
+struct Extremes {
+    Relaxed<Ticks> min{UINT64_MAX}, max, first_end;
+
+    void add(Ticks duration, Ticks end) {
+        if (min == UINT64_MAX) first_end = end;
+        min = std::min<Ticks>(min, duration);
+        max = std::max<Ticks>(max, duration);
+    }
 };
 
 struct alignas(64) Node {
@@ -63,8 +79,9 @@ struct alignas(64) Node {
     Relaxed<uint64_t> sequence;  // twice the finished calls; odd during an update
     Relaxed<Ticks> sum;
     Relaxed<uint64_t> squares_low;
-    // A duration under min + usual_range is no record, has its bucket, and squares in 64 bits.
-    Relaxed<Ticks> min{UINT64_MAX};
+    // A duration under usual_min + usual_range is no record in any window, has its bucket, and
+    // squares in 64 bits.
+    Ticks usual_min = UINT64_MAX;
     Ticks usual_range = 0;
     uintptr_t bucket_zero = 0;  // where the count of bucket 0 would lie
     // The latest call's, which the next call adds to the histogram. A store whose address depends
@@ -72,7 +89,7 @@ struct alignas(64) Node {
     Relaxed<uint32_t> latest_bucket;
     uint32_t index = 0;
     Relaxed<uint64_t> squares_high;
-    Relaxed<Ticks> max;
+    Ticks usual_max = 0;
 
     // total = sum + adjustment + parked * now + the age of the open call
     Relaxed<uint64_t> slow_sequence;  // odd during any update off the hot path
@@ -80,7 +97,7 @@ struct alignas(64) Node {
     Relaxed<uint64_t> parked;     // open on the stacks of waiting tasks
     Relaxed<uint64_t> nested;     // open inside an overflow call
     Relaxed<uint64_t> suspended;  // open in generators that have yielded
-    Relaxed<Ticks> first_end;
+    uint64_t era = 0;             // in which it last changed: see Baselines
     Relaxed<const Buckets*> buckets;
 
     // Written by other threads, to which a generator has moved.
@@ -90,7 +107,6 @@ struct alignas(64) Node {
     // The open call's, and valid only if its owner has slow_exit_bit.
     uint64_t call_id = 0;
     Ticks carried = 0;
-    Ticks begun = 0;
     bool leads = false;
     bool marked = false;
 
@@ -100,14 +116,26 @@ struct alignas(64) Node {
 
     Kind kind = Kind::scope;
     Language language = Language::native;
+    bool is_listed_as_waiting = false;
     uint16_t depth = 0;
+    uint64_t key = 0;  // a hash of the thread and the path, which outlasts the tree
     std::string_view name, category;
+    Extremes extremes;
     const Node* older = nullptr;
     Node* overflow = nullptr;
     Node* task_floor = nullptr;
     const void* nvtx_label = nullptr;
 
-    bool is_usual(Ticks duration) const { return duration - min < usual_range; }
+    bool is_usual(Ticks duration) const { return duration - usual_min < usual_range; }
+
+    void make_usual(Ticks duration) {
+        usual_min = std::min(usual_min, duration);
+        usual_max = std::max(usual_max, duration);
+        usual_range = ticks_between(usual_min, std::min<Ticks>(usual_max, UINT32_MAX) + 1);
+    }
+
+    // Its next call then ends off the hot path.
+    void forget_usual() { usual_min = UINT64_MAX, usual_max = usual_range = 0; }
 
     void add_usual_call(Ticks duration) {
         count_latest_bucket();
@@ -127,33 +155,18 @@ struct alignas(64) Node {
 
     // During a SlowUpdate, with the histogram wide enough.
     void add_any_call(Ticks duration, Ticks end) {
-        if (sequence == 0)
-            first_end = end;
-        else
-            count_latest_bucket();
+        if (sequence != 0) count_latest_bucket();
         latest_bucket = bucket_of(int64_t(duration));
         sequence += 2;
         sum += duration;
         const Wide squares = (Wide{squares_high} << 64 | squares_low) + Wide{duration} * duration;
         squares_low = uint64_t(squares);
         squares_high = uint64_t(squares >> 64);
-        min = std::min<Ticks>(min, duration);
-        max = std::max<Ticks>(max, duration);
-        usual_range = ticks_between(min, std::min<Ticks>(max, UINT32_MAX) + 1);
+        extremes.add(duration, end);
     }
 
     void count_latest_bucket() {
         *reinterpret_cast<Relaxed<uint64_t>*>(bucket_zero + latest_bucket * sizeof(uint64_t)) += 1;
-    }
-
-    // Parked calls count from `time` on.
-    void clear_statistics(Ticks time) {
-        for (auto* field : {&sequence, &sum, &squares_low, &squares_high, &max}) *field = 0;
-        min = UINT64_MAX;
-        adjustment = 0 - parked * time;
-        const Buckets* known = buckets;
-        for (uint32_t at = 0; known && at < known->count; ++at) known->calls[at] = 0;
-        usual_range = 0;
     }
 };
 

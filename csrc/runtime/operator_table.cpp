@@ -8,10 +8,7 @@
 namespace scopeline::detail {
 namespace {
 
-uint64_t mixed(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 29;
-}
+using detail::mixed;
 
 uint64_t mixed(uint64_t hash, const std::string& text) {
     return mixed(hash, std::hash<std::string>{}(text));
@@ -39,23 +36,22 @@ KeyedDescription::KeyedDescription(Description description)
         key = mixed(mixed(key, argument.name), argument.value);
 }
 
-void OperatorTable::restart(Ticks time) {
-    Contents fresh;
-    fresh.start = time;
+std::shared_ptr<OperatorTable> OperatorTable::take() {
+    auto taken = std::make_shared<OperatorTable>(shapes, memory, most_calls_);
     const std::lock_guard lock(mutex_);
-    fresh.closed = contents_.closed;
-    std::swap(contents_, fresh);
+    std::swap(contents_, taken->contents_);
+    return taken;
 }
 
 void OperatorTable::close() {
     const std::lock_guard lock(mutex_);
-    contents_.closed = true;
+    closed_ = true;
 }
 
 std::string OperatorTable::add(const FinishedCall& call) {
     const std::lock_guard lock(mutex_);
-    if (contents_.closed || is_before(call.start, contents_.start)) return "";
-    const uint32_t owner = owner_of(call.serial, call.node);
+    if (closed_) return "";
+    const uint32_t owner = owner_of(call.node);
     if (owner == none) return ++contents_.losses[size_t(Loss::operators)], "";
 
     if (shapes) add_shape(owner, call);
@@ -69,17 +65,16 @@ std::string OperatorTable::add(const FinishedCall& call) {
 }
 
 // An id is the position among the operators in the enclosing one, after that one's id.
-uint32_t OperatorTable::owner_of(uint64_t serial, const Node& node) {
+uint32_t OperatorTable::owner_of(const Node& node) {
     Contents& all = contents_;
-    const uint64_t key = serial << 24 | node.index;
-    if (const auto known = all.owners_by_node.find(key); known != all.owners_by_node.end())
+    if (const auto known = all.owners_by_node.find(node.key); known != all.owners_by_node.end())
         return known->second;
     if (all.paths.size() >= limits::paths || all.operators.size() >= limits::paths) return none;
     if (all.owners_by_node.size() >= limits::finished_entries) all.owners_by_node.clear();
 
     const Node* above = node.parent;
     while (above && !is_operator(*above)) above = above->parent;
-    const uint32_t outer = above ? owner_of(serial, *above) : none;
+    const uint32_t outer = above ? owner_of(*above) : none;
     const uint32_t path = intern_path(all.paths, node);
     const std::string_view given = type_in(node.category);
     std::string type = as_text(given.empty() ? node.name : given);
@@ -91,7 +86,7 @@ uint32_t OperatorTable::owner_of(uint64_t serial, const Node& node) {
             all.owners_by_path.emplace(std::pair(path, std::move(type)), all.operators.size() - 1)
                 .first;
     }
-    return all.owners_by_node[key] = known->second;
+    return all.owners_by_node[node.key] = known->second;
 }
 
 void OperatorTable::add_shape(uint32_t owner, const FinishedCall& call) {

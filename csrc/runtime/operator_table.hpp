@@ -35,8 +35,8 @@ class OperatorTable {
     OperatorTable(bool keeps_shapes, bool keeps_memory, size_t most_calls)
         : shapes(keeps_shapes), memory(keeps_memory), most_calls_(most_calls) {}
 
-    // Takes the calls that begin after `time`, and forgets all others.
-    void restart(Ticks time);
+    // Forgets the calls so far, and returns them.
+    std::shared_ptr<OperatorTable> take();
     void close();
 
     // Returns the operator's id.
@@ -64,8 +64,6 @@ class OperatorTable {
     };
 
     struct Contents {
-        Ticks start = 0;
-        bool closed = false;
         Paths paths;
         std::vector<Operator> operators;
         std::map<std::pair<uint32_t, std::string>, uint32_t> owners_by_path;  // and type
@@ -78,12 +76,13 @@ class OperatorTable {
         Losses losses{};
     };
 
-    uint32_t owner_of(uint64_t serial, const Node& node);
+    uint32_t owner_of(const Node& node);
     void add_shape(uint32_t owner, const FinishedCall& call);
 
     const size_t most_calls_;
     const ClockAnchor anchor_ = ClockAnchor::take();
     mutable std::mutex mutex_;
+    bool closed_ = false;
     Contents contents_;
 };
 

@@ -17,7 +17,7 @@ Distribution distribution_of(const NodeReading& reading, const TimeScale& scale)
     result.calls = reading.calls;
     result.sum = scale.duration(reading.sum);
     result.squared_deviations = reading.squared_deviations() * rate * rate;
-    // These bounds change nothing but a window's estimates.
+    // These bounds matter only for a call that ends while it is being read.
     const int64_t mean = result.sum / int64_t(result.calls);
     result.min = result.calls == 1 ? mean : std::min(scale.duration(reading.min), mean);
     result.max = std::clamp(scale.duration(reading.max), mean, result.sum);
@@ -35,7 +35,7 @@ std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& 
     std::vector<Measure> measures(reading.nodes.size());
     for (size_t at = measures.size(); at-- > 0;) {
         const Node& node = *reading.nodes[at];
-        const NodeReading& value = reading.values[at];
+        const WindowReading& value = reading.values[at];
         Measure& measure = measures[at];
         if (node.kind == Node::Kind::floor) continue;
 
@@ -52,7 +52,7 @@ std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& 
         const ScopeCost cost = cost_of(node.language);
         const double calls = double(value.calls) * scale.nanoseconds_per_tick;
         measure.own_cost += calls * cost.inside;
-        Measure& parent = measures[node.parent->index];
+        Measure& parent = measures[reading.parent_of(at)];
         parent.total += measure.total;
         parent.own_cost += measure.own_cost + calls * cost.outside;
     }
@@ -89,9 +89,10 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
     if (thread != other_threads_) {
         Thread& summary = profile_.threads[thread];
         summary.tracked += measures.front().total;
-        for (const Node* node : reading.nodes) {
+        for (size_t at = 0; at < measures.size(); ++at) {
+            const Node* node = reading.nodes[at];
             if (node->kind != Node::Kind::floor || !node->parent) continue;
-            if (measures[node->index].total == 0) continue;
+            if (measures[at].total == 0) continue;
             summary.has_tasks = true;
             summary.tracked_is_exact = summary.tracked_is_exact && node->parent->parent;
         }
@@ -113,7 +114,7 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
 void ProfileBuilder::add_period(const ThreadLog& log, ThreadReading reading,
                                 const TimeScale& scale) {
     has_periods_ = true;
-    for (NodeReading& value : reading.values) value.open = 0;
+    for (WindowReading& value : reading.values) value.open = 0;
     add_thread(log, reading, scale, true);
 }
 
@@ -131,18 +132,18 @@ void ProfileBuilder::end_step(bool counts) {
 }
 
 uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
-    if (const auto known = continued_threads_.find(log.serial); known != continued_threads_.end())
+    if (const auto known = continued_threads_.find(log.thread); known != continued_threads_.end())
         return known->second;
     const bool apart = !ended || (profile_.threads.size() < limits::finished_threads &&
                                   profile_.entries.size() < limits::finished_entries);
     if (!apart) count_loss(profile_, Loss::threads, 1);
     if (!apart && other_threads_ != none) return other_threads_;
     serials_.resize(profile_.threads.size() + 1);
-    serials_.back() = apart ? log.serial : UINT64_MAX;
+    serials_.back() = apart ? log.thread : UINT64_MAX;
     profile_.threads.push_back({apart ? as_text(log.name) : "(other threads)", 0, apart});
     const auto thread = uint32_t(profile_.threads.size() - 1);
     if (!apart) other_threads_ = thread;
-    if (apart && has_periods_) continued_threads_.emplace(log.serial, thread);
+    if (apart && has_periods_) continued_threads_.emplace(log.thread, thread);
     return thread;
 }
 
@@ -156,8 +157,8 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
     std::vector<bool> overflowed(measures.size());
     for (size_t at = 1; at < measures.size(); ++at) {
         const Node& node = *reading.nodes[at];
-        const uint32_t parent = paths[at] = paths[node.parent->index];
-        overflowed[at] = overflowed[node.parent->index];
+        const uint32_t above = reading.parent_of(at), parent = paths[at] = paths[above];
+        overflowed[at] = overflowed[above];
         if (node.kind == Node::Kind::floor) continue;
 
         Measure& measure = measures[at];
@@ -207,28 +208,32 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& rea
                                   uint32_t thread) {
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
     const auto add = [&](const SpanCopy& span, bool open) {
+        const uint32_t at = reading.position_of(span.node);
+        if (at == none) return false;  // it ended as the last window did, and counted there
         const int64_t start = scale.position(span.start);
         const uint32_t track =
             span.track ? tracks.emplace(span.track, uint32_t(tracks.size())).first->second : 0;
         profile_.events.push_back(
-            {start, scale.position(span.end) - start, paths[span.node], thread, track, open});
+            {start, scale.position(span.end) - start, paths[at], thread, track, open});
+        return true;
     };
     const uint64_t count = std::min<uint64_t>(reading.end_event - reading.first_event, events_);
     const std::vector<SpanCopy> spans =
         log.events.copy(reading.end_event - count, reading.end_event);
-    size_t added = spans.size();
+    size_t added = 0;
     for (const auto& kept : reading.kept) {
         uint64_t number = kept->end - kept->spans.size();
         for (const SpanCopy& span : kept->spans) {
             if (number >= reading.first_event && number < reading.end_event - spans.size())
-                add(span, false), ++added;
+                added += add(span, false);
             ++number;
         }
     }
-    for (const SpanCopy& span : spans) add(span, false);
+    for (const SpanCopy& span : spans) added += add(span, false);
     for (uint32_t at = 0; at < reading.values.size(); ++at)
         if (const NodeReading& value = reading.values[at]; value.open_since)
-            add({value.open_since, value.open_until, at, reading.track}, true);
+            add({value.open_since, value.open_until, reading.nodes[at]->index, reading.track},
+                true);
     return added;
 }
 

@@ -29,12 +29,14 @@ class ProfileBuilder {
     void add_thread(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
                     bool ended);
 
-    // What a thread did until a pause. Its later readings add to the same rows.
+    // What a thread did until a pause, or until it got a new tree. Its later readings add to the
+    // same rows.
     void add_period(const ThreadLog& log, ThreadReading reading, const TimeScale& scale);
     // Keeps the events of many periods within bounds.
     void trim_events(const std::vector<SlowStep>& slow_steps);
     // What was added since the last call now lies within a step, or else never will.
     void end_step(bool counts);
+    bool has_periods() const { return has_periods_; }
     void keep_at_most(size_t events) { events_ = std::min(events_, events); }
 
     // `serials` gets that of each of the profile's threads.
@@ -53,7 +55,7 @@ class ProfileBuilder {
     std::vector<uint64_t> serials_;  // by thread
     uint32_t other_threads_ = none;
     bool has_periods_ = false;
-    std::unordered_map<uint64_t, uint32_t> continued_threads_;  // by serial
+    std::unordered_map<uint64_t, uint32_t> continued_threads_;  // by ThreadLog::thread
     std::map<std::pair<uint64_t, uint32_t>, size_t>
         continued_entries_;                      // by thread, path, category
     std::map<size_t, int64_t> in_running_step_;  // by entry

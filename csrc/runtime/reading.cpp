@@ -1,197 +1,227 @@
 #include "runtime/reading.hpp"
 
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <algorithm>
+#include <unordered_set>
 
 #include "runtime/clock.hpp"
+#include "runtime/registry.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-struct NodeCopy {
-    NodeReading finished;
-    Ticks start, adjustment;
-    uint64_t parked, nested, suspended;
-    uint32_t latest_bucket;
-};
+using BaselineRef = std::shared_ptr<const Baseline>;
+using SavedByNode = std::unordered_map<const Node*, const Baseline::Saved*>;
 
-// Waits for a writer that is preempted, but not for ever: one that a signal has interrupted may
-// never go on. Its copy is then off by that one call.
-class Patience {
+BaselineRef baseline_in(const Window* window, const ThreadLog& log) {
+    if (!window) return nullptr;
+    const std::lock_guard lock(registry().mutex);
+    const auto found = window->baselines.find(log.serial);
+    return found == window->baselines.end() ? nullptr : found->second;
+}
+
+SavedByNode saved_in(const BaselineRef& baseline) {
+    SavedByNode all;
+    for (auto* saved = baseline ? baseline->newest() : nullptr; saved; saved = saved->older)
+        all.emplace(saved->node, saved);
+    return all;
+}
+
+template <class Map>
+auto* value_in(const Map& map, const typename Map::key_type& key) {
+    const auto found = map.find(key);
+    return found == map.end() ? nullptr : &found->second;
+}
+
+// Collects nodes with their ancestors.
+class NodeSet {
   public:
-    // `version` changes whenever the writer moves.
-    bool lasts(uint64_t version) {
-        static std::atomic<uint64_t> given_up{0};  // so that only one reading waits
-        if (std::exchange(seen_, version) != version) {
-            naps_ = 0;
-            sched_yield();
-            return true;
+    // It starts with the open calls, since one that ends meanwhile is saved before it goes.
+    NodeSet(const ThreadLog& log, uint32_t all_from) : log_(log), all_from_(all_from) {
+        add(log.current.acquire());
+        for (const Node* node : log.baselines.waiting()) add(node);
+    }
+
+    void add(const Node* node) {
+        while (node && node->index < all_from_ && older_.insert(node).second) node = node->parent;
+    }
+
+    void add_saved(const BaselineRef& baseline) {
+        for (auto* saved = baseline ? baseline->newest() : nullptr; saved; saved = saved->older)
+            add(saved->node);
+    }
+
+    std::vector<const Node*> in_order() && {
+        std::vector<const Node*> nodes;
+        for (auto* node = log_.tree.newest(); node && node->index >= all_from_;
+             node = node->older) {
+            nodes.push_back(node);
+            add(node->parent);
         }
-        if (version == given_up) return false;
-        const timespec nap{0, 1'000'000};
-        syscall(SYS_nanosleep, &nap, nullptr);  // the function is a cancellation point
-        if (++naps_ >= 2000) given_up = version;
-        return true;
+        const auto newer = ptrdiff_t(nodes.size());
+        nodes.insert(nodes.end(), older_.begin(), older_.end());
+        std::sort(nodes.begin() + newer, nodes.end(),
+                  [](const Node* left, const Node* right) { return left->index > right->index; });
+        std::reverse(nodes.begin(), nodes.end());
+        return nodes;
     }
 
   private:
-    uint64_t seen_ = 0;
-    unsigned naps_ = 0;
+    const ThreadLog& log_;
+    const uint32_t all_from_;
+    std::unordered_set<const Node*> older_;
 };
 
-NodeCopy copy_whole(const Node& node) {
-    Patience patience;
-    for (unsigned attempt = 1;; ++attempt) {
-        const uint64_t slow_sequence = node.slow_sequence.acquire();
-        const uint64_t sequence = node.sequence.acquire();
-        NodeCopy copy{{},          node.start,     node.adjustment,   node.parked,
-                      node.nested, node.suspended, node.latest_bucket};
-        copy.finished.calls = sequence / 2;
-        copy.finished.sum = node.sum;
-        copy.finished.squares = Wide{node.squares_high} << 64 | node.squares_low;
-        copy.finished.min = node.min;
-        copy.finished.max = node.max;
-        copy.finished.first_end = node.first_end;
-        std::atomic_thread_fence(std::memory_order_acquire);
-        const bool updating = (sequence | slow_sequence) & 1;
-        if (!updating && node.sequence == sequence && node.slow_sequence == slow_sequence)
-            return copy;
-        const uint64_t version = (uint64_t(uintptr_t(&node)) << 24) + sequence + slow_sequence;
-        if (attempt % 64 == 0 && !patience.lasts(version)) return copy;
+// Leaves in `value` what came after `before`. `saved` has the extremes of most of those calls.
+void keep_since(WindowReading& value, const NodeReading& before, const Baseline::Saved* saved) {
+    // The rest ended as the window opened, which is one call but for a task that is dropped.
+    const NodeReading& unsaved_until = saved ? saved->before : value;
+    const uint64_t unsaved = unsaved_until.calls - before.calls;
+    const Ticks unsaved_sum = unsaved_until.sum - before.sum;
+
+    value.min = saved ? Ticks{saved->extremes.min} : UINT64_MAX;
+    value.max = saved ? Ticks{saved->extremes.max} : 0;
+    if (saved && value.min != UINT64_MAX) value.first_end = saved->extremes.first_end;
+    if (unsaved > 0) value.include_in_extremes(unsaved_sum / unsaved);
+    if (value.ended_elsewhere && value.ended_elsewhere != before.ended_elsewhere)
+        value.include_in_extremes(*value.ended_elsewhere);
+    value.subtract(before);
+}
+
+class WindowReader {
+  public:
+    WindowReader(const ThreadLog& log, const Window& window, const ReadOptions& options)
+        : log_(log),
+          window_(window),
+          options_(options),
+          handover_(value_in(window.handovers, log.serial)) {}
+
+    ThreadReading read() && {
+        // Once the thread has heard of the next window, no exit of this one is under way.
+        for (bool settled = false; !settled;) {
+            next_ = baseline_in(options_.next, log_);
+            copy_nodes();
+            settled = next_ || !baseline_in(options_.next, log_);
+        }
+        // After the copies: a node that had changed by then is saved by now.
+        baseline_ = baseline_in(&window_, log_);
+        reading_.start = baseline_ ? baseline_->start : window_.start;
+        end_where_the_next_begins();
+        subtract_start();
+        return std::move(reading_);
     }
-}
 
-// Outside the sequence check, which a busy writer would always beat. A few calls more than the
-// count do a percentile no harm.
-Histogram copy_histogram(const Node& node) {
-    Histogram histogram;
-    const Buckets* buckets = node.buckets.acquire();
-    for (uint32_t at = 0; buckets && at < buckets->count; ++at)
-        if (const uint64_t calls = buckets->calls[at])
-            histogram.emplace_back(buckets->first + at, calls);
-    return histogram;
-}
+  private:
+    void copy_nodes() {
+        end_ = log_.counters();  // first, so that every event's node is read
+        reading_.track = uint32_t(log_.track >> 32);
+        const BaselineRef baseline = baseline_in(&window_, log_);
+        NodeSet nodes(log_, baseline ? baseline->first_node : UINT32_MAX);
+        nodes.add_saved(baseline);
+        nodes.add_saved(next_);
+        if (handover_)
+            for (const auto& busy : handover_->busy) nodes.add(busy.first);
+        reading_.nodes = std::move(nodes).in_order();
 
-void add_call(NodeReading& reading, Ticks duration, Ticks end) {
-    if (reading.calls++ == 0) reading.first_end = end;
-    reading.total += duration;
-    reading.sum += duration;
-    reading.squares += Wide{duration} * duration;
-    reading.min = std::min(reading.min, duration);
-    reading.max = std::max(reading.max, duration);
-    reading.histogram = merged(reading.histogram, {{bucket_of(int64_t(duration)), 1}});
-}
-
-NodeReading read_node(const Node& node, const ReadOptions& options, bool reset_pending) {
-    const NodeCopy copy = copy_whole(node);
-    const bool any_running = copy.start || copy.parked;
-    const Ticks time = options.time ? *options.time : any_running ? now() : 0;
-
-    NodeReading reading;
-    Ticks start = copy.start;
-    if (reset_pending) {
-        reading.total = copy.parked * ticks_between(options.reset.time, time);
-        start = options.reset.time + ticks_between(options.reset.time, start);
-    } else {
-        reading = copy.finished;
-        reading.total = ticks_between(0, reading.sum + copy.adjustment + copy.parked * time);
-        if (reading.calls > 0 && options.histograms)
-            reading.histogram = merged(copy_histogram(node), {{copy.latest_bucket, 1}});
+        reading_.values.assign(reading_.nodes.size(), {});
+        older_.clear();
+        busy_.clear();
+        for (size_t at = reading_.nodes.size(); at-- > 0;) {
+            const Node* node = reading_.nodes[at];
+            NodeCopy copy(*node);
+            if (options_.thread_ended) copy.forget_suspended();
+            NodeReading& value = reading_.values[at];
+            value = copy.at(options_.time ? *options_.time : copy.is_running() ? now() : 0);
+            if (options_.next && copy.is_busy()) busy_.emplace(node, value);
+            if (!baseline || node->index < baseline->first_node)
+                older_.emplace(node, std::move(copy));
+        }
     }
-    reading.open = copy.parked + copy.nested;
-    // A generator that outlives its thread is counted where it next runs.
-    if (!options.thread_ended)
-        reading.open += ticks_between(node.resumed_elsewhere, copy.suspended);
-    if (!copy.start) return reading;
 
-    if (node.ended_elsewhere_start.acquire() != copy.start) {
-        reading.total += ticks_between(start, time);
-        reading.open_since = start;
-        reading.open_until = start + ticks_between(start, time);
-        ++reading.open;
-    } else if (const Ticks end = node.ended_elsewhere_at; !is_before(end, start)) {
-        add_call(reading, end - start, end);
+    void end_where_the_next_begins() {
+        if (!options_.next) return;
+        if (!next_) {
+            options_.next->handovers[log_.serial] = {end_, std::move(busy_)};
+            return;
+        }
+        end_ = next_->counters;
+        const SavedByNode saved = saved_in(next_);
+        for (size_t at = 0; at < reading_.nodes.size(); ++at) {
+            NodeReading& value = reading_.values[at];
+            if (reading_.nodes[at]->index >= next_->first_node) value = {};
+            if (const auto* one = value_in(saved, reading_.nodes[at])) value = (*one)->before;
+        }
     }
-    return reading;
-}
 
-Histogram difference(Histogram later, const Histogram& earlier) {
-    auto bucket = later.begin();
-    for (const auto& [index, calls] : earlier) {
-        while (bucket != later.end() && bucket->first < index) ++bucket;
-        if (bucket != later.end() && bucket->first == index)
-            bucket->second -= std::min(bucket->second, calls);
+    void subtract_start() {
+        const SavedByNode all_saved = saved_in(baseline_);
+        for (size_t at = 0; at < reading_.nodes.size(); ++at) {
+            const Node* node = reading_.nodes[at];
+            WindowReading& value = reading_.values[at];
+            value.lifetime_total = value.total;
+            if (baseline_ && node->index >= baseline_->first_node) continue;
+            if (next_ && node->index >= next_->first_node) continue;
+            const auto* found = value_in(all_saved, node);
+            const Baseline::Saved* saved = found ? *found : nullptr;
+            const NodeReading before = start_of(node, saved);
+            keep_since(value, before, saved);
+            const bool began_later =
+                before.open_since && is_before(reading_.start, before.open_since);
+            value.open_at_start = before.open - began_later;
+            value.open_at_start_since = began_later ? 0 : before.open_since;
+        }
+        const Counters& start = handover_   ? handover_->counters
+                                : baseline_ ? baseline_->counters
+                                            : end_;
+        reading_.end_event = end_.events;
+        reading_.first_event = std::min(start.events, end_.events);
+        for (size_t loss = 0; loss < loss_kinds; ++loss)
+            reading_.losses[loss] = ticks_between(start.losses[loss], end_.losses[loss]);
     }
-    later.erase(std::remove_if(later.begin(), later.end(), [](auto& kept) { return !kept.second; }),
-                later.end());
-    return later;
-}
 
-void subtract(NodeReading& later, const NodeReading& earlier,
-              const std::vector<Straddler>& straddlers, Ticks start) {
-    // A record that was set in the window is exact. Otherwise only the histogram knows.
-    bool min_known = later.min != earlier.min, max_known = later.max != earlier.max;
-    later.total = ticks_between(earlier.total, later.total);
-    later.histogram = difference(std::move(later.histogram), earlier.histogram);
-    for (const Straddler& call : straddlers) {
-        if (call.ordinal <= earlier.calls || call.ordinal > later.calls) continue;
-        // For a generator, which did not run all the while, this is an upper bound.
-        const Ticks inside = std::min({call.duration, call.end - start, later.total});
-        later.sum -= call.duration - inside;
-        later.squares -= Wide{call.duration} * call.duration - Wide{inside} * inside;
-        later.histogram =
-            merged(difference(std::move(later.histogram), {{bucket_of(int64_t(call.duration)), 1}}),
-                   {{bucket_of(int64_t(inside)), 1}});
-        min_known = min_known || inside <= later.min;
-        max_known = max_known && later.max != call.duration;
-        later.min = std::min(later.min, inside);
+    NodeReading start_of(const Node* node, const Baseline::Saved* saved) const {
+        if (const NodeReading* busy = handover_ ? value_in(handover_->busy, node) : nullptr)
+            return *busy;
+        return saved ? saved->before : older_.at(node).at(reading_.start);
     }
-    later.calls -= earlier.calls;
-    later.sum -= earlier.sum;
-    later.squares -= earlier.squares;
-    if (later.histogram.empty()) return;
-    const auto middle = [&, least = later.min, most = later.max](uint32_t bucket) {
-        return std::clamp(Ticks(bucket_middle(bucket)), least, most);
-    };
-    if (!min_known) later.min = middle(later.histogram.front().first);
-    if (!max_known) later.max = middle(later.histogram.back().first);
-}
+
+    const ThreadLog& log_;
+    const Window& window_;
+    const ReadOptions& options_;
+    const Handover* const handover_;
+    BaselineRef baseline_, next_;
+    Counters end_;
+    std::unordered_map<const Node*, NodeCopy> older_;
+    std::unordered_map<const Node*, NodeReading> busy_;
+    ThreadReading reading_;
+};
 
 }  // namespace
 
-// squares - sum^2 / calls, with the cancelling part in integers.
-double NodeReading::squared_deviations() const {
-    const Ticks quotient = sum / calls, remainder = sum % calls;
-    const Wide whole = squares - Wide{quotient} * (Wide{sum} + remainder);
-    return std::max(0.0, double(whole) - double(remainder) * double(remainder) / double(calls));
+uint32_t ThreadReading::position_of(uint32_t index) const {
+    // Those that began within the window come last, with no gap.
+    const uint32_t from_last = nodes.back()->index - index;
+    if (from_last < nodes.size() && nodes.rbegin()[from_last]->index == index)
+        return uint32_t(nodes.size() - 1 - from_last);
+    const auto at = std::partition_point(nodes.begin(), nodes.end(),
+                                         [&](const Node* node) { return node->index < index; });
+    return at != nodes.end() && (*at)->index == index ? uint32_t(at - nodes.begin()) : none;
 }
 
-ThreadReading read_thread(const ThreadLog& log, const ReadOptions& options) {
-    const bool reset_pending = log.applied_reset.acquire() != options.reset.number;
-    ThreadReading reading;
-    reading.end_event = log.ring.written.acquire();  // first, so that every event's node is read
-    reading.first_event = reset_pending ? reading.end_event : uint64_t{log.first_event};
-    reading.track = uint32_t(log.track >> 32);
-    reading.nodes = log.tree.published_nodes();
+ThreadReading read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options) {
+    return WindowReader(log, window, options).read();
+}
 
-    const size_t count = reading.nodes.size();
-    reading.values.resize(count);
-    for (size_t step = 0; step < count; ++step) {
-        const size_t at = options.at_start ? step : count - 1 - step;
-        reading.values[at] = read_node(*reading.nodes[at], options, reset_pending);
+ThreadReading read_open_calls(const ThreadLog& log) {
+    ThreadReading reading;
+    reading.nodes = NodeSet(log, UINT32_MAX).in_order();
+    reading.values.resize(reading.nodes.size());
+    for (size_t at = reading.nodes.size(); at-- > 0;) {
+        const NodeCopy copy(*reading.nodes[at], false);
+        static_cast<NodeReading&>(reading.values[at]) = copy.at(now());
     }
-    for (size_t loss = 0; !reset_pending && loss < loss_kinds; ++loss)
-        reading.losses[loss] = log.losses[loss];
-    reading.straddlers = log.straddlers.copy();  // last, so that it has every call that was read
     return reading;
 }
 
-void read_totals(const ThreadLog& log, ReadOptions options, std::vector<Ticks>& totals) {
-    const bool reset_pending = log.applied_reset.acquire() != options.reset.number;
-    options.histograms = false;
+void read_totals(const ThreadLog& log, Ticks time, std::vector<Ticks>& totals) {
     const Node* node = log.tree.newest();
     totals.resize(node->index + 1);
     for (; node; node = node->older) {
@@ -200,24 +230,9 @@ void read_totals(const ThreadLog& log, ReadOptions options, std::vector<Ticks>& 
         const bool closed = !node->start && !node->parked;
         totals[node->index] = ticks_between(0, node->sum + node->adjustment);
         std::atomic_thread_fence(std::memory_order_acquire);
-        if (!closed || reset_pending || sequence & 1 || node->slow_sequence != sequence)
-            totals[node->index] = read_node(*node, options, reset_pending).total;
+        if (!closed || sequence & 1 || node->slow_sequence != sequence)
+            totals[node->index] = NodeCopy(*node, false).at(time).total;
     }
-}
-
-void subtract(ThreadReading& later, const ThreadReading& earlier, Ticks start) {
-    std::unordered_map<size_t, std::vector<Straddler>> straddlers;
-    for (const Straddler& call : later.straddlers)
-        if (call.straddles(start)) straddlers[call.node].push_back(call);
-    const NodeReading nothing;
-    const std::vector<Straddler> no_calls;
-    for (size_t at = 0; at < later.values.size(); ++at) {
-        const auto calls = straddlers.find(at);
-        subtract(later.values[at], at < earlier.values.size() ? earlier.values[at] : nothing,
-                 calls == straddlers.end() ? no_calls : calls->second, start);
-    }
-    later.first_event = std::max(later.first_event, earlier.end_event);
-    for (size_t loss = 0; loss < loss_kinds; ++loss) later.losses[loss] -= earlier.losses[loss];
 }
 
 }  // namespace scopeline::detail

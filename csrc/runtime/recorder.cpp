@@ -4,6 +4,7 @@
 
 #include "runtime/clock.hpp"
 #include "runtime/following.hpp"
+#include "runtime/limits.hpp"
 
 namespace scopeline::detail {
 
@@ -71,7 +72,6 @@ void Recorder::suspend(SuspendedCall& call, Owner owner, Ticks end) {
     if (!above) return;
     if (call.log.get() != this) call.log = shared_from_this();
     call.recording = recording;
-    call.reset = applied_reset;
     call.frames.resize(*above + 1);
     for (size_t at = *above + 1; at-- > 0;) call.frames[at] = stack_.suspend(end);
 }
@@ -81,7 +81,6 @@ bool Recorder::resume(SuspendedCall& call, const Target& latest) {
     if (continues) {
         const Ticks start = now();
         for (SuspendedFrame& saved : call.frames) {
-            if (call.reset != applied_reset) saved.frame.carried = 0;
             if (saved.target.source != Target::Source::given)
                 saved.target = {saved.target.device, latest.source, latest.stream, latest.owner};
             stack_.resume(std::move(saved), call.log.get() == this, start);
@@ -110,8 +109,8 @@ void Recorder::switch_task(TaskKey task, Place creator) {
 
 Node& Recorder::floor_for(TaskKey task, Place creator) {
     Node* parent = &tree.root();
-    if (task != 0 && creator.serial == serial)
-        parent = creator.node;
+    if (Node* known = task != 0 ? node_at(creator) : nullptr)
+        parent = known;
     else if (task != 0 && !own_stack_.frames.empty())
         parent = own_stack_.frames.back().node;
 
@@ -146,27 +145,47 @@ void Recorder::clear_marks() {
     parked_.clear();
 }
 
-void Recorder::apply(const Reset& reset) {
-    // Until applied_reset changes, readers look at nothing here but which calls are open.
-    for (Node* node : tree.nodes()) node->clear_statistics(reset.time);
-    stack_.restart_clocks(reset.time);
-    const auto restart = [&](ParkedStack& stack) {
-        for (Frame& frame : stack.frames) frame.start = reset.time, frame.carried = 0;
-    };
-    restart(own_stack_);
-    for (auto& task : parked_) restart(task.second);
-    for (auto& loss : losses) loss = 0;
-    first_event = uint64_t{ring.written};
-    applied_reset.release(reset.number);
+Node* Recorder::node_at(const Place& place) const {
+    if (place.serial == serial) return place.node;
+    const auto found = place.node ? inherited_.find(place.key) : inherited_.end();
+    return found == inherited_.end() ? nullptr : found->second;
 }
 
-void Recorder::note_windows(const std::vector<Ticks>& starts) {
-    straddlers.set_windows(starts);
-    if (starts.empty()) return;
-    // Putting the open calls back sends the exits of those that straddle down the slow path.
+void Recorder::inherit_paths(Recorder& old) {
+    const auto inherit = [&](const ParkedStack& stack) {
+        if (stack.floor)
+            tree.counterpart(stack.frames.empty() ? *stack.floor : *stack.frames.back().node);
+    };
+    tree.counterpart(*old.current);
+    inherit(old.own_stack_);
+    for (const auto& task : old.parked_) inherit(task.second);
+    // Tasks that are between two scopes go on under the one that created them.
+    const size_t most = tree.nodes().size() + limits::inherited_task_parents;
+    for (const Node* node : old.tree.nodes())
+        if (node->task_floor && tree.nodes().size() < most &&
+            tree.has_room_for({0, node->name, node->language, node->category}))
+            tree.counterpart(*node->task_floor);
+
+    for (Node* node : tree.nodes()) inherited_.emplace(node->key, node);
+    inherited_nodes_ = tree.nodes().size();
+}
+
+void Recorder::inherit_calls(Recorder& old) {
     ParkedStack active;
-    stack_.park(active);
+    old.stack_.park(active);
+    active_ = old.active_;
+    root_task_ = old.root_task_;
+    own_stack_ = std::move(old.own_stack_);
+    parked_ = std::move(old.parked_);
+    stack_.adopt(own_stack_);
+    for (auto& task : parked_) stack_.adopt(task.second);
+    stack_.adopt(active);
     stack_.unpark(active);
+
+    name = old.name;
+    token_salt = old.token_salt;
+    detours = old.detours;
+    gpu_records = old.gpu_records;
 }
 
 void Recorder::finish_calls_ended_elsewhere() {

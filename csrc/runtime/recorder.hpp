@@ -19,7 +19,8 @@ class Recorder : public ThreadLog {
     const uint64_t recording;
     OperatorTables operator_tables;
 
-    explicit Recorder(uint64_t recording_number) : recording(recording_number) {}
+    Recorder(uint64_t recording_number, uint64_t thread_serial)
+        : ThreadLog(thread_serial), recording(recording_number) {}
 
     Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
     // The usual cases of enter() and exit(), which change nothing if they return false.
@@ -53,9 +54,24 @@ class Recorder : public ThreadLog {
     // Once the recording is over. Another thread may be the last to let go of the recorder.
     void clear_marks();
 
-    void apply(const Reset& reset);
-    void note_windows(const std::vector<Ticks>& starts);
+    // Under the registry's lock.
+    void follow(const Windows& windows, std::optional<Ticks> not_before = std::nullopt) {
+        baselines.follow(windows, serial, tree.nodes().size(), counters(), not_before);
+    }
     void finish_calls_ended_elsewhere();
+
+    Place place_of(Node& node) const { return {serial, &node, node.key}; }
+    // Null if it is no place of this thread's.
+    Node* node_at(const Place& place) const;
+
+    // A tree only grows. Once it is full of paths from before a window, a new recorder takes over.
+    bool is_outgrown_by(const Name& scope) {
+        return !tree.has_room_for(scope) && baselines.any_began_with_over(inherited_nodes_) &&
+               !children.find(current, scope.id);
+    }
+    // For a new one. The first changes nothing in `old`, and the second needs no more paths.
+    void inherit_paths(Recorder& old);
+    void inherit_calls(Recorder& old);
 
   private:
     Frame finish_at(size_t above, Ticks end, bool others_continue, Timing timing = Timing::on_time);
@@ -67,6 +83,8 @@ class Recorder : public ThreadLog {
     TaskKey root_task_ = 0;  // the one stack that starts at the root itself
     ParkedStack own_stack_;  // while a task is active
     std::unordered_map<TaskKey, ParkedStack> parked_;
+    size_t inherited_nodes_ = 1;
+    std::unordered_map<uint64_t, Node*> inherited_;  // by key
 };
 
 // For any thread: ends a call on `log`'s active stack, as far as readers are concerned.

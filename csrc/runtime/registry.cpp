@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/harmless.hpp"
+
 namespace scopeline::detail {
 
 void Registry::publish(Settings next) {
@@ -14,6 +16,19 @@ void Registry::publish(Settings next) {
 Recorders Registry::joined() {
     const std::lock_guard lock(mutex);
     return recorders;
+}
+
+void Registry::bring_up_to_date(Recorder& recorder) {
+    const std::lock_guard lock(mutex);
+    recorder.follow(settings.windows);
+}
+
+void Registry::replace(const Recorder& old, const std::shared_ptr<Recorder>& fresh, Ticks time) {
+    const std::lock_guard lock(mutex);
+    fresh->serial = ++last_serial;
+    for (auto& joined : recorders)
+        if (joined.get() == &old) joined = fresh;
+    harmlessly([&] { fresh->follow(settings.windows, time); });
 }
 
 bool Registry::remove(const Recorder& recorder) {

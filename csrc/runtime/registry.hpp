@@ -14,10 +14,9 @@ using Recorders = std::vector<std::shared_ptr<Recorder>>;
 struct Settings {
     uint64_t recording = 0;  // 0 while there is none
     size_t events = 0;
-    Reset reset;
     bool gpu = false;
     bool nvtx = false;
-    std::vector<Ticks> window_starts{};
+    Windows windows{};
     OperatorTables operator_tables{};
 };
 
@@ -30,6 +29,10 @@ struct Registry {
     // Tells every thread. When the recording changes, its recorders are forgotten.
     void publish(Settings next);
     Recorders joined();
+    // Both for a recorder's own thread. The second is for one that has open calls since before
+    // `time`.
+    void bring_up_to_date(Recorder& recorder);
+    void replace(const Recorder& old, const std::shared_ptr<Recorder>& fresh, Ticks time);
     // Whether it was there.
     bool remove(const Recorder& recorder);
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/clock.hpp"
+#include "runtime/harmless.hpp"
 #include "runtime/limits.hpp"
 
 namespace scopeline::detail {
@@ -10,7 +11,7 @@ namespace scopeline::detail {
 ScopeStack::ScopeStack(ThreadLog& log) : log_(log) { log.current = log.floor = &log.tree.root(); }
 
 // These two are push() and finish() for the usual call with marks: on a known path, and not
-// suspended, overflowed, leading or straddling.
+// suspended, overflowed or leading.
 bool ScopeStack::try_push_marked(const Name& name, Owner owner, Target& target) {
     Node* node = log_.children.find(log_.current, name.id);
     if (!node) return false;
@@ -26,8 +27,7 @@ bool ScopeStack::try_finish_marked(const Exit& exit, Ticks end) {
     Node& node = *log_.current;
     const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
                        exit.is_of(node.id, exit.owner) && node.marked && !node.carried &&
-                       !node.leads && node.kind == Node::Kind::scope &&
-                       !log_.straddlers.precedes_a_window(node.start);
+                       !node.leads && node.kind == Node::Kind::scope;
     if (!usual || !log_.try_exit(&node, end)) return false;
     marks_.close(log_, node, end);
     return true;
@@ -63,12 +63,13 @@ Frame ScopeStack::finish(Ticks end, Timing timing) {
     const Frame frame = top();
     Node& node = *frame.node;
     const Ticks whole = frame.carried + ticks_between(frame.start, end);
-    const bool counts = make_room(frame, whole, end);
+    const bool counts = make_room(node, whole);
     {
         const SlowUpdate update(node);
         const Ticks duration = pop(frame, end);
         if (!frame.nested) node.adjustment += duration;
         if (counts) {
+            log_.baselines.note_call(node, whole, end, timing == Timing::late);
             node.add_any_call(whole, end);
             node.adjustment -= whole;  // the sum has it now
         }
@@ -79,26 +80,21 @@ Frame ScopeStack::finish(Ticks end, Timing timing) {
 }
 
 // A call ends even without memory: left open, it would be the parent of all that follows.
-bool ScopeStack::make_room(const Frame& frame, Ticks whole, Ticks end) {
-    Node& node = *frame.node;
-    try {
-        log_.tree.widen_histogram(node, whole);
-        log_.straddlers.offer({node.index, node.sequence / 2 + 1,
-                               frame.carried ? frame.begun : frame.start, end, whole});
-        return true;
-    } catch (const std::bad_alloc&) {
-        log_.count(Loss::untimed);
-        return false;
-    }
+bool ScopeStack::make_room(Node& node, Ticks duration) {
+    const bool has_room = log_.baselines.prepare(node) && harmlessly([&] {
+                              return log_.tree.widen_histogram(node, duration), true;
+                          });
+    if (!has_room) log_.count(Loss::untimed);
+    return has_room;
 }
 
 SuspendedFrame ScopeStack::suspend(Ticks end) {
     Frame frame = top();
     Node& node = *frame.node;
+    log_.baselines.prepare_to_wait(node);
     {
         const SlowUpdate update(node);
         const Ticks duration = pop(frame, end);
-        if (!frame.carried) frame.begun = frame.start;
         frame.carried += duration;
         if (!frame.nested) node.adjustment += duration;
         node.suspended += 1;
@@ -135,6 +131,7 @@ void ScopeStack::park(ParkedStack& into) {
     std::reverse(into.frames.begin(), into.frames.end());
     for (const Frame& frame : into.frames) {
         if (frame.nested) continue;
+        log_.baselines.prepare_to_wait(*frame.node);
         const SlowUpdate update(*frame.node);
         frame.node->start = 0;
         frame.node->parked += 1;
@@ -154,6 +151,7 @@ void ScopeStack::unpark(ParkedStack& from) {
     untimed_ = from.untimed;
     marks_ = std::exchange(from.marks, {});
     for (const Frame& frame : from.frames) {
+        log_.baselines.prepare(*frame.node);
         const SlowUpdate update(*frame.node);
         activate(frame);
         if (frame.nested) continue;
@@ -163,20 +161,21 @@ void ScopeStack::unpark(ParkedStack& from) {
     from.frames.clear();
 }
 
-void ScopeStack::restart_clocks(Ticks time) {
-    for (Frame& frame : nested_) frame.start = time, frame.carried = 0;
-    for (Node* node = log_.current; node != log_.floor; node = node->parent) {
-        node->start = time + ticks_between(time, node->start);
-        node->carried = 0;
+void ScopeStack::adopt(ParkedStack& stack) {
+    if (stack.floor) stack.floor = &log_.tree.counterpart(*stack.floor);
+    for (Frame& frame : stack.frames) {
+        Node& node = *(frame.node = &log_.tree.counterpart(*frame.node));
+        log_.baselines.prepare_to_wait(node);
+        (frame.nested ? node.nested : node.parked) += 1;
+        if (!frame.nested) node.adjustment -= frame.start;
     }
 }
 
 Frame ScopeStack::frame_of(Node& node) {
     const Owner owner = node.owner;
     if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
-    return {&node,      node.call_id, owner & ~slow_exit_bit,
-            node.start, node.carried, false,
-            node.leads, node.begun,   node.marked};
+    return {&node,      node.call_id, owner & ~slow_exit_bit, node.start, node.carried, false,
+            node.leads, node.marked};
 }
 
 // Returns the time since the frame's start.
@@ -201,13 +200,11 @@ void ScopeStack::activate(const Frame& frame) {
 
 [[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
     Node& node = *frame.node;
-    const bool plain = !frame.carried && !frame.leads && !frame.marked &&
-                       node.kind == Node::Kind::scope &&
-                       !log_.straddlers.precedes_a_window(frame.start);
+    const bool plain =
+        !frame.carried && !frame.leads && !frame.marked && node.kind == Node::Kind::scope;
     node.owner = plain ? frame.owner : frame.owner | slow_exit_bit;
     node.call_id = frame.id;
     node.carried = frame.carried;
-    node.begun = frame.begun;
     node.leads = frame.leads;
     node.marked = frame.marked;
     node.start = frame.start;

@@ -56,16 +56,17 @@ class ScopeStack {
 
     void park(ParkedStack& into);
     void unpark(ParkedStack& from);
+    // Moves a stack that is parked in another tree to this one, which has all its paths.
+    void adopt(ParkedStack& stack);
 
     void note_inputs(uint64_t key) {
         if (top().marked) marks_.note_inputs(key);
     }
     void clear_marks() { marks_.clear(); }
-    void restart_clocks(Ticks time);
 
   private:
     static Frame frame_of(Node& node);
-    bool make_room(const Frame& frame, Ticks whole, Ticks end);
+    bool make_room(Node& node, Ticks duration);
     Ticks pop(const Frame& frame, Ticks end);
     void activate(const Frame& frame);
     void activate_in_node(const Frame& frame);

@@ -16,9 +16,13 @@ auto despite_failure(Action action) noexcept {
     });
 }
 
+Recorder& with_room_for(Recorder& recorder, const Name& name) {
+    return recorder.is_outgrown_by(name) ? renew_own_recorder() : recorder;
+}
+
 void enter_in(Recorder& recorder, const Name& name, Owner owner, Target& target) {
     if (!recorder.try_enter_quickly(name, owner, target))
-        recorder.enter(name, owner, std::move(target));
+        with_room_for(recorder, name).enter(name, owner, std::move(target));
 }
 
 // `owner_in` gives the call's owner once the recording is known.
@@ -37,7 +41,9 @@ Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
         while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
         const Owner owner = owner_in(*recorder);
         if (started)
-            set_guard_call(*started, owner, recorder->enter(name, owner, std::move(target), true));
+            set_guard_call(
+                *started, owner,
+                with_room_for(*recorder, name).enter(name, owner, std::move(target), true));
         else
             enter_in(*recorder, name, owner, target);
         return owner;
@@ -91,15 +97,15 @@ void enter_guard(const Name& name, Owner owner, Target&& target) noexcept {
 
 SessionRef exit_scope(const Exit& exit, Ticks end) noexcept {
     return despite_failure([&] {
-        Recorder* recorder = synced_recorder(end);
+        Recorder* recorder = recorder_for_exit();
         return recorder ? exit_in(*recorder, exit, end) : nullptr;
     });
 }
 
 void suspend_call(SuspendedCall& call, Owner owner) noexcept {
     despite_failure([&] {
-        Ticks end = now();
-        if (Recorder* recorder = synced_recorder(end)) recorder->suspend(call, owner, end);
+        const Ticks end = now();
+        if (Recorder* recorder = recorder_for_exit()) recorder->suspend(call, owner, end);
     });
 }
 
@@ -144,7 +150,7 @@ void end_native_slowly(Owner token, Ticks end) noexcept {
     if (token == 0) return;
     despite_failure([&] {
         if (!end) end = now();
-        Recorder* recorder = synced_recorder(end);
+        Recorder* recorder = recorder_for_exit();
         if (!recorder || token_of(token >> 16, recorder->token_salt) != token) return;
         if (const SessionRef session = exit_in(*recorder, {0, token, Exit::Kind::by_hand}, end))
             uncancellably([&] { print_guard_report(*finish_session(*session)); });

@@ -14,64 +14,86 @@ bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 }  // namespace
 
 void Session::restart(Ticks time) {
+    replace_window(time);
+    forget_figures(time);
+    gpu->restart(time);
+}
+
+std::shared_ptr<Window> Session::replace_window(Ticks time) {
+    shortages_at_window_ = shortages;
+ return std::exchange(window_, paused_ ? nullptr : std::make_shared<Window>(time));
+}
+
+Profile Session::end_and_restart(const Recorders& logs, const Window* ended, Ticks time) {
+    const std::shared_ptr<GpuTable> on_gpu = gpu->take(time);
+    if (paused_) gpu->pause();
+    const std::shared_ptr<OperatorTable> described = operators ? operators->take() : nullptr;
+    std::vector<ThreadReading> readings;
+    for (size_t at = 0; ended && at < logs.size(); ++at)
+        readings.push_back(read(*logs[at], *ended, {time, false, window_.get()}));
+    HostProfile host = build(logs, std::move(readings), time, SIZE_MAX);
+    forget_figures(time);
+    return complete(std::move(host), *on_gpu, described.get(), true);
+}
+
+void Session::release_memory() {
+    window_ = nullptr;
+    forget_figures(start_);
+    gpu->restart(start_);
+    if (operators) operators->take();
+}
+
+void Session::forget_figures(Ticks time) {
     origin_ = start_ = time;
     recorded_ = 0;
     forks = 0;
-    earlier_shortages_ = shortages;
-    baselines_.clear();
+    earlier_shortages_ = shortages_at_window_;
     // The rest can run out of memory.
     steps.restart(time);
     ended_threads_ = ProfileBuilder(options.events);
-    gpu->restart(time);
-    if (paused_) gpu->pause();
-    if (operators) operators->restart(time);
 }
 
-void Session::restart_as_window(const Reset& reset) {
-    restart(now());
-    if (!paused_) take_baselines(reset);
-}
-
-void Session::take_baselines(const Reset& reset) {
-    baseline_time_ = start_;
-    for (const auto& log : registry().joined()) {
-        const auto time = is_own(*log) ? std::optional(start_) : std::nullopt;
-        baselines_[log->serial] = read_thread(*log, {reset, time, true});
+void Session::add_ended_log(const ThreadLog& log, Ticks time, bool goes_on) {
+    if (!window_) return;
+    ThreadReading reading = read(log, *window_, {time, true});
+    window_->handovers.erase(log.serial);
+    {
+        const std::lock_guard lock(registry().mutex);
+        window_->baselines.erase(log.serial);
     }
+    const TimeScale scale = time_scale();
+    if (!goes_on) return ended_threads_.add_thread(log, reading, scale, true);
+    ended_threads_.add_period(log, std::move(reading), scale);
+    ended_threads_.trim_events(steps.slowest(scale));
 }
 
-void Session::add_ended_thread(const ThreadLog& log, ThreadReading reading) {
-    if (paused_) return;
-    subtract_baseline(log, reading);
-    baselines_.erase(log.serial);
-    ended_threads_.add_thread(log, reading, time_scale(), true);
-}
-
-HostProfile Session::collect(const Recorders& logs, const Reset& reset, std::optional<Ticks> end,
-                             bool frozen, size_t most_events) const {
+HostProfile Session::collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
+                             size_t most_events) const {
     // Running threads are read first, so that none has more time than the wall.
-    std::vector<ThreadReading> readings(paused_ ? 0 : logs.size());
+    std::vector<ThreadReading> readings(window_ ? logs.size() : 0);
     for (size_t at = 0; at < readings.size(); ++at)
         if (!is_own(*logs[at]))
-            readings[at] = read_thread(*logs[at], {reset, frozen ? end : std::nullopt});
+            readings[at] = read(*logs[at], *window_, {frozen ? end : std::nullopt});
     if (!end) end = now();
+    for (size_t at = 0; at < readings.size(); ++at)
+        if (is_own(*logs[at])) readings[at] = read(*logs[at], *window_, {end});
+    return build(logs, std::move(readings), *end, most_events);
+}
 
+HostProfile Session::build(const Recorders& logs, std::vector<ThreadReading> readings, Ticks end,
+                           size_t most_events) const {
     const TimeScale scale = time_scale();
     ProfileBuilder builder = ended_threads_;
     builder.keep_at_most(most_events);
-    for (size_t at = 0; at < readings.size(); ++at) {
-        ThreadReading reading =
-            is_own(*logs[at]) ? read_thread(*logs[at], {reset, end}) : std::move(readings[at]);
-        subtract_baseline(*logs[at], reading);
-        builder.add_thread(*logs[at], reading, scale, false);
-    }
+    for (size_t at = 0; at < readings.size(); ++at)
+        builder.add_thread(*logs[at], std::exchange(readings[at], {}), scale, false);
 
     std::vector<uint64_t> serials;
     Profile profile = std::move(builder).finish(serials);
     profile.for_gpu = options.gpu;
     profile.guard = guard;
     profile.clock = clock_name();
-    describe(profile, scale, *end);
+    describe(profile, scale, end);
     count_loss(profile, Loss::forks, forks);
     if (shortages != earlier_shortages_)
         profile.warnings.push_back(
@@ -84,11 +106,12 @@ HostProfile Session::collect(const Recorders& logs, const Reset& reset, std::opt
     return {std::move(profile), std::move(serials), scale};
 }
 
-Profile Session::complete(HostProfile host, bool final) const {
+Profile Session::complete(HostProfile host, const GpuTable& on_gpu, const OperatorTable* described,
+                          bool final) const {
     Profile& profile = host.profile;
     GpuTimesByShape by_shape;
-    if (!gpu->is_empty()) by_shape = gpu->add_to(profile, host.serials, host.scale, final);
-    if (operators) operators->add_to(profile, host.serials, host.scale, by_shape);
+    if (!on_gpu.is_empty()) by_shape = on_gpu.add_to(profile, host.serials, host.scale, final);
+    if (described) described->add_to(profile, host.serials, host.scale, by_shape);
     explain_loss(profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
     explain_loss(profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
     drop_earlier_scopes(profile);
@@ -100,19 +123,20 @@ Profile Session::complete(HostProfile host, bool final) const {
     return std::move(profile);
 }
 
-void Session::subtract_baseline(const ThreadLog& log, ThreadReading& reading) const {
+ThreadReading Session::read(const ThreadLog& log, const Window& window,
+                            const ReadOptions& how) const {
+    ThreadReading reading = read_thread(log, window, how);
     steps.annotate(log, reading);
-    const auto baseline = baselines_.find(log.serial);
-    if (baseline == baselines_.end()) return;
-    subtract(reading, baseline->second, start_);
-    for (size_t at = 0; foreground_start && at < baseline->second.values.size(); ++at) {
-        const NodeReading& then = baseline->second.values[at];
-        NodeReading& value = reading.values[at];
+    for (size_t at = 0; foreground_start && at < reading.values.size(); ++at) {
+        WindowReading& value = reading.values[at];
         // The calls of a waiting task have no start of their own.
-        const bool is_older = *foreground_start == baseline_time_ ||
-                              (then.open_since && !is_before(*foreground_start, then.open_since));
-        value.predates = then.open > 0 && is_older && value.calls + value.open <= then.open;
+        const Ticks since = value.open_at_start_since;
+        const bool is_older =
+            *foreground_start == reading.start || (since && !is_before(*foreground_start, since));
+        value.predates =
+            value.open_at_start > 0 && is_older && value.calls + value.open <= value.open_at_start;
     }
+    return reading;
 }
 
 }  // namespace scopeline::detail

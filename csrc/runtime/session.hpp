@@ -59,49 +59,52 @@ class Session {
           gpu(std::make_shared<GpuTable>(options.events)),
           ended_threads_(options.events) {}
 
-    // Forgets everything before `time`. The threads' logs must be clear, or about to be.
+    // Forgets everything before `time`.
     void restart(Ticks time);
-    // Forgets everything so far, by noting where each thread stands.
-    void restart_as_window(const Reset& reset);
-    std::optional<Ticks> window_start() const {
-        return baselines_.empty() ? std::nullopt : std::optional(start_);
-    }
+    // The same in two halves, between which the threads are told. The second returns what ended.
+    std::shared_ptr<Window> replace_window(Ticks time);
+    Profile end_and_restart(const Recorders& logs, const Window* ended, Ticks time);
+    // Null while it is paused.
+    const std::shared_ptr<Window>& window() const { return window_; }
     void move_start(Ticks time) { origin_ = start_ = time; }
     Ticks start() const { return start_; }
 
     // These are in session_steps.cpp.
-    void end_step(const Recorders& logs, const Reset& reset, std::optional<uint64_t> samples,
-                  Ticks time);
-    void begin_step(const Recorders& logs, const Reset& reset, uint64_t next, Ticks time);
+    void end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time);
+    void begin_step(const Recorders& logs, uint64_t next, Ticks time);
     bool is_paused() const { return paused_; }
-    void pause(const Recorders& logs, const Reset& reset, Ticks time);
-    // As restart() and restart_as_window(), but they keep what was recorded.
+    void pause(const Recorders& logs, Ticks time);
     void resume(Ticks time);
-    void resume_as_window(const Reset& reset);
-    Profile checkpoint(const Recorders& logs, const Reset& reset, const EventBudget& budget) const;
+    Profile checkpoint(const Recorders& logs, const EventBudget& budget) const;
 
-    void add_ended_thread(const ThreadLog& log, ThreadReading reading);
+    // For a log that nothing will write to again. If its thread `goes_on`, it has a new one.
+    void add_ended_log(const ThreadLog& log, Ticks time, bool goes_on);
 
     // `end` is the moment at which the calling thread stopped, and the others too if `frozen`.
-    HostProfile collect(const Recorders& logs, const Reset& reset, std::optional<Ticks> end,
-                        bool frozen, size_t most_events = SIZE_MAX) const;
-    Profile complete(HostProfile host, bool final) const;
-    void release_memory() { restart(start_); }
+    HostProfile collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
+                        size_t most_events = SIZE_MAX) const;
+    Profile complete(HostProfile host, bool final) const {
+        return complete(std::move(host), *gpu, operators.get(), final);
+    }
+    void release_memory();
 
   private:
-    void subtract_baseline(const ThreadLog& log, ThreadReading& reading) const;
-    void take_baselines(const Reset& reset);
+    void forget_figures(Ticks time);
+    ThreadReading read(const ThreadLog& log, const Window& window, const ReadOptions& how) const;
+    HostProfile build(const Recorders& logs, std::vector<ThreadReading> readings, Ticks end,
+                      size_t most_events) const;
+    Profile complete(HostProfile host, const GpuTable& on_gpu, const OperatorTable* described,
+                     bool final) const;
     void describe(Profile& profile, const TimeScale& scale, Ticks end) const;
     TimeScale time_scale() const { return {origin_, anchor_.nanoseconds_per_tick()}; }
 
     Ticks origin_ = 0;
     Ticks start_ = 0;     // of the period since the last pause
     Ticks recorded_ = 0;  // in the periods before it
-    Ticks baseline_time_ = 0;
     bool paused_ = false;
-    uint64_t earlier_shortages_ = 0;
+    uint64_t earlier_shortages_ = 0, shortages_at_window_ = 0;
     ClockAnchor anchor_ = ClockAnchor::take();
-    std::unordered_map<uint64_t, ThreadReading> baselines_;  // by serial
+    std::shared_ptr<Window> window_;
     ProfileBuilder ended_threads_;
 };
 

@@ -12,15 +12,11 @@ std::string path_of(const Node& node) {
     return (above.empty() ? "" : above + '/') + as_text(node.name);
 }
 
-void add_open_scopes(Profile& profile, const ThreadLog& log, const Reset& reset,
-                     const TimeScale& scale) {
-    ReadOptions options{reset, std::nullopt};
-    options.histograms = false;
-    const ThreadReading reading = read_thread(log, options);
+void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale) {
+    const ThreadReading reading = read_open_calls(log);
     std::vector<bool> encloses(reading.nodes.size());
     for (size_t at = encloses.size(); at-- > 1;)
-        if (encloses[at] || reading.values[at].open > 0)
-            encloses[reading.nodes[at]->parent->index] = true;
+        if (encloses[at] || reading.values[at].open > 0) encloses[reading.parent_of(at)] = true;
 
     size_t added = 0;
     for (size_t at = 0; at < encloses.size(); ++at) {
@@ -36,44 +32,34 @@ void add_open_scopes(Profile& profile, const ThreadLog& log, const Reset& reset,
 
 }  // namespace
 
-void Session::end_step(const Recorders& logs, const Reset& reset, std::optional<uint64_t> samples,
-                       Ticks time) {
+void Session::end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time) {
     if (paused_) return steps.skip();
-    steps.record(logs, reset, time, time_scale(), samples);
+    steps.record(logs, time, time_scale(), samples);
     ended_threads_.end_step(true);
 }
 
-void Session::begin_step(const Recorders& logs, const Reset& reset, uint64_t next, Ticks time) {
-    steps.begin_late(logs, reset, time, next);
+void Session::begin_step(const Recorders& logs, uint64_t next, Ticks time) {
+    steps.begin_late(logs, time, next);
     ended_threads_.end_step(false);
 }
 
-void Session::pause(const Recorders& logs, const Reset& reset, Ticks time) {
+void Session::pause(const Recorders& logs, Ticks time) {
     paused_ = true;
+    const std::shared_ptr<Window> ended = replace_window(time);
     gpu->pause();
-    if (time == start_ && steps.number == 0) return baselines_.clear();
+    if (time == start_ && steps.number == 0) return;
     recorded_ += ticks_between(start_, time);
     const TimeScale scale = time_scale();
-    for (const auto& log : logs) {
-        ThreadReading reading = read_thread(*log, {reset, time});
-        subtract_baseline(*log, reading);
-        ended_threads_.add_period(*log, std::move(reading), scale);
-    }
+    for (const auto& log : logs) ended_threads_.add_period(*log, read(*log, *ended, {time}), scale);
     ended_threads_.trim_events(steps.slowest(scale));
-    baselines_.clear();
 }
 
 void Session::resume(Ticks time) {
+    window_ = std::make_shared<Window>(time);
     paused_ = false;
     start_ = time;
-    baselines_.clear();  // in case the pause ran out of memory
     steps.begin_period(time);
     gpu->resume(time);
-}
-
-void Session::resume_as_window(const Reset& reset) {
-    resume(now());
-    take_baselines(reset);
 }
 
 void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) const {
@@ -81,7 +67,8 @@ void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) cons
     steps.add_to(profile, scale, process.rank);
     if (profile.step_series.empty())
         for (Entry& entry : profile.entries) entry.measure.outside_steps = 0;
-    if (recorded_ > 0) keep_latest_events(profile, steps.slowest(scale), {options.events});
+    if (ended_threads_.has_periods())
+        keep_latest_events(profile, steps.slowest(scale), {options.events});
     if (paused_ && recorded_ == 0 && !options.schedule.records(steps.number))
         profile.warnings.push_back(
             "The schedule has recorded no step: it skips " + format_count(options.schedule.skip) +
@@ -97,10 +84,9 @@ void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) cons
     if (const char* warning = options.output->warning()) profile.warnings.emplace_back(warning);
 }
 
-Profile Session::checkpoint(const Recorders& logs, const Reset& reset,
-                            const EventBudget& budget) const {
-    HostProfile host = collect(logs, reset, std::nullopt, false, budget.for_each_thread);
-    for (const auto& log : logs) add_open_scopes(host.profile, *log, reset, host.scale);
+Profile Session::checkpoint(const Recorders& logs, const EventBudget& budget) const {
+    HostProfile host = collect(logs, std::nullopt, false, budget.for_each_thread);
+    for (const auto& log : logs) add_open_scopes(host.profile, *log, host.scale);
     return complete(std::move(host), false);
 }
 

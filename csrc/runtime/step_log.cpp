@@ -24,17 +24,17 @@ void StepLog::begin_period(Ticks time) {
     for (auto& step : slow_) step.second.spans.clear();  // the builder has them by now
 }
 
-void StepLog::record(const Recorders& logs, const Reset& reset, Ticks time, const TimeScale& scale,
+void StepLog::record(const Recorders& logs, Ticks time, const TimeScale& scale,
                      std::optional<uint64_t> samples) {
     if (add_step(series_, {number, 0, scale.duration(ticks_between(start_, time))}, samples))
         keep_events(logs, time);
-    mark_threads(logs, reset, time);
+    mark_threads(logs, time);
     ++number;
 }
 
-void StepLog::begin_late(const Recorders& logs, const Reset& reset, Ticks time, uint64_t next) {
+void StepLog::begin_late(const Recorders& logs, Ticks time, uint64_t next) {
     auto before = marks_;
-    mark_threads(logs, reset, time);
+    mark_threads(logs, time);
     for (auto& [serial, mark] : marks_) {
         std::vector<Ticks>& totals = before[serial].totals;
         totals.resize(mark.totals.size());
@@ -45,12 +45,12 @@ void StepLog::begin_late(const Recorders& logs, const Reset& reset, Ticks time, 
     number = std::max(number + 1, next);
 }
 
-void StepLog::mark_threads(const Recorders& logs, const Reset& reset, Ticks time) {
+void StepLog::mark_threads(const Recorders& logs, Ticks time) {
     for (const auto& log : logs) {
         Mark& mark = marks_[log->serial];
         mark.step = number;
         mark.event = log->ring.written.acquire();
-        read_totals(*log, {reset, time}, mark.totals);
+        read_totals(*log, time, mark.totals);
     }
     if (marks_.size() > logs.size())
         erase_where(marks_, [&](const auto& item) { return item.second.step != number; });
@@ -63,8 +63,7 @@ void StepLog::keep_events(const Recorders& logs, Ticks end) {
         const auto mark = marks_.find(log->serial);
         auto kept = std::make_shared<KeptSpans>();
         kept->end = log->ring.written.acquire();
-        kept->spans = log->events.copy(
-            mark == marks_.end() ? uint64_t{log->first_event} : mark->second.event, kept->end);
+        kept->spans = log->events.copy(mark == marks_.end() ? 0 : mark->second.event, kept->end);
         if (!kept->spans.empty()) slow.spans[log->serial] = std::move(kept);
     }
     erase_where(slow_, [&](const auto& item) {
@@ -79,11 +78,13 @@ void StepLog::annotate(const ThreadLog& log, ThreadReading& reading) const {
             reading.kept.push_back(kept->second);
     const auto mark = marks_.find(log.serial);
     for (size_t at = 0; at < reading.values.size(); ++at) {
-        const bool marked = mark != marks_.end() && at < mark->second.totals.size();
-        NodeReading& value = reading.values[at];
-        value.in_running_step = ticks_between(marked ? mark->second.totals[at] : 0, value.total);
-        if (marked && at < mark->second.left_out.size())
-            value.before_step = mark->second.left_out[at];
+        const uint32_t index = reading.nodes[at]->index;
+        const bool marked = mark != marks_.end() && index < mark->second.totals.size();
+        WindowReading& value = reading.values[at];
+        value.in_running_step =
+            ticks_between(marked ? mark->second.totals[index] : 0, value.lifetime_total);
+        if (marked && index < mark->second.left_out.size())
+            value.before_step = mark->second.left_out[index];
     }
 }
 

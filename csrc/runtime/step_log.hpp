@@ -25,14 +25,13 @@ class StepLog {
     void begin_period(Ticks time);
 
     // Ends a recorded step. `time` is also the start of the next.
-    void record(const Recorders& logs, const Reset& reset, Ticks time, const TimeScale& scale,
+    void record(const Recorders& logs, Ticks time, const TimeScale& scale,
                 std::optional<uint64_t> samples);
     // Begins step `next` now, and leaves what came since the last in no step.
-    void begin_late(const Recorders& logs, const Reset& reset, Ticks time, uint64_t next);
+    void begin_late(const Recorders& logs, Ticks time, uint64_t next);
     void skip() { ++number, ++series_.skipped; }
 
-    // Gives a reading its slow steps' spans, and its time since the last step. No baseline may have
-    // been subtracted yet.
+    // Gives a reading its slow steps' spans, and its time since the last step.
     void annotate(const ThreadLog& log, ThreadReading& reading) const;
 
     std::vector<SlowStep> slowest(const TimeScale& scale) const;
@@ -52,7 +51,7 @@ class StepLog {
         std::unordered_map<uint64_t, std::shared_ptr<const KeptSpans>> spans;  // by serial
     };
 
-    void mark_threads(const Recorders& logs, const Reset& reset, Ticks time);
+    void mark_threads(const Recorders& logs, Ticks time);
     void keep_events(const Recorders& logs, Ticks end);
 
     Ticks start_ = 0;

@@ -62,10 +62,9 @@ Recorder* refresh() {
     if (settings.recording == 0) return nullptr;
 
     if (!home.recorder || home.recorder->recording != settings.recording) {
-        auto joining = std::make_shared<Recorder>(settings.recording);
-        joining->serial = ++shared.last_serial;
+        auto joining = std::make_shared<Recorder>(settings.recording, ++shared.last_serial);
+        joining->serial = joining->thread;
         joining->token_salt = token_salt(settings.recording);
-        joining->applied_reset = settings.reset.number;
         joining->name = own_name(home.host);
         shared.recorders.push_back(joining);
         scopeline_private_thread = joining.get();
@@ -73,6 +72,7 @@ Recorder* refresh() {
         point_at_host(home);
     }
     Recorder& recorder = *home.recorder;
+    recorder.follow(settings.windows);
     recorder.gate = clock_kind() == ClockKind::counter && !settings.nvtx ? Gate::fast : Gate::slow;
     recorder.gpu_by_default = settings.gpu;
     recorder.forwards_nvtx = settings.nvtx;
@@ -84,11 +84,7 @@ Recorder* refresh() {
     recorder.events.resize(settings.events);
     recorder.describes = !settings.operator_tables.empty();
     recorder.operator_tables = std::move(settings.operator_tables);
-    harmlessly([&] {
-        recorder.note_windows(settings.window_starts);
-        recorder.finish_calls_ended_elsewhere();
-    });
-    if (recorder.applied_reset != settings.reset.number) recorder.apply(settings.reset);
+    harmlessly([&] { recorder.finish_calls_ended_elsewhere(); });
     return &recorder;
 }
 
@@ -109,6 +105,22 @@ Recorder* catch_up() {
 Recorder* own_recorder() {
     HotState* state = scopeline_private_thread;
     return state == &no_recorder ? nullptr : static_cast<Recorder*>(state);
+}
+
+Recorder& renew_own_recorder() {
+    ThreadHome& home = *own_home();
+    const std::shared_ptr<Recorder> old = home.recorder;
+    auto fresh = std::make_shared<Recorder>(old->recording, old->thread);
+    fresh->inherit_paths(*old);
+    if (!hand_over(*old, fresh)) return *old;  // the recording has just ended
+    {
+        const std::lock_guard lock(registry().mutex);
+        scopeline_private_thread = fresh.get();
+        home.recorder = fresh;
+        point_at_host(home);
+    }
+    Recorder* current = catch_up();
+    return current ? *current : *fresh;
 }
 
 void release_own_recorder() {

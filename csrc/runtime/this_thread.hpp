@@ -25,15 +25,13 @@ inline Recorder* synced_recorder() {
 
 // As it is, up to date or not. Null if the thread has none.
 Recorder* own_recorder();
+// Gives the thread a new tree, in which its open calls go on.
+Recorder& renew_own_recorder();
 void release_own_recorder();
 
-// For an exit at `end`. A reset may have moved the call's start, so `end` moves too.
-inline Recorder* synced_recorder(Ticks& end) {
-    const bool was_stale = scopeline_private_thread->gate == Gate::stale;
+inline Recorder* recorder_for_exit() {
     try {
-        Recorder* recorder = synced_recorder();
-        if (was_stale) end = now();
-        return recorder;
+        return synced_recorder();
     } catch (const std::bad_alloc&) {
         ++shortages;
         return own_recorder();  // the call has to end all the same

@@ -5,26 +5,22 @@
 #include <string>
 
 #include "profile/losses.hpp"
+#include "runtime/baselines.hpp"
 #include "runtime/call_tree.hpp"
 #include "runtime/event_ring.hpp"
-#include "runtime/straddlers.hpp"
 
 namespace scopeline::detail {
 
-// The latest reset of a recording. Each thread applies it to its own log at its next scope.
-struct Reset {
-    uint64_t number = 0;
-    Ticks time = 0;
-};
-
 struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
-    CallTree tree{children};
+    explicit ThreadLog(uint64_t thread_serial) : thread(thread_serial) {}
+
+    const uint64_t thread;  // the serial of its thread's first log in this recording
+    CallTree tree{children, thread};
     EventRing events{ring};
-    Straddlers straddlers;
+    Baselines baselines;
     std::array<Relaxed<uint64_t>, loss_kinds> losses;
-    Relaxed<uint64_t> applied_reset;
-    Relaxed<uint64_t> first_event;  // since that reset
-    std::string name;               // fixed before the log is shared
+
+    std::string name;  // fixed before the log is shared
 
     bool gpu_by_default = false;
     bool forwards_nvtx = false;
@@ -38,6 +34,12 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     void begin_detours() {
         detours = true;
         plain_thread = nullptr;
+    }
+
+    Counters counters() const {
+        Counters now{ring.written.acquire()};
+        std::copy(losses.begin(), losses.end(), now.losses.begin());
+        return now;
     }
 
     void count(Loss loss) { losses[size_t(loss)] += 1; }

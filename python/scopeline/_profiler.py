@@ -6,7 +6,7 @@ import os
 import sys
 
 from scopeline._arguments import check_choice, check_count, check_seconds
-from scopeline._native import ENABLED, MOST_EVENTS, Session
+from scopeline._native import ENABLED, MOST_EVENTS, Session, empty_profile
 from scopeline._operators.loggers import loggers
 from scopeline._profile import Profile
 from scopeline._schedule import Schedule
@@ -114,11 +114,13 @@ class Profiler:
         if session is not None:
             session.step(samples)
 
-    def reset(self) -> None:
-        """Forgets what was measured so far. Open scopes stay open, and their clocks restart."""
+    def reset(self) -> Profile:
+        """Returns the profile so far and begins anew, in one step, so that no call falls between.
+
+        A call that is open counts where it ends, with its whole duration.
+        """
         session = self._session
-        if session is not None:
-            session.reset()
+        return Profile(session.reset() if session else empty_profile())
 
     def snapshot(self) -> Profile:
         """The profile so far, while the recording goes on; after stop(), the final one."""

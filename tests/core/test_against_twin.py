@@ -35,7 +35,6 @@ class Machine:
         self.clock = clock
         self.twin = Twin()
         self.open = {}
-        self.exact = set()  # the profilers that have never been a window
 
     def wait(self, nanoseconds):
         self.clock.advance(nanoseconds)
@@ -43,29 +42,25 @@ class Machine:
 
     def toggle(self, slot):
         if slot not in self.open:
-            self.note_exactness(slot, not self.open)
             self.open[slot] = Profiler().start(), self.twin.start()
             return
         profiler, window = self.open.pop(slot)
         try:
-            self.compare(profiler.stop(), window, slot in self.exact)
+            self.compare(profiler.stop(), window)
         finally:
             self.twin.stop(window)
 
     def reset(self, slot):
         if slot in self.open:
-            self.note_exactness(slot, len(self.open) == 1)
-            self.open[slot][0].reset()
-            self.twin.reset(self.open[slot][1])
+            profiler, window = self.open[slot]
+            self.compare(profiler.reset(), window)
+            window.reset()
 
     def check(self, slot):
         if slot in self.open:
-            self.compare(self.open[slot][0].snapshot(), self.open[slot][1], slot in self.exact)
+            self.compare(self.open[slot][0].snapshot(), self.open[slot][1])
 
-    def note_exactness(self, slot, exact):
-        (self.exact.add if exact else self.exact.discard)(slot)
-
-    def compare(self, profile, window, exact):
+    def compare(self, profile, window):
         rows = profile.rows()
         assert profile.wall_ns == window.wall
         assert {r.parts: (r.calls, r.open, r.total_ns, r.self_ns) for r in rows} == self.twin.rows(
@@ -79,8 +74,7 @@ class Machine:
                 continue
             assert row.mean_ns == pytest.approx(statistics.fmean(durations), rel=1e-12)
             assert row.min_ns <= row.p50_ns <= row.p90_ns <= row.p99_ns <= row.max_ns
-            extremes = pytest.approx((durations[0], durations[-1]), rel=0 if exact else 0.07, abs=0)
-            assert (row.min_ns, row.max_ns) == extremes
+            assert (row.min_ns, row.max_ns) == (durations[0], durations[-1])
             assert row.std_ns == pytest.approx(statistics.pstdev(durations), rel=1e-6, abs=1e-3)
             for percent, value in (50, row.p50_ns), (90, row.p90_ns), (99, row.p99_ns):
                 true = durations[math.ceil(len(durations) * percent / 100) - 1]

@@ -60,19 +60,6 @@ def test_a_scope_entered_before_the_start_is_not_confused_with_a_later_one(clock
     assert not profiler.profile.warnings
 
 
-def test_reset_keeps_open_scopes_in_place_and_restarts_their_clocks(clock):
-    with Profiler() as profiler, scope("outer"):
-        clock.call("inner", 1000)
-        profiler.reset()
-        clock.call("inner", 7)
-        clock.advance(3)
-    assert figures(profiler.profile, "calls", "total_ns", "min_ns", "max_ns") == {
-        "outer": (1, 10, 10, 10),
-        "outer/inner": (1, 7, 7, 7),
-    }
-    assert list(profiler.profile.events()["duration_ns"]) == [10, 7]
-
-
 def test_a_window_may_outlast_the_guard_around_it(clock):
     with perf_guard("info") as perf:
         clock.call("a", 10)
@@ -81,19 +68,6 @@ def test_a_window_may_outlast_the_guard_around_it(clock):
     clock.call("b", 40)
     assert figures(window.stop()) == {"b": (1, 40), "info": (1, 20), "info/a": (1, 20)}
     assert figures(perf.profile) == {"info": (1, 30), "info/a": (2, 30)}
-
-
-def test_a_windows_extremes_are_as_good_as_percentiles(clock):
-    with Profiler():
-        for duration in 1, 10**9:
-            clock.call("a", duration)
-        with Profiler() as window:
-            for duration in 1000, 3000, 5000:
-                clock.call("a", duration)
-    row = window.profile["a"]
-    assert (row.calls, row.total_ns, row.mean_ns) == (3, 9000, 3000)
-    assert row.std_ns == pytest.approx((8e6 / 3) ** 0.5)
-    assert (row.min_ns, row.max_ns) == pytest.approx((1000, 5000), rel=0.07)
 
 
 def test_deviation_stays_exact_beside_a_huge_mean(clock):
@@ -156,19 +130,3 @@ def test_a_profiler_that_is_dropped_stops(capsys):
     with perf_guard("info"):
         pass
     assert "info Time line:" in capsys.readouterr().err
-
-
-def test_a_window_has_only_its_own_part_of_a_suspended_generator(clock):
-    @scope
-    def steps():
-        clock.advance(1000)
-        yield
-        clock.advance(2)
-
-    with Profiler():
-        generator = steps()
-        next(generator)
-        with Profiler() as window:
-            clock.advance(50)
-            list(generator)
-    assert figures(window.profile, "total_ns", "mean_ns", "max_ns") == {"steps": (2, 2, 2)}

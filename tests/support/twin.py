@@ -17,7 +17,7 @@ class Tally:
 @dataclass(eq=False)
 class Call:
     parts: tuple
-    elapsed: dict = field(default_factory=lambda: defaultdict(int))  # by window
+    elapsed: int = 0
 
 
 class Window:
@@ -43,12 +43,6 @@ class Twin:
         if not self.windows:
             self.stacks.clear()
 
-    def reset(self, window):
-        window.reset()
-        for stack in self.stacks.values():
-            for call in stack:
-                call.elapsed[window] = 0
-
     def place(self, stack, floor=()):
         return self.stacks[stack][-1].parts if self.stacks[stack] else floor
 
@@ -62,16 +56,18 @@ class Twin:
         if call in self.stacks[stack]:
             assert self.stacks[stack].pop() is call
             for window in self.windows:
-                window.tallies[call.parts].durations.append(call.elapsed[window])
+                window.tallies[call.parts].durations.append(call.elapsed)
 
     def advance(self, nanoseconds):
+        for stack in self.stacks.values():
+            for call in stack:
+                call.elapsed += nanoseconds
         for window in self.windows:
             window.wall += nanoseconds
             for stack in filter(None, self.stacks.values()):
                 window.tallies[stack[-1].parts].self += nanoseconds
                 for call in stack:
                     window.tallies[call.parts].total += nanoseconds
-                    call.elapsed[window] += nanoseconds
 
     def rows(self, window):
         """{parts: (calls, open, total, self)}"""

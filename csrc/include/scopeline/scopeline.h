@@ -126,10 +126,13 @@ SCOPELINE_API void scopeline_reset(scopeline_profiler* profiler) SCOPELINE_IF_OF
 /* Ends a step. `samples` is how many it dealt with, or -1. */
 SCOPELINE_API void scopeline_step(scopeline_profiler* profiler, int64_t samples) SCOPELINE_IF_OFF()
 
-/* The caller frees both results. A null profile reads as an empty one. */
+/* The caller frees all three results. A null profile reads as an empty one. */
 SCOPELINE_API scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler)
     SCOPELINE_IF_OFF(return NULL;)
 
+/* In one step, so that no call falls between the two. */
+SCOPELINE_API scopeline_profile* scopeline_snapshot_and_reset(scopeline_profiler* profiler)
+    SCOPELINE_IF_OFF(return NULL;)
 /* Frees the profiler. */
 SCOPELINE_API scopeline_profile* scopeline_stop(scopeline_profiler* profiler)
     SCOPELINE_IF_OFF(return NULL;)

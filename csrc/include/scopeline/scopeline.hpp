@@ -183,7 +183,10 @@ class Profiler {
     Profiler& operator=(const Profiler&) = delete;
     SCOPELINE_DETAIL_INLINE ~Profiler() { stop(); }
 
-    SCOPELINE_DETAIL_INLINE void reset() { scopeline_reset(profiler_); }
+    // Returns what it ended.
+    SCOPELINE_DETAIL_INLINE Profile reset() {
+        return Profile(scopeline_snapshot_and_reset(profiler_));
+    }
     SCOPELINE_DETAIL_INLINE void step(int64_t samples = -1) { scopeline_step(profiler_, samples); }
     SCOPELINE_DETAIL_INLINE Profile snapshot() { return Profile(scopeline_snapshot(profiler_)); }
 

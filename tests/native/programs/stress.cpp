@@ -114,12 +114,17 @@ void one_long_recording() {
     for (const scopeline_memory& one : stats) CHECK(one.reserved_memory_size[0] == 16);
 }
 
-// Alone, a profiler has each thread clear its own tree.
-void one_recording_with_resets() {
-    scopeline::Profiler profiler(options_for(19));
-    run_crowd(rounds, work,
-              {[&](uint64_t) { profiler.reset(); }, [&](uint64_t) { profiler.step(); },
-               [&](uint64_t) { checked_calls(profiler.snapshot(), false); }});
+// Each call is in exactly one of the profiles, wherever a reset finds its thread.
+void one_recording_with_resets(uint64_t round) {
+    scopeline::Profiler profiler(options_for(round));
+    uint64_t seen = 0;
+    const auto scrape = [&](uint64_t) { seen += checked_calls(profiler.reset(), false); };
+    const uint64_t threads =
+        run_crowd(rounds, work,
+                  {scrape, [&](uint64_t) { profiler.step(); },
+                   [&](uint64_t) { checked_calls(profiler.snapshot(), false); }});
+    seen += checked_calls(profiler.stop(), false);
+    CHECK(options_for(round).every > 1 || seen == threads * calls);
 }
 
 void recordings_come_and_go() {
@@ -153,6 +158,7 @@ int main(int, char** arguments) {
     folder = arguments[3];
     fork_beside_a_thread_in_a_scope();
     one_long_recording();
-    one_recording_with_resets();
+    one_recording_with_resets(19);
+    one_recording_with_resets(7);
     recordings_come_and_go();
 }
