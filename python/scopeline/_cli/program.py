@@ -1,39 +1,35 @@
 """Runs a program as if nothing stood between it and whoever started us."""
 
-import ctypes
 import os
 import resource
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 
-_FORWARDED = {
-    *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM),
-    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM),
-}
-_FROM_KEYBOARD = signal.SIGINT, signal.SIGQUIT
-_SI_KERNEL = 0x80
-_PR_SET_PDEATHSIG = 1
+from scopeline._cli.relay import Relay
+from scopeline._cli.signals import CATCHABLE, die_with_parent, take_default_action
+
+_STANDARD_ERROR = 2
 
 
 def run_program(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """Its exit code, or minus the signal that ended it. Those signals stay blocked afterwards."""
-    watched = {*_FORWARDED, signal.SIGCHLD}
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, watched)
-    prctl = ctypes.CDLL(None).prctl
+    """Its exit code, or minus the signal that ended it. All signals stay blocked afterwards."""
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, CATCHABLE)
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or else there may be no exit code
 
     def prepare() -> None:
-        prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))  # the one that cannot be passed on
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        die_with_parent()  # SIGKILL cannot be passed on
+        relay.forget()
+        signal.signal(signal.SIGCHLD, on_child)
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
-    program = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
-    while (status := program.poll()) is None:
-        received = signal.sigwaitinfo(watched)
-        # A terminal sends these to the program as well, and so does the program to its own group.
-        has_it = received.si_code == _SI_KERNEL and received.si_signo in _FROM_KEYBOARD
-        if received.si_signo in _FORWARDED and not has_it and received.si_pid != program.pid:
-            program.send_signal(received.si_signo)
+    with closing(Relay(command)) as relay:
+        program = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
+        _let_go_of_its_files()
+        program.returncode = status = relay.serve(program.pid)
     return status
 
 
@@ -42,8 +38,14 @@ def end_as(status: int) -> int:
     if status >= 0:
         return status
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the program's
-    if -status != signal.SIGKILL:
-        signal.signal(-status, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, {-status})
-    os.kill(os.getpid(), -status)
+    take_default_action(-status)
     return 128 - status
+
+
+def _let_go_of_its_files() -> None:
+    """The other end of a pipe must notice when the program closes it."""
+    with suppress(OSError), open(os.devnull, "r+b", buffering=0) as nothing:
+        for descriptor in map(int, os.listdir("/proc/self/fd")):
+            with suppress(OSError):  # that of the listing is gone
+                if descriptor != _STANDARD_ERROR and os.get_inheritable(descriptor):
+                    os.dup2(nothing.fileno(), descriptor)
