@@ -13,7 +13,8 @@ PACKAGE = ROOT / "python/scopeline"
 PYTHON_LAYERS = {
     "plumbing": "_native _arguments _optional _record _import_watch _decoding _suggestions",
     "guards": "_decorators _wrappers _generators _stand_ins _streams _operators _schedule",
-    "data": "_row _selection _table _spelling _events _printing _checkpoint _folders _saving",
+    "data": "_row _selection _table _spelling _events _printing _saving "
+    "_checkpoint _folders _runs _rank_matching",
     "views": "_views",
     "renderers": "_render _export _html _notebook",
     "profiles": "_profile _loading",

@@ -71,7 +71,12 @@ void for_each_field(Field field) {
         field("rank", &T::rank);
         field("world_size", &T::world_size);
         field("job", &T::job);
+        field("attempt", &T::attempt);
+        field("master", &T::master);
+        field("instance", &T::instance);
+        field("worker_of", &T::worker_of);
         field("launch", &T::launch);
+        field("command", &T::command);
         field("family", &T::family);
         field("is_child", &T::is_child);
         field("incomplete", &T::incomplete);
@@ -79,6 +84,7 @@ void for_each_field(Field field) {
         field("start_ns", &T::start);
         field("length_ns", &T::length);
         field("interval_ns", &T::interval);
+        field("age_ns", &T::age);
         field("unix_start_ns", &T::unix_start);
         field("monotonic_start_ns", &T::monotonic_start);
         field("boot", &T::boot);

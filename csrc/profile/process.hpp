@@ -15,9 +15,14 @@ struct Process {
     uint32_t pid = 0;
     uint32_t rank = none;
     uint32_t world_size = 0;
-    std::string job;     // the launcher's name for it
-    std::string launch;  // shared by all that one `scopeline run` started
-    std::string family;  // shared by a recording that follows children, and those children
+    std::string job;        // the launcher's name for it
+    std::string attempt;    // and for this start of its ranks
+    std::string master;     // where they meet
+    std::string instance;   // names this process among all, which a pid does not
+    std::string worker_of;  // the instance that it is a worker of
+    std::string launch;     // shared by all under one `scopeline run` or one SCOPELINE_OUTPUT
+    std::string command;    // names its arguments, where a launch may hold repeats
+    std::string family;     // shared by a recording that follows children, and those children
     bool is_child = false;
     bool incomplete = false;  // it had not stopped
     uint32_t run = 0;
@@ -26,6 +31,7 @@ struct Process {
     int64_t start = 0;
     int64_t length = 0;
     int64_t interval = 0;  // between checkpoints
+    int64_t age = 0;       // of the process, at that start
 
     // The same start on the host's two clocks. Processes of one boot share the monotonic one.
     int64_t unix_start = 0;

@@ -1,11 +1,13 @@
-"""Sorts the checkpoints in a folder into runs."""
+"""Chooses the files to read from a folder of checkpoints."""
 
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from scopeline._checkpoint import NAME, Checkpoint, Process, peek
+from scopeline._runs import Run, runs_of
 
 _RANKS_NAMED = 8
 
@@ -30,34 +32,31 @@ def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
     every = checkpoints_among(paths)
     if not every:
         return paths, []
-    run = _latest_of(every)
-    chosen = [one.path for one in sorted(without_repeats(run), key=_by_rank)]
-    in_run, known = {one.path for one in run}, {one.path for one in every}
-    notes = [_repeat(path) for path in sorted(in_run.difference(chosen))]
+    *earlier, run = runs_of(every)
+    chosen = _files_to_read(run)
+    repeats = {one.path for one in run.checkpoints}.difference(chosen)
+    notes = [_repeat(path) for path in sorted(repeats)]
 
-    for path in (path for path in paths if path not in known):
-        is_read, note = _judge_stray(path, every, run)
+    known = {one.path for one in every}
+    for path, is_read, note in _strays([one for one in paths if one not in known], every, run):
         chosen += [path] * is_read
         notes += filter(None, [note])
 
-    if earlier := [one for one in every if one.path not in in_run]:
+    if earlier:
+        newest = os.path.basename(earlier[-1].checkpoints[-1].path)
         notes.append(
             f"{folder} holds more than one run, and only the latest was read. Left out "
-            f"{len(earlier):,} of its files, the newest being {os.path.basename(earlier[-1].path)}."
-            f" Name files to read those{_pattern_of_latest(folder, earlier)}."
+            f"{len(every) - len(run.checkpoints):,} of its files, the newest being {newest}."
+            f" Name files to read those{_pattern_of(folder, earlier[-1])}."
         )
-    return chosen, notes + _missing_ranks(folder, run)
+    return chosen, notes + _caveats(folder, run)
 
 
 def runs_among(every: list[Checkpoint]) -> Iterator[tuple[list[str], list[str]]]:
     """From the latest back: each run's files, and what to tell the reader of that run."""
-    left = without_repeats(every)
-    while left:
-        run = _latest_of(left)
-        folder = os.path.dirname(left[-1].path) or "."
-        yield [one.path for one in sorted(run, key=_by_rank)], _missing_ranks(folder, run)
-        taken = set(run)
-        left = [one for one in left if one not in taken]
+    for run in reversed(runs_of(every)):
+        folder = os.path.dirname(run.checkpoints[-1].path) or "."
+        yield _files_to_read(run), _caveats(folder, run)
 
 
 def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
@@ -71,35 +70,49 @@ def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     return kept
 
 
-def _judge_stray(
-    path: str, every: list[Checkpoint], run: list[Checkpoint]
-) -> tuple[bool, str | None]:
-    """Whether to read a file that is no sound checkpoint, and what to say of it."""
-    if name := NAME.fullmatch(os.path.basename(path)):
-        if any(one.family == name["family"] for one in run):
-            return True, None
-        return False, (
-            f"Skipped {path}: it is too damaged to tell that it is of the latest run. "
-            "Name it to read what is left."
-        )
-    if not (saved := peek(path)):
-        return True, None
-    middle = (saved.start + saved.end) // 2
-    if any(
-        one.family == saved.family
-        or (one.process == saved.process and one.start <= middle < one.end)
-        for one in every
-    ):
-        return False, _repeat(path)
-    return True, f"{path} is another recording than the checkpoints beside it, and was merged in."
+def _files_to_read(run: Run) -> list[str]:
+    return [one.path for one in sorted(without_repeats(run.checkpoints), key=_by_rank)]
+
+
+def _strays(
+    paths: list[str], every: list[Checkpoint], run: Run
+) -> Iterator[tuple[str, bool, str | None]]:
+    """Whether to read each file that is no sound checkpoint, and what to say of it."""
+    families, in_run = {one.family for one in every}, {one.family for one in run.checkpoints}
+    spans: dict[Process, list[range]] = defaultdict(list)
+    for one in every:
+        spans[one.process].append(range(one.start, one.end))
+    for path in paths:
+        if name := NAME.fullmatch(os.path.basename(path)):
+            is_read = name["family"] in in_run
+            yield path, is_read, None if is_read else _unplaced(path)
+        elif not (saved := peek(path)):
+            yield path, True, None
+        elif saved.family in families or any(
+            (saved.start + saved.end) // 2 in span for span in spans[saved.process]
+        ):
+            yield path, False, _repeat(path)
+        else:
+            yield path, True, _merged_in(path)
+
+
+def _unplaced(path: str) -> str:
+    return (
+        f"Skipped {path}: it is too damaged to tell that it is of the latest run. "
+        "Name it to read what is left."
+    )
+
+
+def _merged_in(path: str) -> str:
+    return f"{path} is another recording than the checkpoints beside it, and was merged in."
 
 
 def _repeat(path: str) -> str:
     return f"Skipped {path}: it repeats the checkpoints beside it."
 
 
-def _pattern_of_latest(folder: str, every: list[Checkpoint]) -> str:
-    family, *more = {one.family for one in _latest_of(every)}
+def _pattern_of(folder: str, run: Run) -> str:
+    family, *more = {one.family for one in run.checkpoints}
     return "" if more else f", such as {os.path.join(folder, f'*{family}*')} for the run before"
 
 
@@ -107,51 +120,8 @@ def _by_rank(checkpoint: Checkpoint) -> int:
     return -1 if checkpoint.rank is None else checkpoint.rank
 
 
-class _Cluster:
-    """Checkpoints of one job, with one recording for each rank."""
-
-    def __init__(self) -> None:
-        self.members: list[Checkpoint] = []
-        self.families: dict[int, str] = {}  # by rank
-        self.end = 0
-
-    def admits(self, one: Checkpoint) -> bool:
-        return one.rank is None or self.families.get(one.rank, one.family) == one.family
-
-    def add(self, one: Checkpoint) -> None:
-        self.members.append(one)
-        self.end = max(self.end, one.end)
-        if one.rank is not None:
-            self.families[one.rank] = one.family
-
-
-def _clusters(every: list[Checkpoint]) -> list[list[Checkpoint]]:
-    """The last has the latest start. Ranks share no name for their run, so it goes by time."""
-    jobs: dict[tuple[str, int, bool], list[_Cluster]] = {}
-    for one in every:
-        clusters = jobs.setdefault((one.job, one.world_size, one.rank is None), [])
-        if not clusters or one.start > clusters[-1].end or not clusters[-1].admits(one):
-            clusters.append(_Cluster())
-        clusters[-1].add(one)
-
-    runs: list[_Cluster] = []
-    for first, *later in jobs.values():
-        runs.append(first)
-        for cluster in later:
-            # Ranks need not record at the same time.
-            if cluster.families and all(map(runs[-1].admits, cluster.members)):
-                for one in cluster.members:
-                    runs[-1].add(one)
-            else:
-                runs.append(cluster)
-    return sorted((run.members for run in runs), key=lambda members: members[-1].start)
-
-
-def _latest_of(every: list[Checkpoint]) -> list[Checkpoint]:
-    cluster = _clusters(every)[-1]
-    families = {one.family for one in cluster}
-    launches = {one.launch for one in cluster} - {""}
-    return [one for one in every if one.family in families or one.launch in launches]
+def _caveats(folder: str, run: Run) -> list[str]:
+    return _missing_ranks(folder, run.checkpoints) + sorted(run.doubts)
 
 
 def _missing_ranks(folder: str, run: list[Checkpoint]) -> list[str]:

@@ -22,12 +22,11 @@ JOB = """
         with scope("item"):
             pass
 
-    for _ in range({runs}):
-        with Profiler(output="{folder}"), scope("main"):
-            for _ in range(2):
-                worker = multiprocessing.get_context("fork").Process(target=work)
-                worker.start()
-                worker.join()
+    with Profiler(output="{folder}"), scope("main"):
+        for _ in range(2):
+            worker = multiprocessing.get_context("fork").Process(target=work)
+            worker.start()
+            worker.join()
 """
 
 
@@ -66,12 +65,11 @@ def test_a_profilers_own_steps_are_the_unit(rows, clock, by):
 
 
 def test_a_process_and_its_children_are_one_run(command, rows, tmp_path):
-    run_python(JOB.format(runs=1, folder=tmp_path / "a"))
-    run_python(JOB.format(runs=2, folder=tmp_path / "b"))
+    for folder in "abb":
+        run_python(JOB.format(folder=tmp_path / folder))
     shutil.copytree("b", "renamed")
     for number, file in enumerate(sorted(Path("renamed").iterdir())):
         file.rename(f"renamed/{number}.json")
-    assert number == 5
     for after in "b", "b/*.json", "renamed":
         captured = command("diff", "a", after)
         assert ("1 run against 2" in captured.out, captured.err) == (True, "")

@@ -3,7 +3,9 @@ import textwrap
 
 import pytest
 
-LAUNCHERS = ("RANK", "WORLD_SIZE", "SLURM", "OMPI_", "PMI", "MV2_", "TORCHELASTIC")
+from support.in_process import command  # noqa: F401
+
+LAUNCHERS = ("RANK", "WORLD_SIZE", "SLURM", "OMPI_", "PMI", "MV2_", "TORCHELASTIC", "MASTER_")
 
 
 @pytest.fixture(autouse=True)

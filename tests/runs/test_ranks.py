@@ -10,7 +10,7 @@ import pytest
 
 import scopeline
 from scopeline import Profiler, scope
-from support.checks import figures, shared_file
+from support.checks import shared_file
 from support.jobs import table
 from support.native import run
 from support.traces import kernel, read_bytes, trace, x
@@ -141,15 +141,6 @@ def test_ranks_share_one_clock_of_stated_uncertainty(job, boots, error, starts, 
     assert events["start_ns"][events["path"] == "step"].tolist() == starts
     assert uncertainty in profile.report("ranks", width=200)
     assert (uncertainty in profile.report(width=200)) == (boots != "aaaa")
-
-
-def test_a_second_job_in_the_folder_is_kept_apart(job, tmp_path):
-    job({"old": 1}, {"old": 1}, {"old": 1})
-    job({"new": 1}, {"new": 1}, {"new": 1})[1].unlink()
-    profile = scopeline.load(tmp_path)
-    assert figures(profile) == {"step": (2, 2), "step/new": (2, 2)}
-    assert "Left out 3 of its files" in profile.warnings[0]
-    assert profile.warnings[1].endswith("2 of the job's 3 ranks. Missing: 1.")
 
 
 @pytest.mark.parametrize("launcher", ["nullcontext()", "Profiler(output=sys.argv[1])"])

@@ -9,13 +9,20 @@ import pytest
 
 import scopeline
 from scopeline import Profiler, scope
-from support.checks import calls
+from support.checks import calls, run_python
 
 
 def record(folder, name):
-    with Profiler(output=folder) as profiler, scope(name):
-        pass
-    return profiler.profile
+    """As a run of its own."""
+    source = f"""
+        from scopeline import Profiler, scope
+        with Profiler(output={str(folder)!r}), scope({name!r}):
+            pass
+    """
+    before = set(folder.iterdir())
+    run_python(source)
+    (file,) = set(folder.iterdir()) - before
+    return scopeline.load(file)
 
 
 def as_doubles(text):
@@ -106,6 +113,6 @@ def test_profiles_that_were_saved_into_the_folder_never_mix_silently(tmp_path):
 
 
 def test_two_profilers_on_one_folder_count_once(tmp_path):
-    with Profiler(output=tmp_path):
-        record(tmp_path, "work")
+    with Profiler(output=tmp_path), Profiler(output=tmp_path), scope("work"):
+        pass
     assert calls(scopeline.load(tmp_path)) == {"work": 1}

@@ -40,6 +40,7 @@ def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
         blocks.append(lay_out(heading, list(map(_rate_line, rates)), style))
     if open_now:
         blocks.append(open_lines(open_now, style))
+    blocks += (paragraph(f"Warning: {printable(text)}", style) for text in watcher.warnings)
     return "\n".join(blocks)
 
 

@@ -73,12 +73,13 @@ Span = tuple[Reading, Reading]  # the one before, the latest
 class Watcher:
     def __init__(self, folder: str) -> None:
         self.folder = folder
+        self.warnings: list[str] = []
         self._readings: dict[str, Span] = {}
 
     def refresh(self) -> None:
         files: list[str] = []
         with suppress(ValueError):  # the job has yet to write
-            files = latest_run(self.folder, files_of(self.folder))[0]
+            files, self.warnings = latest_run(self.folder, files_of(self.folder))
         self._readings = {file: pair for file in files if (pair := self._reread(file))}
 
     @property

@@ -75,7 +75,9 @@ def run(
         check_seconds("it", interval, *INTERVALS)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="'--interval'") from None
-    command, launch = _command(program, is_module), os.urandom(8).hex()
+    command = _command(program, is_module)
+    # By the pid, the program knows that its life began with ours.
+    launch = f"{os.urandom(8).hex()}-{os.getpid()}"
     with ExitStack() as cleanup:
         scratch = tempfile.TemporaryDirectory(prefix="scopeline-", ignore_cleanup_errors=True)
         folder = OutputFolder(output or scratch.name).path
@@ -144,10 +146,11 @@ def _print_time_line(folder: str, launch: str, output: str | None, why_empty: st
     """Nothing here may change the exit code."""
     from scopeline._folders import checkpoints_among, without_repeats
 
-    own = []
+    every = []
     with suppress(ValueError):  # an empty folder
-        own = [one for one in checkpoints_among(files_of(folder)) if one.launch == launch]
-    if not own:
+        every = checkpoints_among(files_of(folder))
+    families = {one.family for one in every if one.launch == launch}
+    if not (own := [one for one in every if one.family in families]):
         return tell("warning", f"nothing was recorded: {why_empty}")
     try:
         data = read([one.path for one in without_repeats(own)], events=False)._data

@@ -54,7 +54,7 @@ def top(
     if not watcher.spans:
         raise ValueError(f"{folder}: the folder holds no checkpoint")
     if format == "json":
-        output.write(as_json(rates_table(watcher), "top", []))
+        output.write(as_json(rates_table(watcher), "top", watcher.warnings))
     else:
         output.write([screen(watcher, output.style(), DEFAULT_TOP)])
 

@@ -23,6 +23,7 @@ _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 class _Job:
     files: list[str]
     profile: Profile
+    is_sorted: bool = False  # as checkpoints, which say whose ranks they are
 
     def recordings(self) -> list[tuple[Process, range]]:
         """When each process recorded. Other tools' traces do not say."""
@@ -54,16 +55,18 @@ def read_runs(members: Sequence[str], warn: Warn) -> list[Run]:
     results = [name for name in members if os.path.isfile(name) and holds_sweeps(name)]
     sweeps = _distinct_sweeps(results, warn)
     jobs, failures = [], []
-    for files in _by_launch([name for name in members if name not in results], warn):
+    for files, is_sorted in _by_launch([name for name in members if name not in results], warn):
         try:
-            jobs.append(_read_job(files))
+            jobs.append(_read_job(files, is_sorted))
         except UnreadableFile as error:
             failures.append(error)
     if not jobs and not sweeps:
         raise failures[0]
     for failure in failures:
         warn(f"Skipped {failure}")
-    jobs = _ranks_joined(_families_joined(_distinct_jobs(jobs, warn)))
+    jobs = _families_joined(_distinct_jobs(jobs, warn))
+    loose = [job for job in jobs if not job.is_sorted]
+    jobs = [job for job in jobs if job.is_sorted] + _ranks_joined(loose)
     return [*sweeps, *(job.profile for job in jobs)]
 
 
@@ -89,23 +92,26 @@ def _distinct_sweeps(files: Sequence[str], warn: Warn) -> list[Sweep]:
     return sweeps
 
 
-def _by_launch(members: Sequence[str], warn: Warn) -> Iterator[list[str]]:
+def _by_launch(members: Sequence[str], warn: Warn) -> Iterator[tuple[list[str], bool]]:
     """A reused folder holds the checkpoints of many runs. Any other member stands alone."""
     checkpoints = checkpoints_among(members)
     known = {checkpoint.path for checkpoint in checkpoints}
     for files, notes in runs_among(checkpoints):
         for note in notes:
             warn(note)
-        yield files
-    yield from ([member] for member in members if member not in known)
+        yield files, True
+    yield from (([member], False) for member in members if member not in known)
 
 
-def _read_job(files: list[str]) -> _Job:
-    return _Job(files, read(files, events=False))
+def _read_job(files: list[str], is_sorted: bool) -> _Job:
+    return _Job(files, read(files, events=False), is_sorted)
 
 
 def _joined(jobs: Sequence[_Job]) -> _Job:
-    return jobs[0] if len(jobs) == 1 else _read_job([file for job in jobs for file in job.files])
+    if len(jobs) == 1:
+        return jobs[0]
+    files = [file for job in jobs for file in job.files]
+    return _read_job(files, any(job.is_sorted for job in jobs))
 
 
 def _distinct_jobs(jobs: Sequence[_Job], warn: Warn) -> list[_Job]:
