@@ -8,6 +8,7 @@
 extern "C" {
 
 SCOPELINE_API uint64_t scopeline_detail_recording = 0;
+SCOPELINE_API const uint64_t* scopeline_detail_may_record = &scopeline_detail_recording;
 
 SCOPELINE_API __thread void* scopeline_private_thread = nullptr;
 

@@ -9,6 +9,7 @@
 #include "profile/timeline.hpp"
 #include "runtime/following.hpp"
 #include "runtime/harmless.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/limits.hpp"
 #include "scopeline/scopeline.h"
@@ -110,17 +111,21 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
 
 void scopeline_step(scopeline_profiler* profiler, int64_t samples) {
     const auto count = samples < 0 ? std::nullopt : std::optional(uint64_t(samples));
-    if (profiler) uncancellably([&] { step_session(*profiler->session, count); });
+    if (!profiler) return;
+    uncancellably([&] {
+        if (end_step(*profiler->session, count)) follow_schedule(*profiler->session);
+    });
 }
 
 void scopeline_reset(scopeline_profiler* profiler) {
-    if (profiler) uncancellably([&] { reset_session(*profiler->session); });
+    scopeline_profile_free(scopeline_snapshot_and_reset(profiler));
 }
 
 scopeline_profile* scopeline_snapshot_and_reset(scopeline_profiler* profiler) {
     if (!profiler) return nullptr;
     return uncancellably([&] {
         ProfileRef ended = reset_session(*profiler->session);
+        forget_earlier_children(*profiler->session);
         return new scopeline_profile(std::move(ended));
     });
 }
@@ -131,7 +136,8 @@ scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler) {
 }
 
 scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
-    if (!profiler) return nullptr;
+    // It then records until the process ends, which writes its file without these locks.
+    if (!profiler || interruption() == Interruption::amid_locks) return nullptr;
     return uncancellably([&] {
         const std::unique_ptr<scopeline_profiler> owned(profiler);
         stop_session(*profiler->session);

@@ -20,10 +20,9 @@ scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name, s
 scopeline_token scopeline_detail_begin(const char* text, size_t length, unsigned flags,
                                        void* stream) {
     const uint64_t number = __atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED);
-    const bool recording = number != 0;
     const bool starts = flags & SCOPELINE_DETAIL_GUARD &&
-                        (!recording || number == only_in_background) && is_enabled();
-    if (length == 0 || !(recording || starts)) return 0;
+                        (number == 0 || number == only_in_background) && is_enabled();
+    if (length == 0 || !(starts || SCOPELINE_DETAIL_RECORDING())) return 0;
     const Name name = name_from({text, length}, Language::native);
     if (flags & SCOPELINE_DETAIL_CUDA)
         return begin_native_with(name, {Device::cuda, Target::Source::given, {stream}}, starts);

@@ -6,7 +6,8 @@
 
 #include "profile/text.hpp"
 #include "runtime/harmless.hpp"
-#include "runtime/lifecycle.hpp"
+#include "runtime/standard_error.hpp"
+#include "runtime/switches.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -46,12 +47,12 @@ int note_copy(dl_phdr_info* object, size_t, void* found) {
     dl_iterate_phdr(note_copy, &copies);
     if (!copies.second_is_this || !is_enabled()) return;
     harmlessly([&] {
-        write_to_stderr(
-            "scopeline: two copies of the runtime are loaded, and neither sees the "
+        warn_on_stderr(
+            "two copies of the runtime are loaded, and neither sees the "
             "scopes of the other:\n  " +
             printable(copies.paths[0]) + "\n  " + printable(copies.paths[1]) +
             "\nLink against one copy. For a wheel, use: auditwheel repair --exclude "
-            "libscopeline-1.so\n");
+            "libscopeline-1.so");
     });
 }
 

@@ -20,7 +20,7 @@ class GeneratorCall {
         : guard_(nb::borrow(guard)), site_(*as_guard(guard).site) {}
 
     void resume() {
-        if (!runtime || (recording_number() == 0 && !site_.options.starts_recording)) return;
+        if (!runtime || (!may_record() && !site_.options.starts_recording)) return;
         if (!resume_scopes(suspended_)) checked(enter_as(site_, owner_at(this)));
     }
 

@@ -11,6 +11,15 @@ constexpr bool with_profiler = SCOPELINE_WITH_PROFILER;
 // Null if profiling is compiled out or switched off.
 inline const PrivateApi* runtime = nullptr;
 
+// Also in a worker that has yet to join its parent's recording.
+inline bool may_record() {
+#if SCOPELINE_WITH_PROFILER
+    return SCOPELINE_DETAIL_RECORDING();
+#else
+    return false;
+#endif
+}
+
 // The number of the oldest open session, or 0.
 inline uint64_t recording_number() {
 #if SCOPELINE_WITH_PROFILER

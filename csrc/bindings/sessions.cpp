@@ -91,6 +91,20 @@ struct SessionBox {
         if (session) session->options.output ? without_gil(action) : action();
     }
 
+    // The paths of their files, and the profiles of those that have none.
+    nb::tuple children(bool before_latest_reset) const {
+        ChildFiles files;
+        command([&] { files = runtime->children_of(*session, before_latest_reset); });
+        nb::list unsaved;
+        for (Profile& profile : files.unsaved)
+            unsaved.append(ProfileData{std::make_shared<Profile>(std::move(profile))});
+        return nb::make_tuple(list_of(files.paths,
+                                      [](const std::string& path) {
+                                          return checked(PyUnicode_DecodeFSDefault(path.c_str()));
+                                      }),
+                              unsaved);
+    }
+
     ProfileData reset() const {
         if (!session) return disabled_profile();
         const auto end = [&] { return runtime->reset_session(*session); };
@@ -119,6 +133,23 @@ struct OwnedSession : SessionBox {
         return SessionBox::stop();
     }
 };
+
+// Python code can be interrupted before its first line, so it cannot guard itself.
+PyObject* call_with_clean_up(PyObject* pair, PyObject* arguments) {
+    PyObject* result = call_python_with(PyTuple_GET_ITEM(pair, 0), arguments, nullptr);
+    if (result || PyTuple_GET_SIZE(arguments) == 0) return result;
+    const nb::error_scope pending;
+    Py_XDECREF(call_python(PyTuple_GET_ITEM(pair, 1), PyTuple_GET_ITEM(arguments, 0)));
+    return nullptr;
+}
+
+// A method that calls `clean_up(self)` if `method` raises.
+nb::object method_with_clean_up(nb::handle method, nb::handle clean_up) {
+    static PyMethodDef definition{"method", call_with_clean_up, METH_VARARGS, nullptr};
+    const nb::object function =
+        checked(PyCFunction_New(&definition, nb::make_tuple(method, clean_up).ptr()));
+    return checked(PyInstanceMethod_New(function.ptr()));
+}
 
 struct Handle {
     SessionBox box;
@@ -186,9 +217,15 @@ void bind_sessions(nb::module_& module) {
         .def(
             "step",
             [](OwnedSession& self, std::optional<uint64_t> samples) {
-                if (self.session) runtime->step_session(*self.session, samples);
+                if (self.session && runtime->end_step(*self.session, samples))
+                    without_gil([&] { runtime->follow_schedule(*self.session); });
             },
             "samples"_a.none())
+        .def("children", &OwnedSession::children, "before_latest_reset"_a)
+        .def("forget_earlier_children",
+             [](OwnedSession& self) {
+                 self.command([&] { runtime->forget_earlier_children(*self.session); });
+             })
         .def("snapshot", &OwnedSession::snapshot)
         .def("stop", &OwnedSession::stop);
 
@@ -200,6 +237,17 @@ void bind_sessions(nb::module_& module) {
     module.def("finish_outputs", [](bool only_inherited) {
         if (runtime) runtime->finish_outputs(only_inherited);
     });
+
+    module.def("set_outputs_leaving", [](bool leaving) {
+        if (runtime) runtime->set_outputs_leaving(leaving);
+    });
+    module.def("delay_signals_again", [] {
+        if (runtime) runtime->delay_signals_again();
+    });
+    module.def("count_spawned_child", [] {
+        if (runtime) runtime->count_spawned_child();
+    });
+    module.def("method_with_clean_up", method_with_clean_up);
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")
         .def_prop_ro("profile", &Handle::get, nb::lock_self(),

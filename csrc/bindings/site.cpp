@@ -13,7 +13,7 @@ PyTypeObject* site_type;
 PyObject* exit_name;
 
 bool is_off(const HotState& hot) {
-    return !with_profiler || (hot.gate == Gate::stale && recording_number() == 0);
+    return !with_profiler || (hot.gate == Gate::stale && !may_record());
 }
 
 // The thread's state, if it is up to date and outside any event loop.
@@ -143,6 +143,7 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
     const Gate gate = scopeline_private_thread->gate;
     if (!end) end = gate == Gate::fast ? read_counter() : runtime->now();
     PythonThread* thread = PythonThread::current();
+    if (recording_number() == 0) Py_RETURN_NONE;
     if (!owner) owner = running_frame_of(thread);
 
     HotState& hot = *scopeline_private_thread;

@@ -20,6 +20,8 @@ enum class Loss {
     clock,
     threads,
     forks,
+    spawns,
+    unfollowed,
     gpu_unavailable,
     gpu_error,
     gpu_stream,

@@ -27,6 +27,7 @@ class Draft {
             file_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         } while (file_ < 0 && errno == EEXIST);
         exists_ = file_ >= 0;
+        file_ = above_standard_streams(file_);
     }
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
@@ -59,6 +60,13 @@ class Draft {
 };
 
 }  // namespace
+
+int above_standard_streams(int descriptor) {
+    if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+    const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return moved;
+}
 
 int save_profile(const Profile& profile, const char* path) {
     struct stat old;

@@ -5,6 +5,10 @@
 
 namespace scopeline::detail {
 
+// Takes a new descriptor, or -1. What a program prints to a stream that it has closed must not land
+// in a file of ours.
+int above_standard_streams(int descriptor);
+
 // Replaces the file once the new one is whole. Returns 0 or an errno value.
 int save_profile(const Profile& profile, const char* path);
 

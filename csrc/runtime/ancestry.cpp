@@ -13,6 +13,7 @@
 #include "profile/text.hpp"
 #include "runtime/harmless.hpp"
 #include "runtime/launch.hpp"
+#include "runtime/proc.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -28,20 +29,6 @@ constexpr int most_ancestors = 64;
 template <class List>
 bool is_listed(std::string_view word, const List& list) {
     return std::find(std::begin(list), std::end(list), word) != std::end(list);
-}
-
-// Empty if it cannot be read.
-std::string proc_file(const std::string& process, const char* name) {
-    const std::string path = "/proc/" + process + '/' + name;
-    const struct File {
-        int descriptor;
-        ~File() { close(descriptor); }
-    } file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-    std::string text;
-    char chunk[1024];
-    for (ssize_t size; (size = read(file.descriptor, chunk, sizeof chunk)) > 0;)
-        text.append(chunk, size_t(size));
-    return text;
 }
 
 // Short enough that its digits need no allocation.

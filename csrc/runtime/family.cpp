@@ -16,30 +16,22 @@
 #include <thread>
 
 #include "build_id.hpp"
+#include "profile/save.hpp"
 #include "profile/text.hpp"
+#include "runtime/family_board.hpp"
+#include "runtime/harmless.hpp"
+#include "runtime/proc.hpp"
 #include "runtime/termination.hpp"
 
 namespace scopeline::detail {
 
 using namespace std::chrono_literals;
 
-struct Family::Seat {
-    pthread_mutex_t held;  // robust, so the kernel frees it at a death or an exec
-    std::atomic<uint32_t> answered;
-};
-
-struct Family::Board {
-    FamilySettings settings;
-    int pid, descriptor;
-    Bell bell;
-    std::atomic<uint32_t> turn, resets, flushes, seats_used;
-    std::atomic<bool> paused, ended;
-    Seat seats[1024];
-};
-
 namespace {
 
 constexpr auto time_to_switch = 1s, time_to_write = 10s;
+// So that a job with a few children keeps all their events.
+constexpr uint32_t files_before_inheriting = 4;
 
 // Not on the heap, since a destructor needs them.
 using ShortText = std::array<char, 64>;
@@ -65,28 +57,34 @@ bool leads_to(const ShortText& path, const char* id) {
            std::strcmp(target.data(), memory_name(id, "/memfd:", " (deleted)").data()) == 0;
 }
 
-// Never a standard stream that the program has closed: what it printed would land on the board.
+// -1 if that process no longer holds this memory there.
+int open_memory_at(int pid, int number, const char* id) {
+    const ShortText path = descriptor_path(pid, number);
+    const int descriptor =
+        leads_to(path, id) ? above_standard_streams(open(path.data(), O_RDWR | O_CLOEXEC)) : -1;
+    if (descriptor < 0 || leads_to(descriptor_path(getpid(), descriptor), id)) return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+bool is_suspended(int pid) {
+    return harmlessly([&] {
+        const auto status = ProcessStatus::of(pid);
+        return status && status->is_suspended();
+    });
+}
+
 int new_descriptor(const char* id) {
     // Past that limit, sizing the memory would raise SIGXFSZ.
     if (rlimit size; getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < sizeof(Family::Board))
         return errno = EFBIG, -1;
-    const int lowest = memfd_create(memory_name(id).data(), MFD_CLOEXEC);
-    if (lowest < 0 || lowest > STDERR_FILENO) return lowest;
-    const int moved = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(lowest);
-    return moved;
+    return above_standard_streams(memfd_create(memory_name(id).data(), MFD_CLOEXEC));
 }
 
 Family::Board* map_board(int descriptor) {
     void* memory =
         mmap(nullptr, sizeof(Family::Board), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     return memory == MAP_FAILED ? nullptr : static_cast<Family::Board*>(memory);
-}
-
-bool try_to_take(Family::Seat& seat) {
-    const int status = pthread_mutex_trylock(&seat.held);
-    if (status == EOWNERDEAD) pthread_mutex_consistent(&seat.held);
-    return status == 0 || status == EOWNERDEAD;
 }
 
 }  // namespace
@@ -131,13 +129,11 @@ std::shared_ptr<Family> Family::join(const std::string& ticket) {
     char id[sizeof FamilySettings::id];
     if (std::sscanf(ticket.c_str(), "%9d:%9d:%16s", &pid, &number, id) != 3) return nullptr;
     auto family = std::make_shared<Family>();
-    const ShortText path = descriptor_path(pid, number);
-    const int descriptor = leads_to(path, id) ? open(path.data(), O_RDWR | O_CLOEXEC) : -1;
+    const int descriptor = open_memory_at(pid, number, id);
     if (descriptor < 0) return nullptr;
-    const bool same = leads_to(descriptor_path(getpid(), descriptor), id);
-    family->board_ = same ? map_board(descriptor) : nullptr;
+    family->board_ = map_board(descriptor);
     close(descriptor);
-    return family->board_ ? family : nullptr;
+    return family->board_ && !family->board_->ended ? family : nullptr;
 }
 
 Family::~Family() {
@@ -153,6 +149,12 @@ void Family::close_descriptor() {
         close(descriptor);
 }
 
+int Family::open_memory() const {
+    // A fork has a descriptor of its own, which outlasts the founder's.
+    const int own = open_memory_at(getpid(), board_->descriptor, board_->settings.id);
+    return own >= 0 ? own : open_memory_at(board_->pid, board_->descriptor, board_->settings.id);
+}
+
 const FamilySettings& Family::settings() const { return board_->settings; }
 
 std::string Family::ticket() const {
@@ -166,8 +168,9 @@ void Family::set_paused(bool paused) {
 }
 
 void Family::reset() {
-    ++board_->resets;
+    const uint32_t resets = ++board_->resets;
     await_answers(time_to_write);
+    board_->collected = resets;
 }
 
 void Family::flush() {
@@ -177,9 +180,10 @@ void Family::flush() {
 
 void Family::end() {
     board_->ended = true;
-    close_descriptor();
     await_answers(time_to_write);
 }
+
+void Family::rouse() { await_answers(time_to_switch); }
 
 bool Family::has_had_children() const { return board_->seats_used > 0; }
 
@@ -187,37 +191,63 @@ void Family::await_answers(std::chrono::milliseconds limit) {
     const uint32_t turn = ++board_->turn, seats = board_->seats_used;
     if (seats == 0) return;
     ring(board_->bell);
-    const Deadline deadline = Deadline::clock::now() + limit;
+    const Deadline start = Deadline::clock::now();
     for (Seat* seat = board_->seats; seat != board_->seats + seats; ++seat) {
-        while (int32_t(seat->answered - turn) < 0 && Deadline::clock::now() < deadline) {
-            if (try_to_take(*seat)) {
+        // A switch comes with every few steps, so one child may hold up only the first.
+        if (seat->is_silent && limit == time_to_switch) continue;
+        while (int32_t(seat->answered - turn) < 0) {
+            if (seat->try_to_take()) {
                 leave(seat);
                 break;
             }
-            std::this_thread::sleep_for(50us);
+            const auto waited = Deadline::clock::now() - start;
+            if (waited >= limit || (waited >= limit / 50 && is_suspended(seat->pid))) {
+                seat->is_silent = true;
+                break;
+            }
+            std::this_thread::sleep_for(waited < limit / 50 ? 50us : 1000us);
         }
     }
 }
 
 // The turn first: what follows is then at least as new.
 Orders Family::orders() const {
-    return {board_->turn, board_->resets, board_->flushes, board_->paused, board_->ended};
+    return {board_->turn,   board_->resets, board_->flushes,
+            board_->paused, board_->ended,  board_->collected};
 }
 
-Family::Seat* Family::take_seat() {
-    for (Seat& seat : board_->seats) {
-        if (!try_to_take(seat)) continue;
-        const auto count = uint32_t(&seat - board_->seats + 1);
-        for (uint32_t used = 0;
-             used < count && !board_->seats_used.compare_exchange_weak(used, count);) {
+Family::Seat* Family::take_seat(uint64_t kin, bool& inherits) {
+    const auto first_free = [&](auto suits) -> Seat* {
+        for (Seat& seat : board_->seats) {
+            if (!suits(seat) || !seat.try_to_take()) continue;
+            if (suits(seat)) return &seat;
+            leave(&seat);
         }
-        return &seat;
+        return nullptr;
+    };
+    Seat* seat = board_->files < files_before_inheriting
+                     ? nullptr
+                     : first_free([&](Seat& one) { return one.kin == kin; });
+    inherits = seat;
+    if (!seat) seat = first_free([](Seat& one) { return uint32_t(one.backup) == 0; });
+    if (!seat) seat = first_free([](Seat&) { return true; });
+    if (!seat) return nullptr;
+
+    seat->pid = getpid();
+    seat->is_silent = false;
+    const auto count = uint32_t(seat - board_->seats + 1);
+    for (uint32_t used = 0;
+         used < count && !board_->seats_used.compare_exchange_weak(used, count);) {
     }
-    return nullptr;
+    return seat;
 }
+
+uint32_t Family::next_file_number() { return board_->files++; }
 
 void Family::answer(Seat* seat, const Orders& obeyed) {
-    if (seat) seat->answered = obeyed.turn;
+    if (!seat) return;
+    seat->answered = obeyed.turn;
+    seat->is_silent = false;
 }
 
 void Family::leave(Seat* seat) {

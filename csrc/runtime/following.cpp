@@ -9,7 +9,9 @@
 
 #include "profile/text.hpp"
 #include "runtime/harmless.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/launch.hpp"
+#include "runtime/lifecycle_state.hpp"
 #include "runtime/termination.hpp"
 
 namespace scopeline::detail {
@@ -50,6 +52,8 @@ std::shared_ptr<Output> make_output(const SessionOptions& options, const OutputO
     settings.shapes = options.shapes;
     settings.memory = options.memory;
     settings.background = options.background;
+    settings.is_temporary = !output.has_own_file;
+    settings.founder = locked([](Lifecycle&) { return own_membership(); });
     settings.variable_hash = std::hash<std::string>{}(output.folder);
     return std::make_shared<Output>(Family::found(settings), output.has_own_file
                                                                  ? Output::Role::parent
@@ -80,7 +84,8 @@ void start_asleep(const SessionOptions& options) {
 // After the destructors of all that depends on this library, which may have scopes.
 [[gnu::destructor]] void on_unload() {
     if (!has_had_output) return;
-    uncancellably([] { is_in_signal_handler() ? await_last_writes() : finish_outputs(false); });
+    uncancellably(
+        [] { interruption() != Interruption::no ? await_last_writes() : finish_outputs(false); });
 }
 
 }  // namespace
@@ -113,6 +118,13 @@ bool records_in_background(const std::string& folder) {
 
 void begin_output(const SessionRef& session) noexcept {
     harmlessly([&] { session->options.output->begin(session); });
+    harmlessly([&] {
+        session->options.output->invite();
+        // Workers that record already are reached through their checkpoint threads.
+        for (const SessionRef& other : sessions_with_output())
+            if (other != session) other->options.output->family->rouse();
+        note_unfollowed_children(*session);
+    });
 }
 
 std::string open_tickets() {
@@ -127,9 +139,15 @@ void join_recordings(const std::string& tickets) {
         to = std::min(tickets.find(' ', from), tickets.size());
         const std::string ticket = tickets.substr(from, to - from);
         if (open_tickets().find(ticket) != std::string::npos) continue;
-        if (auto family = Family::join(ticket))
-            start_asleep(child_options(std::move(family), true));
+        auto family = Family::join(ticket);
+        if (!family) continue;
+        locked([&](Lifecycle&) { become_child_of(family->settings().founder); });
+        start_asleep(child_options(std::move(family), true));
     }
+}
+
+void join_invited_recordings() {
+    uncancellably([] { accept_invitations(join_recordings); });
 }
 
 std::optional<SessionOptions> options_after_fork(const Session& inherited) {
@@ -140,7 +158,32 @@ std::optional<SessionOptions> options_after_fork(const Session& inherited) {
 
 void flush_children(Session& session) {
     const std::shared_ptr<Output>& output = session.options.output;
-    if (output && !session.inherited) output->family->flush();
+    if (!output || session.inherited) return;
+    output->family->flush();
+    note_unfollowed_children(session);
+}
+
+ChildFiles children_of(Session& session, bool before_latest_reset) {
+    const std::shared_ptr<Output>& output = session.options.output;
+    return output && !session.inherited ? output->children(before_latest_reset) : ChildFiles();
+}
+
+void forget_earlier_children(Session& session) {
+    const std::shared_ptr<Output>& output = session.options.output;
+    if (!output || session.inherited) return;
+    remove_earlier_child_files(*output->family);
+    output->family->flush();  // so that one that is killed next is not missed
+}
+
+void set_outputs_leaving(bool leaving) {
+    uncancellably([&] {
+        for (const SessionRef& session : sessions_with_output()) {
+            Output& output = *session->options.output;
+            if (output.role != Output::Role::child && output.family->has_had_children())
+                output.begin(session);
+            output.set_leaving(leaving);
+        }
+    });
 }
 
 void finish_outputs(bool only_inherited) {
@@ -150,10 +193,8 @@ void finish_outputs(bool only_inherited) {
         if (only_inherited && !inherited) continue;
         if (!inherited && output.family->has_had_children()) output.begin(session);
         // A pool signals its workers just as they leave. The handler must not find a lock held.
-        sigset_t terminate, before;
-        sigemptyset(&terminate);
-        sigaddset(&terminate, SIGTERM);
-        pthread_sigmask(SIG_BLOCK, &terminate, &before);
+        sigset_t before;
+        block_delayed_signals(before);
         harmlessly([&] { stop_unattended(*session); });
         pthread_sigmask(SIG_SETMASK, &before, nullptr);
         finish_session(*session);

@@ -13,12 +13,13 @@ namespace {
 
 void before_fork() {
     lifecycle().mutex.lock();
+    harmlessly(own_membership);
     registry().mutex.lock();
 }
 
 void after_fork_in_parent() {
     registry().mutex.unlock();
-    for (const auto& session : lifecycle().open) session->forks += !session->options.output;
+    lifecycle().count_unrecorded_child(Loss::forks);
     lifecycle().mutex.unlock();
 }
 
@@ -30,6 +31,7 @@ void after_fork_in_child() {
     registry().mutex.unlock();
     cuda::forget_after_fork();
     forget_termination_after_fork();
+    become_child_after_fork();
     for (const auto& session : state.open) {
         session->is_open = false;
         session->inherited = true;

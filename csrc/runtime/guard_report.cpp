@@ -8,7 +8,7 @@
 
 #include "profile/text.hpp"
 #include "profile/timeline.hpp"
-#include "runtime/harmless.hpp"
+#include "runtime/standard_error.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -50,7 +50,7 @@ std::string guard_report(const Profile& profile, const Style& style) {
 }
 
 void print_guard_report(const Profile& profile) {
-    write_to_stderr(guard_report(profile, style_of(STDERR_FILENO, locale_is_unicode())));
+    print_to_stderr(guard_report(profile, style_of(STDERR_FILENO, locale_is_unicode())));
 }
 
 }  // namespace scopeline::detail

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <exception>
 #include <new>
-#include <string>
 
 namespace scopeline::detail {
 
@@ -41,8 +40,5 @@ auto uncancellably(Action action) noexcept {
     } postponed;
     return harmlessly(action);
 }
-
-// A closed pipe does not raise SIGPIPE.
-void write_to_stderr(const std::string& text);
 
 }  // namespace scopeline::detail

@@ -1,10 +1,9 @@
 #include "runtime/lifecycle.hpp"
 
-#include <cstdlib>
-
 #include "profile/text.hpp"
 #include "runtime/harmless.hpp"
 #include "runtime/lifecycle_state.hpp"
+#include "runtime/unfollowed.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -37,22 +36,16 @@ ProfileRef collect_result(Session& session) {
 
 }  // namespace
 
-bool is_enabled() {
-    static const bool enabled = [] {
-        const char* setting = std::getenv("SCOPELINE");
-        return !setting || std::string_view(setting) != "0";
-    }();
-    return enabled;
-}
-
 SessionRef start_session(SessionOptions options) {
     options.nvtx = options.nvtx && nvtx::tool_is_attached();
     return locked([&](Lifecycle& state) { return state.start(options); });
 }
 
 ProfileRef reset_session(Session& session) {
-    if (Output* output = output_with_children(session))
-        harmlessly([&] { output->forget_children(); });
+    if (Output* output = output_with_children(session)) {
+        output->family->reset();
+        note_unfollowed_children(session);
+    }
     cuda::deliver_what_has_ended();
     return locked([&](Lifecycle& state) -> ProfileRef {
         if (!session.is_open) return std::make_shared<Profile>();
@@ -70,6 +63,7 @@ void stop_session(Session& session) {
 
 ProfileRef finish_session(Session& session) {
     if (locked([&](Lifecycle&) { return session.inherited; })) return snapshot_session(session);
+    note_unfollowed_children(session);
     const ProfileRef result = harmlessly([&] { return collect_result(session); });
     if (session.options.output) harmlessly([&] { session.options.output->finish(result); });
     if (!result) throw std::bad_alloc();
@@ -81,20 +75,48 @@ void stop_unattended(Session& session) {
     collect_result(session);
 }
 
-void step_session(Session& session, std::optional<uint64_t> samples) {
-    const std::optional<bool> pauses = locked([&](Lifecycle& state) -> std::optional<bool> {
-        if (!session.is_open) return std::nullopt;
+bool end_step(Session& session, std::optional<uint64_t> samples) {
+    const bool switches = locked([&](Lifecycle& state) {
+        if (!session.is_open) return false;
         const Ticks time = now();
         harmlessly([&] { state.end_step(session, samples, time); });
         const bool paused = !session.options.schedule.records(session.steps.number);
-        if (paused == session.is_paused()) return std::nullopt;
+        if (paused == session.is_paused()) return false;
         if (paused) state.set_paused(session, true, time);
-        return paused;
+        return true;
     });
-    if (!pauses) return;
-    // The children are waited for between two periods, where it is part of no step.
-    if (Output* output = output_with_children(session)) output->family->set_paused(*pauses);
-    if (!*pauses) pause_session(session, false);
+    const Output* output = session.options.output.get();
+    if (switches && output && output->family->has_had_children()) return true;
+    if (switches) follow_schedule(session);
+    return false;
+}
+
+// The children are waited for between two periods, where it is part of no step.
+void follow_schedule(Session& session) {
+    const auto skips = [&](Lifecycle&) {
+        return !session.options.schedule.records(session.steps.number);
+    };
+    if (Output* output = output_with_children(session)) output->family->set_paused(locked(skips));
+    locked([&](Lifecycle& state) {
+        if (session.is_open) state.set_paused(session, skips(state), now());
+    });
+}
+
+void count_spawned_child() {
+    locked([](Lifecycle& state) { state.count_unrecorded_child(Loss::spawns); });
+}
+
+void note_unfollowed_children(Session& session) noexcept {
+    const Output* output = session.options.output.get();
+    if (!output || output->role == Output::Role::child || session.options.background) return;
+    harmlessly([&] {
+        auto found = unfollowed_children(output->family->settings().founder.page);
+        locked([&](Lifecycle&) { session.unfollowed.merge(found); });
+    });
+}
+
+Process process_of(Session& session) {
+    return locked([&](Lifecycle&) { return session.process; });
 }
 
 void pause_session(Session& session, bool paused) {

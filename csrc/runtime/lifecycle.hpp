@@ -2,14 +2,12 @@
 #pragma once
 
 #include "runtime/session.hpp"
+#include "runtime/switches.hpp"
 
 namespace scopeline::detail {
 
 using SessionRef = std::shared_ptr<Session>;
 using ProfileRef = std::shared_ptr<const Profile>;
-
-// False under SCOPELINE=0.
-bool is_enabled();
 
 SessionRef start_session(SessionOptions options);
 // Returns what it ended.
@@ -27,14 +25,21 @@ std::vector<SessionRef> open_sessions();
 // recorded, but a guard has to start a session of its own.
 constexpr uint64_t only_in_background = UINT64_MAX - 1;
 
-// Ends a step, and pauses or resumes as the schedule says.
-void step_session(Session& session, std::optional<uint64_t> samples);
+// Ends a step, and pauses or resumes as the schedule says. If it returns true, that is left to the
+// second, which waits for the children.
+bool end_step(Session& session, std::optional<uint64_t> samples);
+void follow_schedule(Session& session);
+
+// For the sessions that do not follow children, and for one that does.
+void count_spawned_child();
+void note_unfollowed_children(Session& session) noexcept;
 
 // For a session's checkpoint thread. There is no checkpoint once the session has stopped.
 std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget);
 void pause_session(Session& session, bool paused);
 void stop_unattended(Session& session);
 void identify_again(Session& session);
+Process process_of(Session& session);
 
 // Starts a session for a guard. Null if something is recording already.
 SessionRef start_guard_session(const Name& name, const SessionOptions& options);

@@ -9,6 +9,7 @@
 #include "scopeline/scopeline.h"
 
 uint64_t scopeline_detail_recording = 0;
+const uint64_t* scopeline_detail_may_record = &scopeline_detail_recording;
 
 namespace scopeline::detail {
 
@@ -29,6 +30,9 @@ void Lifecycle::publish() noexcept {
     const SessionRef oldest = foreground();
     const uint64_t number = oldest ? oldest->number : open.empty() ? 0 : only_in_background;
     __atomic_store_n(&scopeline_detail_recording, number, __ATOMIC_RELAXED);
+    const uint64_t* invited = number == 0 ? invitations_word() : nullptr;
+    __atomic_store_n(&scopeline_detail_may_record, invited ? invited : &scopeline_detail_recording,
+                     __ATOMIC_RELAXED);
 }
 
 SessionRef Lifecycle::foreground() const {
@@ -95,6 +99,10 @@ void Lifecycle::end_step(Session& leader, std::optional<uint64_t> samples, Ticks
             session->begin_step(logs, leader.steps.number, time);
         }
     }
+}
+
+void Lifecycle::count_unrecorded_child(Loss how) {
+    for (const auto& session : open) session->losses[size_t(how)] += !session->options.output;
 }
 
 void Lifecycle::forget_guard() {

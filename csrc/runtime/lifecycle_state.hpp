@@ -26,6 +26,7 @@ struct Lifecycle {
     // A change is published even if memory ran out part of the way, here or before.
     void publish() noexcept;
     SessionRef foreground() const;
+    void count_unrecorded_child(Loss how);
     void forget_guard();
 };
 

@@ -27,7 +27,9 @@ constexpr size_t described_items = 64;  // inputs, arguments or outputs of one c
 constexpr size_t described_dims = 64;
 constexpr size_t described_bytes = 256;  // of one text
 
-constexpr size_t open_scopes = 1024;  // listed in a checkpoint
+constexpr size_t checkpoint_events = 1000;  // for each thread
+constexpr size_t backup_events = 16'000;    // for each child's file
+constexpr size_t open_scopes = 1024;        // listed in a checkpoint
 
 constexpr size_t gpu_pairs = 16'384;  // for each context
 constexpr size_t gpu_streams = 4096;

@@ -3,13 +3,12 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "profile/processes.hpp"
-#include "profile/save.hpp"
 #include "profile/text.hpp"
+#include "runtime/following.hpp"
 #include "runtime/harmless.hpp"
-#include "runtime/lifecycle.hpp"
+#include "runtime/limits.hpp"
+#include "runtime/standard_error.hpp"
 #include "runtime/termination.hpp"
 
 namespace scopeline::detail {
@@ -17,37 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto time_to_begin = 2s, time_to_finish = 60s;
-constexpr EventBudget checkpoint_events{1000, 1000, 64'000};
-
-std::string child_suffix(const char* family) { return formatted("-%s-child.json", family); }
-
-// Not gmtime_r(). It fixes the program's time zone, and takes a lock that a fork can leave held.
-std::string utc_stamp(int64_t seconds) {
-    int day = int(seconds / 86'400), month = 1, year = 1970;
-    for (;;) {
-        const bool leaps = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        const int length = month == 2 ? 28 + leaps : 30 + (month + month / 8) % 2;
-        if (day < length) break;
-        day -= length;
-        if (++month > 12) month = 1, ++year;
-    }
-    const int time = int(seconds % 86'400);
-    return formatted("%04d%02d%02dT%02d%02d%02dZ", year, month, day + 1, time / 3600,
-                     time / 60 % 60, time % 60);
-}
-
-// python/scopeline/_checkpoint.py and _folders.py know this pattern.
-std::string file_name(const Process& process) {
-    const std::string date = utc_stamp(process.unix_start / 1'000'000'000);
-    std::string host = process.host.substr(0, std::min<size_t>(process.host.find('.'), 64));
-    for (char& letter : host)
-        if (letter < '0' || !(std::isalnum(letter) || letter == '_')) letter = '-';
-    const std::string rank = process.rank == none ? "" : formatted("-rank%u", process.rank);
-    return date + ('-' + host) + rank + formatted("-pid%u", process.pid) +
-           (process.is_child ? child_suffix(process.family.c_str())
-                             : '-' + process.family + ".json");
-}
+constexpr auto time_to_begin = 2s, time_to_leave = 5s, time_to_finish = 60s;
+constexpr EventBudget checkpoint_budget{limits::checkpoint_events, 1000, 64'000};
 
 void mark_incomplete(Profile& profile) {
     profile.processes.front().incomplete = true;
@@ -74,7 +44,7 @@ void Output::begin(const std::shared_ptr<Session>& session) {
     pthread_t thread;
     const int error = pthread_create(&thread, nullptr, body, argument.get());
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (error) return write_to_stderr(new_warning(error));
+    if (error) return warn(error);
     argument.release();
     thread_ = thread;
     running_ = true;
@@ -83,33 +53,51 @@ void Output::begin(const std::shared_ptr<Session>& session) {
 
 void Output::finish(std::shared_ptr<const Profile> result) {
     if (pid_ != getpid()) return;
+    std::unique_lock lock(mutex_);
+    invitation_.reset();
+    lock.unlock();
     // What records from start-up goes on in the children: a daemon's parent leaves at once.
     if (role != Role::child) family->settings().background ? family->flush() : family->end();
-    std::unique_lock lock(mutex_);
+    lock.lock();
     result_ = std::move(result);
     finished_ = true;
     if (running_) ring(family->bell());
     const bool ended = progress_.wait_for(lock, time_to_finish, [&] { return !running_; });
     if (const auto thread = std::exchange(thread_, std::nullopt))
         ended ? pthread_join(*thread, nullptr) : pthread_detach(*thread);
+
+    if (role == Role::child || family->settings().background || last_children_) return;
+    harmlessly([&] { last_children_ = child_files(*family, family->orders().resets); });
+    family->close_descriptor();
 }
 
-void Output::forget_children() {
-    family->reset();
-    if (!family->has_had_children()) return;
-    const std::string suffix = child_suffix(family->settings().id);
-    std::error_code error, ignored;
-    for (std::filesystem::directory_iterator file(family->settings().folder, error), end;
-         !error && file != end; file.increment(error)) {
-        const std::string& path = file->path().native();
-        if (path.size() > suffix.size() && path.substr(path.size() - suffix.size()) == suffix)
-            std::filesystem::remove(file->path(), ignored);
-    }
+void Output::set_leaving(bool leaving) {
+    if (pid_ != getpid()) return;
+    std::unique_lock lock(mutex_);
+    leaving_ = leaving;
+    ring(family->bell());
+    progress_.wait_for(lock, time_to_leave, [&] { return has_left_ == leaving || !running_; });
+}
+
+void Output::invite() {
+    const std::string ticket = family->ticket();
+    const std::lock_guard lock(mutex_);
+    if (!finished_) invitation_.emplace(ticket);
+}
+
+ChildFiles Output::children(bool before_latest_reset) {
+    if (const std::lock_guard lock(mutex_); last_children_)
+        return before_latest_reset ? ChildFiles() : *last_children_;
+    return child_files(*family, family->orders().resets - before_latest_reset);
 }
 
 void Output::run(Session& session) {
     pthread_setname_np(pthread_self(), "scopeline-out");
-    harmlessly([&] { keep_writing(session); });
+    {
+        const TerminationDelay delay(family->bell());
+        harmlessly([&] { keep_writing(session); });
+        child_file_.reset();
+    }
     const std::lock_guard lock(mutex_);
     running_ = false;
     if (!finished_) pthread_detach(*std::exchange(thread_, std::nullopt));
@@ -117,96 +105,95 @@ void Output::run(Session& session) {
 }
 
 void Output::keep_writing(Session& session) {
-    const FamilySettings& settings = family->settings();
-    const TerminationDelay delay(family->bell());
-    const std::unique_ptr<Family::Seat, void (*)(Family::Seat*)> seat(
-        role == Role::child ? family->take_seat() : nullptr, Family::leave);
+    if (role == Role::child) child_file_.emplace(*family, process_of(session));
     Orders obeyed = family->orders();
     if (role == Role::child && obeyed.ended) return stop_unattended(session);
     obeyed.paused = false;
-    if (std::error_code ignored; role == Role::parent || settings.background)
-        std::filesystem::create_directories(settings.folder, ignored);
 
     for (Deadline due = Deadline::clock::now();;) {
         const uint32_t heard = family->bell();
-        if (std::unique_lock lock(mutex_); finished_) {
-            const auto result = result_;
+        std::unique_lock lock(mutex_);
+        const bool finished = finished_, leaving = leaving_;
+        const auto result = result_;
+        lock.unlock();
+        if (finished) return result ? write(*result) : void();
+        if (is_terminating()) return write_last(session, Ending::killed);
+        if (role == Role::child && !obey(session, family->orders(), obeyed)) return;
+
+        const Deadline time = Deadline::clock::now();
+        if (time >= due || leaving != has_left_) {
+            due = time + std::chrono::nanoseconds(family->settings().interval);
+            leaving ? write_last(session, Ending::left) : checkpoint(session);
+            lock.lock();
+            ready_ = true;
+            has_left_ = leaving;
+            progress_.notify_all();
             lock.unlock();
-            if (result) write(*result);
-            return;
         }
-        if (is_terminating()) return write_last(session, true);
-        if (role == Role::child) {
-            if (!obey(session, family->orders(), obeyed)) return;
-            Family::answer(seat.get(), obeyed);
-        }
-        if (const Deadline time = Deadline::clock::now(); time >= due) {
-            due = time + std::chrono::nanoseconds(settings.interval);
-            checkpoint(session);
-            const std::lock_guard lock(mutex_);
-            if (!std::exchange(ready_, true)) progress_.notify_all();
-        }
+        join_invited_recordings();  // the program's threads look only while nothing records
+        if (child_file_) child_file_->answer(obeyed);
         sleep_on(family->bell(), heard, due);
     }
 }
 
 // False once the recording is over.
 bool Output::obey(Session& session, const Orders& orders, Orders& obeyed) {
-    if (orders.resets != obeyed.resets) reset_session(session);
+    if (orders.resets != child_file_->resets()) {
+        const ProfileRef ended = reset_session(session);
+        // Or else the parent has given up, and gone by the last checkpoint.
+        if (family->orders().collected == child_file_->resets()) write(*ended);
+        child_file_->begin_anew(orders.resets);
+    }
     if (orders.paused != obeyed.paused) pause_session(session, orders.paused);
     if (orders.ended) {
-        write_last(session, false);
+        write_last(session, Ending::stopped);
         stop_unattended(session);
         return false;
     }
-    if (orders.flushes != obeyed.flushes) checkpoint(session);
+    if (orders.flushes != obeyed.flushes)
+        has_left_ ? write_last(session, Ending::left) : checkpoint(session);
     obeyed = orders;
     return true;
 }
 
 void Output::checkpoint(Session& session) {
     harmlessly([&] {
-        std::optional<Profile> profile = checkpoint_session(session, checkpoint_events);
+        std::optional<Profile> profile = checkpoint_session(session, checkpoint_budget);
         if (!profile) return;
         mark_incomplete(*profile);
         write(*profile);
     });
 }
 
-void Output::write_last(Session& session, bool killed) {
+void Output::write_last(Session& session, Ending ending) {
     std::optional<Profile> profile = checkpoint_session(session, {session.options.events});
     if (!profile) return write(*snapshot_session(session));  // it has just stopped
-    // That is how a pool ends its idle workers, and nothing of theirs is missing.
-    const bool dismissed = role == Role::child && profile->open_scopes.empty() &&
-                           profile->processes.front().rank == family->settings().rank;
-    if (killed && !dismissed)
-        mark_incomplete(*profile);
-    else
+    // A signal is how a pool ends its idle workers, and nothing of theirs is missing.
+    const bool is_worker =
+        role == Role::child && profile->processes.front().rank == family->settings().rank;
+    const bool is_dismissed = profile->open_scopes.empty() && (is_worker || ending == Ending::left);
+    if (ending == Ending::stopped || is_dismissed)
         profile->open_scopes.clear();
+    else
+        mark_incomplete(*profile);
     write(*profile);
 }
 
 void Output::write(const Profile& profile) {
     if (profile.processes.empty()) return;  // it could not be collected
-    if (path_.empty())
-        path_ = family->settings().folder + ('/' + file_name(profile.processes.front()));
-    if (const int error = save_profile(profile, path_.c_str())) warn(error);
+    if (child_file_) return warn(child_file_->write(profile));
+    if (name_.empty()) name_ = parent_file_name(profile.processes.front());
+    warn(save_in_folder(*family, name_, profile));
+    restore_child_files(*family);
 }
 
-// The line for standard error.
-std::string Output::new_warning(int error) {
+void Output::warn(int error) {
+    if (error == 0 || warned_) return;
     warning_ = "A checkpoint could not be written to " + as_text(family->settings().folder) + ": " +
                std::generic_category().message(error) +
                ". Recording went on, and any earlier file was kept.";
     warned_ = true;
-    return "scopeline: warning: " + printable(warning_) + '\n';
-}
-
-void Output::warn(int error) {
-    if (warned_) return;
-    // Not through stdio, whose lock the program could then have to wait for.
-    const std::string line = new_warning(error);
-    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
+    warn_on_stderr(printable(warning_));
 }
 
 }  // namespace scopeline::detail

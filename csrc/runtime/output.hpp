@@ -7,8 +7,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "profile/profile.hpp"
-#include "runtime/family.hpp"
+#include "runtime/child_file.hpp"
 
 namespace scopeline::detail {
 
@@ -33,8 +32,12 @@ class Output {
     // Has the children, and then the thread, write their last. `result` may be null.
     void finish(std::shared_ptr<const Profile> result);
 
-    // For a parent.
-    void forget_children();
+    // For a process that is about to end with no notice, or that has failed to after all.
+    void set_leaving(bool leaving);
+
+    // For a parent. The first reaches the workers that exist already.
+    void invite();
+    ChildFiles children(bool before_latest_reset);
     // Null while every write has succeeded.
     const char* warning() const { return warned_ ? warning_.c_str() : nullptr; }
 
@@ -43,19 +46,23 @@ class Output {
     void keep_writing(Session& session);
     bool obey(Session& session, const Orders& orders, Orders& obeyed);
     void checkpoint(Session& session);
-    void write_last(Session& session, bool killed);
+    enum class Ending { stopped, killed, left };
+    void write_last(Session& session, Ending ending);
     void write(const Profile& profile);
-    std::string new_warning(int error);
     void warn(int error);
 
     const pid_t pid_;
     std::atomic<bool> begun_{false}, warned_{false};
-    std::string path_, warning_;  // the thread's own, until `warned_`
+    std::string name_, warning_;           // the thread's own, until `warned_`
+    std::optional<ChildFile> child_file_;  // the same
 
     std::mutex mutex_;
     std::condition_variable progress_;
     std::optional<pthread_t> thread_;  // while somebody has to join it
     bool ready_ = false, running_ = false, finished_ = false;
+    bool leaving_ = false, has_left_ = false;  // as asked for, and as written
+    std::optional<Invitation> invitation_;
+    std::optional<ChildFiles> last_children_;
     std::shared_ptr<const Profile> result_;
 };
 

@@ -7,6 +7,7 @@
 #include "runtime/following.hpp"
 #include "runtime/guard_report.hpp"
 #include "runtime/scopes.hpp"
+#include "runtime/termination.hpp"
 #include "runtime/this_thread.hpp"
 
 namespace scopeline::detail {
@@ -41,7 +42,13 @@ inline void set_gpu_wait(int milliseconds) {
     ITEM(join_recordings)                 \
     ITEM(flush_children)                  \
     ITEM(finish_outputs)                  \
-    ITEM(step_session)                    \
+    ITEM(children_of)                     \
+    ITEM(forget_earlier_children)         \
+    ITEM(set_outputs_leaving)             \
+    ITEM(delay_signals_again)             \
+    ITEM(count_spawned_child)             \
+    ITEM(end_step)                        \
+    ITEM(follow_schedule)                 \
     ITEM(reset_session)                   \
     ITEM(stop_session)                    \
     ITEM(finish_session)                  \

@@ -3,6 +3,7 @@
 #include "profile/text.hpp"
 #include "runtime/cost.hpp"
 #include "runtime/harmless.hpp"
+#include "runtime/unfollowed.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -21,7 +22,7 @@ void Session::restart(Ticks time) {
 
 std::shared_ptr<Window> Session::replace_window(Ticks time) {
     shortages_at_window_ = shortages;
- return std::exchange(window_, paused_ ? nullptr : std::make_shared<Window>(time));
+    return std::exchange(window_, paused_ ? nullptr : std::make_shared<Window>(time));
 }
 
 Profile Session::end_and_restart(const Recorders& logs, const Window* ended, Ticks time) {
@@ -31,9 +32,10 @@ Profile Session::end_and_restart(const Recorders& logs, const Window* ended, Tic
     std::vector<ThreadReading> readings;
     for (size_t at = 0; ended && at < logs.size(); ++at)
         readings.push_back(read(*logs[at], *ended, {time, false, window_.get()}));
-    HostProfile host = build(logs, std::move(readings), time, SIZE_MAX);
+    Profile profile =
+        complete(build(logs, std::move(readings), time, SIZE_MAX), *on_gpu, described.get(), true);
     forget_figures(time);
-    return complete(std::move(host), *on_gpu, described.get(), true);
+    return profile;
 }
 
 void Session::release_memory() {
@@ -46,7 +48,8 @@ void Session::release_memory() {
 void Session::forget_figures(Ticks time) {
     origin_ = start_ = time;
     recorded_ = 0;
-    forks = 0;
+    losses = {};
+    unfollowed.clear();
     earlier_shortages_ = shortages_at_window_;
     // The rest can run out of memory.
     steps.restart(time);
@@ -94,7 +97,7 @@ HostProfile Session::build(const Recorders& logs, std::vector<ThreadReading> rea
     profile.guard = guard;
     profile.clock = clock_name();
     describe(profile, scale, end);
-    count_loss(profile, Loss::forks, forks);
+    for (size_t loss = 0; loss < loss_kinds; ++loss) count_loss(profile, Loss(loss), losses[loss]);
     if (shortages != earlier_shortages_)
         profile.warnings.push_back(
             "The process ran out of memory while recording, so calls may be missing or misplaced.");
@@ -114,6 +117,7 @@ Profile Session::complete(HostProfile host, const GpuTable& on_gpu, const Operat
     if (described) described->add_to(profile, host.serials, host.scale, by_shape);
     explain_loss(profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
     explain_loss(profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
+    warn_of_unfollowed(profile, unfollowed);
     drop_earlier_scopes(profile);
     for (Thread& thread : profile.threads) {
         thread.rank = process.rank;

@@ -40,7 +40,8 @@ class Session {
             ? std::make_shared<OperatorTable>(options.shapes, options.memory, options.events)
             : nullptr;
     std::optional<std::string> guard;
-    uint64_t forks = 0;
+    Losses losses{};                        // that are no thread's
+    std::map<int, std::string> unfollowed;  // the names of child processes, by pid
     Process process = identify_process();
     StepLog steps;
     uint64_t steps_with = 0;  // for one in the background: the session whose steps it shares

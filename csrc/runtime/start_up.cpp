@@ -6,20 +6,17 @@
 #include "profile/text.hpp"
 #include "runtime/following.hpp"
 #include "runtime/harmless.hpp"
+#include "runtime/lifecycle_state.hpp"
+#include "runtime/standard_error.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-void ignore(const char* variable, const char* valid) {
-    write_to_stderr(
-        formatted("scopeline: warning: %s is ignored: it must be %s.\n", variable, valid));
-}
-
-bool is_switched(const char* variable, const char* off, const char* on) {
-    const std::string text = environment(variable);
-    if (!text.empty() && text != off && text != on)
-        ignore(variable, formatted("%s or %s", off, on).c_str());
-    return text == on;
+bool has_cuda_device() {
+    const std::string text = environment("SCOPELINE_DEVICE");
+    if (!text.empty() && text != "cpu" && text != "cuda")
+        ignore_variable("SCOPELINE_DEVICE", "cpu or cuda");
+    return text == "cuda";
 }
 
 double chosen_interval() {
@@ -29,23 +26,25 @@ double chosen_interval() {
     // Not strtod(): the program may have set a locale with a decimal comma.
     const bool is_number = std::from_chars(text.data(), end, seconds).ptr == end;
     if (is_number && seconds >= shortest_interval && seconds <= longest_interval) return seconds;
-    if (!text.empty()) ignore("SCOPELINE_INTERVAL", "a number of seconds from 0.001 to 1000000");
+    if (!text.empty())
+        ignore_variable("SCOPELINE_INTERVAL", "a number of seconds from 0.001 to 1000000");
     return default_interval;
 }
 
 void record_from_start_up() {
+    lifecycle();  // which handles forks: a later profiler must reach the workers forked until then
     join_recordings(environment("SCOPELINE_PARENT"));
     const std::string folder = environment("SCOPELINE_OUTPUT");
     if (folder.empty() || records_in_background(folder)) return;
     SessionOptions options;
-    options.gpu = is_switched("SCOPELINE_DEVICE", "cpu", "cuda");
-    options.shapes = is_switched("SCOPELINE_SHAPES", "0", "1");
-    options.memory = is_switched("SCOPELINE_MEMORY", "0", "1");
+    options.gpu = has_cuda_device();
+    options.shapes = is_switched_on("SCOPELINE_SHAPES", false);
+    options.memory = is_switched_on("SCOPELINE_MEMORY", false);
     try {
         start_in_background(options, {folder, chosen_interval()});
     } catch (const std::system_error& error) {
-        write_to_stderr("scopeline: warning: nothing is recorded into SCOPELINE_OUTPUT: " +
-                        error.code().message() + ".\n");
+        warn_on_stderr("nothing is recorded into SCOPELINE_OUTPUT: " + error.code().message() +
+                       '.');
     }
 }
 

@@ -1,22 +1,25 @@
 #include "runtime/termination.hpp"
 
-#include <signal.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <thread>
 
+// Null in a process that has no Python.
+extern "C" [[gnu::weak, gnu::visibility("default")]] int Py_IsInitialized();
+
 namespace scopeline::detail {
 namespace {
 
+constexpr int delayed_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2};
 constexpr time_t seconds_held = 1, seconds_until_death = 5;
 
 std::atomic<Bell*> bells[8];
-std::atomic<bool> terminating, exiting;
+std::atomic<int> terminating;  // the signal
+std::atomic<bool> exiting;
 std::atomic<pid_t> installed_in;
 
 using Handler = void (*)(int, siginfo_t*, void*);
@@ -24,26 +27,41 @@ constexpr Handler default_action = nullptr;
 
 void on_terminate(int, siginfo_t*, void*);
 
-struct sigaction current_action() {
+struct sigaction current_action(int signal) {
     struct sigaction current{};
-    sigaction(SIGTERM, nullptr, &current);
+    sigaction(signal, nullptr, &current);
     return current;
 }
 
 // Returns what was there.
-struct sigaction set_handler(Handler handler) {
+struct sigaction set_handler(int signal, Handler handler) {
     struct sigaction action{}, before{};
     action.sa_sigaction = handler;
     action.sa_flags = handler ? SA_SIGINFO | SA_RESTART | SA_NODEFER : 0;
-    sigaction(SIGTERM, &action, &before);
+    sigaction(signal, &action, &before);
     return before;
 }
 
-void replace_handler(Handler expected, Handler handler) {
-    if (current_action().sa_sigaction != expected) return;
+void replace_handler(int signal, Handler expected, Handler handler) {
+    if (current_action(signal).sa_sigaction != expected) return;
     // Another thread of the program may have set its own in between.
-    if (const struct sigaction before = set_handler(handler); before.sa_sigaction != expected)
-        sigaction(SIGTERM, &before, nullptr);
+    if (const struct sigaction before = set_handler(signal, handler);
+        before.sa_sigaction != expected)
+        sigaction(signal, &before, nullptr);
+}
+
+// Python, as it starts, takes SIGINT only if nobody has.
+bool python_has_yet_to_start() { return Py_IsInitialized && !Py_IsInitialized(); }
+
+void install_handlers() {
+    if (getpid() == 1 || terminating) return;  // for process 1, the default is to ignore them
+    for (int signal : delayed_signals)
+        if (signal != SIGINT || !python_has_yet_to_start())
+            replace_handler(signal, default_action, on_terminate);
+}
+
+void remove_handlers() {
+    for (int signal : delayed_signals) replace_handler(signal, on_terminate, default_action);
 }
 
 bool nobody_delays() {
@@ -59,29 +77,29 @@ void ring_all() {
 bool arm_deadline() {
     sigevent event{};
     event.sigev_notify = SIGEV_SIGNAL;
-    event.sigev_signo = SIGTERM;
+    event.sigev_signo = terminating;
     const itimerspec once{{}, {seconds_until_death, 0}};
     int timer;
     return syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 &&
            syscall(SYS_timer_settime, timer, 0, &once, nullptr) == 0;
 }
 
-void die() {
-    set_handler(default_action);
-    kill(getpid(), SIGTERM);
+void die(int signal) {
+    set_handler(signal, default_action);
+    kill(getpid(), signal);
 }
 
 // A second signal changes nothing: a launcher often passes on one that its whole group was sent.
-void on_terminate(int, siginfo_t* signal, void*) {
+void on_terminate(int number, siginfo_t* signal, void*) {
     // A later handler that calls the earlier ones has chosen what the signal means.
-    const struct sigaction current = current_action();
+    const struct sigaction current = current_action(number);
     if (current.sa_sigaction != on_terminate) return;
     const int kept = errno;
     // A program that puts this handler back through signal() leaves it with no `signal` to read.
-    if (current.sa_flags & SA_SIGINFO ? signal && signal->si_code == SI_TIMER : terminating.load())
-        die();
-    if (!terminating.exchange(true)) {
-        if (installed_in != getpid() || nobody_delays() || !arm_deadline()) die();
+    if (current.sa_flags & SA_SIGINFO ? signal && signal->si_code == SI_TIMER : terminating != 0)
+        die(number);
+    if (int first = 0; terminating.compare_exchange_strong(first, number)) {
+        if (installed_in != getpid() || nobody_delays() || !arm_deadline()) die(number);
         ring_all();
         // The program should get no further. But it may hold a lock that the writers wait for.
         for (timespec left{seconds_held, 0}; nanosleep(&left, &left) != 0;) {
@@ -97,8 +115,7 @@ TerminationDelay::TerminationDelay(Bell& bell) {
         if (Bell* vacant = nullptr; !slot.compare_exchange_strong(vacant, &bell)) continue;
         slot_ = &slot;
         installed_in = getpid();
-        // For process 1, the default is to ignore it.
-        if (getpid() != 1 && !terminating) replace_handler(default_action, on_terminate);
+        install_handlers();
         return;
     }
 }
@@ -106,23 +123,22 @@ TerminationDelay::TerminationDelay(Bell& bell) {
 TerminationDelay::~TerminationDelay() {
     if (slot_) *slot_ = nullptr;
     if (!nobody_delays()) return;
-    replace_handler(on_terminate, default_action);
-    if (terminating) die();
-    if (!nobody_delays()) replace_handler(default_action, on_terminate);  // one has just begun
+    remove_handlers();
+    if (terminating) die(terminating);
+    delay_signals_again();  // in case one has just begun
 }
 
 bool is_terminating() { return terminating || exiting; }
 
-bool is_in_signal_handler() {
-    bool found = false;
-    const auto look = [](_Unwind_Context* frame, void* result) {
-        int was_interrupted = 0;
-        _Unwind_GetIPInfo(frame, &was_interrupted);
-        *static_cast<bool*>(result) = was_interrupted;
-        return was_interrupted ? _URC_END_OF_STACK : _URC_NO_REASON;
-    };
-    _Unwind_Backtrace(look, &found);
-    return found;
+void delay_signals_again() {
+    if (!nobody_delays()) install_handlers();
+}
+
+void block_delayed_signals(sigset_t& before) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (int signal : delayed_signals) sigaddset(&signals, signal);
+    pthread_sigmask(SIG_BLOCK, &signals, &before);
 }
 
 void await_last_writes() {
@@ -136,8 +152,9 @@ void await_last_writes() {
 
 void forget_termination_after_fork() {
     for (auto& slot : bells) slot = nullptr;
-    terminating = exiting = false;
-    if (installed_in.exchange(0)) replace_handler(on_terminate, default_action);
+    terminating = 0;
+    exiting = false;
+    if (installed_in.exchange(0)) remove_handlers();
 }
 
 }  // namespace scopeline::detail

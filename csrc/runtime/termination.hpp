@@ -1,12 +1,14 @@
-// Lets checkpoint threads write once more before SIGTERM ends the process. Schedulers send it, and
-// so does a multiprocessing.Pool that closes. A program that handles the signal is left alone.
+// Lets checkpoint threads write once more before a signal ends the process: one that a scheduler, a
+// terminal or a pool sends for that purpose. A program that handles the signal is left alone.
 #pragma once
+
+#include <signal.h>
 
 #include "runtime/family.hpp"
 
 namespace scopeline::detail {
 
-// While one exists, SIGTERM rings its bell, and takes effect once the last has gone.
+// While one exists, such a signal rings its bell, and takes effect once the last has gone.
 class TerminationDelay {
   public:
     explicit TerminationDelay(Bell& bell);
@@ -19,11 +21,13 @@ class TerminationDelay {
 };
 
 bool is_terminating();
+// For a program that has just given a signal its default action back, as it does to die of it.
+void delay_signals_again();
+void block_delayed_signals(sigset_t& before);
 
 // Many programs call exit() in a handler, which may have interrupted the holder of any lock,
 // malloc's included. So that thread takes none: it has the checkpoint threads write, as SIGTERM
 // does.
-bool is_in_signal_handler();
 void await_last_writes();
 
 void forget_termination_after_fork();

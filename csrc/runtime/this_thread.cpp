@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include "runtime/clock.hpp"
+#include "runtime/following.hpp"
 #include "runtime/harmless.hpp"
-#include "runtime/lifecycle.hpp"
 #include "runtime/registry.hpp"
 
 namespace scopeline::detail {
@@ -54,6 +54,7 @@ void point_at_host(const ThreadHome& home) {
 
 // Adopts the registry's settings, joining its recording if that is a new one.
 Recorder* refresh() {
+    join_invited_recordings();
     ThreadHome& home = *own_home();
     Registry& shared = registry();
     std::shared_ptr<Recorder> previous;  // freed outside the lock

@@ -7,8 +7,10 @@ import errno
 import os
 import shutil
 import tempfile
+import threading
 
-from scopeline._children import invite_children, with_children
+from scopeline._children import invite_children
+from scopeline._loading import merge_with
 from scopeline._native import ProfileData, Session
 
 
@@ -18,6 +20,7 @@ class OutputFolder:
     def __init__(self, path: str | None) -> None:
         self.is_temporary = path is None
         self._owner = os.getpid()
+        self._reading = threading.RLock()  # a reset removes the files that a snapshot reads
         if path is None:
             path = tempfile.mkdtemp(prefix="scopeline-")
         os.makedirs(path, exist_ok=True)
@@ -31,16 +34,39 @@ class OutputFolder:
         invite_children()
 
     def snapshot(self, session: Session) -> ProfileData:
-        session.flush_children()
-        own = session.snapshot()
-        whole = with_children(own, self.path)
+        if os.getpid() != self._owner:
+            return session.snapshot()
+        with self._reading:
+            session.flush_children()
+            own = session.snapshot()
+            whole = _with_children(session, own)
         return own if whole is own else whole.as_running()
 
-    def final(self, own: ProfileData) -> ProfileData:
-        return with_children(own, self.path)
+    def reset(self, session: Session) -> ProfileData:
+        if os.getpid() != self._owner:
+            return session.reset()
+        with self._reading:
+            own = session.reset()
+            try:
+                return _with_children(session, own, before_latest_reset=True)
+            finally:
+                session.forget_earlier_children()
+
+    def stop(self, session: Session) -> ProfileData:
+        if os.getpid() != self._owner:
+            return session.stop()
+        with self._reading:
+            return _with_children(session, session.stop())
 
     def close(self) -> None:
         atexit.unregister(self.close)
         invite_children()
         if self.is_temporary and os.getpid() == self._owner:
             shutil.rmtree(self.path, ignore_errors=True)
+
+
+def _with_children(
+    session: Session, own: ProfileData, *, before_latest_reset: bool = False
+) -> ProfileData:
+    files, unsaved = session.children(before_latest_reset)
+    return merge_with([own, *unsaved], files) if files or unsaved else own

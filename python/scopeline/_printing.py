@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from scopeline._native import Style
@@ -20,6 +21,8 @@ def print_report(render: Callable[[Style], str], stream: TextIO) -> None:
         text = render(style_of(stream, encoding))
         encoded = text.encode(encoding, "backslashreplace")
         if stream is sys.__stderr__ or stream is sys.__stdout__:
+            if not os.get_inheritable(stream.fileno()):
+                return  # the program has closed it, and opened a file of its own in its place
             # Past its buffer: text stuck there, or its lock in a daemon thread's hands, would spoil
             # the program's exit.
             stream.flush()

@@ -6,7 +6,7 @@ import os
 import sys
 
 from scopeline._arguments import check_choice, check_count, check_seconds
-from scopeline._native import ENABLED, MOST_EVENTS, Session, empty_profile
+from scopeline._native import ENABLED, MOST_EVENTS, Session, empty_profile, method_with_clean_up
 from scopeline._operators.loggers import loggers
 from scopeline._profile import Profile
 from scopeline._schedule import Schedule
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from scopeline._output import OutputFolder
 
 INTERVALS = 0.001, 1e6  # the shortest and the longest
+
+# These have a use even if the program keeps no reference to them.
+_writing: set[Profiler] = set()
 
 
 class Profiler:
@@ -62,6 +65,7 @@ class Profiler:
         if logger is not None and not shapes:
             raise ValueError("a logger gets what shapes=True notes: set that too")
         self._logger = logger
+        self._is_logging = False
         self._output = None if output is None else os.fsdecode(output)
         if self._output == "":
             raise ValueError("output must name a folder, or be None")
@@ -79,31 +83,22 @@ class Profiler:
         """Begins a new recording. The last one's profile is forgotten."""
         if self._session is not None:
             raise RuntimeError("this Profiler is already recording; stop() it, or use a second one")
-        self._result = None
-        folder = None
-        if self._children and ENABLED:
-            from scopeline._output import OutputFolder
-
-            self._folder = OutputFolder(self._output)
-            folder = os.fsencode(self._folder.path), self._interval, not self._folder.is_temporary
-        options = self._events, self._gpu, self._nvtx, self._shapes, self._memory
-        self._session = Session(*options, self._schedule, folder)
-        if self._folder:
-            self._folder.open()
-        if self._logger is not None:
-            loggers.append(self._logger)
+        try:
+            self._begin()
+        except BaseException:  # such as an interrupt, after which no `with` block would stop it
+            if self._session is not None:
+                self._session.stop()
+            self._release()
+            raise
         return self
 
     def stop(self) -> Profile:
         """Ends the recording. Calling it again returns the same profile."""
         session, folder = self._session, self._folder
         if session is not None:
-            data = session.stop()
-            try:
-                data = folder.final(data) if folder else data
-            finally:
-                self._result = self._result or Profile(data)  # another thread may have been first
-                self._release()
+            data = folder.stop(session) if folder else session.stop()
+            self._result = self._result or Profile(data)  # another thread may have been first
+            self._release()
         return self._final_profile()
 
     def step(self, samples: int | None = None) -> None:
@@ -119,8 +114,10 @@ class Profiler:
 
         A call that is open counts where it ends, with its whole duration.
         """
-        session = self._session
-        return Profile(session.reset() if session else empty_profile())
+        session, folder = self._session, self._folder
+        if session is None:
+            return Profile(empty_profile())
+        return Profile(folder.reset(session) if folder else session.reset())
 
     def snapshot(self) -> Profile:
         """The profile so far, while the recording goes on; after stop(), the final one."""
@@ -137,8 +134,16 @@ class Profiler:
     def __enter__(self) -> Self:
         return self.start()
 
-    def __exit__(self, *exception: object) -> None:
+    def _leave(self, *exception: object) -> None:
         self.stop()
+
+    if TYPE_CHECKING:
+
+        def __exit__(self, *exception: object) -> None: ...
+
+    else:
+        # An interrupt may come before stop() has begun, or in the middle of it.
+        __exit__ = method_with_clean_up(_leave, stop)
 
     def __del__(self) -> None:
         # Nobody could stop it now, and it would keep every later perf_guard from printing.
@@ -147,12 +152,33 @@ class Profiler:
             if not sys.is_finalizing():
                 self._release()
 
+    def _begin(self) -> None:
+        self._result = None
+        folder = None
+        if self._children and ENABLED:
+            from scopeline._output import OutputFolder
+
+            self._folder = OutputFolder(self._output)
+            folder = os.fsencode(self._folder.path), self._interval, not self._folder.is_temporary
+        options = self._events, self._gpu, self._nvtx, self._shapes, self._memory
+        self._session = Session(*options, self._schedule, folder)
+        if self._folder:
+            self._folder.open()
+        if self._output is not None:
+            _writing.add(self)
+        if self._logger is not None:
+            self._is_logging = True
+            loggers.append(self._logger)
+
     def _release(self) -> None:
-        self._session = None
-        if self._logger in loggers:
+        """It may be interrupted, and called again."""
+        if self._is_logging and self._logger is not None:
+            self._is_logging = False
             loggers.remove(self._logger)
         if self._folder:
             self._folder.close()
+        _writing.discard(self)
+        self._session = None
 
     def _final_profile(self) -> Profile:
         if self._result is None:

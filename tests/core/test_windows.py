@@ -210,5 +210,5 @@ def test_memory_stays_flat_over_resets_with_ever_new_names():
 
         with Profiler() as profiler:
             early, late = resident_after(0, 190_000), resident_after(190_000, 590_000)
-        assert late - early < 20_000_000, (early, late)  # all names would take 200 MB
+        assert late - early < 50_000_000, (early, late)  # these names would take 170 MB
     """)

@@ -9,7 +9,7 @@ FROZEN = """
     report save detail_begin detail_begin_hashed detail_recording begin_cuda begin_cuda_guard
     operator_begin operator_begin_cuda operator_is_described operator_input operator_output
     operator_argument operator_batch operator_sample operator_end memory_stats memory_stats_free
-    step snapshot_and_reset
+    step snapshot_and_reset detail_may_record
 """
 FOR_THE_BINDING = "private_api private_thread"
 

@@ -225,6 +225,8 @@ SCOPELINE_API scopeline_token scopeline_detail_begin(const char* name, size_t le
 #if SCOPELINE_WITH_PROFILER
     /* Not 0 while something is recording. */
     extern __attribute__((visibility("default"))) uint64_t scopeline_detail_recording;
+/* Points at that, or in an idle worker at a word that says whether its parent records. */
+extern __attribute__((visibility("default"))) const uint64_t* scopeline_detail_may_record;
 #endif
 
 #ifdef __cplusplus
@@ -235,8 +237,9 @@ SCOPELINE_API scopeline_token scopeline_detail_begin(const char* name, size_t le
 #define SCOPELINE_DETAIL_JOIN_(left, right) left##right
 #define SCOPELINE_DETAIL_JOIN(left, right) SCOPELINE_DETAIL_JOIN_(left, right)
 #define SCOPELINE_DETAIL_UNIQUE SCOPELINE_DETAIL_JOIN(scopeline_scope_, __COUNTER__)
-#define SCOPELINE_DETAIL_RECORDING() \
-    (__atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED) != 0)
+#define SCOPELINE_DETAIL_RECORDING()                                                  \
+    (__atomic_load_n(__atomic_load_n(&scopeline_detail_may_record, __ATOMIC_RELAXED), \
+                     __ATOMIC_RELAXED) != 0)
 
 /* In C, these last to the end of the block. For C++ they are in scopeline.hpp. */
 #if !defined(__cplusplus) && SCOPELINE_WITH_PROFILER
