@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -72,9 +73,14 @@ def started(*command, **options):
     with subprocess.Popen(
         [*COMMAND, "run", "--", *command], text=True, start_new_session=True, **pipes | options
     ) as process:
+        # So that a read fails, if the signal that it waits for never comes.
+        watchdog = threading.Timer(60, os.killpg, [process.pid, signal.SIGKILL])
+        watchdog.start()
         try:
             yield process
         finally:
+            watchdog.cancel()
+            watchdog.join()
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
