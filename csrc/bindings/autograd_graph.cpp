@@ -2,10 +2,11 @@
 // are stamped with a trail and a range of numbers, and any other node is the calling thread's.
 #include "bindings/autograd_graph.hpp"
 
-#include <nanobind/stl/tuple.h>
-
 #include <cstring>
 #include <map>
+
+#include "bindings/node_release.hpp"
+#include "bindings/stamp.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -33,25 +34,23 @@ class AutogradGraph {
 
     void follow_stamps() {
         for (size_t at = 0; at < nodes_.size(); ++at) {
-            const nb::object stamp = nodes_[at].object.attr("metadata").attr("get")(stamp_key);
-            if (stamp.is_none()) continue;
-            const auto [trail, first, end] =
-                nb::cast<std::tuple<uint64_t, uint64_t, uint64_t>>(stamp);
+            const Stamp* stamp = Stamp::on(nodes_[at].object);
+            if (!stamp) continue;
+            const auto [first, end] = stamp->nodes();
             for (std::vector<size_t> pending{at}; !pending.empty();) {
                 const size_t node = pending.back();
                 pending.pop_back();
                 if (trails_[node] || nodes_[node].number < first || nodes_[node].number >= end)
                     continue;
-                trails_[node] = trail;
+                trails_[node] = stamp->trail;
                 pending.insert(pending.end(), edges_.data() + first_edges_[node],
                                edges_.data() + first_edges_[node + 1]);
             }
         }
     }
 
-    // By the serial of their trail.
-    std::map<uint64_t, std::vector<GraphNode>> split(uint64_t unstamped) && {
-        std::map<uint64_t, std::vector<GraphNode>> groups;
+    auto split(const std::shared_ptr<Trail>& unstamped) && {
+        std::map<std::shared_ptr<Trail>, std::vector<GraphNode>> groups;
         for (size_t at = 0; at < nodes_.size(); ++at)
             groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
         return groups;
@@ -62,6 +61,7 @@ class AutogradGraph {
         if (node.is_none() || is_leaf(node)) return std::nullopt;
         size_t& count = counts_[node.ptr()];
         if (count) return count - 1;
+        bound_release_depth(node);
         const auto number =
             nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(node.ptr(), number_name_.ptr())));
         if (number == UINT64_MAX) return std::nullopt;
@@ -74,29 +74,23 @@ class AutogradGraph {
     std::vector<GraphNode> nodes_;
     AddressMap<size_t> counts_;  // one more than each node's position
     std::vector<size_t> edges_, first_edges_;
-    std::vector<uint64_t> trails_;  // 0 unless stamped
+    std::vector<std::shared_ptr<Trail>> trails_;  // null unless stamped
 };
 
 }  // namespace
 
 std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
     const std::shared_ptr<Trail> own = ModuleThread::of(tracker).trail;
-    std::map<uint64_t, std::shared_ptr<Trail>> trails;
-    if (own) trails[own->serial] = own;
-    {
-        const nb::ft_lock_guard lock(tracker.mutex);
-        for (const auto& trail : tracker.trails) trails[trail->serial] = trail;
-    }
-    if (trails.empty()) return {};
+    if (tracker.living_trails() == 0) return {};
     AutogradGraph graph(roots);
-    if (!own || trails.size() > 1) graph.follow_stamps();
+    if (!own || tracker.living_trails() > 1) graph.follow_stamps();
 
     std::vector<ThreadsNodes> groups;
-    for (auto& [serial, nodes] : std::move(graph).split(own ? own->serial : 0)) {
+    for (auto& [trail, nodes] : std::move(graph).split(own)) {
         std::sort(nodes.begin(), nodes.end(),
                   [](const auto& left, const auto& right) { return left.number > right.number; });
-        groups.push_back(
-            {trails[serial] ? trails[serial] : std::make_shared<Trail>(0), std::move(nodes)});
+        const bool is_ours = trail && trail->tracker_token == tracker.token;
+        groups.push_back({is_ours ? trail : std::make_shared<Trail>(nullptr), std::move(nodes)});
     }
     return groups;
 }

@@ -41,7 +41,9 @@ struct BackwardHooks {
         if (current_interest() == Interest::off) return nb::none();
         const std::vector<ThreadsNodes> groups = nodes_under(roots, tracker());
         auto pass = std::make_unique<HookedPass>(tracker_object, *rest, creates_graph);
-        if (!pass->is_inner() && std::none_of(groups.begin(), groups.end(), is_partly_modules))
+        for (const ThreadsNodes& group : groups) pass->forgotten_nodes += count_forgotten(group);
+        if (!pass->is_inner() && pass->forgotten_nodes == 0 &&
+            std::none_of(groups.begin(), groups.end(), is_partly_modules))
             return nb::none();
         const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
         for (const auto& [trail, nodes] : groups) {
@@ -92,11 +94,13 @@ struct BackwardHooks {
 
 void bind_backward_hooks(nb::module_& module) {
     add_hooks_name = interned("_register_hook_dict");
+    bind_stamp(module);
     static PyType_Slot hook_slots[] = {slot(Py_tp_call, NodeHook::call), {}};
     nb::class_<NodeHook>(module, "NodeHook", nb::type_slots(hook_slots));
     nb::class_<HookedPass>(module, "HookedPass")
         .def("__enter__", &HookedPass::enter)
-        .def("__exit__", &HookedPass::exit);
+        .def("__exit__", &HookedPass::exit)
+        .def("stamp", &HookedPass::stamp);
     nb::class_<BackwardHooks>(module, "BackwardHooks")
         .def(nb::init<nb::object, ModulePath*, nb::object, nb::object, nb::object>())
         .def("prepare", &BackwardHooks::prepare, nb::lock_self())

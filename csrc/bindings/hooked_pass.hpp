@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "bindings/backward_pass.hpp"
+#include "bindings/stamp.hpp"
 
 namespace scopeline::detail {
 
@@ -24,11 +25,15 @@ class HookedPass {
     bool is_inner() const { return outer_; }
 
     nb::list handles;
+    size_t forgotten_nodes = 0;
 
     void enter() {
+        if (forgotten_nodes > 0) count_forgotten_nodes();
+        first_node_ = tracker_.next_node();
         if (outer_) return outer_->visit(outer_->open_path(), UINT32_MAX);
         pass_->begin();
-        place_.emplace(ModuleThread::of(tracker_), ModulePlace{nullptr, nullptr, nullptr, &*pass_});
+        place_.emplace(ModuleThread::of(tracker_),
+                       ModulePlace{nullptr, nullptr, nullptr, &*pass_, first_node_});
     }
 
     void exit(nb::args) {
@@ -40,10 +45,23 @@ class HookedPass {
         for (nb::handle handle : handles) checked(call_python(nb::getattr(handle, "remove").ptr()));
     }
 
+    // For the nodes that the pass has made, or None.
+    nb::object stamp() const {
+        const std::shared_ptr<Trail>& trail = ModuleThread::of(tracker_).trail;
+        return trail ? Stamp::make(trail, {first_node_, tracker_.next_node()}) : nb::none();
+    }
+
   private:
+    void count_forgotten_nodes() const {
+        if (!runtime->sync_thread()) return;
+        auto& log = *static_cast<ThreadLog*>(scopeline_private_thread);
+        for (size_t node = 0; node < forgotten_nodes; ++node) log.count(Loss::backward_nodes);
+    }
+
     nb::object tracker_object_;
     ModuleTracker& tracker_;
     BackwardPass* outer_;
+    uint64_t first_node_ = 0;
     std::optional<BackwardPass> pass_;
     std::optional<EnteredPlace> place_;
 };

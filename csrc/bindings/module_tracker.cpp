@@ -1,17 +1,30 @@
 #include "bindings/module_tracker.hpp"
 
 namespace scopeline::detail {
+namespace {
+
+std::vector<NodeRange> nodes_of_open_calls(const ModuleThread& thread) {
+    std::vector<NodeRange> ranges;
+    for (const ModulePlace& place : thread.places) {
+        if (place.pass)
+            ranges.push_back({place.first_node, UINT64_MAX});
+        else if (place.noted)
+            ranges.push_back({place.first_node, place.first_node + place.nodes_of_long_call});
+    }
+    return ranges;
+}
+
+}  // namespace
 
 [[gnu::hot]] uint64_t ModuleTracker::note(ModulePath* path) {
     const uint64_t number = next_node();
     try {
-        std::shared_ptr<Trail>& trail = ModuleThread::of(*this).trail;
-        if (!trail) {
-            const nb::ft_lock_guard lock(mutex);
-            if (trails.size() == most_trails) trails.pop_front();
-            trail = trails.emplace_back(std::make_shared<Trail>(++last_serial));
-        }
-        trail->note(number, path);
+        ModuleThread& thread = ModuleThread::of(*this);
+        if (!thread.trail) thread.trail = std::make_shared<Trail>(token);
+        // On the way in only: a call that has just ended has no stamp yet.
+        if (thread.trail->is_full() && path && path != thread.place().noted)
+            thread.trail->forget_unneeded(nodes_of_open_calls(thread));
+        thread.trail->note(number, path);
     } catch (const std::bad_alloc&) {
         // These nodes go to the module before.
     }

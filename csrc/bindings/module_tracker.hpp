@@ -13,24 +13,23 @@ namespace scopeline::detail {
 class BackwardPass;
 struct ModuleCall;
 
-constexpr const char* stamp_key = "scopeline";
-
 struct ModuleTracker {
-    static constexpr size_t most_trails = 64;
-
-    ModuleTracker(uintptr_t next_node_address, nb::object stamp_result)
+    ModuleTracker(uintptr_t next_node_address, nb::object stamp_result, nb::object meet_module)
         : next_node(reinterpret_cast<uint64_t (*)()>(next_node_address)),
-          stamp(std::move(stamp_result)) {}
+          stamp(std::move(stamp_result)),
+          meet(std::move(meet_module)) {}
 
     const uint64_t serial = ++last_serial;
     uint64_t (*const next_node)();
-    const nb::object stamp;  // puts a value under stamp_key in the metadata of a result's nodes
-    nb::object adopt = nb::none();  // or else is told of each module that is called unobserved
+    const nb::object stamp;  // puts a Stamp on a result's nodes
+    const nb::object meet;   // is told of any module that has a new caller, before the call
+    const std::shared_ptr<const void> token = std::make_shared<char>();  // each trail has a copy
 
     nb::ft_mutex mutex;
     std::deque<ModulePath> paths;
-    AddressMap<nb::object> calls;               // by module
-    std::deque<std::shared_ptr<Trail>> trails;  // of the latest threads to start one
+    AddressMap<nb::object> calls;  // by module
+
+    size_t living_trails() const { return size_t(token.use_count()) - 1; }
 
     // Says that the calling thread's next nodes belong to `path`, and returns the next one's
     // number.
@@ -41,11 +40,21 @@ struct ModuleTracker {
 
 // Where a thread is, among module calls and backward passes.
 struct ModulePlace {
+    // A call is stamped only as it ends, and one that holds a training loop never does. So only
+    // this many of its nodes are remembered for its own sake, and later callees get stamps.
+    static constexpr uint64_t nodes_of_long_call = 1 << 14;
+
     ModuleCall* call = nullptr;
     ModulePath* path = nullptr;
     ModulePath* noted = nullptr;  // which new nodes belong to
     BackwardPass* pass = nullptr;
+    uint64_t first_node = 0;  // of the pass, or else of the call that is noted
     uint64_t id = 0;
+
+    // Whether a call that ends here, with the nodes up to `end`, is covered by no other stamp.
+    bool needs_stamp(uint64_t end) const {
+        return !pass && (!noted || end - first_node > nodes_of_long_call);
+    }
 
     // The pass, unless a module that runs again is above it.
     BackwardPass* interrupted() const { return call ? nullptr : pass; }

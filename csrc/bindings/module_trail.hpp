@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <list>
 #include <memory>
 
 #include "bindings/guard.hpp"
@@ -24,18 +25,30 @@ inline uint32_t depth_of(const ModulePath* path) { return path ? path->depth : 0
 // The nodes from `first` up to the next stretch's.
 struct Stretch {
     uint64_t first;
-    ModulePath* path;    // null outside any module
-    uint32_t lowest;     // the least depth since the last stretch: deeper calls are new ones
-    bool spent = false;  // a backward pass has been through it
+    ModulePath* path;        // null outside any module
+    uint32_t lowest;         // the least depth since the last stretch: deeper calls are new ones
+    bool spent = false;      // a backward pass has been through it
+    bool forgotten = false;  // it stands for any number of stretches, and has no path
+
+    static Stretch forgotten_from(uint64_t first, uint32_t lowest) {
+        return {first, nullptr, lowest, false, true};
+    }
 };
 
+struct NodeRange {
+    uint64_t first, end;
+};
+
+// It remembers the recent stretches, and older ones while their nodes are known to be alive.
 class Trail {
   public:
-    static constexpr size_t most_stretches = 1 << 16;
+    static constexpr size_t recent_stretches = 60'000, most_old_stretches = 1 << 21;
 
-    explicit Trail(uint64_t number) : serial(number) {}
+    using Pin = std::list<NodeRange>::const_iterator;
 
-    const uint64_t serial;
+    explicit Trail(std::shared_ptr<const void> token) : tracker_token(std::move(token)) {}
+
+    const std::shared_ptr<const void> tracker_token;  // the paths are that tracker's
     nb::ft_mutex mutex;
     std::deque<Stretch> stretches;
 
@@ -48,8 +61,20 @@ class Trail {
             last = {next_node, path, std::min(last.lowest, lowest)};
             return;
         }
-        if (stretches.size() == most_stretches) stretches.pop_front();
         stretches.push_back({next_node, path, lowest});
+    }
+
+    // For the trail's own thread. What is pinned is needed too.
+    bool is_full() const { return stretches.size() >= full_size_; }
+    void forget_unneeded(std::vector<NodeRange> needed);
+
+    Pin pin(NodeRange nodes) {
+        const nb::ft_lock_guard lock(mutex);
+        return pins_.insert(pins_.end(), nodes);
+    }
+    void unpin(Pin pin) {
+        const nb::ft_lock_guard lock(mutex);
+        pins_.erase(pin);
     }
 
     // One more than the position of the node's stretch, so 0 if it is older than all.
@@ -58,6 +83,12 @@ class Trail {
                                            [&](const Stretch& one) { return one.first <= node; }) -
                       stretches.begin());
     }
+
+  private:
+    static constexpr size_t fewest_between_sweeps = 4096;
+
+    std::list<NodeRange> pins_;
+    size_t full_size_ = recent_stretches + fewest_between_sweeps;
 };
 
 }  // namespace scopeline::detail

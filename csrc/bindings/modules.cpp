@@ -4,16 +4,18 @@
 #include "bindings/modules.hpp"
 
 #include "bindings/backward_pass.hpp"
+#include "bindings/stamp.hpp"
 #include "bindings/timed_call.hpp"
 
 namespace scopeline::detail {
 
+// Each module that has been met has one. Only those that are timed are ever called.
 struct ModuleCall {
     static constexpr size_t most_routes = 16;
 
     struct Route {
         uint64_t caller;
-        ModulePath *from, *to;
+        ModulePath *from, *to;  // `to` is null if it is not timed
     };
 
     ModuleCall(nb::object tracker_, nb::object weak_module, nb::object python_side)
@@ -22,42 +24,58 @@ struct ModuleCall {
           module(std::move(weak_module)),
           observed(std::move(python_side)) {}
 
-    const uint64_t serial = ++ModuleTracker::last_serial;
+    std::atomic<uint64_t> serial = ++ModuleTracker::last_serial;
     const nb::object tracker_object;
     ModuleTracker& tracker;
     const nb::object module;
     const nb::object observed;
-    bool backward = false, ops = false;
+    bool timed = false, backward = false, ops = false;
     ModulePath* latest = nullptr;  // outside any backward pass
     std::vector<Route> routes;
 
-    ModulePath& path_under(const ModuleCall* caller, ModulePath* from) {
-        const uint64_t key = caller ? caller->serial : 0;
+    // Its names have changed, and with them its callees', whose routes have its serial.
+    void reset(bool is_timed, bool times_backward, bool times_operators) {
+        const nb::ft_lock_guard lock(tracker.mutex);
+        timed = is_timed, backward = times_backward, ops = times_operators;
+        serial = ++ModuleTracker::last_serial;
+        routes.clear();
+    }
+
+    // Null if it is not timed. A new caller may mean that the model has changed.
+    ModulePath* path_under(const ModuleCall* caller, ModulePath* from) {
+        const uint64_t key = caller ? caller->serial.load(std::memory_order_relaxed) : 0;
         {
             const nb::ft_lock_guard lock(tracker.mutex);
             for (const Route& route : routes)
-                if (route.from == from && route.caller == key) return *route.to;
+                if (route.from == from && route.caller == key) return route.to;
         }
-        const nb::object resolve = nb::getattr(observed, "path_under");
-        auto* path = nb::cast<ModulePath*>(
-            checked(call_python(resolve.ptr(), caller ? caller->observed.ptr() : Py_None,
-                                from ? from->state.ptr() : Py_None)));
+        return add_route(caller, {key, from, nullptr});
+    }
+
+    [[gnu::noinline]] ModulePath* add_route(const ModuleCall* caller, Route route) {
+        PyObject* calling = caller ? caller->observed.ptr() : Py_None;
+        checked(call_python(tracker.meet.ptr(), checked(call_python(module.ptr())).ptr(), calling));
+        const uint64_t asked = serial;
+        if (timed)
+            route.to = nb::cast<ModulePath*>(
+                checked(call_python(nb::getattr(observed, "path_under").ptr(), calling,
+                                    route.from ? route.from->state.ptr() : Py_None)));
         const nb::ft_lock_guard lock(tracker.mutex);
         if (routes.size() == most_routes) routes.clear();
-        routes.push_back({key, from, path});
-        return *path;
+        if (asked == serial) routes.push_back(route);
+        return route.to;
     }
 
     // A module that runs again keeps the path of its forward call. If it has several, that is the
     // one whose caller is nearest to the module that the backward pass is in.
-    ModulePath& path_recomputed_for(const ModulePath* open) {
+    ModulePath* path_recomputed_for(const ModulePath* open) {
         {
             const nb::ft_lock_guard lock(tracker.mutex);
             for (; open; open = open->parent)
                 for (const Route& route : routes)
-                    if (route.from == open || route.to == open) return *route.to;
+                    if (route.from == open || route.to == open) return route.to;
         }
-        return latest ? *latest : path_under(nullptr, nullptr);
+        return latest ? latest : path_under(nullptr, nullptr);
     }
 };
 
@@ -95,16 +113,19 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
     BackwardPass* interrupted = outer.interrupted();
     const bool in_python =
         interest == Interest::described || (call.ops && !(outer.call && outer.call->ops));
-    ModulePath& path = interrupted ? call.path_recomputed_for(interrupted->open_path())
-                                   : call.path_under(outer.call, outer.path);
+    ModulePath* found = interrupted ? call.path_recomputed_for(interrupted->open_path())
+                                    : call.path_under(outer.call, outer.path);
+    if (!found) return nb::steal(call_python_with(what.function, what.arguments, what.keywords));
+    ModulePath& path = *found;
     if (!outer.pass) call.latest = &path;
     if (interrupted) interrupted->begin_recompute();
 
     const bool notes = call.backward;
-    const uint64_t first_node = notes ? tracker.note(&path) : 0;
+    const uint64_t first_node = notes ? tracker.note(&path) : outer.first_node;
     nb::object result;
     {
-        const EnteredPlace place(thread, {&call, &path, notes ? &path : outer.noted, outer.pass});
+        const EnteredPlace place(
+            thread, {&call, &path, notes ? &path : outer.noted, outer.pass, first_node});
         result = run_in_scope(call, interrupted ? path.recompute : path.forward, in_python, what);
     }
     if (thread.tracker != tracker.serial) return result;
@@ -116,9 +137,9 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
         const nb::error_scope pending;
         interrupted->end_recompute();
     }
-    if (end_node > first_node && !after.noted && !after.pass && result.is_valid() && thread.trail)
+    if (end_node > first_node && after.needs_stamp(end_node) && result.is_valid() && thread.trail)
         checked(call_python(tracker.stamp.ptr(), result.ptr(),
-                            nb::make_tuple(thread.trail->serial, first_node, end_node).ptr()));
+                            Stamp::make(thread.trail, {first_node, end_node}).ptr()));
     return result;
 }
 
@@ -139,21 +160,34 @@ struct CallSlot {
     nb::object tracker;
 };
 
+nb::object known_call(ModuleTracker& tracker, PyObject* module) {
+    const nb::ft_lock_guard lock(tracker.mutex);
+    return tracker.calls.find(module);
+}
+
+bool is_timed(nb::handle call) { return call.is_valid() && nb::inst_ptr<ModuleCall>(call)->timed; }
+
+// For a module that is not timed. It may have been put into an observed model.
+nb::object call_after_meeting(ModuleTracker& tracker, PyObject* module, nb::object call) {
+    const ModulePlace place = ModuleThread::of(tracker).place();
+    if (call.is_valid()) {
+        nb::inst_ptr<ModuleCall>(call)->path_under(place.call, place.path);
+        return call;
+    }
+    checked(
+        call_python(tracker.meet.ptr(), module, place.call ? place.call->observed.ptr() : Py_None));
+    return known_call(tracker, module);
+}
+
 [[gnu::hot]] PyObject* get_call(PyObject* self, PyObject* module, PyObject*) {
     if (!module || module == Py_None) Py_RETURN_NONE;
     return translating_errors([&] {
         ModuleTracker& tracker =
             *nb::inst_ptr<ModuleTracker>(nb::inst_ptr<CallSlot>(self)->tracker);
-        const auto known = [&] {
-            const nb::ft_lock_guard lock(tracker.mutex);
-            return tracker.calls.find(module);
-        };
-        nb::object call = known();
-        if (!call.is_valid() && !tracker.adopt.is_none()) {
-            checked(call_python(tracker.adopt.ptr(), module));
-            call = known();
-        }
-        return call.is_valid() ? call : compiled_call_of(module);
+        nb::object call = known_call(tracker, module);
+        if (is_timed(call)) return call;
+        if (current_interest() != Interest::off) call = call_after_meeting(tracker, module, call);
+        return is_timed(call) ? call : compiled_call_of(module);
     });
 }
 
@@ -165,10 +199,8 @@ int set_call(PyObject*, PyObject* module, PyObject* value) {
 
 void bind_tracker(nb::module_& module) {
     nb::class_<ModulePath>(module, "ModulePath");
-    module.attr("STAMP_KEY") = stamp_key;
     nb::class_<ModuleTracker>(module, "ModuleTracker")
-        .def(nb::init<uintptr_t, nb::object>())
-        .def_rw("adopt", &ModuleTracker::adopt, nb::for_setter(nb::arg().none()))
+        .def(nb::init<uintptr_t, nb::object, nb::object>())
         .def(
             "add_path",
             [](ModuleTracker& self, ModulePath* parent, nb::object forward, nb::object backward,
@@ -204,8 +236,7 @@ void bind_modules(nb::module_& module) {
     static PyType_Slot call_slots[] = {slot(Py_tp_call, call_module), {}};
     nb::class_<ModuleCall>(module, "ModuleCall", nb::type_slots(call_slots))
         .def(nb::init<nb::object, nb::object, nb::object>())
-        .def_rw("backward", &ModuleCall::backward)
-        .def_rw("ops", &ModuleCall::ops);
+        .def("reset", &ModuleCall::reset);
 
     static PyType_Slot descriptor_slots[] = {
         slot(Py_tp_descr_get, get_call), slot(Py_tp_descr_set, set_call), {}};

@@ -11,6 +11,18 @@ bool is_partly_modules(const ThreadsNodes& group) {
     });
 }
 
+size_t count_forgotten(const ThreadsNodes& group) {
+    Trail& trail = *group.trail;
+    const nb::ft_lock_guard lock(trail.mutex);
+    const auto is_forgotten = [&](const GraphNode& node) {
+        const size_t count = trail.count_up_to(node.number);
+        return count > 0 && trail.stretches[count - 1].forgotten;
+    };
+    const size_t oldest = trail.count_up_to(group.nodes.back().number);
+    if (trail.stretches.size() - oldest < Trail::recent_stretches) return 0;  // as usual
+    return size_t(std::count_if(group.nodes.begin(), group.nodes.end(), is_forgotten));
+}
+
 std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes,
                                const PassOptions& options, nb::handle recomputing_type) {
     const nb::ft_lock_guard lock(trail.mutex);

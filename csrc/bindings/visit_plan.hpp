@@ -19,6 +19,7 @@ struct PassOptions {
 };
 
 bool is_partly_modules(const ThreadsNodes& group);
+size_t count_forgotten(const ThreadsNodes& group);
 
 // The first is of the newest node.
 std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes,

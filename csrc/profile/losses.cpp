@@ -46,6 +46,8 @@ constexpr Wording wordings[loss_kinds] = {
     {"operators", "call", "went undescribed, past the limit on distinct operators."},
     {"shapes", "call", "went to (other) in the ops view, past the limit on distinct shapes."},
     {"operator_calls", "older call", "left the buffer of described calls."},
+    {"backward_nodes", "autograd node",
+     "went to (unattributed), as the module calls behind them were too long ago."},
 };
 
 bool left_a_buffer(Loss loss) { return loss == Loss::events || loss == Loss::operator_calls; }

@@ -32,6 +32,7 @@ enum class Loss {
     operators,
     shapes,
     operator_calls,
+    backward_nodes,
     end
 };
 

@@ -12,8 +12,8 @@ from scopeline import _native, _stand_ins
 from scopeline._generators import timed_generator
 from scopeline._operators.calls import Call
 from scopeline.torch._backward import stamp
-from scopeline.torch._every_model import adopt
 from scopeline.torch._modules import Observed
+from scopeline.torch._watch import meet
 
 _GRAPH_PREFIX = "__compiled_fn"
 
@@ -44,7 +44,7 @@ def _keep_out_of_graphs() -> None:
     eval_frame = torch._C._dynamo.eval_frame
     # These never call the model, so all that they call can be skipped with them.
     whole = eval_frame._FrameExecStrategy(*[eval_frame._FrameAction.SKIP] * 2)
-    for function in Call.__init__, Call.finish, Observed.path_under, adopt, stamp:
+    for function in Call.__init__, Call.finish, Observed.path_under, meet, stamp:
         eval_frame.set_code_exec_strategy(function.__code__, whole)
 
 

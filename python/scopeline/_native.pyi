@@ -12,7 +12,6 @@ ENABLED: bool
 VERSION: str
 MOST_EVENTS: int
 DEFAULT_TOP: int
-STAMP_KEY: str
 DEVICES: tuple[str, ...]
 GROUPINGS: tuple[str, ...]
 SORT_KEYS: tuple[str, ...]
@@ -72,9 +71,17 @@ class DescribedScope:
 
 class ModulePath: ...
 
+class Stamp:
+    def put_on(self, node: object, /) -> None: ...
+
 class ModuleTracker:
-    adopt: Callable[[Any], None] | None
-    def __init__(self, next_node_address: int, stamp: Callable[[Any, Any], None], /) -> None: ...
+    def __init__(
+        self,
+        next_node_address: int,
+        stamp: Callable[[Any, Stamp], None],
+        meet: Callable[[Any, Any], None],
+        /,
+    ) -> None: ...
     def add_path(
         self,
         parent: ModulePath | None,
@@ -87,11 +94,10 @@ class ModuleTracker:
     def set_call(self, module_id: int, call: ModuleCall | None, /) -> None: ...
 
 class ModuleCall:
-    backward: bool
-    ops: bool
     def __init__(
         self, tracker: ModuleTracker, weak_module: object, observed: object, /
     ) -> None: ...
+    def reset(self, timed: bool, backward: bool, ops: bool, /) -> None: ...
 
 class CallSlot:
     def __init__(self, tracker: ModuleTracker, /) -> None: ...
@@ -101,6 +107,7 @@ class CallSlot:
 class HookedPass:
     def __enter__(self) -> None: ...
     def __exit__(self, *exception: object) -> None: ...
+    def stamp(self) -> Stamp | None: ...
 
 class BackwardHooks:
     def __init__(

@@ -88,6 +88,27 @@ def test_grad_with_inputs_runs_only_part_of_a_module(clock):
     assert totals(profiler.profile) == {"(unattributed)": 0, "Two": 10}
 
 
+def test_a_direct_call_of_the_engine(clock):
+    model, x = three(clock), leaf()
+    with observe(model), Profiler() as profiler:
+        y, engine = model(x), torch.autograd.Variable._execution_engine
+        gradient, y.data = torch.ones_like(y), torch.empty(1)  # as Megatron frees an output
+        with pytest.raises(RuntimeError, match="tensors argument is expected to be a tuple"):
+            engine.run_backward([y], (gradient,), False, False)
+        engine.run_backward(
+            tensors=(y,),
+            grad_tensors=(gradient,),
+            keep_graph=False,
+            create_graph=False,
+            inputs=(),
+            allow_unreachable=True,
+            accumulate_grad=True,
+        )
+    assert backward_of(profiler.profile)["Sequential/2"] == (1, 300)
+    assert profiler.profile["(backward)/Sequential"].total_ns == 600
+    assert x.grad.tolist() == [[8] * 4] * 2
+
+
 def test_a_kept_graph_gains_no_hooks_and_is_attributed_each_time(clock):
     model = three(clock)
     with observe(model), Profiler() as profiler:

@@ -186,7 +186,7 @@ def test_copies_and_files_hold_nothing_of_ours(make):
 
 def test_pytorch_is_left_as_found_also_when_the_model_just_goes():
     def patched():
-        owners = nn.Module, torch.autograd, torch.utils.checkpoint._recomputation_hook
+        owners = nn.Module, torch.autograd.Variable, torch.utils.checkpoint._recomputation_hook
         return [dict(vars(owner)) for owner in owners]
 
     observe(Net()).remove()
@@ -261,7 +261,7 @@ def test_tracing_and_scripting_an_observed_model():
 
 def test_every_model_is_observed_as_it_is_called():
     run_python("""
-        import torch
+        import gc, torch
         from torch import nn
         from scopeline import Profiler
         from scopeline.torch._every_model import observe_every_model
@@ -274,12 +274,27 @@ def test_every_model_is_observed_as_it_is_called():
         found = {row.path: row.calls for row in profiler.profile.rows()}
         for path in "Sequential/0", "MSELoss", "(backward)/Sequential/0", "(backward)/MSELoss":
             assert found[path] == 3, found
+
+        model[0] = nn.Sequential(nn.Tanh(), model[0])
+        with Profiler() as profiler:
+            model(torch.ones(2))
+        found = set(profiler.profile)
+        assert found == {"Sequential" + end for end in ("", "/0", "/0/0", "/0/1")}, found
+
+        counts = []
+        with Profiler():
+            for _ in range(2):
+                for _ in range(200):
+                    model[:1](torch.ones(2))  # a new model each time
+                gc.collect()
+                counts.append(len(gc.get_objects()))
+        assert counts[1] - counts[0] < 50, counts
     """)
 
 
 def test_a_missing_private_name_is_explained_and_patches_nothing(monkeypatch):
-    monkeypatch.delattr(torch.autograd, "_engine_run_backward")
-    with pytest.raises(RuntimeError, match="which has no _engine_run_backward"):
+    monkeypatch.delattr(torch.autograd.Variable, "_execution_engine")
+    with pytest.raises(RuntimeError, match="which has no _execution_engine"):
         observe(Net())
     assert vars(nn.Module)["_compiled_call_impl"] is None
 

@@ -1,23 +1,26 @@
 """Stands between PyTorch and its autograd engine, to give backward time to modules."""
 
+import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
 import torch
 import torch.utils.checkpoint
 
-from scopeline._native import STAMP_KEY, BackwardHooks, ModuleTracker, categorised_scope
+from scopeline._native import BackwardHooks, HookedPass, ModuleTracker, Stamp, categorised_scope
 from scopeline._operators.values import members_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._patches import Patches, private
+
+_ENGINE_PARAMETERS = "tensors", "grad_tensors", "keep_graph", "create_graph", "inputs"
 
 
 class Backward:
     def __init__(self, tracker: ModuleTracker, times_operators: Callable[[], bool]) -> None:
         self._times_operators = times_operators
-        self._engine = private(torch.autograd, "_engine_run_backward")
+        self._engine = private(torch.autograd.Variable, "_execution_engine")
         rest = tracker.add_path(
             None,
             categorised_scope("(backward)", "backward"),
@@ -29,15 +32,20 @@ class Backward:
             tracker,
             rest,
             _carrier_of,
-            private(torch.autograd.Variable, "_execution_engine").queue_callback,
+            self._engine.queue_callback,
             private(torch.utils.checkpoint.CheckpointFunction, "_backward_cls"),
         )
         self._recomputation = private(torch.utils.checkpoint, "_recomputation_hook")
         private(torch._C._FunctionBase, "_register_hook_dict")
+        self._engine_type = private(torch._C, "_ImperativeEngine")
 
     def install(self, patches: Patches) -> None:
         hooks, recomputation = self._hooks, self._recomputation
         enter, leave = recomputation.__enter__, recomputation.__exit__
+
+        # Pipeline schedules call the engine directly, and its type cannot be patched.
+        engine = _subclass_of(self._engine_type)()
+        engine.run_backward = self._run
 
         def enter_recompute(context: Any) -> Any:
             hooks.set_recomputing(True)
@@ -47,41 +55,64 @@ class Backward:
             hooks.set_recomputing(False)
             return leave(context, *exception)
 
-        patches.set(torch.autograd, "_engine_run_backward", self._run)
+        patches.set(torch.autograd.Variable, "_execution_engine", engine)
         patches.set(recomputation, "__enter__", enter_recompute)
         patches.set(recomputation, "__exit__", leave_recompute)
 
-    def _run(self, outputs: Sequence[Any], *args: Any, **kwargs: Any) -> Any:
-        hooked = None
-        if len(args) >= 4 and not _is_compiled():
-            _, keeps_graph, creates_graph, inputs = args[:4]
-            roots = [one.grad_fn if isinstance(one, torch.Tensor) else one.node for one in outputs]
-            hooked = self._hooks.prepare(
-                roots, bool(inputs), bool(keeps_graph), bool(creates_graph)
-            )
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        given = dict(zip(_ENGINE_PARAMETERS, args, strict=False), **kwargs)
+        hooked = None if _is_compiled() else self._prepare(given)
         if hooked is None:
-            return self._engine(outputs, *args, **kwargs)
+            return self._engine.run_backward(*args, **kwargs)
         # On this thread the scopes nest under the caller's, and all of them end with the pass.
         with (
             torch.autograd.set_multithreading_enabled(False),
             timing_operators() if self._times_operators() else nullcontext(),
             hooked,
         ):
-            return self._engine(outputs, *args, **kwargs)
+            gradients = self._engine.run_backward(*args, **kwargs)
+        if given["create_graph"] and (mark := hooked.stamp()):
+            stamp(gradients, mark)
+        return gradients
+
+    def _prepare(self, given: dict[str, Any]) -> HookedPass | None:
+        try:
+            outputs = tuple.__iter__(given["tensors"])
+            roots = [one.grad_fn if isinstance(one, torch.Tensor) else one.node for one in outputs]
+            keeps_graph, creates_graph = bool(given["keep_graph"]), bool(given["create_graph"])
+            is_partial = bool(given.get("inputs"))
+        except Exception:
+            return None  # the engine says what is wrong
+        return self._hooks.prepare(roots, is_partial, keeps_graph, creates_graph)
 
 
-def stamp(result: Any, mark: object, depth: int = 3) -> None:
-    """Says which thread made a model's outputs, in case another runs their backward pass."""
+def stamp(result: Any, mark: Stamp) -> None:
+    """Ties a call's notes to the graph of its outputs."""
     try:
-        if not isinstance(result, torch.Tensor):
-            for _, member in (members_of(result) or ()) if depth else ():
-                stamp(member, mark, depth - 1)
-            return
         with torch._C.DisableTorchFunction():
-            if result.grad_fn is not None:
-                result.grad_fn.metadata.setdefault(STAMP_KEY, mark)  # type: ignore[attr-defined]
+            if not _stamp_tensors(result, mark, 3):
+                _stamp_tensors(vars(result), mark, 2)  # such as a distribution
     except Exception:
-        return  # then they count as made by the thread that runs it
+        return  # then they count as made by the thread that runs backward, while they are recent
+
+
+def _stamp_tensors(value: Any, mark: Stamp, depth: int) -> bool:
+    """Whether it is a tensor or a container."""
+    if not isinstance(value, torch.Tensor):
+        members = members_of(value) if depth else None
+        for _, member in members or ():
+            _stamp_tensors(member, mark, depth - 1)
+        return members is not None
+    if (node := value.grad_fn) is not None:
+        mark.put_on(node)
+        if (base := value._base) is not None:  # an operation in place drops a view's own node
+            _stamp_tensors(base, mark, 0)
+    return True
+
+
+@functools.cache
+def _subclass_of(engine_type: type) -> type:
+    return type(engine_type.__name__, (engine_type,), {})
 
 
 def _is_compiled() -> bool:

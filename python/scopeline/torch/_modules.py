@@ -4,6 +4,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from itertools import count
 from typing import Any, NamedTuple
 
 import torch
@@ -13,91 +14,111 @@ from scopeline._operators.calls import described
 from scopeline._operators.values import text_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._paths import Path, Paths
+from scopeline.torch._tree import has_forward, unwrapped
 
-# A module, its dotted names, and how many calls below the model it is.
-Found = tuple[torch.nn.Module, list[str], int]
+_MOST_CALLERS = 4096
+_serials = count(1)
+
+
+class Model:
+    """One observation's view of its model, as that was when last surveyed."""
+
+    def __init__(
+        self,
+        root: torch.nn.Module,
+        is_wanted: Callable[[torch.nn.Module, list[str], int], bool],
+        backward: bool,
+        ops: bool,
+    ) -> None:
+        self.module = weakref.ref(root)
+        self.name = type_name_of(root)
+        self.is_wanted, self.backward, self.ops = is_wanted, backward, ops
+        self.claims: dict[Observed, Claim] = {}
+        self.called: weakref.WeakSet[Observed] = weakref.WeakSet()
+        self.has_shrunk = False  # a module of it has died since one was last met
 
 
 class Claim(NamedTuple):
-    """One observation's interest in a module."""
+    """A module's place in one model."""
 
-    model: object  # the same for all of that observation's claims
-    model_name: str
+    model: Model
     names: list[str]
-    backward: bool
-    ops: bool
+    is_timed: bool  # not if it is filtered out, or if a compiled wrapper stands in for it
 
 
-def named_modules(model: torch.nn.Module) -> list[Found]:
-    """Each once, the model first. A compiled wrapper stands in for the module that it holds."""
-    found: dict[int, Found] = {}
-    pending: list[tuple[torch.nn.Module, str, int, frozenset[int]]] = [(model, "", 0, frozenset())]
-    while pending:
-        module, name, level, above = pending.pop()
-        found.setdefault(id(module), (module, [], level))[1].append(name)
-        inner, above = unwrapped(module), above | {id(module)}
-        below = level + (_has_forward(inner) or not name)
-        pending += [
-            (child, f"{name}.{key}" if name else key, below, above)
-            for key, child in reversed(inner._modules.items())
-            if child is not None and id(child) not in above
-        ]
-    return list(found.values())
-
-
-def unwrapped(module: torch.nn.Module) -> torch.nn.Module:
-    inner = module._modules.get("_orig_mod") if type(module).__name__ == "OptimizedModule" else None
-    return module if inner is None else inner
-
-
-def _has_forward(module: torch.nn.Module) -> bool:
-    return inspect.getattr_static(module, "forward") is not torch.nn.Module.forward
+def type_name_of(module: torch.nn.Module) -> str:
+    inner: Any = unwrapped(module)
+    scripted = isinstance(inner, torch.jit.ScriptModule)
+    return str(inner.original_name if scripted else type(inner).__name__)
 
 
 class Observed:
+    """Any module that has been met. It is timed while one of its claims says so."""
+
     def __init__(
         self, module: torch.nn.Module, paths: Paths, on_end: Callable[[Any], None]
     ) -> None:
-        inner = unwrapped(module)
-        self.key = id(module)
-        scripted = isinstance(inner, torch.jit.ScriptModule)
-        self.type_name: str = inner.original_name if scripted else type(inner).__name__  # type: ignore[assignment]
-        self.has_forward = _has_forward(inner)
+        self.key, self.serial = id(module), next(_serials)
+        self.module = weakref.ref(module)
+        self.type_name = type_name_of(module)
+        self.has_forward = has_forward(unwrapped(module))
         self.claims: list[Claim] = []
+        self.passing_callees: set[str] = set()  # the classes of those that were in no model
+        self._timed: list[Claim] = []
+        self._callers: set[int] = set()
         self._paths = paths
         self._call: ModuleCall | None = ModuleCall(paths.tracker, weakref.ref(module, on_end), self)
-        self.was_called = False
         self._spelling: tuple[list[str], list[str]] | None = None
         paths.tracker.set_call(self.key, self._call)
 
-    def update(self) -> None:
-        """After a change to its claims. With none left, it is observed no more."""
-        if self._call is None:
-            return
-        self._call.backward = any(claim.backward for claim in self.claims)
-        self._call.ops = any(claim.ops for claim in self.claims)
-        if not self.claims:
-            self._paths.tracker.set_call(self.key, None)
-            self._call = None
+    def set_claim(self, model: Model, claim: Claim | None) -> None:
+        others = [one for one in self.claims if one.model is not model]
+        self.claims = [*others, claim] if claim else others
+        self._timed = [one for one in self.claims if one.is_timed]
+        self.forget_callers()
+
+    def forget_callers(self) -> None:
+        """Its next call is then met, and named, afresh."""
+        self._callers.clear()
+        if self._call is not None:
+            timed = self._timed
+            backward = any(one.model.backward for one in timed)
+            self._call.reset(bool(timed), backward, any(one.model.ops for one in timed))
+
+    def end(self) -> None:
+        self._paths.tracker.set_call(self.key, None)
+        self._call = None
+        self.claims = self._timed = []
+
+    def add_caller(self, caller: "Observed | None") -> bool:
+        """Whether it is a new one."""
+        serial = caller.serial if caller else 0
+        if serial in self._callers:
+            return False
+        if len(self._callers) == _MOST_CALLERS:
+            self._callers.clear()
+        self._callers.add(serial)
+        return True
 
     def path_under(self, caller: "Observed | None", above: Path | None) -> ModulePath:
-        self.was_called = True
+        for claim in self._timed:
+            claim.model.called.add(self)
         return self._paths.find(above, self._name_under(caller), self.type_name)
 
     def _name_under(self, caller: "Observed | None") -> str:
         """From the caller down where that is its ancestor, and else from the model down."""
         below = [
             name.removeprefix(prefix)
-            for theirs in (caller.claims if caller else ())
+            for theirs in (caller._timed if caller else ())
             for prefix in (f"{name}." if name else "" for name in theirs.names)
-            for ours in self.claims
+            for ours in self._timed
             if ours.model is theirs.model
             for name in ours.names
             if name and name.startswith(prefix)
         ]
         if below:
             return min(below, key=lambda name: name.count("."))
-        return next((claim.names[0] or claim.model_name for claim in self.claims), self.type_name)
+        return next((claim.names[0] or claim.model.name for claim in self._timed), self.type_name)
 
     def run(
         self,

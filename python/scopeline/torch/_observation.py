@@ -9,7 +9,8 @@ import torch
 from scopeline._arguments import check_count
 from scopeline._native import ENABLED
 from scopeline.torch import _watch
-from scopeline.torch._modules import Claim, Observed, named_modules
+from scopeline.torch._modules import Model
+from scopeline.torch._tree import named_modules
 
 
 class Observation:
@@ -17,22 +18,25 @@ class Observation:
 
     __module__ = "scopeline.torch"
 
-    def __init__(self, claims: list[tuple[Observed, Claim]]) -> None:
-        self._claims = claims
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
     def remove(self) -> None:
         """Stops observing. Calling it again does nothing."""
-        _watch.release(self._claims)
+        _watch.survey(self._model)  # for never_called()
+        _watch.release(self._model)
 
     def never_called(self) -> list[str]:
         """The observed modules that have not run while recording, such as those of a fused layer.
 
         Containers that have no forward() are left out.
         """
+        model = self._model
+        _watch.survey(model)
         return [
-            claim.names[0] or claim.model_name
-            for observed, claim in self._claims
-            if observed.has_forward and not observed.was_called
+            claim.names[0] or model.name
+            for observed, claim in model.claims.items()
+            if claim.is_timed and observed.has_forward and observed not in model.called
         ]
 
     def __enter__(self) -> Self:
@@ -58,7 +62,7 @@ def observe(
 
     The model itself is always observed. Of its modules, `depth` keeps those at most that many calls
     below it, `classes` those of these classes or class names, and `names` those
-    whose dotted name matches a pattern such as "*.attn".
+    whose dotted name matches a pattern such as "*.attn". That goes for those added later too.
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"observe() takes a torch.nn.Module, not {type(model).__name__}")
@@ -74,14 +78,15 @@ def observe(
             and (patterns is None or any(fnmatchcase(a, b) for a in dotted for b in patterns))
         )
 
-    root, *others = named_modules(model)
-    chosen = [one for one in others if is_wanted(*one)]
-    if not chosen and (kinds is not None or patterns is not None):
-        examples = ", ".join(f"{one[1][0]} ({type(one[0]).__name__})" for one in others[:8])
-        raise ValueError(f"no module matches these filters; the model has {examples or 'none'}")
-    if not ENABLED:
-        return Observation([])
-    return Observation(_watch.claim([root, *chosen], bool(backward), bool(ops)))
+    if kinds is not None or patterns is not None:
+        others = named_modules(model)[1:]
+        if not any(is_wanted(*one) for one in others):
+            examples = ", ".join(f"{one[1][0]} ({type(one[0]).__name__})" for one in others[:8])
+            raise ValueError(f"no module matches these filters; the model has {examples or 'none'}")
+    observed = Model(model, is_wanted, bool(backward), bool(ops))
+    if ENABLED:
+        _watch.begin(observed)
+    return Observation(observed)
 
 
 def _listed(what: str, value: Any, kinds: tuple[type, ...]) -> list[Any] | None:

@@ -3,18 +3,18 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
-from typing import Any
 
 import torch
 
 from scopeline._native import CallSlot, ModuleTracker
 from scopeline._stand_ins import nothing_observed
 from scopeline.torch._backward import Backward, stamp
-from scopeline.torch._modules import Claim, Found, Observed
+from scopeline.torch._modules import Claim, Model, Observed
 from scopeline.torch._patches import Patches, private
 from scopeline.torch._paths import Paths
+from scopeline.torch._tree import ids_under, is_at, named_modules, unwrapped
 
 _SLOT = "_compiled_call_impl"
 
@@ -32,12 +32,15 @@ class _Watch:
     def __init__(self) -> None:
         private(torch.nn.Module, _SLOT)
         private(torch.nn.Module, "_call_impl")
-        self.tracker = ModuleTracker(_node_counter(), stamp)
+        self.tracker = ModuleTracker(_node_counter(), stamp, meet)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
-        self.times_operators = False
+        self.claimed: set[Observed] = set()
+        self.models: set[Model] = set()  # those of observe(), while they last
+        self.adopted: set[Model] | None = None  # None unless every model is observed
+        self.timing_operators: set[Model] = set()
         self.patches = Patches()
-        Backward(self.tracker, lambda: self.times_operators).install(self.patches)
+        Backward(self.tracker, lambda: bool(self.timing_operators)).install(self.patches)
         self.patches.set(torch.nn.Module, _SLOT, CallSlot(self.tracker))
 
     def find(self, module: torch.nn.Module) -> Observed:
@@ -46,31 +49,114 @@ class _Watch:
             self.observed[key] = Observed(module, self.paths, lambda _: self._forget(key))
         return self.observed[key]
 
-    def name_for(self, model: Observed) -> str:
+    def name_for(self, model: Model) -> str:
         """Models of one class are told apart, as a student is from its teacher."""
-        taken = {claim.model_name for one in list(self.observed.values()) for claim in one.claims}
-        names = (model.type_name + f" ({at})" * (at > 1) for at in count(1))
-        own = (claim.model_name for claim in model.claims if claim.names == [""])
+        others = [one for one in [*self.models, *(self.adopted or ())] if one is not model]
+        taken = {other.name for other in others}
+        names = (model.name + f" ({at})" * (at > 1) for at in count(1))
+        own = (other.name for other in others if other.module() is model.module())
         return next(own, None) or next(name for name in names if name not in taken)
 
-    def settle(self, changed: list[Observed]) -> None:
-        global _watch
-        for one in changed:
-            one.update()
-            if not one.claims and self.observed.get(one.key) is one:
-                del self.observed[one.key]
-        if self.times_operators or any(claim.ops for one in changed for claim in one.claims):
-            everyone = list(self.observed.values())
-            self.times_operators = any(claim.ops for one in everyone for claim in one.claims)
-        if not self.observed and self.tracker.adopt is None and _watch is self:
-            _watch = None
-            self.patches.undo()
+    def survey(self, model: Model) -> None:
+        """Brings its claims up to date."""
+        if (root := model.module()) is None:
+            return
+        claims: dict[Observed, Claim] = {}
+        for module, names, level in (found := named_modules(root)):
+            is_timed = module is root or model.is_wanted(module, names, level)
+            claims[self.find(module)] = Claim(model, names, is_timed)
+        for module, names, _ in found:
+            claims.setdefault(self.find(unwrapped(module)), Claim(model, names, False))
+        before, model.claims = model.claims, claims
+        for one in before | claims:
+            if before.get(one) != claims.get(one):
+                self._set_claim(one, model, claims.get(one))
+
+    def release(self, model: Model) -> None:
+        for models in self.models, self.adopted or set(), self.timing_operators:
+            models.discard(model)
+        for one in model.claims:
+            self._set_claim(one, model, None)
+        self._end_if_idle()
+
+    def meet(self, module: torch.nn.Module, caller: Observed | None) -> None:
+        """PyTorch announces only some changes to a model. A new caller or callee shows them."""
+        one = self.find(module)
+        if not one.add_caller(caller):
+            return
+        for model in self._outgrown_models(one, caller):
+            self.survey(model)
+        for model, names, _ in one.claims:
+            model.has_shrunk = False
+            root = model.module()
+            if root is not None and not all(is_at(root, name, module) for name in names):
+                self.survey(model)
+        if one.claims:
+            return
+        if self.adopted is not None:
+            # Not numbered: programs make modules such as losses anew for each call.
+            adopted = Model(module, lambda *_: True, backward=True, ops=False)
+            self.adopted.add(adopted)
+            self.survey(adopted)
+            return
+        for part, _, _ in named_modules(module):  # spares each of them the same search
+            if not (stranger := self.find(part)).claims:
+                stranger.add_caller(caller)
+
+    def _outgrown_models(self, callee: Observed, caller: Observed | None) -> list[Model]:
+        """Of those that the callee may have been put into."""
+        if caller is None:
+            models = [] if callee.claims else list(self.models)
+        else:
+            models = [claim.model for claim in caller.claims if callee not in claim.model.claims]
+        # A forward() that makes a module at each call must not search the whole model each time.
+        near = caller if caller and callee.type_name in caller.passing_callees else None
+        outgrown = [one for one in models if self._is_outgrown(one, (near or one).module())]
+        if caller and models and not outgrown:
+            caller.passing_callees.add(callee.type_name)
+        return outgrown
+
+    def _is_outgrown(self, model: Model, top: torch.nn.Module | None) -> bool:
+        return top is not None and any(
+            self.observed.get(key) not in model.claims for key in ids_under(top)
+        )
+
+    def _set_claim(self, one: Observed, model: Model, claim: Claim | None) -> None:
+        one.set_claim(model, claim)
+        if one.claims:
+            self.claimed.add(one)
+        else:
+            self.claimed.discard(one)
 
     def _forget(self, key: int) -> None:
         with _lock:
-            if (gone := self.observed.get(key)) is not None:
-                gone.claims.clear()
-                self.settle([gone])
+            if (gone := self.observed.pop(key, None)) is None:
+                return
+            models = [claim.model for claim in gone.claims]
+            gone.end()
+            self.claimed.discard(gone)
+            for model in models:
+                self._note_death_in(model)
+            self._end_if_idle()
+
+    def _note_death_in(self, model: Model) -> None:
+        if model.module() is None:
+            self.models.discard(model)
+            # Its modules may outlive it, and be put into a new model at every step.
+            if self.adopted and model in self.adopted:
+                self.release(model)
+        elif not model.has_shrunk:
+            model.has_shrunk = True
+            for one in model.claims:  # they may be about to move up
+                one.forget_callers()
+
+    def _end_if_idle(self) -> None:
+        global _watch
+        if _watch is self and not self.claimed and not self.models and self.adopted is None:
+            _watch = None
+            self.patches.undo()
+            while self.observed:
+                self.observed.popitem()[1].end()
 
 
 _watch: _Watch | None = None
@@ -84,30 +170,37 @@ def _current() -> _Watch:
     return _watch
 
 
-def claim(
-    modules: list[Found], backward: bool, ops: bool, *, numbered: bool = True
-) -> list[tuple[Observed, Claim]]:
-    """The first module is the model."""
+def begin(model: Model) -> None:
     with _lock:
-        watch, model = _current(), object()
-        everyone = [watch.find(module) for module, _, _ in modules]
-        name = watch.name_for(everyone[0]) if numbered else everyone[0].type_name
-        claims = [Claim(model, name, names, backward, ops) for _, names, _ in modules]
-        for one, new in zip(everyone, claims, strict=True):
-            one.claims.append(new)
-        watch.settle(everyone)
-        return list(zip(everyone, claims, strict=True))
+        watch = _current()
+        watch.models.add(model)
+        if model.ops:
+            watch.timing_operators.add(model)
+        model.name = watch.name_for(model)
+        watch.survey(model)
 
 
-def release(claims: list[tuple[Observed, Claim]]) -> None:
+def survey(model: Model) -> None:
     with _lock:
-        for one, old in claims:
-            one.claims = [other for other in one.claims if other is not old]
+        if _watch is not None and model in _watch.models:
+            _watch.survey(model)
+
+
+def release(model: Model) -> None:
+    with _lock:
         if _watch is not None:
-            _watch.settle([one for one, _ in claims])
+            _watch.release(model)
 
 
-def adopt_with(adopt: Callable[[Any], None]) -> None:
-    """`adopt` is told of each module that is called while unobserved."""
+def adopt_models() -> None:
+    """From now on, a module that is called while in no observed model is observed as a model."""
     with _lock:
-        _current().tracker.adopt = adopt
+        watch = _current()
+        watch.adopted = watch.adopted or set()
+
+
+def meet(module: torch.nn.Module, caller: Observed | None) -> None:
+    # Any module of the program comes here, however odd or half made.
+    with _lock, suppress(Exception):
+        if _watch is not None and not torch.compiler.is_compiling():
+            _watch.meet(module, caller)

@@ -1,0 +1,36 @@
+#include "bindings/stamp.hpp"
+
+#include "bindings/node_release.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+PyObject *metadata_name, *stamp_key;
+
+// A call that only hands an earlier one's output on leaves its stamp, but a caller's covers more.
+void put_stamp_on(nb::pointer_and_handle<Stamp> stamp, nb::handle node) {
+    bound_release_depth(node);
+    const Stamp* earlier = Stamp::on(node);
+    if (!earlier ||
+        (earlier->trail == stamp.p->trail && earlier->nodes().first >= stamp.p->nodes().first))
+        nb::getattr(node, metadata_name)[nb::handle(stamp_key)] = stamp.h;
+}
+
+}  // namespace
+
+nb::object Stamp::make(std::shared_ptr<Trail> trail, NodeRange nodes) {
+    return nb::cast(new Stamp(std::move(trail), nodes), nb::rv_policy::take_ownership);
+}
+
+const Stamp* Stamp::on(nb::handle node) {
+    PyObject* found = PyDict_GetItem(nb::getattr(node, metadata_name).ptr(), stamp_key);
+    return found && nb::isinstance<Stamp>(found) ? nb::inst_ptr<Stamp>(found) : nullptr;
+}
+
+void bind_stamp(nb::module_& module) {
+    metadata_name = interned("metadata");
+    stamp_key = interned("scopeline");
+    nb::class_<Stamp>(module, "Stamp").def("put_on", put_stamp_on);
+}
+
+}  // namespace scopeline::detail
