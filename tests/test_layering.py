@@ -19,7 +19,7 @@ PYTHON_LAYERS = {
     "profiles": "_profile _loading",
     "recordings": "_profiler _output _children",
     "tools": "bench torch compat _magic _compiling _html.sweep_page _html.comparison_page",
-    "entry points": "__init__ __main__ _setup _start_up _cli",
+    "entry points": "__init__ __main__ _setup _scripting _start_up _cli",
 }
 HEIGHTS = {
     name: height for height, names in enumerate(PYTHON_LAYERS.values()) for name in names.split()

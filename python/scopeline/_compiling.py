@@ -7,6 +7,9 @@ from typing import Any
 
 import torch
 from torch._dynamo import output_graph, trace_rules
+from torch._dynamo.guards import GuardBuilder
+from torch._dynamo.variables.builder import VariableBuilder
+from torch._dynamo.variables.ctx_manager import NullContextVariable
 
 from scopeline import _native, _stand_ins
 from scopeline._generators import timed_generator
@@ -23,6 +26,7 @@ def connect() -> None:
     _keep_out_of_graphs()
     if _native.ENABLED:
         _time_graphs()
+    _trace_guards_as_empty()
 
 
 def _substitute_stand_ins() -> None:
@@ -35,6 +39,17 @@ def _substitute_stand_ins() -> None:
     }
     for function, stand_in in stand_ins.items():
         torch.compiler.substitute_in_graph(function, skip_signature_check=True)(stand_in)
+
+
+def _trace_guards_as_empty() -> None:
+    """For those that were made outside the compiled code, which no stand-in has replaced."""
+
+    def build(builder: Any, guard: object) -> Any:
+        builder.install_guards(GuardBuilder.TYPE_MATCH)
+        return NullContextVariable(source=builder.source)
+
+    for traces_numpy in False, True:
+        VariableBuilder._type_dispatch_impl(traces_numpy)[_native.Guard] = build
 
 
 def _keep_out_of_graphs() -> None:

@@ -1,7 +1,7 @@
 """Guards as decorators.
 
-A wrapper is a Python function of the same kind as the one it wraps, so that introspection and
-torch.compile see through it.
+A function's wrapper is a Python function of the same kind, so that introspection and torch.compile
+see through it.
 """
 
 from __future__ import annotations
@@ -27,10 +27,12 @@ def name_of(function: Any) -> str:
     return name.rpartition("<locals>.")[2]
 
 
-def decorate(guard: Any, function: Any, operator_type: str | None = None) -> Any:
+def decorate(
+    guard: Any, function: Any, operator_type: str | None = None, decorator: Any = None
+) -> Any:
     if isinstance(function, staticmethod | classmethod):
         return (
-            type(function)(decorate(guard, function.__func__, operator_type))
+            type(function)(decorate(guard, function.__func__, operator_type, decorator))
             if ENABLED
             else function
         )
@@ -41,7 +43,7 @@ def decorate(guard: Any, function: Any, operator_type: str | None = None) -> Any
         return function
     from scopeline._wrappers import wrap
 
-    return wrap(guard, function, operator_type)
+    return wrap(guard, function, operator_type, decorator or guard)
 
 
 if TYPE_CHECKING:
@@ -67,8 +69,11 @@ def operator(fn: Any = None, *, name: str | None = None) -> Any:
         hint = f"; write operator(name={fn!r})" if isinstance(fn, str) else ""
         what = "a class" if isinstance(fn, type) else type(fn).__name__
         raise TypeError(f"operator() decorates a function or a method, not {what}{hint}")
+    from functools import partial
+
     kind = name_of(fn)
-    return decorate(categorised_scope(name or kind, f"operator,{kind}"), fn, kind)
+    guard = categorised_scope(name or kind, f"operator,{kind}")
+    return decorate(guard, fn, kind, partial(operator, name=name))
 
 
 operator.__module__ = "scopeline"

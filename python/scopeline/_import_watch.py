@@ -12,25 +12,27 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def when_imported(name: str, callback: Callable[[], object]) -> None:
+def when_imported(name: str, callback: Callable[[], object], otherwise: str) -> None:
+    """`otherwise` tells the user what it means if the callback fails."""
+
+    def call_harmlessly() -> None:
+        try:
+            callback()
+        except Exception as error:
+            _warn(f"this version of {name} is not supported, so {otherwise}: {error!r}")
+
     if sys.modules.get(name) is not None:
-        _call_harmlessly(name, callback)
+        call_harmlessly()
     else:
-        sys.meta_path.insert(0, _Watch(name, callback))
+        sys.meta_path.insert(0, _Watch(name, call_harmlessly))
 
 
-def _call_harmlessly(name: str, callback: Callable[[], object]) -> None:
+def _warn(text: str) -> None:
     """A version that we do not know must not fail the program's import, under -W error either."""
-    try:
-        callback()
-    except Exception as error:
-        from contextlib import suppress
+    from contextlib import suppress
 
-        with suppress(AttributeError, OSError, ValueError):  # no stream, or a closed one
-            sys.stderr.write(
-                f"scopeline: warning: this version of {name} is not supported, so the program "
-                f"goes on without its models or graphs being timed: {error!r}\n"
-            )
+    with suppress(AttributeError, OSError, ValueError):  # no stream, or a closed one
+        sys.stderr.write(f"scopeline: warning: {text}\n")
 
 
 class _Watch:
@@ -39,27 +41,46 @@ class _Watch:
     def __init__(self, name: str, callback: Callable[[], object]) -> None:
         self._name = name
         self._callback = callback
+        self._is_searching = False  # a later finder may ask all the others in turn
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != self._name:
+        finders = sys.meta_path
+        if name != self._name or self._is_searching or self not in finders:
             return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        found = (finder.find_spec(name, path, target) for finder in later)
-        spec = next(filter(None, found), None)
+        self._is_searching = True
+        try:
+            later = finders[finders.index(self) + 1 :]
+            spec = next(filter(None, (_ask(one, name, path, target) for one in later)), None)
+        finally:
+            self._is_searching = False
         if spec is not None and spec.loader is not None:
-            spec.loader = _Loader(spec.loader, self._finish)  # type: ignore[assignment]
+            kind = _Loader if hasattr(spec.loader, "exec_module") else _OldLoader
+            spec.loader = kind(spec.loader, self._finish)  # type: ignore[assignment]
         return spec
 
     def _finish(self) -> None:
         if self in sys.meta_path:
             # A new list: another thread may be in the middle of this one.
             sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-            _call_harmlessly(self._name, self._callback)
+            self._callback()
 
 
-class _Loader:
+def _ask(
+    finder: Any, name: str, path: Sequence[str] | None, target: ModuleType | None
+) -> ModuleSpec | None:
+    """As the import system does, which until Python 3.12 falls back on find_module."""
+    if hasattr(finder, "find_spec"):
+        return finder.find_spec(name, path, target)  # type: ignore[no-any-return]
+    if sys.version_info >= (3, 12) or (loader := finder.find_module(name, path)) is None:
+        return None
+    from importlib.util import spec_from_loader
+
+    return spec_from_loader(name, loader)
+
+
+class _OldLoader:
     def __init__(self, loader: Any, finish: Callable[[], None]) -> None:
         self._loader = loader
         self._finish = finish
@@ -67,6 +88,13 @@ class _Loader:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
 
+    def load_module(self, name: str) -> Any:
+        module = self._loader.load_module(name)
+        self._finish()
+        return module
+
+
+class _Loader(_OldLoader):
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)

@@ -16,7 +16,9 @@ def connect_native_module() -> None:
     # Frameworks destroy their CUDA contexts as the interpreter shuts down.
     atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
-    when_imported("torch._dynamo", _connect_compiler)
+    when_imported("torch._dynamo", _connect_compiler, "its graphs are not timed")
+    when_imported("torch.jit", _connect_torchscript, "it may refuse code that has scopes")
+    when_imported("torch.fx", _connect_fx, "it may refuse a decorated forward()")
     if _native.open_tickets():  # the library began to record as it was loaded
         from scopeline._children import pass_recordings_on
 
@@ -32,6 +34,18 @@ def _connect_compiler() -> None:
     from scopeline._compiling import connect
 
     connect()
+
+
+def _connect_torchscript() -> None:
+    from scopeline._scripting import connect_torchscript
+
+    connect_torchscript()
+
+
+def _connect_fx() -> None:
+    from scopeline._scripting import connect_fx
+
+    connect_fx()
 
 
 def _run_empty_scopes(count: int) -> None:

@@ -10,6 +10,7 @@ import contextlib
 import functools
 import inspect
 import keyword
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +25,7 @@ from scopeline._native import defer_counting, is_describing, traceable
 
 Function = Callable[..., Any]
 
+_FILE_NAME = "<scopeline wrapper>"
 _TEMPLATE = """
 def make(
     _scopeline_guard, _scopeline_function, _scopeline_generator, _scopeline_traceable,
@@ -54,7 +56,57 @@ _ANY_ARGUMENTS = "*args, **kwargs", "*args, **kwargs", "args, kwargs"
 _CACHE_METHODS = "cache_clear", "cache_info", "cache_parameters"
 
 
-def wrap(guard: Any, function: Function, operator_type: str | None) -> Function:
+class TimedCallable(functools.partial[Any]):
+    """The wrapper of a callable that, unlike a function, is no method when a class holds it.
+
+    It is a partial because inspect and torch.compile see through those.
+    """
+
+    __wrapped__: Function
+    _decorator: Function
+
+    def __get__(self, instance: object, owner: object = None) -> TimedCallable:
+        return self
+
+    def __reduce__(self) -> Any:
+        found: Any = sys.modules.get(self.__module__)
+        for part in (name := self.func.__qualname__).split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (self._decorator, (self.__wrapped__,))
+
+
+def wrap(guard: Any, function: Function, operator_type: str | None, decorator: Function) -> Any:
+    """`decorator` is what makes the same wrapper for a copy of the function."""
+    if isinstance(function, types.MethodType):
+        inner = wrap(guard, function.__func__, operator_type, decorator)
+        return types.MethodType(inner, function.__self__)
+    wrapper = _wrap_in_function(guard, function, operator_type)
+    if _binds(function):
+        return wrapper
+    timed = TimedCallable(wrapper)
+    functools.update_wrapper(timed, wrapper)
+    timed.__wrapped__, timed._decorator = function, decorator
+    return timed
+
+
+def undecorated(value: Any) -> Any:
+    """Without our wrappers, down to the first of any other decorator."""
+    kind = type(value)
+    if kind is types.MethodType and (inner := undecorated(value.__func__)) is not value.__func__:
+        return types.MethodType(inner, value.__self__)
+    is_ours = kind is TimedCallable or (
+        kind is types.FunctionType and value.__code__.co_filename == _FILE_NAME
+    )
+    return undecorated(value.__wrapped__) if is_ours and hasattr(value, "__wrapped__") else value
+
+
+def _binds(function: Function) -> bool:
+    if isinstance(function, functools.partial):  # in 3.13 its __get__ only warns
+        return sys.version_info >= (3, 14) and not isinstance(function, TimedCallable)
+    return hasattr(type(function), "__get__")
+
+
+def _wrap_in_function(guard: Any, function: Function, operator_type: str | None) -> Function:
     if _is_made_by(contextlib.contextmanager, function):
         wrapper: Any = timed_context_manager(guard, function)
     elif _is_made_by(contextlib.asynccontextmanager, function):
@@ -107,7 +159,7 @@ def _compile(
     form: tuple[str, str], guard: Any, function: Function, operator_type: str | None = None
 ) -> Any:
     spelling = _spell_parameters(function) if isinstance(function, types.FunctionType) else None
-    # In the function's own module, where torch.jit.script looks up the names that it uses.
+    # In the function's own module, where FX looks for the functions that it must not trace.
     module = getattr(function, "__globals__", globals())
     make = types.FunctionType(_maker_code(form, *(spelling or _ANY_ARGUMENTS)), module)
     describe = None
@@ -135,7 +187,7 @@ def _maker_code(
     body = body.format(arguments=arguments, names=names, named=named)
     source = _TEMPLATE.format(define=define, parameters=parameters, body=body)
     namespace: dict[str, types.FunctionType] = {}
-    exec(compile(source, "<scopeline wrapper>", "exec", dont_inherit=True), {}, namespace)
+    exec(compile(source, _FILE_NAME, "exec", dont_inherit=True), {}, namespace)
     return namespace["make"].__code__
 
 

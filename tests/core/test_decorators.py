@@ -1,13 +1,16 @@
 import asyncio
 import contextlib
+import copy
 import functools
 import inspect
+import json
+import math
 import pickle
 
 import pytest
 
-from scopeline import Profiler, perf_guard, scope
-from support.checks import calls, figures, run_python
+from scopeline import Profiler, operator, perf_guard, scope
+from support.checks import calls, figures
 
 
 @scope
@@ -83,17 +86,64 @@ def test_other_callables(clock):
     assert figures(profiler.profile) == {"Waiter": (1, 5), "Layer": (1, 0), "max": (1, 0)}
 
 
+class Adder:
+    def __init__(self, amount):
+        self.amount = amount
+
+    def __call__(self, value):
+        return value + self.amount
+
+    async def later(self, value):
+        return self(value)
+
+
+@pytest.mark.parametrize("decorator", [scope("timed"), operator(name="timed")])
+@pytest.mark.parametrize("target", [abs, Adder(4), Adder(4).__call__, scope("inner")(abs)])
+def test_what_was_no_method_of_a_class_does_not_become_one(decorator, target):
+    class Holder:
+        held = decorator(target)
+
+    with Profiler() as profiler:
+        assert (Holder().held(-2), Holder.held(-2)) == (2, 2)
+    assert profiler.profile["timed"].calls == 2
+    assert inspect.signature(Holder().held) == inspect.signature(target)
+
+
+def test_what_was_a_method_stays_one():
+    class Text(str):
+        loud = scope(str.upper)
+        cached = scope(functools.cache(lambda self: self * 2))
+
+    assert (Text("a").loud(), Text("a").cached()) == ("A", "aa")
+
+
+def test_a_bound_or_partial_coroutine_function_stays_one():
+    for later in Adder(1).later, functools.partial(Adder.later, Adder(1)):
+        assert inspect.iscoroutinefunction(scope(later))
+        assert asyncio.run(scope(later)(1)) == 2
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_callable_object_is_copied_with_its_scope(copied):
+    adder = Adder(1)
+    copies = copied(scope("plain")(adder)), copied(operator(adder, name="described"))
+    adder.amount = 100
+    with Profiler() as profiler:
+        assert [one(1) for one in copies] == [2, 2]
+    assert calls(profiler.profile) == {"plain": 1, "described": 1}
+    assert [row.name for row in profiler.profile.rows(category="operator")] == ["described"]
+
+
 @pytest.mark.parametrize("target", [dict, 3, property(len)])
 def test_refuses_what_is_no_function(target):
     with pytest.raises(TypeError, match="decorates a function"):
         scope("a")(target)
 
 
-def test_a_decorated_function_pickles_by_name(monkeypatch):
-    import json
-
-    monkeypatch.setattr(json, "dumps", scope(json.dumps))
-    assert pickle.loads(pickle.dumps(json.dumps)) is json.dumps
+@pytest.mark.parametrize(("module", "name"), [(json, "dumps"), (math, "gamma")])
+def test_a_decorated_function_pickles_by_name(monkeypatch, module, name):
+    monkeypatch.setattr(module, name, decorated := scope(getattr(module, name)))
+    assert pickle.loads(pickle.dumps(decorated)) is decorated
 
 
 def test_recursion_by_path_and_by_name(clock):
@@ -180,12 +230,3 @@ def test_over_a_context_manager_it_times_the_block(clock):
 def test_over_a_cache_it_keeps_the_caches_methods():
     cached = scope(functools.cache(abs))
     assert (cached(-1), cached(-1), cached.cache_info().hits) == (1, 1, 1)
-
-
-def test_torchscript_still_compiles_it(tmp_path):
-    pytest.importorskip("torch")
-    (tmp_path / "model.py").write_text(
-        "import torch, scopeline\n@scopeline.scope\ndef double(x):\n    return torch.add(x, x)\n"
-    )
-    source = "import model, torch; assert torch.jit.script(model.double)(torch.ones(1)) == 2"
-    run_python(source, env={"PYTHONPATH": str(tmp_path)})

@@ -30,4 +30,4 @@ finally:
     with suppress(ImportError):  # the command may start Pythons that lack scopeline
         from scopeline._import_watch import when_imported
 
-        when_imported("torch", _observe_models)
+        when_imported("torch", _observe_models, "its models are not timed")
