@@ -34,6 +34,7 @@ enum class Loss {
     operators,
     shapes,
     operator_calls,
+    backward_nodes,
     end
 };
 

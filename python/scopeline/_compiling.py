@@ -7,13 +7,16 @@ from typing import Any
 
 import torch
 from torch._dynamo import output_graph, trace_rules
+from torch._dynamo.guards import GuardBuilder
+from torch._dynamo.variables.builder import VariableBuilder
+from torch._dynamo.variables.ctx_manager import NullContextVariable
 
 from scopeline import _native, _stand_ins
 from scopeline._generators import timed_generator
 from scopeline._operators.calls import Call
 from scopeline.torch._backward import stamp
-from scopeline.torch._every_model import adopt
 from scopeline.torch._modules import Observed
+from scopeline.torch._watch import meet
 
 _GRAPH_PREFIX = "__compiled_fn"
 
@@ -23,6 +26,7 @@ def connect() -> None:
     _keep_out_of_graphs()
     if _native.ENABLED:
         _time_graphs()
+    _trace_guards_as_empty()
 
 
 def _substitute_stand_ins() -> None:
@@ -37,6 +41,17 @@ def _substitute_stand_ins() -> None:
         torch.compiler.substitute_in_graph(function, skip_signature_check=True)(stand_in)
 
 
+def _trace_guards_as_empty() -> None:
+    """For those that were made outside the compiled code, which no stand-in has replaced."""
+
+    def build(builder: Any, guard: object) -> Any:
+        builder.install_guards(GuardBuilder.TYPE_MATCH)
+        return NullContextVariable(source=builder.source)
+
+    for traces_numpy in False, True:
+        VariableBuilder._type_dispatch_impl(traces_numpy)[_native.Guard] = build
+
+
 def _keep_out_of_graphs() -> None:
     """The observers' code runs between graphs, where Dynamo would try to compile it too."""
     trace_rules.add("scopeline.torch")
@@ -44,7 +59,7 @@ def _keep_out_of_graphs() -> None:
     eval_frame = torch._C._dynamo.eval_frame
     # These never call the model, so all that they call can be skipped with them.
     whole = eval_frame._FrameExecStrategy(*[eval_frame._FrameAction.SKIP] * 2)
-    for function in Call.__init__, Call.finish, Observed.path_under, adopt, stamp:
+    for function in Call.__init__, Call.finish, Observed.path_under, meet, stamp:
         eval_frame.set_code_exec_strategy(function.__code__, whole)
 
 
