@@ -18,7 +18,7 @@ PYTHON_LAYERS = {
     "views": "_views",
     "renderers": "_render _export _html _notebook",
     "profiles": "_profile _loading",
-    "recordings": "_profiler _output _children",
+    "recordings": "_profiler _output _children _endings",
     "tools": "bench torch compat _magic _compiling _html.sweep_page _html.comparison_page",
     "entry points": "__init__ __main__ _setup _scripting _start_up _cli",
 }

@@ -12,15 +12,6 @@ from scopeline._runs import Run, runs_of
 _RANKS_NAMED = 8
 
 
-def children_in(folder: str, family: str) -> list[str]:
-    try:
-        names = os.listdir(folder)
-    except OSError:  # its writers have said so
-        return []
-    suffix = f"-{family}-child.json"
-    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(suffix)]
-
-
 def checkpoints_among(paths: Iterable[str]) -> list[Checkpoint]:
     """In order of start, and without those that are too damaged to say whose they are."""
     found = (peek(path) for path in paths if NAME.fullmatch(os.path.basename(path)))
@@ -61,6 +52,13 @@ def runs_among(every: list[Checkpoint]) -> Iterator[tuple[list[str], list[str]]]
 
 def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     """Two recordings of one process at one time hold the same calls. The earlier has them all."""
+    first = set(_first_at_a_time(run))
+    # So it is with their children, whose files may hold other workers than the one that they name.
+    repeats = {one.family for one in run if not one.is_child and one not in first}
+    return _first_at_a_time([one for one in run if one.family not in repeats])
+
+
+def _first_at_a_time(run: list[Checkpoint]) -> list[Checkpoint]:
     kept: list[Checkpoint] = []
     until: dict[Process, int] = {}
     for one in run:

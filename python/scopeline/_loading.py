@@ -81,10 +81,11 @@ def read(
     return Profile(_merged(reader))
 
 
-def merge_with(own: ProfileData, files: Iterable[str]) -> ProfileData:
+def merge_with(profiles: Iterable[ProfileData], files: Iterable[str]) -> ProfileData:
     """A file that cannot be read becomes a warning."""
     reader = Reader(True)
-    reader.add(own)
+    for profile in profiles:
+        reader.add(profile)
     for file in files:
         _try_reading(reader, file)
     return _merged(reader)

@@ -1,10 +1,13 @@
 """Connects the native module to the Python half of the package."""
 
 import atexit
+import os
 import sys
 
 from scopeline import _native
+from scopeline._children import count_spawned_workers, invite_children
 from scopeline._decorators import decorate, name_of
+from scopeline._endings import watch_endings
 from scopeline._import_watch import when_imported
 from scopeline._native import scope
 from scopeline._printing import print_report
@@ -19,10 +22,11 @@ def connect_native_module() -> None:
     when_imported("torch._dynamo", _connect_compiler, "its graphs are not timed")
     when_imported("torch.jit", _connect_torchscript, "it may refuse code that has scopes")
     when_imported("torch.fx", _connect_fx, "it may refuse a decorated forward()")
+    if _native.ENABLED:
+        when_imported("multiprocessing.spawn", count_spawned_workers, "its workers are not counted")
+        os.register_at_fork(after_in_child=watch_endings)
     if _native.open_tickets():  # the library began to record as it was loaded
-        from scopeline._children import pass_recordings_on
-
-        pass_recordings_on()
+        invite_children()
 
 
 def measure_guard_cost() -> None:

@@ -26,8 +26,16 @@ def test_importing_leaves_the_gil_off():
     run_python("import sys, scopeline; assert not sys._is_gil_enabled()")
 
 
-def test_switched_off_by_the_environment():
-    result = run_python(NOTHING_RECORDS, env={"SCOPELINE": "0"})
+@pytest.mark.parametrize(("setting", "warns"), [("On", False), ("", False), ("never", True)])
+def test_switched_on_or_else_told_why(setting, warns):
+    source = "import scopeline\nwith scopeline.perf_guard('info'): pass"
+    errors = run_python(source, env={"SCOPELINE": setting}).stderr
+    assert ("info Time line" in errors, "SCOPELINE is ignored" in errors) == (True, warns)
+
+
+@pytest.mark.parametrize("setting", ["0", "false", "OFF", " no\r"])
+def test_switched_off_by_the_environment(setting):
+    result = run_python(NOTHING_RECORDS, env={"SCOPELINE": setting})
     assert result.stdout == "True Nothing was recorded, because SCOPELINE=0 is set.\n"
     assert result.stderr == ""
 

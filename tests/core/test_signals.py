@@ -116,6 +116,25 @@ def test_an_interrupt_leaves_nothing_recording():
     """)
 
 
+@needs_safe_with
+@pytest.mark.parametrize(("options", "turns"), [("", 2000), ("children=True", 150)])
+def test_an_interrupt_stops_a_profiler_that_is_kept(options, turns):
+    run(f"""
+        import logging, os
+        from scopeline._operators.loggers import loggers
+
+        def block():
+            with profiler:
+                pass
+
+        profiler = Profiler(shapes=True, logger=logging.getLogger(), {options})
+        block()
+        for _ in range({turns}):
+            interrupted(block, 0.6 / {turns})
+            assert nothing_records() and not loggers and "SCOPELINE_PARENT" not in os.environ
+    """)
+
+
 def test_a_handler_may_have_scopes_and_take_snapshots():
     run("""
         handled = 0

@@ -4,6 +4,7 @@ import textwrap
 import pytest
 
 from support.in_process import command  # noqa: F401
+from support.native import build
 
 LAUNCHERS = ("RANK", "WORLD_SIZE", "SLURM", "OMPI_", "PMI", "MV2_", "TORCHELASTIC", "MASTER_")
 
@@ -25,3 +26,8 @@ def script(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    return build("guest.cpp", tmp_path_factory.mktemp("guest") / "program")

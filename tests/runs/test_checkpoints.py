@@ -120,17 +120,17 @@ def test_sigterm_loses_nothing_and_keeps_its_meaning(tmp_path, script, handles_i
     assert profile.dropped["incomplete"] == profile["waiting"].open == (not handles_it)
 
 
-def test_a_profiler_that_is_never_stopped_still_ends_its_file(tmp_path):
+def test_a_profiler_that_nobody_keeps_records_until_the_end(tmp_path):
     run_python(f"""
-        import ctypes
+        import atexit, gc
         from scopeline import Profiler, scope
-        profiler = Profiler(output={str(tmp_path)!r}).start()
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(profiler))
-        with scope("work"):
-            pass
+        Profiler(output={str(tmp_path)!r}).start()
+        gc.collect()
+        atexit.register(work := scope("work")(lambda: 0))
+        work()
     """)
     profile = scopeline.load(tmp_path)
-    assert (calls(profile), profile.warnings) == ({"work": 1}, ())
+    assert (calls(profile), profile.warnings) == ({"work": 2}, ())
 
 
 def test_a_full_disk_warns_once_and_keeps_the_last_good_file(tmp_path):
@@ -156,15 +156,12 @@ def test_a_full_disk_warns_once_and_keeps_the_last_good_file(tmp_path):
     assert len(os.listdir(tmp_path)) == 1
 
 
-def test_a_removed_folder_warns_once_and_is_used_again_if_it_returns(tmp_path, capfd):
-    folder = tmp_path / "out"
+def test_a_removed_folder_is_made_again(tmp_path, capfd):
+    folder = tmp_path / "deep/out"
     with Profiler(output=folder, interval=0.002) as profiler, scope("work"):
-        shutil.rmtree(folder.rename(tmp_path / "moved"), ignore_errors=True)
-        eventually(lambda: profiler.profile.warnings)
-        time.sleep(0.02)
-        assert not folder.exists()
-        folder.mkdir()
-    assert capfd.readouterr().err.count("No such file or directory") == 1
+        shutil.rmtree(folder.parent.rename(tmp_path / "moved"), ignore_errors=True)
+        load_once(folder, lambda so_far: so_far["work"].open)
+    assert (capfd.readouterr().err, profiler.profile.warnings) == ("", ())
     assert calls(scopeline.load(folder)) == {"work": 1}
 
 

@@ -5,25 +5,13 @@ import sys
 
 import scopeline
 from support.checks import calls, run_python
+from support.jobs import WORKER_PRELUDE
 from support.native import run
-
-PRELUDE = """
-    import multiprocessing, os, sys, warnings
-    from concurrent.futures import ProcessPoolExecutor
-    warnings.simplefilter("ignore", DeprecationWarning)
-
-    def work(number=0):
-        with scope("item"):
-            return number
-
-    def counts(profile):
-        return {row.path: row.calls for row in profile.rows()}
-"""
 
 
 def test_pools_under_every_start_method(script, tmp_path):
     program = script(
-        PRELUDE
+        WORKER_PRELUDE
         + """
     if __name__ == "__main__":
         # The second fork server was started, with its environment, under an earlier profiler.
@@ -50,7 +38,7 @@ def test_pools_under_every_start_method(script, tmp_path):
 
 def test_workers_never_look_for_their_parents_gpu(script):
     program = script(
-        PRELUDE
+        WORKER_PRELUDE
         + """
     if __name__ == "__main__":
         for method in "fork", "spawn", "forkserver":
@@ -67,7 +55,7 @@ def test_workers_never_look_for_their_parents_gpu(script):
 
 def test_workers_that_outlive_the_profiler_follow_it(script):
     program = script(
-        PRELUDE
+        WORKER_PRELUDE
         + """
     def is_recording(_):
         with scope("probe"), Profiler() as window:
@@ -95,7 +83,7 @@ def test_workers_that_outlive_the_profiler_follow_it(script):
 
 def test_a_reset_forgets_children_that_have_ended(script):
     program = script(
-        PRELUDE
+        WORKER_PRELUDE
         + """
     with Profiler(children=True) as profiler:
         for _ in range(2):
@@ -111,7 +99,7 @@ def test_a_reset_forgets_children_that_have_ended(script):
 
 def test_grandchildren_other_programs_and_a_child_that_is_killed(script, tmp_path):
     program = script(
-        PRELUDE
+        WORKER_PRELUDE
         + """
     import subprocess
     with Profiler(output=sys.argv[1]) as profiler, perf_guard("main"):
@@ -141,7 +129,7 @@ def test_grandchildren_other_programs_and_a_child_that_is_killed(script, tmp_pat
 
 def test_forks_among_threads_that_record_step_and_checkpoint(script, tmp_path):
     program = script(
-        PRELUDE
+        WORKER_PRELUDE
         + """
     import threading
     done, made = False, []

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
@@ -103,29 +102,9 @@ def test_a_cpp_program_with_steps(tmp_path):
     assert (steps["steps"], steps["skipped"], steps["samples"]) == (4, 6, 12)
 
 
-@pytest.fixture(scope="module")
-def guest(tmp_path_factory):
-    return build("guest.cpp", tmp_path_factory.mktemp("guest") / "program")
-
-
 def test_a_program_can_still_choose_its_time_zone(guest, tmp_path):
     run(guest, "time zone", env={"SCOPELINE_OUTPUT": str(tmp_path)})
     assert calls(scopeline.load(tmp_path)) == {"first": 1}
-
-
-@pytest.mark.parametrize("amid", ["scopes", "allocations", "steps"])
-def test_exit_in_a_signal_handler_ends_the_program(guest, tmp_path, amid):
-    folders = [tmp_path / str(number) for number in range(24)]  # the signal lands where it may
-    jobs = [subprocess.Popen([guest, amid], env={"SCOPELINE_OUTPUT": one}) for one in folders]
-    try:
-        assert {job.wait(60) for job in jobs} == {7}
-    finally:
-        for job in jobs:
-            job.kill()
-    profiles = list(map(scopeline.load, folders))
-    assert all(profile.dropped["incomplete"] == 1 for profile in profiles)
-    # There is no last write while the interrupted thread holds the lock that it needs.
-    assert amid == "steps" or any(calls(profile).get("first") for profile in profiles)
 
 
 def test_the_interval_is_read_in_a_locale_with_a_decimal_comma(tmp_path):

@@ -9,6 +9,19 @@ import scopeline
 from scopeline._views import VIEWS
 from scopeline._views.request import Request
 
+WORKER_PRELUDE = """
+    import multiprocessing, os, sys, warnings
+    from concurrent.futures import ProcessPoolExecutor
+    warnings.simplefilter("ignore", DeprecationWarning)
+
+    def work(number=0):
+        with scope("item"):
+            return number
+
+    def counts(profile):
+        return {row.path: row.calls for row in profile.rows()}
+"""
+
 
 @contextmanager
 def running(*command, python=True, **options):

@@ -1,8 +1,10 @@
-// Ordinary programs that a recording from start-up must not change. The argument says which.
+// Ordinary programs that a recording must not change. The argument says which.
 #include <signal.h>
 #include <sys/time.h>
 #include <time.h>
+#include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <scopeline/scopeline.hpp>
 #include <string>
@@ -36,18 +38,28 @@ int main(int, char** arguments) {
     {
         SCOPELINE_SCOPE("first");
     }
-    if (which == "scopes") {
-        static scopeline::Profiler profiler;  // which exit() stops
-        until_a_handler_exits([] { SCOPELINE_SCOPE("work"); });
-    }
+    static scopeline::Profiler profiler;  // which exit() stops
+    if (which == "scopes") until_a_handler_exits([] { SCOPELINE_SCOPE("work"); });
     if (which == "allocations")
         until_a_handler_exits([] {
             void* volatile memory = std::malloc(50'000);
             std::free(memory);
         });
-    if (which == "steps") {
-        scopeline::Profiler profiler;
-        until_a_handler_exits([&] { profiler.step(); });
+    if (which == "steps") until_a_handler_exits([] { profiler.step(); });
+    if (which == "reports in a handler") {
+        signal(SIGALRM, [](int) { std::exit(profiler.stop().wall_ns() > 0 ? 0 : 1); });
+        raise(SIGALRM);
+    }
+    if (which == "waits") {
+        CHECK(write(STDOUT_FILENO, "\n", 1) == 1);
+        for (;;) pause();
+    }
+    profiler.stop();
+    if (which == "opens a file" || which == "redirects") {
+        std::FILE* file = which == "redirects" ? std::freopen(arguments[2], "w", stderr)
+                                               : std::fopen(arguments[2], "w");
+        CHECK(fileno(file) == STDERR_FILENO);
+        SCOPELINE_PERF_GUARD("guard");
     }
     CHECK(hour_in("XYZ-3") == 3);
 }
