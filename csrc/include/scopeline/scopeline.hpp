@@ -18,6 +18,10 @@
 
 #include "scopeline.h"
 
+#if SCOPELINE_WITH_PROFILER
+#include "function_name.hpp"
+#endif
+
 // Even an unoptimised build keeps no symbol, so files compiled on and off can be linked together.
 #define SCOPELINE_DETAIL_INLINE __attribute__((always_inline)) inline
 
@@ -229,6 +233,16 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin_constant(const char* name) {
     return SCOPELINE_DETAIL_RECORDING() ? scopeline_detail_begin_hashed(hash, name, length) : 0;
 }
 
+// Hidden, because GCC makes an exported one unique, and its library then cannot be unloaded.
+template <uint64_t... words>
+struct __attribute__((visibility("hidden"))) FunctionScope {
+    static constexpr FunctionName name = FunctionName::of_words({words...});
+
+    static SCOPELINE_DETAIL_INLINE scopeline_token begin() {
+        return begin_constant<hash_name({name.text, name.size}), name.size>(name.text);
+    }
+};
+
 SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, std::string_view name, void* stream) {
     return scopeline_detail_begin(name.data(), name.size(), flags, stream);
 }
@@ -244,6 +258,16 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, const char* name, 
 #define SCOPELINE_DETAIL_IF_RECORDING(...) \
     SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? __VA_ARGS__ : 0)
 
+// C++17 takes no text as a template argument, so the name goes there as numbers.
+#define SCOPELINE_DETAIL_FUNCTION(name)                                                            \
+    constexpr auto name = ::scopeline::detail::signature::Namer(__PRETTY_FUNCTION__)               \
+                              .name_at(__func__, __FILE__, __LINE__);                              \
+    SCOPELINE_DETAIL_BLOCK(                                                                        \
+        ::scopeline::detail::FunctionScope<name.word(0), name.word(1), name.word(2), name.word(3), \
+                                           name.word(4), name.word(5), name.word(6), name.word(7), \
+                                           name.word(8), name.word(9), name.word(10),              \
+                                           name.word(11), name.word(12), name.word(13)>::begin())
+
 // They are variadic so that an argument may hold a comma, as in name_of<int, float>().
 // An error in the first means that the name is not a constant: use SCOPELINE_DYNAMIC_SCOPE.
 #define SCOPELINE_SCOPE(...)                                                             \
@@ -251,7 +275,7 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, const char* name, 
         ::scopeline::detail::begin_constant<::scopeline::detail::hash_name(__VA_ARGS__), \
                                             ::std::string_view(__VA_ARGS__).size()>(     \
             ::std::string_view(__VA_ARGS__).data()))
-#define SCOPELINE_FUNCTION() SCOPELINE_SCOPE(__func__)
+#define SCOPELINE_FUNCTION() SCOPELINE_DETAIL_FUNCTION(SCOPELINE_DETAIL_UNIQUE)
 #define SCOPELINE_DYNAMIC_SCOPE(...) \
     SCOPELINE_DETAIL_IF_RECORDING(::scopeline::detail::begin(0, __VA_ARGS__, nullptr))
 #define SCOPELINE_PERF_GUARD(...) \
