@@ -119,6 +119,11 @@ void for_each_field(Field field) {
         field("tracked_ns", &T::tracked);
         field("tracked_is_exact", &T::tracked_is_exact);
         field("has_tasks", &T::has_tasks);
+        field("launches", &T::launches);
+    } else if constexpr (std::is_same_v<T, KernelLaunch>) {
+        field("start_ns", &T::start);
+        field("gpu_ns", &T::gpu);
+        field("owner", &T::owner);
     } else if constexpr (std::is_same_v<T, Stream>) {
         field("device", &T::device);
         field("name", &T::name);

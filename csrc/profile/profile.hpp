@@ -59,6 +59,13 @@ struct Entry {
     bool predates = false;  // only while a profile is being made: see drop_earlier_scopes()
 };
 
+// A call in an imported trace that queued work on the GPU.
+struct KernelLaunch {
+    int64_t start = 0;   // from the start of its thread's run
+    int64_t gpu = 0;     // the time of that work
+    uint32_t owner = 0;  // how deep the slice lies that gets this time, from 0
+};
+
 struct Thread {
     std::string name;
     // Time inside outermost scopes. Only a lower bound where those of several tasks overlap.
@@ -69,6 +76,7 @@ struct Thread {
     uint32_t rank = none;
     uint32_t run = 0;
     uint32_t stream = none;  // set for a GPU's stream in an imported trace, which runs no host code
+    std::vector<KernelLaunch> launches{};  // in order of start, and only beside events
 };
 
 struct Stream {

@@ -110,6 +110,9 @@ void SliceTree::attribute(int64_t launched) {
         ++owner;
     owner->gpu_total = owner->gpu_total.value_or(0) + launched;
     owner->gpu_self += launched;
+    if (keeps_events_)
+        profile_.threads[thread_].launches.push_back(
+            {stack_.back().start, launched, uint32_t(stack_.rend() - owner - 1)});
 }
 
 void SliceTree::close() {

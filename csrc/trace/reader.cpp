@@ -106,7 +106,11 @@ void TraceReader::add_warnings(Profile& profile) const {
     for (const auto& [kind, wording] : wordings)
         if (scanner_.damage(kind).places > 0)
             warn(wording + place_of(scanner_.damage(kind)) + ". Every whole event was read.");
-    lose("damaged", scanner_.damage(Damage::unreadable).places + scanner_.lost_last_event());
+    // Our own statistics say that more events followed, even if the cut fell between two.
+    const bool lost_its_end =
+        scanner_.lost_last_event() ||
+        (saved_.has_header() && scanner_.damage(Damage::cut_short).places > 0);
+    lose("damaged", scanner_.damage(Damage::unreadable).places + lost_its_end);
 
     if (has_our_events_ && !saved_.has_header())
         warn(

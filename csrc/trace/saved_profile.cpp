@@ -68,6 +68,7 @@ Profile SavedProfile::finish(uint64_t& invalid) && {
     if (!keeps_events_) {
         profile_.devices = device_usage(profile_);
         profile_.events = std::vector<Event>();
+        for (Thread& thread : profile_.threads) thread.launches = std::vector<KernelLaunch>();
     }
     return std::move(profile_);
 }

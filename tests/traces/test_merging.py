@@ -5,7 +5,7 @@ import pytest
 import scopeline
 from scopeline._loading import read
 from support.checks import figures
-from support.traces import kernel, launch, mark, microseconds, read_bytes, read_events, trace, x
+from support.traces import kernel, mark, microseconds, read_bytes, read_events, trace, x
 
 
 def rank(number, start=0, length=10):
@@ -86,6 +86,7 @@ def test_a_time_range_is_like_a_recording_of_it():
         "root/c": (0, 2, 2),
     }
     assert (part.wall_ns, part["root/c"].open) == (20_000, 1)
+    assert (part["root/a"].min_ns, part["root/a"].mean_ns) == (10_000, 10_000)
     assert part.events()["start_ns"].tolist() == [0, 0, 10_000, 18_000]
     assert part._data.counters() == [("n", [(0, 2), (10_000, 30)])]
     assert figures(scopeline.Profile(whole._data.between(0, None))) == figures(whole)
@@ -110,11 +111,6 @@ def test_a_time_range_keeps_siblings_apart_and_open_slices_open():
     )
     hung = scopeline.Profile(whole._data.between(0, None))["hung"]
     assert (hung.calls, hung.open) == (0, 1)
-
-
-def test_a_time_range_says_that_operators_lose_their_kernels():
-    whole = read_events(x("op", 0, 9, cat="cpu_op"), launch(1, 5), kernel("gemm", 3, 4, 5))
-    assert "operators have no GPU time" in whole._data.between(0, None).warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ void use(const Profile& profile) {
     try {
         device_usage(profile);
         saved(cut_to_range(merge_profiles({profile, profile}), 1000, 5000));
-    } catch (const std::invalid_argument&) {  // the times add up past their limit
+    } catch (
+        const std::invalid_argument&) {  // the times add up past their limit, or events are missing
     }
 }
 
