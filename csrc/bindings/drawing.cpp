@@ -9,6 +9,7 @@
 #include "profile/fold.hpp"
 #include "profile/lanes.hpp"
 #include "profile/losses.hpp"
+#include "profile/row_names.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -39,6 +40,7 @@ nb::dict figures_of(const Profile& profile, const Folded& item, bool gpu) {
     const int64_t total = gpu ? measure.gpu.total : measure.total;
     nb::dict row;
     row["path"] = int32_t(item.row.path);
+    if (!item.row.module_name.empty()) row["name"] = to_str(item.row.module_name);
     row["calls"] = finished.calls;
     row["total"] = total;
     row["self"] = gpu ? measure.gpu.self : measure.self;
@@ -144,6 +146,16 @@ std::vector<int32_t> path_parents(const ProfileData& data) {
     return parents;
 }
 
+// By path: what a module is called in rows by name.
+nb::dict module_names(const ProfileData& data) {
+    const RowNames names(*data.profile);
+    nb::dict found;
+    for (uint32_t path = 0; path < data.profile->paths.size(); ++path)
+        if (const std::string name(names.module_name(names.of_path(path))); !name.empty())
+            found[nb::int_(path)] = to_str(name);
+    return found;
+}
+
 }  // namespace
 
 void bind_drawing(nb::module_& module) {
@@ -153,6 +165,7 @@ void bind_drawing(nb::module_& module) {
     module.def("placed_events", placed_events);
     module.def("titled_counters", titled_counters);
     module.def("path_parents", path_parents);
+    module.def("module_names", module_names);
     module.def("untracked_time", [](Data data) { return untracked_time(*data.profile, none); });
     module.def("lost_events_note", [](Data data) { return lost_events_note(*data.profile); });
     module.def("is_for_gpu", [](Data data) { return data.profile->for_gpu; });

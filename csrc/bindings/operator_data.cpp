@@ -22,8 +22,8 @@ nb::object layers(const ProfileData& data, bool host) {
             constexpr const char* kinds[] = {"layer", "class", "rest"};
             const int64_t time = row.kind == LayerRow::Kind::type ? row.self() : row.total();
             return nb::make_tuple(
-                kinds[size_t(row.kind)], to_str(row.name), to_str(row.type), row.modules,
-                pass(row.forward), pass(row.backward), pass(row.recompute),
+                kinds[size_t(row.kind)], to_str(row.name), to_str(row.type), to_str(row.scope),
+                row.modules, pass(row.forward), pass(row.backward), pass(row.recompute),
                 found.whole > 0 ? 100 * (double(time) / double(found.whole)) : 0.0);
         }));
 }

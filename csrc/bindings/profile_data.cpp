@@ -50,6 +50,7 @@ std::optional<uint32_t> unless_none(uint32_t number) {
 nb::list rows_of(const ProfileData& data, const Query& query) {
     const Profile& profile = *data.profile;
     PartsMaker parts(profile.paths);
+    const nb::list categories = list_of(profile.categories, to_str);
     nb::list rows;
     for (const Row& row : select_rows(profile, query)) {
         const Measure& measure = row.measure;
@@ -66,10 +67,15 @@ nb::list rows_of(const ProfileData& data, const Query& query) {
                 ? nb::none()
                 : nb::object(nb::make_tuple(measure.gpu.total, on_gpu.calls, measure.gpu.self,
                                             on_gpu.min, on_gpu.max, on_gpu.mean()));
-        rows.append(nb::make_tuple(parts(row.path, query.grouping == Grouping::name), row.on_gpu,
-                                   unless_none(row.thread), unless_none(row.rank), calls.calls,
-                                   measure.open, measure.total, measure.self,
-                                   percent_of_wall(profile, measure.total), spread, gpu));
+        const nb::object names = row.module_name.empty()
+                                     ? parts(row.path, query.grouping == Grouping::name)
+                                     : nb::object(nb::make_tuple(to_str(row.module_name)));
+        const nb::object category =
+            row.category == none ? nb::none() : nb::object(categories[size_t{row.category}]);
+        rows.append(nb::make_tuple(names, row.on_gpu, unless_none(row.thread),
+                                   unless_none(row.rank), calls.calls, measure.open, measure.total,
+                                   measure.self, percent_of_wall(profile, measure.total), spread,
+                                   gpu, category));
     }
     return rows;
 }
@@ -94,7 +100,8 @@ void bind_query(nb::module_& module) {
                     to_bytes(category), Devices(devices)};
             },
             "grouping"_a, "sort"_a, "tree"_a, "threads"_a, "by_gpu"_a, "match"_a, "category"_a,
-            "devices"_a);
+            "devices"_a)
+        .def_rw("whole_names", &Query::whole_names);
     module.attr("DEVICES") = nb::make_tuple("both", "cpu", "gpu", "merged");
     module.attr("GROUPINGS") = nb::make_tuple("path", "spelling", "name");
     module.attr("SORT_KEYS") =

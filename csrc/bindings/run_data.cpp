@@ -93,7 +93,7 @@ nb::list scopes_in_steps(Data data, const Query& query) {
         const Measure& measure = row.measure;
         const bool all_inside = measure.outside_steps == 0;
         if (!all_inside && measure.outside_steps >= measure.total) continue;
-        list.append(record("path"_a = to_str(data.profile->paths.joined(row.path)),
+        list.append(record("path"_a = to_str(label_of(*data.profile, row, query.grouping)),
                            "device"_a = row.on_gpu ? "gpu" : "cpu",
                            "total_ns"_a = measure.total - measure.outside_steps,
                            "gpu_ns"_a = only_if(measure.gpu && all_inside, measure.gpu.total)));

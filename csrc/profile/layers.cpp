@@ -1,58 +1,50 @@
 #include "profile/layers.hpp"
 
-#include <set>
-
+#include "profile/module_phases.hpp"
 #include "profile/roles.hpp"
+#include "profile/slow_modules.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-// "h.11/attn" becomes "h.*/attn".
-std::string folded(const std::string& name) {
-    std::string result;
-    for (size_t from = 0, to; from <= name.size(); from = to + 1) {
-        to = std::min(name.find_first_of("./", from), name.size());
-        const bool is_number = to > from && name.find_first_not_of("0123456789", from) >= to;
-        result += is_number ? "*" : name.substr(from, to - from);
-        if (to < name.size()) result += name[to];
-    }
-    return result;
+constexpr double least_share_of_a_slow_module = 0.01;  // of its model's time
+
+void add_pass(PassTime& sum, const PassTime& more) {
+    sum = {sum.calls + more.calls, sum.total + more.total, sum.self + more.self,
+           sum.measured || more.measured};
 }
 
-bool is_module(std::string_view category) {
-    const std::string_view role = role_in(category);
-    return (role == roles::module || role == roles::backward) && !type_in(category).empty();
-}
-
-bool is_rest(std::string_view category) {
-    return category == roles::recompute || category == roles::unattributed;
+PassTime& pass_of(LayerRow& row, ModulePass pass) {
+    return pass == ModulePass::forward    ? row.forward
+           : pass == ModulePass::backward ? row.backward
+                                          : row.recompute;
 }
 
 class LayerMaker {
   public:
     LayerMaker(const Profile& profile, bool host)
-        : profile_(profile), places_(profile.paths.size()) {
-        for (const Entry& entry : profile.entries) {
-            const std::string_view category = category_of(entry);
-            if (!category.empty()) places_[entry.path].category = category;
-            if (!host && is_module(category) && entry.measure.gpu) result_.on_gpu = true;
-        }
-        for (uint32_t path = 0; path < places_.size(); ++path) place(path);
+        : profile_(profile),
+          modules_(profile),
+          phases_(modules_),
+          nodes_(phases_.nodes),
+          times_(nodes_.size()),
+          paces_(nodes_.size()) {
+        for (size_t at = 0; !host && at < profile.entries.size(); ++at)
+            if (modules_.of_entry[at] != none && profile.entries[at].measure.gpu)
+                result_.on_gpu = true;
     }
 
     Layers make() && {
-        for (const Entry& entry : profile_.entries) add(entry);
-        add_recompute_to_callers();
-        std::map<Rank, Group*> ranked;
-        for (auto& [key, group] : layers_) ranked.emplace(rank_in_tree(key, group), &group);
+        for (size_t at = 0; at < profile_.entries.size(); ++at)
+            add(profile_.entries[at], modules_.of_entry[at]);
+        add_layer_rows();
         std::vector<LayerRow>& rows = result_.rows;
-        for (auto& item : ranked) rows.push_back(finished(*item.second));
-        for (auto& [name, group] : rest_) rows.push_back(group.row);
+        for (auto& item : rest_) rows.push_back(std::move(item.second));
         const auto first_type = ptrdiff_t(rows.size());
-        for (auto& [name, group] : types_) {
-            rows.push_back(finished(group));
-            rows.back().name = name;
-        }
+        for (uint32_t node = 0; node < nodes_.size(); ++node)
+            if (const auto type = types_.find(type_key(node)); type != types_.end())
+                ++type->second.modules;
+        for (auto& item : types_) rows.push_back(std::move(item.second));
         std::stable_sort(
             rows.begin() + first_type, rows.end(),
             [](const auto& left, const auto& right) { return left.self() > right.self(); });
@@ -60,127 +52,132 @@ class LayerMaker {
     }
 
   private:
-    using Key = std::pair<std::string, std::string>;  // folded name and class
-    using Rank = std::vector<std::pair<int64_t, Key>>;
+    using Key = std::pair<std::string, std::string>;  // the phase's prefix, and a name
 
-    struct Place {
-        std::string_view category;
-        uint32_t owner = none;  // the nearest module or rest row above, which has its self time
-        bool recomputed = false;
-        std::string module;  // the names of the modules down to it
-    };
+    Key type_key(uint32_t node) const { return {phases_.phases[node].prefix, nodes_[node].type}; }
 
-    struct Group {
-        LayerRow row;
-        std::set<std::string> modules{};
-    };
-
-    std::string_view category_of(const Entry& entry) const {
-        return entry.category == none ? std::string_view() : profile_.categories[entry.category];
-    }
-
-    void place(uint32_t path) {
-        Place& here = places_[path];
-        if (const uint32_t parent = profile_.paths.parent(path); parent != none) {
-            const Place& above = places_[parent];
-            const bool owns = is_module(above.category) || is_rest(above.category);
-            here.owner = owns ? parent : above.owner;
-            here.recomputed = above.recomputed || above.category == roles::recompute;
+    void add(const Entry& entry, uint32_t route) {
+        const Measure& measure = entry.measure;
+        const Distribution& calls = result_.on_gpu ? measure.gpu.finished : measure.finished;
+        const PassTime time{calls.calls, result_.on_gpu ? measure.gpu.total : measure.total,
+                            result_.on_gpu ? measure.gpu.self : measure.self,
+                            !result_.on_gpu || bool(measure.gpu)};
+        const ModuleRoutes::Place& here = modules_.places[entry.path];
+        if (route != none) {
+            paces_[phases_.node_of[route]][size_t(modules_.routes[route].pass)].add(
+                calls, measure.first_end);
+            add_to_module(route, time);
+            if (here.recomputed && modules_.places[here.owner].route == none)
+                add_to_callers(route, time.total);
+        } else if (ModuleRoutes::is_rest(here.category)) {
+            add_to_rest(entry.path, time);
+        } else if (here.owner != none) {
+            const PassTime self{0, 0, time.self, time.measured};
+            const uint32_t owner = modules_.places[here.owner].route;
+            owner == none ? add_to_rest(here.owner, self) : add_to_module(owner, self);
+        } else {
+            return;
         }
-        if (!is_module(here.category)) return;
-        // A backward pass inside a forward one starts again from the model.
-        const bool continues =
-            here.owner != none && role_in(places_[here.owner].category) == role_in(here.category);
-        here.module =
-            (continues ? places_[here.owner].module + '/' : "") + profile_.paths.name(path);
+        result_.whole += time.self;
     }
 
-    bool is_inside_its_class(uint32_t path, std::string_view category) const {
-        for (uint32_t above = places_[path].owner; above != none; above = places_[above].owner)
-            if (places_[above].category == category) return true;
+    void add_to_module(uint32_t route, PassTime time) {
+        const uint32_t node = phases_.node_of[route];
+        const ModuleRoute& own = modules_.routes[route];
+        add_pass(times_[node][size_t(own.pass)], time);
+        if (is_inside_its_class(route)) time.total = 0;
+        const Key key = type_key(node);
+        LayerRow& row = types_
+                            .try_emplace(key, LayerRow{LayerRow::Kind::type, key.first + own.type,
+                                                       own.type, phases_.phases[node].whole})
+                            .first->second;
+        add_pass(pass_of(row, own.pass), time);
+    }
+
+    bool is_inside_its_class(uint32_t route) const {
+        const Key key = type_key(phases_.node_of[route]);
+        while ((route = modules_.routes[route].caller) != none)
+            if (ran_[route] && modules_.routes[route].type == key.second &&
+                type_key(phases_.node_of[route]) == key)
+                return true;
         return false;
     }
 
-    void add(const Entry& entry) {
-        const Measure& measure = entry.measure;
-        const GpuMeasure& gpu = measure.gpu;
-        PassTime time = result_.on_gpu
-                            ? PassTime{gpu.finished.calls, gpu.total, gpu.self}
-                            : PassTime{measure.finished.calls, measure.total, measure.self};
-        uint32_t path = entry.path;
-        std::string_view category = category_of(entry);
-        if (!is_module(category) && !is_rest(category)) {
-            if ((path = places_[path].owner) == none) return;
-            category = places_[path].category;
-            time = {0, 0, time.self};
-        }
-        result_.whole += time.self;
-        const Place& here = places_[path];
-        const bool recomputed = here.recomputed || category == roles::recompute;
-        const auto add_to = [&](Group& group, bool nested) {
-            LayerRow& row = group.row;
-            PassTime& pass = role_in(category) == roles::module && !recomputed ? row.forward
-                             : recomputed                                      ? row.recompute
-                                                                               : row.backward;
-            pass = {pass.calls + time.calls, pass.total + (nested ? 0 : time.total),
-                    pass.self + time.self, true};
-            group.modules.insert(here.module);
-        };
-        const auto group_in = [](auto& groups, const auto& key, LayerRow row) -> Group& {
-            return groups.try_emplace(key, Group{std::move(row)}).first->second;
-        };
-        if (is_rest(category)) {
-            const std::string& name = profile_.paths.name(path);
-            return add_to(group_in(rest_, name, {LayerRow::Kind::rest, name, ""}), false);
-        }
-        const std::string type(type_in(category)), name = folded(here.module);
-        add_to(group_in(layers_, std::pair(name, type), {LayerRow::Kind::layer, name, type}),
-               false);
-        if (!recomputed) classes_[here.module] = type;
-        if (recomputed && is_rest(places_[here.owner].category))
-            recomputed_[here.module] += time.total;
-        add_to(group_in(types_, type, {LayerRow::Kind::type, type, type}),
-               is_inside_its_class(path, category));
-    }
-
-    // The outermost first.
-    std::vector<Key> callers_of(const std::string& module) const {
-        std::vector<Key> callers;
-        for (size_t end = 0; (end = module.find('/', end + 1)) != std::string::npos;)
-            if (const auto caller = classes_.find(module.substr(0, end)); caller != classes_.end())
-                callers.emplace_back(folded(caller->first), caller->second);
-        return callers;
-    }
-
     // They did not run again themselves, but a layer's time includes what it calls.
-    void add_recompute_to_callers() {
-        for (const auto& [module, total] : recomputed_)
-            for (const Key& caller : callers_of(module)) {
-                PassTime& pass = layers_.at(caller).row.recompute;
-                pass = {pass.calls, pass.total + total, pass.self, true};
-            }
+    void add_to_callers(uint32_t route, int64_t total) {
+        while ((route = modules_.routes[route].caller) != none)
+            add_pass(times_[phases_.node_of[route]][size_t(ModulePass::recompute)],
+                     {0, total, 0, true});
     }
 
-    Rank rank_in_tree(const Key& key, const Group& group) const {
-        Rank rank;
-        for (const Key& caller : callers_of(*group.modules.begin()))
-            rank.emplace_back(-layers_.at(caller).row.total(), caller);
-        rank.emplace_back(-group.row.total(), key);
-        return rank;
+    void add_to_rest(uint32_t path, const PassTime& time) {
+        const ModuleRoutes::Place& here = modules_.places[path];
+        const ModulePhase phase = phases_.of_rest(here.scopes);
+        const std::string name = phase.prefix + profile_.paths.name(path);
+        LayerRow& row =
+            rest_.try_emplace(name, LayerRow{LayerRow::Kind::rest, name, "", phase.whole})
+                .first->second;
+        const bool recomputed = here.recomputed || here.category == roles::recompute;
+        add_pass(recomputed ? row.recompute : row.backward, time);
     }
 
-    static LayerRow finished(Group& group) {
-        group.row.modules = group.modules.size();
-        if (group.modules.size() == 1) group.row.name = *group.modules.begin();
-        return std::move(group.row);
+    double time_of_its_model(uint32_t node) const {
+        while (nodes_[node].caller != none) node = nodes_[node].caller;
+        double total = 0;
+        for (const PassTime& pass : times_[node]) total += double(pass.total);
+        return total;
+    }
+
+    void add_layer_rows() {
+        const std::vector<ModuleGroup> groups = group_modules(nodes_, [&](const ModuleList& alike) {
+            return set_slow_modules_apart(
+                alike, nodes_, paces_,
+                least_share_of_a_slow_module * time_of_its_model(alike.front()));
+        });
+        std::vector<LayerRow> rows;
+        std::vector<std::vector<uint32_t>> callees(groups.size());
+        std::vector<uint32_t> pending;
+        for (uint32_t at = 0; at < groups.size(); ++at) {
+            const ModuleList& members = groups[at].members;
+            LayerRow& row = rows.emplace_back(LayerRow{
+                LayerRow::Kind::layer, whole_name_of(at, groups, nodes_), nodes_[members[0]].type,
+                phases_.phases[members[0]].whole, members.size()});
+            for (uint32_t member : members)
+                for (size_t pass = 0; pass < module_passes; ++pass)
+                    add_pass(pass_of(row, ModulePass(pass)), times_[member][pass]);
+            (groups[at].caller == none ? pending : callees[groups[at].caller]).push_back(at);
+        }
+        const auto largest_last = [&](std::vector<uint32_t>& siblings) {
+            std::sort(siblings.begin(), siblings.end(), [&](uint32_t left, uint32_t right) {
+                return std::pair(rows[left].total(), right) < std::pair(rows[right].total(), left);
+            });
+        };
+        for (largest_last(pending); !pending.empty();) {
+            const uint32_t at = pending.back();
+            pending.pop_back();
+            largest_last(callees[at]);
+            pending.insert(pending.end(), callees[at].begin(), callees[at].end());
+            result_.rows.push_back(std::move(rows[at]));
+        }
+    }
+
+    // False for the callers of a recomputed module.
+    std::vector<bool> routes_that_ran() const {
+        std::vector<bool> ran(modules_.routes.size());
+        for (uint32_t route : modules_.of_entry)
+            if (route != none) ran[route] = true;
+        return ran;
     }
 
     const Profile& profile_;
-    std::vector<Place> places_;  // by path
-    std::map<Key, Group> layers_;
-    std::map<std::string, Group> types_, rest_;
-    std::map<std::string, std::string> classes_;  // by module
-    std::map<std::string, int64_t> recomputed_;   // by outermost module
+    const ModuleRoutes modules_;
+    const ModulePhases phases_;
+    const std::vector<ModuleNode>& nodes_;
+    const std::vector<bool> ran_ = routes_that_ran();
+    std::vector<std::array<PassTime, module_passes>> times_;  // by node
+    ModulePaces paces_;
+    std::map<Key, LayerRow> types_;
+    std::map<std::string, LayerRow> rest_;
     Layers result_;
 };
 

@@ -18,6 +18,7 @@ struct LayerRow {
     Kind kind;
     std::string name;
     std::string type;
+    std::string scope;   // the user's scopes around it
     size_t modules = 0;  // how many distinct ones were folded into it
     PassTime forward{}, backward{}, recompute{};
 

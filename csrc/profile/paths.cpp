@@ -44,10 +44,4 @@ std::string Paths::joined(uint32_t path) const {
     return text;
 }
 
-bool Paths::is_recursive(uint32_t path) const {
-    for (uint32_t above = parent(path); above != none; above = parent(above))
-        if (name_id(above) == name_id(path)) return true;
-    return false;
-}
-
 }  // namespace scopeline::detail

@@ -27,8 +27,6 @@ class Paths {
     const std::string& name(uint32_t path) const { return names_[links_[path].name]; }
 
     std::string joined(uint32_t path) const;
-    // Whether a path's name is also the name of one of its ancestors.
-    bool is_recursive(uint32_t path) const;
 
   private:
     struct Link {

@@ -4,16 +4,18 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "profile/row_names.hpp"
+
 namespace scopeline::detail {
 namespace {
 
-// For each path, a number that the paths of one row share.
+// For each path, a number that the paths of one row share. Not for rows by name.
 std::vector<uint32_t> group_ids(const Paths& paths, Grouping grouping) {
     std::vector<uint32_t> ids(paths.size());
     Paths split;  // the same paths with their names split at slashes
     for (uint32_t path = 0; path < paths.size(); ++path) {
         if (grouping != Grouping::spelling) {
-            ids[path] = grouping == Grouping::name ? paths.name_id(path) : path;
+            ids[path] = path;
             continue;
         }
         const std::string& name = paths.name(path);
@@ -46,12 +48,11 @@ class CategoryFilter {
     }
 
     // An outer call of the same name holds this one's time only if the filter keeps it.
-    bool is_recursive(const Entry& entry) const {
-        if (keeps_all_) return paths_.is_recursive(entry.path);
+    bool is_recursive(const Entry& entry, uint32_t name, const RowNames& names) const {
         for (uint32_t above = paths_.parent(entry.path); above != none;
              above = paths_.parent(above))
-            if (paths_.name_id(above) == paths_.name_id(entry.path) &&
-                kept_.count(pair_key(entry.thread, above)))
+            if (names.of_path(above) == name &&
+                (keeps_all_ || kept_.count(pair_key(entry.thread, above))))
                 return true;
         return false;
     }
@@ -65,10 +66,13 @@ class CategoryFilter {
 
 std::vector<Row> grouped(const Profile& profile, const Query& query) {
     const std::vector<uint32_t> ids = group_ids(profile.paths, query.grouping);
+    std::optional<RowNames> names;
+    if (query.grouping == Grouping::name) names.emplace(profile, query.whole_names);
     const CategoryFilter category(profile, query.category);
     std::unordered_map<uint64_t, size_t> positions;
     std::vector<Row> rows;
-    for (const Entry& entry : profile.entries) {
+    for (size_t number = 0; number < profile.entries.size(); ++number) {
+        const Entry& entry = profile.entries[number];
         const Thread& source = profile.threads[entry.thread];
         const bool on_gpu = source.stream != none;
         if (query.devices == (on_gpu ? Devices::cpu : Devices::gpu)) continue;
@@ -76,14 +80,21 @@ std::vector<Row> grouped(const Profile& profile, const Query& query) {
 
         const uint32_t thread = query.threads_apart ? entry.thread : none;
         const bool apart = on_gpu && query.devices != Devices::merged;
-        const auto [at, added] =
-            positions.try_emplace(row_key(thread, apart, ids[entry.path]), rows.size());
-        if (added) rows.push_back({entry.path, thread, {}, on_gpu, source.rank});
+        const uint32_t id = names ? names->of_entry(number) : ids[entry.path];
+        const auto [at, added] = positions.try_emplace(row_key(thread, apart, id), rows.size());
+        if (added)
+            rows.push_back({entry.path,
+                            thread,
+                            {},
+                            on_gpu,
+                            source.rank,
+                            entry.category,
+                            std::string(names ? names->module_name(id) : "")});
         Row& row = rows[at->second];
         row.on_gpu = row.on_gpu && on_gpu;
         if (row.rank != source.rank) row.rank = none;
-        const bool nested = query.grouping == Grouping::name && category.is_recursive(entry);
-        row.measure.merge(entry.measure, nested);
+        if (row.category != entry.category) row.category = none;
+        row.measure.merge(entry.measure, names && category.is_recursive(entry, id, *names));
     }
     return rows;
 }
@@ -164,6 +175,7 @@ std::pair<bool, long double> rank_of(const Measure& measure, const Query& query)
 }
 
 std::string label_of(const Profile& profile, const Row& row, Grouping grouping) {
+    if (!row.module_name.empty()) return row.module_name;
     return grouping == Grouping::name ? profile.paths.name(row.path)
                                       : profile.paths.joined(row.path);
 }

@@ -28,6 +28,7 @@ struct Query {
     std::string match;    // text that the label must contain
     std::string category{};
     Devices devices = Devices::both;
+    bool whole_names = false;  // by name only: see RowNames
 
     bool filters() const {
         return !match.empty() || !category.empty() || devices == Devices::cpu ||
@@ -40,7 +41,9 @@ struct Row {
     uint32_t thread;  // `none` where threads are merged
     Measure measure;
     bool on_gpu = false;
-    uint32_t rank = none;  // also where ranks are merged
+    uint32_t rank = none;       // also where ranks are merged
+    uint32_t category = none;   // also where several are merged
+    std::string module_name{};  // by name only, and empty if it is no module's
 };
 
 // Threads come one after another, each in the order asked for.

@@ -200,9 +200,6 @@ class Timeline {
         if (!any_category(profile_, is_module)) return std::nullopt;
         if (!matched_ && !query_.match.empty() && any_category(profile_, is_sought))
             return "It is a module's class: ask for it as the category, or in the layers view.";
-        if (matched_ && query_.grouping == Grouping::name)
-            return "Modules of one name share a row, forward and backward. The layers view keeps "
-                   "them apart.";
         if (folded_) return "The layers view is shorter: it adds up a model's repeated blocks.";
         return std::nullopt;
     }

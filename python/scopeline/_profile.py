@@ -72,6 +72,7 @@ class Profile:
         `sort` orders them all by calls, total, self, min, max or ave, descending. `match` keeps
         those whose path contains a text. `threads=True` keeps threads apart. In an imported trace,
         `category` keeps the slices with that `cat`, and `device` those that ran on "cpu" or "gpu".
+        By name, an observed module has as many of its callers' names as set it apart: "enc/0".
         """
         check_choice("grouping", by, ("path", "name"))
         _check_selection(sort, match, category, device)

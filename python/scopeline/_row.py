@@ -18,6 +18,7 @@ RowValues = tuple[
     float,
     Spread | None,
     GpuValues | None,
+    str | None,
 ]
 
 
@@ -40,7 +41,7 @@ class Row(Record):
         *("path", "parts", "name", "device", "thread", "rank"),
         *("calls", "open", "total_ns", "self_ns"),
         *("min_ns", "max_ns", "mean_ns", "std_ns", "p50_ns", "p90_ns", "p99_ns"),
-        *("percent", "gpu_ns", "gpu"),
+        *("percent", "gpu_ns", "gpu", "category"),
     )
     __module__ = "scopeline"
 
@@ -64,18 +65,22 @@ class Row(Record):
     percent: float
     gpu_ns: int | None
     gpu: GpuTimes | None
+    category: str | None
 
 
 def make_row(values: RowValues) -> Row:
-    parts, on_gpu, thread, rank, calls, still_open, total_ns, self_ns, percent, spread, gpu = values
+    parts, on_gpu, thread, rank, calls, still_open, total_ns, self_ns = values[:8]
+    percent, spread, gpu, category = values[8:]
     return Row._of(
         *("/".join(parts), parts, parts[-1], "gpu" if on_gpu else "cpu", thread, rank),
         *(calls, still_open, total_ns, self_ns),
         *(spread or (None,) * 7),
         percent,
         *((gpu[0], GpuTimes._of(*gpu[1:])) if gpu else (None, None)),
+        category,
     )
 
 
 def zero_row(parts: tuple[str, ...]) -> Row:
-    return make_row((parts, False, None, None, 0, 0, 0, 0, 0.0, (0, 0, 0.0, 0.0, 0, 0, 0), None))
+    spread = 0, 0, 0.0, 0.0, 0, 0, 0
+    return make_row((parts, False, None, None, 0, 0, 0, 0, 0.0, spread, None, None))

@@ -5,7 +5,7 @@ import pytest
 
 from scopeline import Profiler, operator, scope
 from scopeline._native import format_duration
-from support.browser import cells_in, fits_width
+from support.browser import cells_in, details_of, fits_width, names_in
 
 
 def entries_of(page):
@@ -65,3 +65,30 @@ def test_an_observed_model_has_its_layers(show):
 
     page.click("#contents >> text=Layers")
     assert 0 < page.locator("#layers").bounding_box()["y"] < 250
+
+
+def test_modules_of_one_name_stay_apart_in_the_summary_and_by_name(show, clock):
+    torch = pytest.importorskip("torch")
+    from models.nets import Spend
+    from scopeline.torch import observe
+
+    parts = {"enc": Spend(clock, 100, 400), "head": Spend(clock, 200, 300)}
+    model = torch.nn.Sequential()
+    for name, part in parts.items():
+        model.add_module(name, torch.nn.Sequential(part))
+    with Profiler() as profiler, observe(model):
+        model(torch.ones(2, requires_grad=True)).sum().backward()
+    page = show(profiler.profile)
+    names = ["enc/0 (backward)", "head/0 (backward)", "head/0", "enc/0"]
+    assert page.locator(".leaders .name").all_text_contents() == names
+
+    page.click(".leaders li:nth-child(3) button")
+    assert details_of(page)["total"] == "200ns"
+    page.click("#groupings >> text=By name")
+    assert (details_of(page)["name"], details_of(page)["total"]) == ("head/0", "200ns")
+    assert page.locator('#table-body [aria-selected="true"]').count() == 1
+    assert set(names) < set(names_in(page))
+    colours = page.eval_on_selector_all(
+        '.frame[aria-label^="0,"]', "all => all.map(f => f.className)"
+    )
+    assert len(set(colours)) == 4

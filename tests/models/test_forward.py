@@ -288,7 +288,6 @@ def test_other_views_point_to_the_layers_view_where_it_says_more():
     profile = record(Net(), torch.ones(2, 4))
     assert "layers view" not in profile.report()
     assert "layers view is shorter" in profile.report(top=2)
-    assert "Modules of one name share a row" in profile.report("flat")
     assert "a module's class" in profile.report(match="Linear")
     assert "a module's class" not in profile.report(match="Conv2d")
 

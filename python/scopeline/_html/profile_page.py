@@ -34,9 +34,13 @@ def profile_page(
     colour_leaders(trees, names)
     drawn = {row["path"] for tree in trees for row in tree.paths + tree.names} | timeline.paths
     paths = _paths(data, names, drawn, budget)
+    modules = _native.module_names(data)
+    for row in (row for tree in trees for row in tree.names if "name" in row):
+        row["name"] = _shown(row["name"], budget)
     payload = {
         "wall": data.wall_ns,
         "paths": paths,
+        "modules": {path: _shown(modules[path], budget) for path in paths if path in modules},
         "edges": _native.bucket_edges(),
         "trees": [{"kind": tree.kind, "paths": tree.paths, "names": tree.names} for tree in trees],
         "details": {path: told for path, told in operators.details.items() if path in drawn},
@@ -80,11 +84,14 @@ def _paths(
     paths: dict[int, tuple[int, str, str]] = {}
     for path in drawn:
         while path >= 0 and path not in paths:
-            is_cut = len(names[path]) > budget.name_length
-            name = printable(names[path][: budget.name_length]) + "…" * is_cut
+            name = _shown(names[path], budget)
             paths[path] = parents[path], name, brief(name)
             path = parents[path]
     return dict(sorted(paths.items()))
+
+
+def _shown(name: str, budget: Budget) -> str:
+    return printable(name[: budget.name_length]) + "…" * (len(name) > budget.name_length)
 
 
 def _title(sources: Sequence[str]) -> str:

@@ -49,11 +49,15 @@ def trees_of(data: ProfileData, request: Request, most_rows: int) -> list[Tree]:
 
 def colour_leaders(trees: list[Tree], names: list[str]) -> None:
     """Within a tree no two share a colour. Between trees, a name keeps its colour if it can."""
+
+    def name_of(row: Figures) -> str:
+        return str(row.get("name") or names[row["path"]])
+
     earlier: dict[str, int] = {}
     for tree in trees:
         free = list(range(LEADERS))
-        for row in sorted(tree.leaders, key=lambda row: names[row["path"]] not in earlier):
-            name = names[row["path"]]
+        for row in sorted(tree.leaders, key=lambda row: name_of(row) not in earlier):
+            name = name_of(row)
             row["colour"] = earlier[name] if earlier.get(name) in free else free[0]
             free.remove(row["colour"])
             earlier.setdefault(name, row["colour"])

@@ -14,6 +14,7 @@ _COLUMNS: Columns = {
     **{"kind": str, "name": str, "class": str, "modules": int, "timed_on": str},
     **dict.fromkeys(PASSES, _PASS),
     "percent": float,
+    "scope": str,
 }
 _NO_MODULES = (
     "No module was observed. Record the forward pass inside scopeline.torch.observe(model)."
@@ -47,7 +48,8 @@ def layers(data: ProfileData, request: Request) -> str:
     where = "GPU stream" if rows[0]["timed_on"] == "gpu" else "Host"
     notes.append(
         f"{where} time. A layer's includes the layers that it calls, and a class's does not. "
-        "count: the modules folded into the row. share: of all time in models."
+        "count: the modules folded into the row; one far slower than the rest is not folded. "
+        "share: of all time in models."
     )
     return with_paragraphs(blocks, notes, data, request)
 
@@ -61,12 +63,13 @@ def _rows(data: ProfileData, request: Request) -> list[Cells]:
             "timed_on": "gpu" if on_gpu else "cpu",
             **{
                 key: times and dict(zip(_PASS, times, strict=True))
-                for key, times in zip(PASSES, (forward, backward, recompute), strict=True)
+                for key, times in zip(PASSES, passes, strict=True)
             },
             "percent": percent,
+            "scope": scope or None,
         }
-        for kind, name, type_name, modules, forward, backward, recompute, percent in found
-        if request.match in name or request.match in type_name
+        for kind, name, type_name, scope, modules, *passes, percent in found
+        if any(request.match in text for text in (name, type_name, scope))
     ]
 
 
@@ -78,7 +81,7 @@ def _line(row: Cells, passes: list[str], key: str) -> Line:
         and label.replace("/", ".").rpartition(".")[2].strip("*0123456789") == ""
     ):
         label += f" ({row['class']})"
-    calls = next(row[name]["calls"] for name in PASSES if row[name])
+    calls = next((row[name]["calls"] for name in PASSES if row[name]), None)
     times = [figure(key, row[name] and row[name][key]) for name in passes]
     cells = [count(row["modules"]), count(calls), *times]
     return share_line(printable(label), cells, row["percent"])

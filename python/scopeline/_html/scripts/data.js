@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 /**
  * @typedef {object} Figures
  * @property {number} path of the row, or of the row that a fold hangs from
+ * @property {string} [name] of a module's row by name
  * @property {number} calls
  * @property {number} total
  * @property {number} self
@@ -35,6 +36,7 @@ import { byId } from "./dom.js";
  * @typedef {object} Payload
  * @property {number} wall
  * @property {Record<number, [parent: number, name: string, shortName: string]>} paths
+ * @property {Record<number, string>} modules by path: the name of a module's row by name
  * @property {number[]} edges the lowest duration in each bucket
  * @property {{kind: string, paths: Figures[], names: Figures[]}[]} trees
  * @property {Record<number, Record<string, string[][]>>} details by path: entries under headings
@@ -56,6 +58,14 @@ export async function unpack() {
   for (const { starts } of payload.lanes.flatMap((lane) => lane.levels))
     for (let at = 1; at < starts.length; at++) starts[at] += starts[at - 1];
   return payload;
+}
+
+/**
+ * The row by name that holds a path.
+ * @param {Pick<Payload, "paths" | "modules">} payload @param {number} path
+ */
+export function rowNameOf(payload, path) {
+  return payload.modules[path] ?? payload.paths[path]?.[1] ?? "";
 }
 
 /** @param {Payload} payload @param {number} path */

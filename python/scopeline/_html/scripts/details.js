@@ -25,7 +25,7 @@ export function showDetails(state) {
     ...otherTime(state, scope),
   ];
   const details = byId("details");
-  details.className = `card ${state.tree.colourClass(scope.name)}`;
+  details.className = `card ${state.tree.colourClass(scope.rowName)}`;
   details.scrollTop = 0;
   details.replaceChildren(
     element("p", { class: "where note" }, element("bdi", {}, whereIs(state, scope))),

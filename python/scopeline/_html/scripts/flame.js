@@ -124,7 +124,7 @@ export class FlameGraph {
     const { total, path, hidden } = scope.figures;
     const frame = element("div", {
       id: scope === state.selected ? "frame" : undefined,
-      class: `frame ${state.tree.colourClass(scope.name)}`,
+      class: `frame ${state.tree.colourClass(scope.rowName)}`,
       style: `${placement(scope, x, width)}; --own: ${(100 * total) / (scope.extent || 1)}%`,
       role: "treeitem",
       "aria-level": scope.depth + 1,

@@ -1,6 +1,7 @@
 /** @import { Counter, Lane, Level } from "./data.js" */
 /** @import { State } from "./state.js" */
 /** @import { Viewport } from "./viewport.js" */
+import { rowNameOf } from "./data.js";
 import { count } from "./format.js";
 
 const CHARACTER_WIDTH = 6.4;
@@ -75,8 +76,8 @@ export class Painter {
       const isFound = state.found?.has(paths[at]);
       if (right < (isFound ? paintedFound : painted)) continue;
 
-      const [, name, shortName] = state.payload.paths[paths[at]] ?? [];
-      const own = state.found ? undefined : tree?.colourOf(name);
+      const [, , shortName] = state.payload.paths[paths[at]] ?? [];
+      const own = state.found ? undefined : tree?.colourOf(rowNameOf(state.payload, paths[at]));
       const colour = isFound ? "found" : `colour${own ?? "less"}`;
       const width = Math.max(right - left - (right - left > 3 ? 1 : 0), 1);
       context.globalAlpha = isFound === false ? 0.55 : 1;

@@ -41,11 +41,10 @@ function connectSearch(state) {
 /** @param {State} state */
 function connectSummary(state) {
   byId("summary").addEventListener("click", (event) => {
-    const path = closestTo(event, "[data-path]")?.dataset.path;
-    if (path === undefined) return;
+    const name = closestTo(event, "[data-name]")?.dataset.name;
+    if (name === undefined) return;
     state.show(closestTo(event, "[data-kind]")?.dataset.kind ?? "");
-    const name = state.payload.paths[Number(path)][1];
-    const paths = state.tree.scopes.filter((scope) => scope.name === name);
+    const paths = state.tree.scopes.filter((scope) => scope.rowName === name);
     state.select(paths.length === 1 ? paths[0] : state.tree.byName.get(name));
   });
 }

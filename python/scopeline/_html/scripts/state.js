@@ -1,7 +1,7 @@
 /** @import { Payload } from "./data.js" */
 /** @import { Scope } from "./tree.js" */
-import { partsOf } from "./data.js";
-import { Tree } from "./tree.js";
+import { partsOf, rowNameOf } from "./data.js";
+import { NO_NAMES, Tree } from "./tree.js";
 
 /** @typedef {"tree" | "selection" | "search" | "zoom" | "longest"} Change */
 
@@ -17,8 +17,8 @@ export class State {
   /** @param {Payload} payload */
   constructor(payload) {
     this.payload = payload;
-    this.trees = payload.trees.map((source) => new Tree(source, payload.paths));
-    this.tree = this.trees[0] ?? new Tree({ kind: "host", paths: [], names: [] }, {});
+    this.trees = payload.trees.map((source) => new Tree(source, payload));
+    this.tree = this.trees[0] ?? new Tree({ kind: "host", paths: [], names: [] }, NO_NAMES);
   }
 
   /** @param {Change[]} changes @param {() => void} listener */
@@ -68,7 +68,7 @@ export class State {
 
   /** The path at which a name has the most self time. @param {Scope} named */
   narrowed(named) {
-    const paths = this.tree.scopes.filter((scope) => scope.name === named.name);
+    const paths = this.tree.scopes.filter((scope) => scope.rowName === named.name);
     return paths.sort((left, right) => right.figures.self - left.figures.self)[0] ?? named;
   }
 
@@ -76,7 +76,7 @@ export class State {
   isSelected(path) {
     const { selected } = this;
     if (!selected || selected.figures.hidden) return false;
-    if (this.tree.isName(selected)) return this.payload.paths[path]?.[1] === selected.name;
+    if (this.tree.isName(selected)) return rowNameOf(this.payload, path) === selected.name;
     return selected.figures.path === path;
   }
 

@@ -75,7 +75,7 @@ export class ScopeTable {
     this.byName = byName;
     this.#list();
     if (!selected || byName === tree.isName(selected)) return;
-    this.state.select(byName ? tree.byName.get(selected.name) : this.state.narrowed(selected));
+    this.state.select(byName ? tree.byName.get(selected.rowName) : this.state.narrowed(selected));
   }
 
   /** @param {SortKey} key */
@@ -132,7 +132,8 @@ export class ScopeTable {
 
   /** @param {Scope} scope */
   #isCurrent(scope) {
-    return this.byName ? scope.name === this.state.selected?.name : scope === this.state.selected;
+    const { selected } = this.state;
+    return this.byName ? scope.rowName === selected?.rowName : scope === selected;
   }
 
   /** @param {Scope} parent */
@@ -192,7 +193,7 @@ export class ScopeTable {
     const { figures } = scope;
     /** @param {SortKey} key @param {(Node | string)[]} content */
     const cell = (key, ...content) => element("div", { role: "gridcell", class: key }, ...content);
-    const colour = this.state.tree.colourClass(scope.name);
+    const colour = this.state.tree.colourClass(scope.rowName);
     const attributes = {
       id: this.#isCurrent(scope) ? "row" : undefined,
       class: this.state.isFound(scope) ? "row" : "row context",

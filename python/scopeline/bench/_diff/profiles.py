@@ -1,7 +1,8 @@
 """The figures of a profile, for each call, step or run."""
 
 from scopeline import Profile
-from scopeline._selection import make_query
+from scopeline._native import Query
+from scopeline._selection import make_query, select
 from scopeline.bench._diff.changes import Figure, Key, Selection
 
 
@@ -32,7 +33,7 @@ def profile_figures(
     elif per == "step" and selection.step is None:
         figures[None, (), "cpu"] = Figure(_marked_steps(profile)[1] / steps, 1, 1)
         in_steps = _times_in_steps(profile, selection.by)
-    for row in profile.rows(selection.by):
+    for row in select(profile._data, _query(selection.by)):
         inside = row.total_ns if in_steps is None else in_steps.get((row.path, row.device))
         if inside is None:
             continue
@@ -50,11 +51,15 @@ def profile_figures(
     return figures
 
 
+def _query(by: str) -> Query:
+    query = make_query(by, None, tree=True)
+    query.whole_names = True  # a module keeps its name when the other side gains a namesake
+    return query
+
+
 def _times_in_steps(profile: Profile, by: str) -> dict[tuple[str, str], int]:
     """By a row's path and device. What ran only after the last step has none."""
-    # Grouped by name, each is given under one of its paths.
-    names = {row.path: row.name for row in profile.rows()} if by == "name" else {}
     return {
-        (names.get(row["path"], row["path"]), row["device"]): row["total_ns"]
-        for row in profile._data.scopes_in_steps(make_query(by, None))
+        (row["path"], row["device"]): row["total_ns"]
+        for row in profile._data.scopes_in_steps(_query(by))
     }
