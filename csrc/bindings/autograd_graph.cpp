@@ -29,10 +29,10 @@ class AutogradGraph {
                     edges_.push_back(*input);
         }
         first_edges_.push_back(edges_.size());
-        trails_.resize(nodes_.size());
     }
 
     void follow_stamps() {
+        trails_.resize(nodes_.size());
         for (size_t at = 0; at < nodes_.size(); ++at) {
             const Stamp* stamp = Stamp::on(nodes_[at].object);
             if (!stamp) continue;
@@ -51,7 +51,8 @@ class AutogradGraph {
 
     auto split(const std::shared_ptr<Trail>& unstamped) && {
         std::map<std::shared_ptr<Trail>, std::vector<GraphNode>> groups;
-        for (size_t at = 0; at < nodes_.size(); ++at)
+        if (trails_.empty() && !nodes_.empty()) groups[unstamped] = std::move(nodes_);
+        for (size_t at = 0; at < trails_.size(); ++at)
             groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
         return groups;
     }

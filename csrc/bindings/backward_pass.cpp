@@ -29,13 +29,13 @@ void BackwardPass::end() {
         shared = shared->parent;
     close_to(depth_of(shared));
     open_up_to(*path);
-    if (creates_graph_) tracker_.note(path);
+    if (creates_graph_) tracker_.note(ModuleThread::of(tracker_), path);
 }
 
 void BackwardPass::begin_recompute() {
     if (recomputes_++ > 0) return;
     if (!open_.empty()) suspend_scopes(suspended_, owner_at(open_.front()));
-    tracker_.note(open_path());
+    tracker_.note(ModuleThread::of(tracker_), open_path());
     open(rest_.recompute, owner_at(&suspended_));
 }
 

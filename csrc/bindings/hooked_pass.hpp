@@ -39,7 +39,8 @@ class HookedPass {
     void exit(nb::args) {
         if (place_) {
             place_.reset();
-            tracker_.note(ModuleThread::of(tracker_).place().noted);
+            ModuleThread& thread = ModuleThread::of(tracker_);
+            tracker_.note(thread, thread.place().noted);
             pass_->end();
         }
         for (nb::handle handle : handles) checked(call_python(nb::getattr(handle, "remove").ptr()));

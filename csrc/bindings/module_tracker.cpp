@@ -16,13 +16,12 @@ std::vector<NodeRange> nodes_of_open_calls(const ModuleThread& thread) {
 
 }  // namespace
 
-[[gnu::hot]] uint64_t ModuleTracker::note(ModulePath* path) {
+[[gnu::hot]] uint64_t ModuleTracker::note(ModuleThread& thread, ModulePath* path) {
     const uint64_t number = next_node();
     try {
-        ModuleThread& thread = ModuleThread::of(*this);
         if (!thread.trail) thread.trail = std::make_shared<Trail>(token);
         // On the way in only: a call that has just ended has no stamp yet.
-        if (thread.trail->is_full() && path && path != thread.place().noted)
+        if (path && thread.trail->is_full() && path != thread.place().noted)
             thread.trail->forget_unneeded(nodes_of_open_calls(thread));
         thread.trail->note(number, path);
     } catch (const std::bad_alloc&) {

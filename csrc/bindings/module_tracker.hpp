@@ -12,6 +12,7 @@ namespace scopeline::detail {
 
 class BackwardPass;
 struct ModuleCall;
+struct ModuleThread;
 
 struct ModuleTracker {
     ModuleTracker(uintptr_t next_node_address, nb::object stamp_result, nb::object meet_module)
@@ -33,7 +34,7 @@ struct ModuleTracker {
 
     // Says that the calling thread's next nodes belong to `path`, and returns the next one's
     // number.
-    uint64_t note(ModulePath* path);
+    uint64_t note(ModuleThread& thread, ModulePath* path);
 
     static inline std::atomic<uint64_t> last_serial{0};
 };
@@ -69,7 +70,8 @@ struct ModuleThread {
 
     ModulePlace place() const { return places.empty() ? ModulePlace{} : places.back(); }
 
-    static ModuleThread& own() {
+    // Inlined, each use of the result would look the thread's storage up again.
+    [[gnu::noinline, gnu::hot]] static ModuleThread& own() {
         thread_local ModuleThread thread;
         return thread;
     }

@@ -121,7 +121,7 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
     if (interrupted) interrupted->begin_recompute();
 
     const bool notes = call.backward;
-    const uint64_t first_node = notes ? tracker.note(&path) : outer.first_node;
+    const uint64_t first_node = notes ? tracker.note(thread, &path) : outer.first_node;
     nb::object result;
     {
         const EnteredPlace place(
@@ -132,7 +132,7 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
     const ModulePlace after = thread.place();
     if (after.interrupted() != interrupted) interrupted = nullptr;
     const uint64_t end_node =
-        notes ? tracker.note(interrupted ? interrupted->open_path() : after.noted) : 0;
+        notes ? tracker.note(thread, interrupted ? interrupted->open_path() : after.noted) : 0;
     if (interrupted) {
         const nb::error_scope pending;
         interrupted->end_recompute();

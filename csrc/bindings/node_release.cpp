@@ -15,7 +15,7 @@ struct NodeReleases {
     unsigned depth;
     std::vector<PyObject*>* put_off;  // until the outermost release is done
 
-    static NodeReleases& own() {
+    [[gnu::noinline]] static NodeReleases& own() {
         thread_local NodeReleases releases{};
         return releases;
     }

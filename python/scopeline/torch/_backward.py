@@ -8,13 +8,12 @@ from typing import Any
 
 import torch
 import torch.utils.checkpoint
+from torch.overrides import has_torch_function_unary
 
-from scopeline._native import BackwardHooks, HookedPass, ModuleTracker, Stamp, categorised_scope
+from scopeline._native import BackwardHooks, ModuleTracker, Stamp, categorised_scope
 from scopeline._operators.values import members_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._patches import Patches, private
-
-_ENGINE_PARAMETERS = "tensors", "grad_tensors", "keep_graph", "create_graph", "inputs"
 
 
 class Backward:
@@ -60,8 +59,14 @@ class Backward:
         patches.set(recomputation, "__exit__", leave_recompute)
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
-        given = dict(zip(_ENGINE_PARAMETERS, args, strict=False), **kwargs)
-        hooked = None if _is_compiled() else self._prepare(given)
+        hooked = None
+        if not _is_compiled():
+            try:
+                roots, is_partial, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
+            except Exception:
+                pass  # the engine says what is wrong
+            else:
+                hooked = self._hooks.prepare(roots, is_partial, keeps_graph, creates_graph)
         if hooked is None:
             return self._engine.run_backward(*args, **kwargs)
         # On this thread the scopes nest under the caller's, and all of them end with the pass.
@@ -71,43 +76,54 @@ class Backward:
             hooked,
         ):
             gradients = self._engine.run_backward(*args, **kwargs)
-        if given["create_graph"] and (mark := hooked.stamp()):
+        if creates_graph and (mark := hooked.stamp()):
             stamp(gradients, mark)
         return gradients
 
-    def _prepare(self, given: dict[str, Any]) -> HookedPass | None:
-        try:
-            outputs = tuple.__iter__(given["tensors"])
-            roots = [one.grad_fn if isinstance(one, torch.Tensor) else one.node for one in outputs]
-            keeps_graph, creates_graph = bool(given["keep_graph"]), bool(given["create_graph"])
-            is_partial = bool(given.get("inputs"))
-        except Exception:
-            return None  # the engine says what is wrong
-        return self._hooks.prepare(roots, is_partial, keeps_graph, creates_graph)
+
+def _read_arguments(
+    tensors: tuple[Any, ...],
+    grad_tensors: object,
+    keep_graph: object,
+    create_graph: object,
+    inputs: object = (),
+    *_: object,
+    **__: object,
+) -> tuple[list[Any], bool, bool, bool]:
+    outputs = tuple.__iter__(tensors)  # anything else might be used up
+    roots = [one.grad_fn if isinstance(one, torch.Tensor) else one.node for one in outputs]
+    return roots, bool(inputs), bool(keep_graph), bool(create_graph)
 
 
 def stamp(result: Any, mark: Stamp) -> None:
     """Ties a call's notes to the graph of its outputs."""
     try:
+        if type(result) is torch.Tensor and not has_torch_function_unary(result):
+            _stamp_tensor(result, mark)  # the usual case, without the cost of the block
+            return
         with torch._C.DisableTorchFunction():
-            if not _stamp_tensors(result, mark, 3):
-                _stamp_tensors(vars(result), mark, 2)  # such as a distribution
+            if not _stamp_within(result, mark, 3):
+                _stamp_within(vars(result), mark, 2)  # such as a distribution
     except Exception:
         return  # then they count as made by the thread that runs backward, while they are recent
 
 
-def _stamp_tensors(value: Any, mark: Stamp, depth: int) -> bool:
+def _stamp_within(value: Any, mark: Stamp, depth: int) -> bool:
     """Whether it is a tensor or a container."""
-    if not isinstance(value, torch.Tensor):
-        members = members_of(value) if depth else None
-        for _, member in members or ():
-            _stamp_tensors(member, mark, depth - 1)
-        return members is not None
-    if (node := value.grad_fn) is not None:
+    if isinstance(value, torch.Tensor):
+        _stamp_tensor(value, mark)
+        return True
+    members = members_of(value) if depth else None
+    for _, member in members or ():
+        _stamp_within(member, mark, depth - 1)
+    return members is not None
+
+
+def _stamp_tensor(tensor: torch.Tensor, mark: Stamp) -> None:
+    if (node := tensor.grad_fn) is not None:
         mark.put_on(node)
-        if (base := value._base) is not None:  # an operation in place drops a view's own node
-            _stamp_tensors(base, mark, 0)
-    return True
+        if (base := tensor._base) is not None:  # an operation in place drops a view's own node
+            _stamp_tensor(base, mark)
 
 
 @functools.cache

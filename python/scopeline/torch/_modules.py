@@ -14,7 +14,7 @@ from scopeline._operators.calls import described
 from scopeline._operators.values import text_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._paths import Path, Paths
-from scopeline.torch._tree import has_forward, unwrapped
+from scopeline.torch._tree import unwrapped
 
 _MOST_CALLERS = 4096
 _serials = count(1)
@@ -44,6 +44,7 @@ class Claim(NamedTuple):
     model: Model
     names: list[str]
     is_timed: bool  # not if it is filtered out, or if a compiled wrapper stands in for it
+    has_forward: bool = False
 
 
 def type_name_of(module: torch.nn.Module) -> str:
@@ -61,7 +62,6 @@ class Observed:
         self.key, self.serial = id(module), next(_serials)
         self.module = weakref.ref(module)
         self.type_name = type_name_of(module)
-        self.has_forward = has_forward(unwrapped(module))
         self.claims: list[Claim] = []
         self.passing_callees: set[str] = set()  # the classes of those that were in no model
         self._timed: list[Claim] = []

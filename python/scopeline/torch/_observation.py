@@ -36,7 +36,7 @@ class Observation:
         return [
             claim.names[0] or model.name
             for observed, claim in model.claims.items()
-            if claim.is_timed and observed.has_forward and observed not in model.called
+            if claim.is_timed and claim.has_forward and observed not in model.called
         ]
 
     def __enter__(self) -> Self:

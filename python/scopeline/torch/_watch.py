@@ -14,7 +14,7 @@ from scopeline.torch._backward import Backward, stamp
 from scopeline.torch._modules import Claim, Model, Observed
 from scopeline.torch._patches import Patches, private
 from scopeline.torch._paths import Paths
-from scopeline.torch._tree import ids_under, is_at, named_modules, unwrapped
+from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
 
 _SLOT = "_compiled_call_impl"
 
@@ -64,7 +64,9 @@ class _Watch:
         claims: dict[Observed, Claim] = {}
         for module, names, level in (found := named_modules(root)):
             is_timed = module is root or model.is_wanted(module, names, level)
-            claims[self.find(module)] = Claim(model, names, is_timed)
+            claims[self.find(module)] = Claim(
+                model, names, is_timed, has_forward(unwrapped(module))
+            )
         for module, names, _ in found:
             claims.setdefault(self.find(unwrapped(module)), Claim(model, names, False))
         before, model.claims = model.claims, claims
@@ -86,7 +88,7 @@ class _Watch:
             return
         for model in self._outgrown_models(one, caller):
             self.survey(model)
-        for model, names, _ in one.claims:
+        for model, names, _, _ in one.claims:
             model.has_shrunk = False
             root = model.module()
             if root is not None and not all(is_at(root, name, module) for name in names):
@@ -99,9 +101,10 @@ class _Watch:
             self.adopted.add(adopted)
             self.survey(adopted)
             return
-        for part, _, _ in named_modules(module):  # spares each of them the same search
-            if not (stranger := self.find(part)).claims:
-                stranger.add_caller(caller)
+        if module._modules:
+            for part, _, _ in named_modules(module):  # spares each of them the same search
+                if not (stranger := self.find(part)).claims:
+                    stranger.add_caller(caller)
 
     def _outgrown_models(self, callee: Observed, caller: Observed | None) -> list[Model]:
         """Of those that the callee may have been put into."""
