@@ -42,8 +42,11 @@ struct BackwardHooks {
         const std::vector<ThreadsNodes> groups = nodes_under(roots, tracker());
         auto pass = std::make_unique<HookedPass>(tracker_object, *rest, creates_graph);
         for (const ThreadsNodes& group : groups) pass->forgotten_nodes += count_forgotten(group);
+        const auto is_ours = [&](const ThreadsNodes& group) {
+            return is_partly_modules(group, recomputing_type);
+        };
         if (!pass->is_inner() && pass->forgotten_nodes == 0 &&
-            std::none_of(groups.begin(), groups.end(), is_partly_modules))
+            std::none_of(groups.begin(), groups.end(), is_ours))
             return nb::none();
         const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
         for (const auto& [trail, nodes] : groups) {

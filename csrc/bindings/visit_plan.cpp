@@ -2,12 +2,15 @@
 
 namespace scopeline::detail {
 
-bool is_partly_modules(const ThreadsNodes& group) {
+bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type) {
     Trail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
     return std::any_of(group.nodes.begin(), group.nodes.end(), [&](const GraphNode& node) {
         const size_t count = trail.count_up_to(node.number);
-        return count > 0 && trail.stretches[count - 1].path;
+        if (count > 0 && trail.stretches[count - 1].path) return true;
+        // Modules under a reentrant checkpoint make no nodes, but leave a note just after its own.
+        return node.object.type().is(recomputing_type) &&
+               trail.count_up_to(node.number + 1) > count;
     });
 }
 

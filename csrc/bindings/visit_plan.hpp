@@ -18,7 +18,7 @@ struct PassOptions {
     bool keeps_graph, creates_graph;
 };
 
-bool is_partly_modules(const ThreadsNodes& group);
+bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type);
 size_t count_forgotten(const ThreadsNodes& group);
 
 // The first is of the newest node.

@@ -207,6 +207,16 @@ def test_recompute_has_its_own_row(clock, reentrant):
     assert rows["rest", "(recompute)"]["recompute"]["total_ns"] == 20_012
 
 
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpoint_around_the_whole_model(clock, reentrant):
+    model = three(clock)
+    with observe(model), Profiler() as profiler:
+        checkpoint(model, leaf(), use_reentrant=reentrant).sum().backward()
+    found = figures(profiler.profile)
+    assert found["Sequential"] == found["(backward)/(recompute)"] == (1, 6)
+    assert found["(backward)/Sequential"] == (1, 600)
+
+
 def test_the_engines_last_callbacks_are_no_modules(clock):
     model, x = three(clock), leaf()
     queue = torch.autograd.Variable._execution_engine.queue_callback
