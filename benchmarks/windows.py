@@ -74,7 +74,9 @@ def guard_cost() -> Result:
             samples[paths].append(float(output))
     alone, beside = map(statistics.median, samples.values())
     what = f"A `perf_guard` in a recording of {OTHER_PATHS:,} other paths, against none"
-    return Result(what, beside / alone, "x", 2, detail=f"{beside * 1e6:.0f} µs, {alone * 1e6:.0f} µs")
+    return Result(
+        what, beside / alone, "x", 2, detail=f"{beside * 1e6:.0f} µs, {alone * 1e6:.0f} µs"
+    )
 
 
 def run() -> Iterator[Result]:

@@ -143,7 +143,8 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
     const Gate gate = scopeline_private_thread->gate;
     if (!end) end = gate == Gate::fast ? read_counter() : runtime->now();
     PythonThread* thread = PythonThread::current();
-    if (recording_number() == 0) Py_RETURN_NONE;
+    // In an idle worker, while a process that is not its parent records.
+    if (scopeline_private_thread->gate == Gate::stale && recording_number() == 0) Py_RETURN_NONE;
     if (!owner) owner = running_frame_of(thread);
 
     HotState& hot = *scopeline_private_thread;

@@ -12,7 +12,8 @@ namespace {
 // A file is sorted into a run and a rank as a whole.
 uint64_t kin_of(const Process& process) {
     return std::hash<std::string>{}(std::to_string(process.rank) + '/' + process.job + '/' +
-                                    process.attempt + '/' + process.master + '/' + process.launch) |
+                                    process.attempt + '/' + process.master + '/' + process.launch +
+                                    '/' + process.worker_of) |
            1;
 }
 

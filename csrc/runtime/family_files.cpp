@@ -27,12 +27,13 @@ std::string utc_stamp(int64_t seconds) {
 }
 
 // python/scopeline/_checkpoint.py knows this pattern.
-std::string name_up_to_pid(const Process& process) {
+std::string name_with(const Process& process, const std::string& mark) {
     const std::string date = utc_stamp(process.unix_start / 1'000'000'000);
     std::string host = process.host.substr(0, std::min<size_t>(process.host.find('.'), 64));
     for (char& letter : host)
         if (letter < '0' || !(std::isalnum(letter) || letter == '_')) letter = '-';
-    return date + ('-' + host) + (process.rank == none ? "" : formatted("-rank%u", process.rank));
+    const std::string rank = process.rank == none ? "" : formatted("-rank%u", process.rank);
+    return date + ('-' + host) + mark + rank + formatted("-pid%u", process.pid);
 }
 
 std::string child_suffix(const char* family) { return formatted("-%s-child.json", family); }
@@ -75,13 +76,13 @@ std::optional<Backup> unsaved_backup(const Family& family, const Family::Seat& s
 }  // namespace
 
 std::string parent_file_name(const Process& process) {
-    return name_up_to_pid(process) + formatted("-pid%u-", process.pid) + process.family + ".json";
+    return name_with(process, "") + '-' + process.family + ".json";
 }
 
 // With a number, since a process keeps its pid through exec.
 std::string child_file_name(const Process& process, uint32_t resets, uint32_t number) {
-    return name_up_to_pid(process) + resets_mark(resets) +
-           formatted("%u-pid%u", number, process.pid) + child_suffix(process.family.c_str());
+    return name_with(process, resets_mark(resets) + std::to_string(number)) +
+           child_suffix(process.family.c_str());
 }
 
 int save_in_folder(const Family& family, const std::string& name, const Profile& profile) {

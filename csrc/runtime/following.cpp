@@ -67,7 +67,7 @@ SessionOptions child_options(std::shared_ptr<Family> family, bool may_have_gpu) 
     SessionOptions options;
     options.events = settings.events;
     options.gpu = settings.gpu && may_have_gpu && identify_process().rank != settings.rank;
-    options.nvtx = settings.nvtx;
+    options.nvtx = settings.nvtx && nvtx::tool_is_attached();
     options.shapes = settings.shapes;
     options.memory = settings.memory;
     options.background = settings.background;
@@ -75,8 +75,13 @@ SessionOptions child_options(std::shared_ptr<Family> family, bool may_have_gpu) 
     return options;
 }
 
-void start_asleep(const SessionOptions& options) {
-    start_session(options);
+bool is_of_family(const Session& session, const Family& family) {
+    return session.options.output &&
+           std::strcmp(session.options.output->family->settings().id, family.settings().id) == 0;
+}
+
+// For a session that has just started.
+void let_output_sleep_until_used() {
     asleep = true;
     if (has_woken) wake_outputs();  // its paths are warm, and may never come here
 }
@@ -104,7 +109,8 @@ SessionRef start_with_output(SessionOptions options, const OutputOptions& output
 void start_in_background(SessionOptions options, const OutputOptions& output) {
     options.background = true;
     options.output = make_output(options, output);
-    start_asleep(options);
+    start_session(options);
+    let_output_sleep_until_used();
 }
 
 bool records_in_background(const std::string& folder) {
@@ -137,12 +143,18 @@ std::string open_tickets() {
 void join_recordings(const std::string& tickets) {
     for (size_t from = 0, to; from < tickets.size(); from = to + 1) {
         to = std::min(tickets.find(' ', from), tickets.size());
-        const std::string ticket = tickets.substr(from, to - from);
-        if (open_tickets().find(ticket) != std::string::npos) continue;
-        auto family = Family::join(ticket);
+        const auto family = Family::join(tickets.substr(from, to - from));
         if (!family) continue;
-        locked([&](Lifecycle&) { become_child_of(family->settings().founder); });
-        start_asleep(child_options(std::move(family), true));
+        const SessionOptions options = child_options(family, true);
+        locked([&](Lifecycle& state) {
+            // Another thread may have had the same ticket.
+            if (std::any_of(state.open.begin(), state.open.end(),
+                            [&](const SessionRef& one) { return is_of_family(*one, *family); }))
+                return;
+            become_child_of(family->settings().founder);
+            state.start(options);
+        });
+        let_output_sleep_until_used();
     }
 }
 

@@ -140,6 +140,7 @@ void Output::keep_writing(Session& session) {
 bool Output::obey(Session& session, const Orders& orders, Orders& obeyed) {
     if (orders.resets != child_file_->resets()) {
         const ProfileRef ended = reset_session(session);
+        if (ended->processes.empty()) return true;  // it has just stopped, and answers by leaving
         // Or else the parent has given up, and gone by the last checkpoint.
         if (family->orders().collected == child_file_->resets()) write(*ended);
         child_file_->begin_anew(orders.resets);

@@ -14,7 +14,7 @@ std::string proc_file(const std::string& process, const char* name) {
         ~File() { close(descriptor); }
     } file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     std::string text;
-    char chunk[1024];
+    char chunk[4096];
     for (ssize_t size; (size = read(file.descriptor, chunk, sizeof chunk)) > 0;)
         text.append(chunk, size_t(size));
     return text;

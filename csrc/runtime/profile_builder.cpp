@@ -210,7 +210,10 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& rea
     const auto add = [&](const SpanCopy& span, bool open) {
         const uint32_t at = reading.position_of(span.node);
         if (at == none) return false;  // it ended as the last window did, and counted there
-        const int64_t start = scale.position(span.start);
+        // Or else a long call would lie on top of itself, once for each period.
+        const int64_t start =
+            std::min(std::max(scale.position(span.start), scale.position(reading.start)),
+                     scale.position(span.end));
         const uint32_t track =
             span.track ? tracks.emplace(span.track, uint32_t(tracks.size())).first->second : 0;
         profile_.events.push_back(

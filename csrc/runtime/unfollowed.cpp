@@ -38,7 +38,9 @@ bool is_unfollowed(int pid, int page) {
             std::sscanf(&maps[maps.rfind('\n', at) + 1], "%*s %*s %*s %*s %d", &segment) == 1 &&
             segment == page)
             return false;
-    return maps.find("/libscopeline-") != std::string::npos;
+    // The list of one that ends meanwhile stops short.
+    return maps.find("/libscopeline-") != std::string::npos &&
+           maps.find("[stack]") != std::string::npos;
 }
 
 }  // namespace

@@ -5,9 +5,9 @@ from __future__ import annotations
 import atexit
 import errno
 import os
-import shutil
 import tempfile
 import threading
+from contextlib import suppress
 
 from scopeline._children import invite_children
 from scopeline._loading import merge_with
@@ -62,7 +62,12 @@ class OutputFolder:
         atexit.unregister(self.close)
         invite_children()
         if self.is_temporary and os.getpid() == self._owner:
-            shutil.rmtree(self.path, ignore_errors=True)
+            # Not rmtree(), which closes a descriptor twice if an interrupt lands in it.
+            with suppress(OSError):
+                for name in os.listdir(self.path):
+                    with suppress(FileNotFoundError):
+                        os.unlink(os.path.join(self.path, name))
+                os.rmdir(self.path)
 
 
 def _with_children(
