@@ -1,6 +1,7 @@
 # The runtime and the binding share private layouts, so each checks that the other was built from
 # the same headers.
-file(GLOB private_headers CONFIGURE_DEPENDS csrc/runtime/*.hpp csrc/profile/*.hpp csrc/cuda/*.hpp)
+file(GLOB_RECURSE private_headers CONFIGURE_DEPENDS csrc/*.hpp)
+list(FILTER private_headers EXCLUDE REGEX "csrc/(bindings|format/reader|include)/")
 set(header_hashes "")
 foreach(header IN LISTS private_headers)
   file(SHA1 ${header} hash)

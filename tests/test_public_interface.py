@@ -13,7 +13,7 @@ import typer
 
 import scopeline
 from scopeline._cli.app import app
-from scopeline._views import VIEWS
+from scopeline._report.views import VIEWS
 
 
 def public_modules(package):

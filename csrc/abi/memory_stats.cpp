@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "profile/operator_rows.hpp"
+#include "profile/analysis/operator_rows.hpp"
 
 namespace scopeline::detail {
 

@@ -1,14 +1,14 @@
 // The C functions that time and describe operators.
 #include <cstring>
 
+#include "base/error_boundary.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "collectors/operators/described_call.hpp"
 #include "profile/roles.hpp"
 #include "profile/spans.hpp"
-#include "profile/text.hpp"
-#include "runtime/described_call.hpp"
-#include "runtime/harmless.hpp"
-#include "runtime/limits.hpp"
-#include "runtime/scopes.hpp"
 #include "scopeline/scopeline.h"
+#include "session/scopes.hpp"
 
 using namespace scopeline::detail;
 
@@ -23,7 +23,7 @@ namespace {
 
 scopeline_operator* begin_operator(const char* name, const char* type, Target&& target) {
     if (!SCOPELINE_DETAIL_RECORDING() || !name || !*name) return nullptr;
-    return harmlessly([&] {
+    return error_boundary([&] {
         auto op = std::make_unique<scopeline_operator>();
         const std::string category = std::string(roles::function) + ',' + (type ? type : "");
         op->token = begin_native_with(name_from(name, Language::native, category),
@@ -42,7 +42,7 @@ int64_t bytes_of(size_t count) { return int64_t(std::min<size_t>(count, longest_
 void add_array(std::vector<ArrayInfo>& arrays, const char* name, const char* dtype,
                const int64_t* dims, size_t rank, const char* device) {
     if (arrays.size() >= limits::described_items) return;
-    harmlessly([&] {
+    error_boundary([&] {
         ArrayInfo array{text_of(name), text_of(dtype), text_of(device, "cpu"), {}};
         for (size_t at = 0; dims && at < std::min(rank, limits::described_dims); ++at)
             array.dims.push_back(std::clamp<int64_t>(dims[at], -1, longest_time));
@@ -53,7 +53,7 @@ void add_array(std::vector<ArrayInfo>& arrays, const char* name, const char* dty
 template <class Change>
 void change_sizes(scopeline_operator* op, size_t output, Change change) {
     if (!scopeline_operator_is_described(op) || output >= limits::described_items) return;
-    harmlessly([&] {
+    error_boundary([&] {
         op->sizes.resize(std::max(op->sizes.size(), output + 1));
         change(op->sizes[output]);
     });
@@ -89,7 +89,8 @@ void scopeline_operator_output(scopeline_operator* op, const char* name, const c
 void scopeline_operator_argument(scopeline_operator* op, const char* name, const char* value) {
     if (scopeline_operator_is_described(op) &&
         op->description.arguments.size() < limits::described_items)
-        harmlessly([&] { op->description.arguments.push_back({text_of(name), text_of(value)}); });
+        error_boundary(
+            [&] { op->description.arguments.push_back({text_of(name), text_of(value)}); });
 }
 
 void scopeline_operator_batch(scopeline_operator* op, size_t output, size_t used, size_t reserved,
@@ -107,10 +108,10 @@ void scopeline_operator_sample(scopeline_operator* op, size_t output, size_t use
 
 void scopeline_operator_end(scopeline_operator* op) {
     if (!op) return;
-    harmlessly([&] {
+    error_boundary([&] {
         const std::unique_ptr<scopeline_operator> owned(op);
         const auto share = [&] { return share_description(std::move(op->description)); };
-        const DescriptionRef description = op->call.place.node ? harmlessly(share) : nullptr;
+        const DescriptionRef description = op->call.place.node ? error_boundary(share) : nullptr;
         if (!description) return end_native(op->token);
         end_described(op->call, description->inputs_key);
         end_native_slowly(op->token, op->call.end);

@@ -1,4 +1,4 @@
-#include "runtime/private_api.hpp"
+#include "abi/private_api.hpp"
 
 #include <cstring>
 

@@ -5,14 +5,14 @@
 #include <mutex>
 
 #include "abi/memory_stats.hpp"
-#include "profile/save.hpp"
-#include "profile/timeline.hpp"
-#include "runtime/following.hpp"
-#include "runtime/harmless.hpp"
-#include "runtime/interruption.hpp"
-#include "runtime/lifecycle.hpp"
-#include "runtime/limits.hpp"
+#include "base/error_boundary.hpp"
+#include "base/limits.hpp"
+#include "checkpoint/child_sessions.hpp"
+#include "format/writer/save.hpp"
+#include "os/interruption.hpp"
+#include "profile/text/timeline.hpp"
 #include "scopeline/scopeline.h"
+#include "session/lifecycle.hpp"
 
 using namespace scopeline::detail;
 
@@ -132,7 +132,8 @@ scopeline_profile* scopeline_snapshot_and_reset(scopeline_profiler* profiler) {
 
 scopeline_profile* scopeline_snapshot(scopeline_profiler* profiler) {
     if (!profiler) return nullptr;
-    return harmlessly([&] { return new scopeline_profile(snapshot_session(*profiler->session)); });
+    return error_boundary(
+        [&] { return new scopeline_profile(snapshot_session(*profiler->session)); });
 }
 
 scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
@@ -147,19 +148,19 @@ scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
 }
 
 void scopeline_profile_free(scopeline_profile* profile) {
-    harmlessly([&] { delete profile; });
+    error_boundary([&] { delete profile; });
 }
 
 const scopeline_row* scopeline_row_at(const scopeline_profile* profile, size_t index) {
     if (!profile) return nullptr;
-    return harmlessly([&] {
+    return error_boundary([&] {
         const auto& rows = profile->in_tree_order();
         return index < rows.size() ? &rows[index] : nullptr;
     });
 }
 
 const scopeline_row* scopeline_find_row(const scopeline_profile* profile, const char* path) {
-    return profile && path ? harmlessly([&] { return profile->find(path); }) : nullptr;
+    return profile && path ? error_boundary([&] { return profile->find(path); }) : nullptr;
 }
 
 int64_t scopeline_wall_ns(const scopeline_profile* profile) {
@@ -174,19 +175,19 @@ uint64_t scopeline_dropped(const scopeline_profile* profile, const char* cause) 
 }
 
 const char* scopeline_report(const scopeline_profile* profile) {
-    const char* text = profile ? harmlessly([&] { return profile->report(); }) : nullptr;
+    const char* text = profile ? error_boundary([&] { return profile->report(); }) : nullptr;
     return text ? text : "";
 }
 
 scopeline_memory* scopeline_memory_stats(const scopeline_profile* profile, size_t* count) {
     if (!count) return nullptr;
     *count = 0;
-    return profile ? harmlessly([&] { return packed_memory_stats(*profile->profile, *count); })
+    return profile ? error_boundary([&] { return packed_memory_stats(*profile->profile, *count); })
                    : nullptr;
 }
 
 void scopeline_memory_stats_free(scopeline_memory* stats) {
-    harmlessly([&] { std::free(stats); });
+    error_boundary([&] { std::free(stats); });
 }
 
 int scopeline_save(const scopeline_profile* profile, const char* path) {

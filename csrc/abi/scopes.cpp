@@ -1,5 +1,5 @@
 // The C functions that begin and end scopes.
-#include "runtime/scopes.hpp"
+#include "session/scopes.hpp"
 
 #include <cstring>
 

@@ -4,10 +4,10 @@
 
 #include <cstring>
 
-#include "profile/text.hpp"
-#include "runtime/harmless.hpp"
-#include "runtime/standard_error.hpp"
-#include "runtime/switches.hpp"
+#include "base/error_boundary.hpp"
+#include "base/text.hpp"
+#include "os/environment.hpp"
+#include "os/standard_error.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -46,7 +46,7 @@ int note_copy(dl_phdr_info* object, size_t, void* found) {
     Copies copies;
     dl_iterate_phdr(note_copy, &copies);
     if (!copies.second_is_this || !is_enabled()) return;
-    harmlessly([&] {
+    error_boundary([&] {
         warn_on_stderr(
             "two copies of the runtime are loaded, and neither sees the "
             "scopes of the other:\n  " +

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/clock.hpp"
+#include "os/clock.hpp"
 
 namespace scopeline::detail::cuda {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/limits.hpp"
 #include "cuda/thread_state.hpp"
-#include "runtime/limits.hpp"
 
 namespace scopeline::detail::cuda {
 namespace {

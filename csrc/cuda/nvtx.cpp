@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "profile/text.hpp"
+#include "base/text.hpp"
 
 namespace scopeline::detail::nvtx {
 namespace {

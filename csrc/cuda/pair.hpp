@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/ticks.hpp"
 #include "cuda/driver.hpp"
-#include "runtime/counter.hpp"
 
 namespace scopeline::detail {
 

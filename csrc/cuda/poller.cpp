@@ -9,10 +9,10 @@
 #include <thread>
 #include <vector>
 
+#include "base/error_boundary.hpp"
+#include "base/limits.hpp"
 #include "cuda/resolver.hpp"
-#include "runtime/clock.hpp"
-#include "runtime/harmless.hpp"
-#include "runtime/limits.hpp"
+#include "os/clock.hpp"
 
 namespace scopeline::detail::cuda {
 namespace {
@@ -42,7 +42,7 @@ class Poller {
         sigset_t all, before;  // the program's signals are not ours to take
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        harmlessly([&] { thread_ = std::thread(&Poller::run, this); });
+        error_boundary([&] { thread_ = std::thread(&Poller::run, this); });
         pthread_sigmask(SIG_SETMASK, &before, nullptr);
         running = thread_.joinable();
     }
@@ -98,7 +98,7 @@ class Poller {
             const bool leaving = sinks_.empty();
             uint64_t oldest = 1;
             lock.unlock();
-            harmlessly([&] { oldest = round(leaving, issued); });
+            error_boundary([&] { oldest = round(leaving, issued); });
             lock.lock();
             ++rounds_;
             if (leaving && sinks_.empty()) break;
@@ -133,7 +133,7 @@ class Poller {
         std::unique_lock lock(mutex_);
         const Sinks sinks = sinks_;
         lock.unlock();
-        for (const auto& sink : sinks) harmlessly([&] { sink->deliver(pairs.front(), seen); });
+        for (const auto& sink : sinks) error_boundary([&] { sink->deliver(pairs.front(), seen); });
     }
 
     std::mutex mutex_;

@@ -1,8 +1,8 @@
 #include "profile/losses.hpp"
 
-#include "profile/processes.hpp"
+#include "base/text.hpp"
+#include "profile/analysis/processes.hpp"
 #include "profile/roles.hpp"
-#include "profile/text.hpp"
 
 namespace scopeline::detail {
 namespace {

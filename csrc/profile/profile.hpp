@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "profile/distribution.hpp"
+#include "profile/figures.hpp"
 #include "profile/operators.hpp"
 #include "profile/paths.hpp"
 #include "profile/process.hpp"
@@ -33,6 +34,7 @@ struct Measure {
     int64_t outside_steps = 0;  // the part of `total` that is in no step
 
     GpuMeasure gpu;
+    Figures figures;  // of this path alone, as `self` is
 
     // `nested` time is inside time that this measure holds already, so the total leaves it out.
     void merge(const Measure& other, bool nested = false) {
@@ -42,6 +44,7 @@ struct Measure {
         if (other.first_end < first_end) first_end = other.first_end;
         gpu.finished.merge(other.gpu.finished);
         gpu.self += other.gpu.self;
+        for (const Figure& figure : other.figures) add_figure(figures, figure);
         if (nested) return;
         gpu.total += other.gpu.total;
         total += other.total;

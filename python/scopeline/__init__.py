@@ -7,14 +7,14 @@ with perf_guard("info"):  # prints a time line on exit
 
 # Importing must stay quick: nothing below loads typing, NumPy or any other large module.
 from scopeline import _setup
-from scopeline._decorators import operator
-from scopeline._loading import load
+from scopeline._io.loading import load
+from scopeline._model.row import Row
 from scopeline._native import VERSION as _VERSION
 from scopeline._native import WITH_PROFILER, perf_guard, scope
 from scopeline._profile import Profile
-from scopeline._profiler import Profiler
-from scopeline._row import Row
-from scopeline._schedule import Schedule
+from scopeline._recording.decorators import operator
+from scopeline._recording.profiler import Profiler
+from scopeline._recording.schedule import Schedule
 
 __all__ = [
     "WITH_PROFILER",
@@ -34,6 +34,6 @@ _setup.connect_native_module()
 
 def load_ipython_extension(shell: object) -> None:
     """`%load_ext scopeline` calls this, to add the %%scopeline magic."""
-    from scopeline._magic import register
+    from scopeline._ipython.magic import register
 
     register(shell)

@@ -1,8 +1,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar, final, overload
 
+from scopeline._model.row import RowValues
 from scopeline._profile import Profile
-from scopeline._row import RowValues
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Yielded = TypeVar("_Yielded", covariant=True)
@@ -204,7 +204,7 @@ class ProfileData:
     def event_categories(self) -> bytes: ...  # an int32 for each event; -1 for none
     def timeline(self, query: Query, top: int | None, style: Style) -> str: ...
     def guard_report(self, style: Style, /) -> str: ...
-    # csrc/bindings/run_data.cpp names the keys of these.
+    # csrc/bindings/results/run_data.cpp names the keys of these.
     def processes(self) -> list[dict[str, Any]]: ...
     def open_scopes(self) -> list[dict[str, Any]]: ...
     def step_series(self, most_segments: int, /) -> list[dict[str, Any]]: ...

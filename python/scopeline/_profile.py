@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 
 from scopeline._arguments import check_choice, check_count
+from scopeline._model.row import Row, zero_row
+from scopeline._model.selection import make_query, select
 from scopeline._native import ProfileData, Style
-from scopeline._printing import LOG_WIDTH
-from scopeline._row import Row, zero_row
-from scopeline._selection import make_query, select
+from scopeline._report.printing import LOG_WIDTH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,8 +106,8 @@ class Profile:
         `top` keeps the largest rows, and None keeps all. timeline, flat and gpu keep 50 by default,
         and fit `width` columns. `iterations` gives the mxnet view its figures per iteration.
         """
-        from scopeline._views import find_view
-        from scopeline._views.request import Request
+        from scopeline._report.views import find_view
+        from scopeline._report.views.request import Request
 
         _check_selection(sort, match, category, device)
         chosen = find_view(
@@ -141,8 +141,8 @@ class Profile:
         threads: bool = False,
     ) -> pd.DataFrame:
         """rows() as a DataFrame, with `gpu` spread over gpu_calls, gpu_self_ns and so on."""
-        from scopeline._render.as_pandas import as_pandas
-        from scopeline._table import table_of_rows
+        from scopeline._model.table import table_of_rows
+        from scopeline._report.render.as_pandas import as_pandas
 
         rows = self.rows(
             by, sort=sort, match=match, category=category, device=device, threads=threads
@@ -155,7 +155,7 @@ class Profile:
         The fields are path, start_ns, duration_ns, thread, track (0 outside asyncio tasks),
         stream (its name for a span on the GPU, else None) and open (the call had not ended).
         """
-        from scopeline._events import event_table
+        from scopeline._model.events import event_table
 
         return event_table(self._data)
 
@@ -166,7 +166,7 @@ class Profile:
         reserved_memory_size, and max_real_memory_size and max_reserved_memory_size for one sample.
         An output that holds no array has None.
         """
-        from scopeline._views.memory import memory_stats
+        from scopeline._report.views.memory import memory_stats
 
         return memory_stats(self._data)
 
@@ -178,7 +178,7 @@ class Profile:
         """
         from os import fsdecode
 
-        from scopeline._saving import suffix_of, write, writing
+        from scopeline._io.saving import suffix_of, write, writing
 
         suffix = suffix_of(name := fsdecode(path))
         if suffix in (".csv", ".folded", ".parquet"):
@@ -188,7 +188,7 @@ class Profile:
             )
         with writing(name) as file:
             if suffix == ".html":
-                from scopeline._html.profile_page import profile_page
+                from scopeline._report.html.profile_page import profile_page
 
                 file.write(profile_page(self._data).encode())
             else:
@@ -200,7 +200,7 @@ class Profile:
             return row
         if self._data.disabled:
             return zero_row(tuple(path.split("/")) if isinstance(path, str) else path or ("",))
-        from scopeline._suggestions import unknown_path
+        from scopeline._model.suggestions import unknown_path
 
         raise unknown_path(path, [row.path for row in self._index_for(path).values()])
 
@@ -221,7 +221,7 @@ class Profile:
         return f"<Profile of {self._data.guard or 'profile'!r}, {self.wall_ns / 1e6:g} ms>"
 
     def _repr_html_(self) -> str:
-        from scopeline._notebook import embedded
+        from scopeline._ipython.notebook import embedded
 
         return embedded(self._data, self.report())
 

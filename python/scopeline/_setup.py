@@ -5,13 +5,13 @@ import os
 import sys
 
 from scopeline import _native
-from scopeline._children import count_spawned_workers, invite_children
-from scopeline._decorators import decorate, name_of
-from scopeline._endings import watch_endings
-from scopeline._import_watch import when_imported
+from scopeline._integrations.import_watch import when_imported
 from scopeline._native import scope
-from scopeline._printing import print_report
 from scopeline._profile import Profile
+from scopeline._recording.children import count_spawned_workers, invite_children
+from scopeline._recording.decorators import decorate, name_of
+from scopeline._recording.endings import watch_endings
+from scopeline._report.printing import print_report
 
 
 def connect_native_module() -> None:
@@ -35,19 +35,19 @@ def measure_guard_cost() -> None:
 
 
 def _connect_compiler() -> None:
-    from scopeline._compiling import connect
+    from scopeline._integrations.compiling import connect
 
     connect()
 
 
 def _connect_torchscript() -> None:
-    from scopeline._scripting import connect_torchscript
+    from scopeline._integrations.scripting import connect_torchscript
 
     connect_torchscript()
 
 
 def _connect_fx() -> None:
-    from scopeline._scripting import connect_fx
+    from scopeline._integrations.scripting import connect_fx
 
     connect_fx()
 

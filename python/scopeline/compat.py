@@ -10,12 +10,12 @@ from contextlib import contextmanager
 
 from scopeline._arguments import check_choice
 from scopeline._native import scope
-from scopeline._printing import print_report
 from scopeline._profile import Profile
-from scopeline._profiler import Profiler
-from scopeline._views.paddle import paddle
-from scopeline._views.request import Request
-from scopeline._views.turbo import turbo
+from scopeline._recording.profiler import Profiler
+from scopeline._report.printing import print_report
+from scopeline._report.views.paddle import paddle
+from scopeline._report.views.request import Request
+from scopeline._report.views.turbo import turbo
 
 __all__ = [
     "disable_perf",

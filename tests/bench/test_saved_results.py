@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scopeline._render.as_csv import as_csv
+from scopeline._report.render.as_csv import as_csv
 from scopeline.bench import load, sweep
 from scopeline.bench._sweep_text import sweep_markdown
 from scopeline.bench._tables import wide_sweep_table

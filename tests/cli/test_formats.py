@@ -7,8 +7,8 @@ import json
 import pytest
 
 from scopeline import Profiler, Row, load, scope
-from scopeline._render.as_csv import as_csv
-from scopeline._table import Table
+from scopeline._model.table import Table
+from scopeline._report.render.as_csv import as_csv
 from support.command import event, report, scopeline, write_trace
 
 VIEWS = ["timeline", "flat", "turbo", "paddle", "mxnet", "gpu"]

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from scopeline import load
-from scopeline._render.as_json import as_json
-from scopeline._views import VIEWS
-from scopeline._views.request import Request
+from scopeline._report.render.as_json import as_json
+from scopeline._report.views import VIEWS
+from scopeline._report.views.request import Request
 from support.checks import shared_file
 from support.command import error_of, event, report, scopeline, strict_json, write_trace
 

@@ -5,7 +5,7 @@ from importlib.util import spec_from_loader
 
 import pytest
 
-from scopeline._import_watch import when_imported
+from scopeline._integrations.import_watch import when_imported
 
 pytestmark = pytest.mark.filterwarnings("ignore::ImportWarning")
 

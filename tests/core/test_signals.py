@@ -121,7 +121,7 @@ def test_an_interrupt_leaves_nothing_recording():
 def test_an_interrupt_stops_a_profiler_that_is_kept(options, turns):
     run(f"""
         import logging, os
-        from scopeline._operators.loggers import loggers
+        from scopeline._recording.operators.loggers import loggers
 
         def block():
             with profiler:

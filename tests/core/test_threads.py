@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from scopeline import Profiler, perf_guard, scope
-from scopeline._saving import write
+from scopeline._io.saving import write
 from support.checks import calls, figures, in_thread
 
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scopeline import scope
-from scopeline._html.charts import Point, Series, line_chart
-from scopeline._html.comparison_page import comparison_page
-from scopeline._html.sweep_page import sweep_page
+from scopeline._report.html.charts import Point, Series, line_chart
+from scopeline._report.html.comparison_page import comparison_page
+from scopeline._report.html.sweep_page import sweep_page
 from scopeline.bench import Change, Comparison, ScopeTime, Sweep, measure
 from support.browser import cells_in, fits_width
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scopeline import Profiler, scope
-from scopeline._html.budget import FILE
-from scopeline._html.profile_page import profile_page
+from scopeline._report.html.budget import FILE
+from scopeline._report.html.profile_page import profile_page
 from support.browser import details_of, names_in, payload_of
 from support.traces import mark, read_events, x
 

@@ -4,9 +4,9 @@ import warnings
 import torch
 from torch import nn
 
-from scopeline._render.as_json import as_json
-from scopeline._views import VIEWS
-from scopeline._views.request import Request
+from scopeline._report.render.as_json import as_json
+from scopeline._report.views import VIEWS
+from scopeline._report.views.request import Request
 
 
 class Block(nn.Module):

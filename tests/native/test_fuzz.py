@@ -10,6 +10,7 @@ from support.native import PROGRAMS, run
 from support.traces import kernel, launch, mark, named, trace, x
 
 SECONDS = os.environ.get("FUZZ_SECONDS")
+PARTS = "base", "format", "profile"
 SEEDS = [
     trace(
         x("ProfilerStep#1", 0, 9.5), launch(1, 4), kernel("nccl", "2e0", 3, 4), x("a[1 us]", 8, 4)
@@ -34,8 +35,8 @@ def test_no_input_breaks_the_reader(tmp_path):
         *("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
         "-DSCOPELINE_PORTABLE_SEARCH",  # the byte search of AArch64, which no other test runs here
         *(f"-I{ROOT / 'csrc'}", f"-I{tmp_path}", "-o", tmp_path / "fuzz"),
-        *(PROGRAMS / "fuzz_reader.cpp", *ROOT.glob("csrc/trace/*.cpp")),
-        *ROOT.glob("csrc/profile/*.cpp"),
+        PROGRAMS / "fuzz_reader.cpp",
+        *(file for part in PARTS for file in (ROOT / "csrc" / part).rglob("*.cpp")),
     )
     options = "-seed=1", "-timeout=10", f"-max_total_time={SECONDS}"
     quick = {"ASAN_OPTIONS": "quarantine_size_mb=8:malloc_context_size=0"}

@@ -20,11 +20,12 @@ THREAD = ("-fsanitize=thread",)
 
 
 def runtime_sources():
-    """With those of csrc/profile that they reach through the headers."""
-    files = [file for part in ("abi", "cuda", "runtime") for file in SOURCES.glob(f"{part}/*.?pp")]
+    """With those of the model and the format that they reach through the headers."""
+    parts = "abi", "checkpoint", "collectors", "cuda", "os", "recorder", "session"
+    files = [file for part in parts for file in (SOURCES / part).rglob("*.?pp")]
     files.remove(SOURCES / "abi/compiled_out.cpp")
     for file in files:
-        for name in re.findall(r'#include "(profile/\w+)\.hpp"', file.read_text()):
+        for name in re.findall(r'#include "([\w/]+)\.hpp"', file.read_text()):
             files += set(SOURCES.glob(f"{name}.?pp")) - set(files)
     return sorted(file for file in files if file.suffix == ".cpp")
 

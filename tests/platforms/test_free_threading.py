@@ -35,7 +35,14 @@ def test_no_part_of_the_package_turns_the_gil_on(monkeypatch):
             assert not sys._is_gil_enabled(), name
             print(name)
     """).stdout.split()
-    parts = "_native", "bench", "_views.timeline", "_html.page", "_cli.app", "_cli.commands.bench"
+    parts = (
+        "_native",
+        "bench",
+        "_report.views.timeline",
+        "_report.html.page",
+        "_cli.app",
+        "_cli.commands.bench",
+    )
     assert {f"scopeline.{part}" for part in parts} <= set(loaded)
 
 

@@ -6,8 +6,8 @@ import time
 from contextlib import contextmanager, suppress
 
 import scopeline
-from scopeline._views import VIEWS
-from scopeline._views.request import Request
+from scopeline._report.views import VIEWS
+from scopeline._report.views.request import Request
 
 WORKER_PRELUDE = """
     import multiprocessing, os, sys, warnings

@@ -3,7 +3,7 @@
 import io
 import json
 
-from scopeline._loading import read
+from scopeline._io.loading import read
 
 
 def x(name, ts, dur, **more):

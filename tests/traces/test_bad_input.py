@@ -6,7 +6,7 @@ from itertools import chain, repeat
 import pytest
 
 import scopeline
-from scopeline._loading import UnreadableFile, read
+from scopeline._io.loading import UnreadableFile, read
 from support.checks import ROOT
 from support.traces import Pieces, read_bytes, read_events, trace, x
 

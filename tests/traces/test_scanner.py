@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scopeline._loading import UnreadableFile, read
+from scopeline._io.loading import UnreadableFile, read
 from support.traces import Pieces, contents, read_bytes, trace, x
 
 TEXT = st.text(st.characters() | st.sampled_from('"\\{}[],:\n\ud800'), max_size=20)

@@ -6,13 +6,13 @@ from collections import defaultdict
 
 from scopeline._cli.rates import recent_spans, scope_rates
 from scopeline._cli.watching import NOTHING, Reading, Watcher
+from scopeline._model.table import Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
-from scopeline._table import Table
-from scopeline._views.open_scopes import open_lines
+from scopeline._report.views.open_scopes import open_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from scopeline._table import Cells
+    from scopeline._model.table import Cells
 
 _COLUMNS = {
     "path": str,

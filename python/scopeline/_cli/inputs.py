@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from scopeline._cli.messages import tell
 from scopeline._cli.output import Output
 from scopeline._cli.progress import progress_bar
-from scopeline._loading import files_of, read
+from scopeline._io.loading import files_of, read
 from scopeline._native import ProfileData
 
 STANDARD_INPUT = "-"

@@ -8,9 +8,9 @@ from typing import Annotated, BinaryIO
 
 import typer
 
+from scopeline._io.saving import suffix_of, writing
 from scopeline._native import Style
-from scopeline._printing import LOG_WIDTH, style_of
-from scopeline._saving import suffix_of, writing
+from scopeline._report.printing import LOG_WIDTH, style_of
 
 STANDARD_OUTPUT = "-"
 _DESCRIPTOR = 1

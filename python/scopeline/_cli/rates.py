@@ -8,7 +8,7 @@ from scopeline._cli.watching import NOTHING, Span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from scopeline._table import Cells
+    from scopeline._model.table import Cells
 
 
 def recent_spans(pairs: list[Span]) -> list[Span]:

@@ -8,8 +8,8 @@ import typer
 
 from scopeline._cli.inputs import tell_warnings
 from scopeline._cli.output import Output
-from scopeline._render.as_csv import as_csv
-from scopeline._render.as_json import as_json, as_json_lines
+from scopeline._report.render.as_csv import as_csv
+from scopeline._report.render.as_json import as_json, as_json_lines
 
 if TYPE_CHECKING:
     from scopeline.bench import Comparison, Sweep
@@ -30,7 +30,7 @@ def write_sweep(sweep: Sweep, output: Output) -> None:
 
     match output.format:
         case "html":
-            from scopeline._html.sweep_page import sweep_page
+            from scopeline._report.html.sweep_page import sweep_page
 
             output.write([sweep_page(sweep)])
         case "json":
@@ -52,7 +52,7 @@ def write_comparison(comparison: Comparison, output: Output, top: int | None) ->
 
     match output.format:
         case "html":
-            from scopeline._html.comparison_page import comparison_page
+            from scopeline._report.html.comparison_page import comparison_page
 
             output.write([comparison_page(comparison)])
         case "json":

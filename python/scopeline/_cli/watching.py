@@ -7,15 +7,15 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scopeline._folders import latest_run
-from scopeline._loading import files_of, read
+from scopeline._io.loading import files_of, read
+from scopeline._io.runs import latest_run
+from scopeline._model.selection import make_query, select
 from scopeline._native import ProfileData
-from scopeline._selection import make_query, select
-from scopeline._views.open_scopes import open_rows
+from scopeline._report.views.open_scopes import open_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from scopeline._table import Cells
+    from scopeline._model.table import Cells
 
 _SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
 

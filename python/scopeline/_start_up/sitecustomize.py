@@ -28,6 +28,6 @@ try:
     _make_way_for_the_real_one()
 finally:
     with suppress(ImportError):  # the command may start Pythons that lack scopeline
-        from scopeline._import_watch import when_imported
+        from scopeline._integrations.import_watch import when_imported
 
         when_imported("torch", _observe_models, "its models are not timed")

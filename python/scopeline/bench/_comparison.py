@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from scopeline._model.suggestions import unknown_path
 from scopeline._native import Style
-from scopeline._printing import LOG_WIDTH
-from scopeline._suggestions import unknown_path
+from scopeline._report.printing import LOG_WIDTH
 
 Verdict = Literal["slower", "faster", "unchanged", "unknown", "new", "vanished"]
 

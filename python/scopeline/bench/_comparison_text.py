@@ -4,10 +4,10 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from scopeline._model.table import Table
 from scopeline._native import DEFAULT_TOP, Style, lay_out, paragraph, printable
-from scopeline._render.as_markdown import as_markdown, escaped
-from scopeline._spelling import counted, duration, rate
-from scopeline._table import Table
+from scopeline._report.formatting import counted, duration, rate
+from scopeline._report.render.as_markdown import as_markdown, escaped
 from scopeline.bench._comparison import Change, Comparison
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from scopeline._native import Style
-from scopeline._printing import LOG_WIDTH
+from scopeline._report.printing import LOG_WIDTH
 
 Value = str | int | float | bool | None
 

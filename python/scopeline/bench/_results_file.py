@@ -9,9 +9,9 @@ from dataclasses import fields
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from scopeline._decoding import DamagedGzip, utf8_chunks
-from scopeline._render.as_json import as_json_lines
-from scopeline._saving import writing
+from scopeline._io.decoding import DamagedGzip, utf8_chunks
+from scopeline._io.saving import writing
+from scopeline._report.render.as_json import as_json_lines
 from scopeline.bench._results import Measurement, ScopeTime, Sweep
 from scopeline.bench._tables import VERSION, VERSION_KEY, sweep_table
 

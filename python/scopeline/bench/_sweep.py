@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from scopeline._decorators import name_of
+from scopeline._recording.decorators import name_of
 from scopeline.bench._machine import describe_machine, is_out_of_memory, shortage
 from scopeline.bench._measure import Workload, measure_workload, users_workload
 from scopeline.bench._method import Method, check_threads

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from scopeline._spelling import duration
+from scopeline._report.formatting import duration
 from scopeline.bench._results import Measurement, Sweep, Value, coordinates, spelled
 
 # Each flag's mark and meaning.

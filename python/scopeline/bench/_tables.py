@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from scopeline._table import Table
+from scopeline._model.table import Table
 from scopeline.bench._comparison import Comparison
 from scopeline.bench._results import Measurement, Sweep, Value
 from scopeline.bench._tree import tree_order

@@ -8,7 +8,7 @@ from typing import Any
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from scopeline._native import categorised_scope, is_describing
-from scopeline._operators.calls import described
+from scopeline._recording.operators.calls import described
 
 
 class _Timing(TorchDispatchMode):

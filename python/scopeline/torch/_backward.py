@@ -11,7 +11,7 @@ import torch.utils.checkpoint
 from torch.overrides import has_torch_function_unary
 
 from scopeline._native import BackwardHooks, ModuleTracker, Stamp, categorised_scope
-from scopeline._operators.values import members_of
+from scopeline._recording.operators.values import members_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._patches import Patches, private
 

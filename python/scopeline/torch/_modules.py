@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import torch
 
 from scopeline._native import ModuleCall, ModulePath, is_describing
-from scopeline._operators.calls import described
-from scopeline._operators.values import text_of
+from scopeline._recording.operators.calls import described
+from scopeline._recording.operators.values import text_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._paths import Path, Paths
 from scopeline.torch._tree import unwrapped

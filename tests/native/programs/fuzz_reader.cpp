@@ -2,12 +2,12 @@
 // and any profile must survive being used, saved and read again.
 #include <cstdlib>
 
-#include "profile/device_usage.hpp"
-#include "profile/merge.hpp"
-#include "profile/time_range.hpp"
-#include "profile/timeline.hpp"
-#include "profile/writer.hpp"
-#include "trace/reader.hpp"
+#include "format/reader/reader.hpp"
+#include "format/writer/writer.hpp"
+#include "profile/analysis/device_usage.hpp"
+#include "profile/analysis/merge.hpp"
+#include "profile/analysis/time_range.hpp"
+#include "profile/text/timeline.hpp"
 
 using namespace scopeline::detail;
 

@@ -8,10 +8,10 @@ import typer
 from scopeline._cli.inputs import read_inputs, tell_warnings
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
 from scopeline._cli.values import nanoseconds
-from scopeline._export.folded import folded_stacks
+from scopeline._io.export.folded import folded_stacks
+from scopeline._io.saving import write
+from scopeline._model.selection import gpu_rows
 from scopeline._native import ProfileData, format_duration
-from scopeline._saving import write
-from scopeline._selection import gpu_rows
 
 _BY_SUFFIX = {"json": "chrome", "folded": "folded", "parquet": "parquet", "html": "html"}
 
@@ -91,11 +91,11 @@ def _writer(
         return lambda data: output.write(folded_stacks(data, device))
     output.check_not_terminal(kind)
     if kind == "html":
-        from scopeline._html.profile_page import profile_page
+        from scopeline._report.html.profile_page import profile_page
 
         return lambda data: output.write([profile_page(data, sources=files)])
     if kind == "parquet":
-        from scopeline._export.parquet import write_parquet
+        from scopeline._io.export.parquet import write_parquet
 
     def write_binary(data: ProfileData) -> None:
         with output.opened() as file:

@@ -11,10 +11,10 @@ from scopeline._cli.inputs import read_inputs, tell_warnings
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
 from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP, ProfileData
-from scopeline._render.as_csv import as_csv
-from scopeline._render.as_json import as_json
-from scopeline._views import VIEWS, find_view
-from scopeline._views.request import Request
+from scopeline._report.render.as_csv import as_csv
+from scopeline._report.render.as_json import as_json
+from scopeline._report.views import VIEWS, find_view
+from scopeline._report.views.request import Request
 
 # The defaults of the mxProfileParser script.
 _DEFAULT_FILE = "profile.json"
@@ -121,7 +121,7 @@ def report(
     )
     match output.format:
         case "html":
-            from scopeline._html.profile_page import profile_page
+            from scopeline._report.html.profile_page import profile_page
 
             by_name = view.value == "flat"
             output.write([profile_page(data, request, sources=sources, by_name=by_name)])

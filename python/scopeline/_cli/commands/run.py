@@ -9,12 +9,12 @@ import typer
 
 from scopeline._arguments import check_seconds
 from scopeline._cli.messages import describe, tell
-from scopeline._loading import files_of, read
+from scopeline._io.loading import files_of, read
 from scopeline._native import DEFAULT_TOP, ENABLED, Style
-from scopeline._printing import print_report
-from scopeline._profiler import INTERVALS
-from scopeline._views import VIEWS
-from scopeline._views.request import Request
+from scopeline._recording.profiler import INTERVALS
+from scopeline._report.printing import print_report
+from scopeline._report.views import VIEWS
+from scopeline._report.views.request import Request
 
 # All that follows the program's name is the program's.
 SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
@@ -60,7 +60,7 @@ def run(
     import tempfile
 
     from scopeline._cli.program import end_as, run_program
-    from scopeline._output import OutputFolder
+    from scopeline._recording.output_folder import OutputFolder
 
     if not program:
         raise typer.BadParameter("name a script, a module after -m, or any command after --")
@@ -114,7 +114,7 @@ def _command(program: list[str], is_module: bool) -> list[str]:
 
 
 def _environment(modules: bool) -> dict[str, str]:
-    from scopeline._children import TICKETS
+    from scopeline._recording.children import TICKETS
 
     environment = {name: value for name, value in os.environ.items() if name != TICKETS}
     if modules:
@@ -144,7 +144,7 @@ def _why_empty(modules: bool, status: int) -> str:
 
 def _print_time_line(folder: str, launch: str, output: str | None, why_empty: str) -> None:
     """Nothing here may change the exit code."""
-    from scopeline._folders import checkpoints_among, without_repeats
+    from scopeline._io.runs import checkpoints_among, without_repeats
 
     every = []
     with suppress(ValueError):  # an empty folder

@@ -10,7 +10,7 @@ import typer
 
 from scopeline._cli.output import STANDARD_OUTPUT, Output
 from scopeline._native import DEFAULT_TOP
-from scopeline._render.as_json import as_json
+from scopeline._report.render.as_json import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

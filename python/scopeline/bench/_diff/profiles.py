@@ -1,8 +1,8 @@
 """The figures of a profile, for each call, step or run."""
 
 from scopeline import Profile
+from scopeline._model.selection import make_query, select
 from scopeline._native import Query
-from scopeline._selection import make_query, select
 from scopeline.bench._diff.changes import Figure, Key, Selection
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from scopeline import Profile
-from scopeline._checkpoint import Process
-from scopeline._folders import checkpoints_among, runs_among
-from scopeline._loading import UnreadableFile, read
+from scopeline._io.checkpoint import Process
+from scopeline._io.loading import UnreadableFile, read
+from scopeline._io.runs import checkpoints_among, runs_among
 from scopeline.bench._results import Sweep
 from scopeline.bench._results_file import holds_sweeps, read_sweeps
 

@@ -1,0 +1,17 @@
+// A profile as the Python facade and its views read it.
+#pragma once
+
+#include <memory>
+
+#include "bindings/python/objects.hpp"
+#include "profile/profile.hpp"
+
+namespace scopeline::detail {
+
+struct ProfileData {
+    std::shared_ptr<const Profile> profile;
+};
+
+void bind_profile_data(nb::module_& module);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,102 @@
+#include "bindings/results/profile_files.hpp"
+
+#include "bindings/python/gil.hpp"
+#include "bindings/results/profile_data.hpp"
+#include "format/reader/reader.hpp"
+#include "format/writer/writer.hpp"
+#include "profile/analysis/merge.hpp"
+#include "profile/analysis/orphans.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+using namespace nb::literals;
+
+// Whatever is wrong with a file comes out as a ValueError.
+template <class Work>
+auto run_unlocked(Work work) {
+    try {
+        return without_gil(work);
+    } catch (const std::bad_alloc&) {
+        throw;
+    } catch (const std::exception& error) {
+        raise_error(PyExc_ValueError, "%s", error.what());
+    }
+}
+
+// Reads files one after another, then merges them.
+struct Reading {
+    bool events;
+    std::unique_ptr<TraceReader> file{};
+    std::vector<Profile> profiles{};
+    std::vector<std::string> warnings{};
+
+    void end() {
+        profiles.push_back(std::move(*file).finish());
+        profiles.back().entries.shrink_to_fit();
+        file.reset();
+    }
+
+    ProfileData merge(bool is_all) {
+        auto merged = std::make_shared<Profile>(merge_profiles(std::move(profiles)));
+        if (is_all) warn_of_orphans(*merged);
+        merged->warnings.insert(merged->warnings.end(), warnings.begin(), warnings.end());
+        return {merged};
+    }
+};
+
+struct Writing {
+    explicit Writing(const ProfileData& source) : data(source), writer(*data.profile) {}
+
+    ProfileData data;
+    ProfileWriter writer;
+};
+
+}  // namespace
+
+nb::bytes file_bytes(const Profile& profile) {
+    ProfileWriter writer(profile);
+    std::string text;
+    for (std::string_view chunk; !(chunk = writer.next()).empty();) text += chunk;
+    return nb::bytes(text.data(), text.size());
+}
+
+Profile profile_in(const nb::bytes& file) {
+    TraceReader reader("pickle", true);
+    reader.append({file.c_str(), file.size()});
+    return std::move(reader).finish();
+}
+
+void bind_profile_files(nb::module_& module) {
+    nb::class_<Reading>(module, "Reader")
+        .def(
+            "__init__", [](Reading* self, bool events) { new (self) Reading{events}; }, "events"_a)
+        .def("begin",
+             [](Reading& self, nb::str name) {
+                 self.file = std::make_unique<TraceReader>(to_bytes(name), self.events);
+             })
+        .def("feed",
+             [](Reading& self, nb::bytes chunk) {
+                 self.file->append({chunk.c_str(), chunk.size()});
+                 run_unlocked([&] { self.file->scan(); });
+             })
+        .def("end", [](Reading& self) { run_unlocked([&] { self.end(); }); })
+        .def("add",
+             [](Reading& self, const ProfileData& data) { self.profiles.push_back(*data.profile); })
+        .def("warn", [](Reading& self, nb::str text) { self.warnings.push_back(to_bytes(text)); })
+        .def(
+            "merge",
+            [](Reading& self, bool is_all) {
+                return run_unlocked([&] { return self.merge(is_all); });
+            },
+            "is_all"_a = true);
+
+    nb::class_<Writing>(module, "Writer")
+        .def(nb::init<const ProfileData&>())
+        .def("next_chunk", [](Writing& self) {
+            const std::string_view chunk = run_unlocked([&] { return self.writer.next(); });
+            return nb::bytes(chunk.data(), chunk.size());
+        });
+}
+
+}  // namespace scopeline::detail

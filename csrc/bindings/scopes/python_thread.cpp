@@ -1,0 +1,96 @@
+#include "bindings/scopes/python_thread.hpp"
+
+#include <utility>
+
+namespace scopeline::detail {
+namespace {
+
+thread_local PythonThread* own_thread = nullptr;
+// Finalisers run after a state's dictionary has gone, and nothing would detach a new host.
+thread_local uint64_t ended_state_id = UINT64_MAX;
+
+// From threading's table: current_thread() runs Python code, and registers foreign threads.
+std::string name_of_this_thread() {
+    try {
+        const nb::object threading = loaded_module("threading");
+        if (!threading.is_valid()) return "MainThread";
+        return to_bytes(nb::object(
+            threading.attr("_active")[nb::int_(PyThread_get_thread_ident())].attr("_name")));
+    } catch (const nb::python_error&) {
+        return "";
+    }
+}
+
+}  // namespace
+
+PythonThread::PythonThread(PyThreadState* state)
+    : state_(state), state_id_(PyThreadState_GetID(state)) {
+    context_word = &state->context_ver;
+    thread_name = name_of_this_thread();
+}
+
+void PythonThread::run_on_scratch_recorder(nb::handle run_scopes, int count) {
+    HotState& hot = *scopeline_private_thread;
+    hot.host = this;
+    hot.context_word = context_word;
+    hot.context_seen = *context_word;
+    hot.plain_thread = state_;
+    // It has no stacks for tasks, and an import may well run in one: every notebook's does.
+    const bool followed = std::exchange(followed_, true), in_loop = std::exchange(in_loop_, false);
+    const nb::object result = nb::steal(PyObject_CallFunction(run_scopes.ptr(), "i", count));
+    followed_ = followed;
+    in_loop_ = in_loop;
+    if (!result.is_valid()) throw nb::python_error();
+}
+
+void PythonThread::follow_context() {
+    in_loop_ = false;
+    followed_ = attached_state() == state_;
+    if (!followed_) return tasks_.follow_unlocked(state_->context);
+
+    const QuietSection quiet;
+    note_.forget();
+    try {
+        PyObject* context = state_->context;
+        // A note in the thread's own context would outlive the loop.
+        in_loop_ = tasks_.follow(context) && context && fields_of_context(context)->entered;
+    } catch (const std::exception&) {
+        runtime->switch_task(0, {});
+    }
+    HotState& hot = *scopeline_private_thread;
+    hot.plain_thread = in_loop_ || hot.detours ? nullptr : state_;
+}
+
+PythonThread* PythonThread::catch_up() {
+    PythonThread* thread = own_thread ? own_thread : attach();
+    const bool recording = runtime->sync_thread();
+    if (thread && recording && !thread->followed_) thread->follow_context();
+    if (thread && !recording) thread->in_loop_ = false;
+    return thread;
+}
+
+PythonThread* PythonThread::attach() {
+    PyThreadState* state = PyThreadState_Get();
+    if (PyThreadState_GetID(state) == ended_state_id) return nullptr;
+    const QuietSection quiet;
+    try {
+        std::unique_ptr<PythonThread> thread(new PythonThread(state));
+        if (!at_thread_state_end<PythonThread, detach>("scopeline.thread", thread.get()))
+            return nullptr;
+        own_thread = thread.release();
+        own_thread->home_ = runtime->attach_host(*own_thread);
+    } catch (const std::bad_alloc&) {
+        // Scopes still work, all on the thread's own stack.
+    }
+    return own_thread;
+}
+
+void PythonThread::detach(PythonThread* thread) {
+    if (thread->home_) runtime->detach_host(*thread->home_);
+    if (thread != own_thread) return;  // leaked: its thread may be in a C++ scope right now
+    own_thread = nullptr;
+    ended_state_id = thread->state_id_;
+    delete thread;
+}
+
+}  // namespace scopeline::detail

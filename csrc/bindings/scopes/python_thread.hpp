@@ -1,0 +1,54 @@
+// A Python thread as the runtime's host: it keeps the active stack that of the running task.
+#pragma once
+
+#include "bindings/scopes/task_parent.hpp"
+#include "bindings/scopes/task_table.hpp"
+
+namespace scopeline::detail {
+
+class PythonThread final : public Host {
+  public:
+    // The calling thread's, attached and up to date. Null while its state is being torn down.
+    static PythonThread* current() {
+        const HotState& hot = *scopeline_private_thread;
+        if (SCOPELINE_LIKELY(hot.gate != Gate::stale && hot.same_context())) {
+            auto* thread = static_cast<PythonThread*>(static_cast<Host*>(hot.host));
+            if (SCOPELINE_LIKELY(thread && thread->followed_)) return thread;
+        }
+        return catch_up();
+    }
+
+    PyThreadState* state() const { return state_; }
+
+    // After each entry and exit, so that a task created next knows its parent.
+    void note_place() {
+        if (!in_loop_) return;
+        const HotState& hot = *scopeline_private_thread;
+        Node* top = hot.current;
+        // Nothing would correct the note when a C++ scope ends.
+        while (top != hot.floor && top->language == Language::native) top = top->parent;
+        note_.update(state_->context,
+                     top == hot.floor ? Place{} : Place{hot.serial, top, top->key});
+    }
+
+    // Makes the recorder that measures our cost look like that of a thread outside any loop.
+    void run_on_scratch_recorder(nb::handle run_scopes, int count);
+
+    void follow_context() override;
+
+  private:
+    explicit PythonThread(PyThreadState* state);
+    static PythonThread* catch_up();
+    static PythonThread* attach();
+    static void detach(PythonThread* thread);
+
+    PyThreadState* const state_;
+    const uint64_t state_id_;
+    std::shared_ptr<ThreadHome> home_;
+    bool followed_ = false;  // with the interpreter's lock, since the context last changed
+    bool in_loop_ = false;
+    PlaceNote note_;
+    TaskTable tasks_;
+};
+
+}  // namespace scopeline::detail

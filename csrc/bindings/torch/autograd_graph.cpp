@@ -1,0 +1,99 @@
+// Nodes do not say which thread made them, and every thread counts from 0. So a model's outputs
+// are stamped with a trail and a range of numbers, and any other node is the calling thread's.
+#include "bindings/torch/autograd_graph.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "bindings/torch/node_release.hpp"
+#include "bindings/torch/stamp.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// Quicker than asking for its number.
+bool is_leaf(nb::handle node) {
+    return std::strcmp(Py_TYPE(node.ptr())->tp_name, "AccumulateGrad") == 0;
+}
+
+class AutogradGraph {
+  public:
+    explicit AutogradGraph(nb::list roots) {
+        nodes_.reserve(256);
+        for (nb::handle root : roots) add(root);
+        for (size_t at = 0; at < nodes_.size(); ++at) {
+            first_edges_.push_back(edges_.size());
+            for (nb::handle edge :
+                 nb::borrow<nb::tuple>(nb::getattr(nodes_[at].object, next_name_)))
+                if (const auto input = add(PyTuple_GET_ITEM(edge.ptr(), 0)))
+                    edges_.push_back(*input);
+        }
+        first_edges_.push_back(edges_.size());
+    }
+
+    void follow_stamps() {
+        trails_.resize(nodes_.size());
+        for (size_t at = 0; at < nodes_.size(); ++at) {
+            const Stamp* stamp = Stamp::on(nodes_[at].object);
+            if (!stamp) continue;
+            const auto [first, end] = stamp->nodes();
+            for (std::vector<size_t> pending{at}; !pending.empty();) {
+                const size_t node = pending.back();
+                pending.pop_back();
+                if (trails_[node] || nodes_[node].number < first || nodes_[node].number >= end)
+                    continue;
+                trails_[node] = stamp->trail;
+                pending.insert(pending.end(), edges_.data() + first_edges_[node],
+                               edges_.data() + first_edges_[node + 1]);
+            }
+        }
+    }
+
+    auto split(const std::shared_ptr<Trail>& unstamped) && {
+        std::map<std::shared_ptr<Trail>, std::vector<GraphNode>> groups;
+        if (trails_.empty() && !nodes_.empty()) groups[unstamped] = std::move(nodes_);
+        for (size_t at = 0; at < trails_.size(); ++at)
+            groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
+        return groups;
+    }
+
+  private:
+    std::optional<size_t> add(nb::handle node) {
+        if (node.is_none() || is_leaf(node)) return std::nullopt;
+        size_t& count = counts_[node.ptr()];
+        if (count) return count - 1;
+        bound_release_depth(node);
+        const auto number =
+            nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(node.ptr(), number_name_.ptr())));
+        if (number == UINT64_MAX) return std::nullopt;
+        nodes_.push_back({number, nb::borrow(node)});
+        return (count = nodes_.size()) - 1;
+    }
+
+    const nb::object number_name_ = checked(PyUnicode_InternFromString("_sequence_nr")),
+                     next_name_ = checked(PyUnicode_InternFromString("next_functions"));
+    std::vector<GraphNode> nodes_;
+    AddressMap<size_t> counts_;  // one more than each node's position
+    std::vector<size_t> edges_, first_edges_;
+    std::vector<std::shared_ptr<Trail>> trails_;  // null unless stamped
+};
+
+}  // namespace
+
+std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
+    const std::shared_ptr<Trail> own = ModuleThread::of(tracker).trail;
+    if (tracker.living_trails() == 0) return {};
+    AutogradGraph graph(roots);
+    if (!own || tracker.living_trails() > 1) graph.follow_stamps();
+
+    std::vector<ThreadsNodes> groups;
+    for (auto& [trail, nodes] : std::move(graph).split(own)) {
+        std::sort(nodes.begin(), nodes.end(),
+                  [](const auto& left, const auto& right) { return left.number > right.number; });
+        const bool is_ours = trail && trail->tracker_token == tracker.token;
+        groups.push_back({is_ours ? trail : std::make_shared<Trail>(nullptr), std::move(nodes)});
+    }
+    return groups;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,113 @@
+#include "bindings/torch/backward_hooks.hpp"
+
+#include "bindings/torch/hooked_pass.hpp"
+#include "bindings/torch/visit_plan.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+PyObject* add_hooks_name;
+
+// It may outlive the tracker, on a graph that is kept.
+struct NodeHook {
+    uint64_t tracker;
+    ModulePath* path;
+    uint32_t keep;
+    bool recomputes;
+
+    [[gnu::hot]] static PyObject* call(PyObject* self, PyObject*, PyObject*) {
+        return translating_errors([&] {
+            const NodeHook& hook = *nb::inst_ptr<NodeHook>(self);
+            BackwardPass* pass = own_pass(hook.tracker);
+            if (pass) pass->visit(hook.path, hook.keep);
+            if (pass && hook.recomputes) pass->recompute_in_node();
+            return nb::none();
+        });
+    }
+};
+
+struct BackwardHooks {
+    nb::object tracker_object;
+    ModulePath* rest;
+    nb::object carrier_of;  // a tensor whose only hook is the one given
+    nb::object queue_callback;
+    nb::object recomputing_type;
+    nb::object opening_carrier{};
+
+    ModuleTracker& tracker() const { return nb::cast<ModuleTracker&>(tracker_object); }
+
+    // None if no observed module made any of the graph.
+    nb::object prepare(nb::list roots, bool partial, bool keeps_graph, bool creates_graph) {
+        if (current_interest() == Interest::off) return nb::none();
+        const std::vector<ThreadsNodes> groups = nodes_under(roots, tracker());
+        auto pass = std::make_unique<HookedPass>(tracker_object, *rest, creates_graph);
+        for (const ThreadsNodes& group : groups) pass->forgotten_nodes += count_forgotten(group);
+        const auto is_ours = [&](const ThreadsNodes& group) {
+            return is_partly_modules(group, recomputing_type);
+        };
+        if (!pass->is_inner() && pass->forgotten_nodes == 0 &&
+            std::none_of(groups.begin(), groups.end(), is_ours))
+            return nb::none();
+        const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
+        for (const auto& [trail, nodes] : groups) {
+            const std::vector<Visit> visits = plan_visits(*trail, nodes, options, recomputing_type);
+            if (!pass->is_inner())
+                attach(*pass, visits.front(), &opening_carrier, [&] { return make_opening(); });
+            for (const Visit& visit : visits) attach_visit(*pass, visit);
+        }
+        return nb::cast(pass.release(), nb::rv_policy::take_ownership);
+    }
+
+    // The engine's last callbacks, where DDP waits for its gradients, are no module's.
+    nb::object make_opening() const {
+        const nb::object closing = nb::cast(NodeHook{tracker().serial, nullptr, 0, false});
+        return nb::cpp_function([queue = queue_callback, closing](nb::args) {
+            checked(call_python(queue.ptr(), closing.ptr()));
+        });
+    }
+
+    void attach_visit(HookedPass& pass, const Visit& visit) const {
+        const bool recomputes = visit.node->object.type().is(recomputing_type);
+        ModulePath& path = visit.path ? *visit.path : *rest;
+        attach(pass, visit, recomputes ? nullptr : &path.hooks[visit.keep], [&] {
+            return nb::cast(NodeHook{tracker().serial, visit.path, visit.keep, recomputes});
+        });
+    }
+
+    // A carrier's hook is ten times quicker to add, but stays as long as the node does.
+    template <class MakeHook>
+    void attach(HookedPass& pass, const Visit& visit, nb::object* carrier,
+                MakeHook make_hook) const {
+        const nb::handle node = visit.node->object;
+        if (!carrier || !visit.is_first_pass)
+            return pass.handles.append(checked(
+                call_python(nb::getattr(node, "register_prehook").ptr(), make_hook().ptr())));
+        if (!carrier->is_valid())
+            *carrier = checked(call_python(carrier_of.ptr(), make_hook().ptr()));
+        checked(PyObject_CallMethodOneArg(node.ptr(), add_hooks_name, carrier->ptr()));
+    }
+
+    void set_recomputing(bool begins) const {
+        if (BackwardPass* pass = own_pass(tracker().serial))
+            begins ? pass->begin_recompute() : pass->end_recompute();
+    }
+};
+
+}  // namespace
+
+void bind_backward_hooks(nb::module_& module) {
+    add_hooks_name = interned("_register_hook_dict");
+    bind_stamp(module);
+    static PyType_Slot hook_slots[] = {slot(Py_tp_call, NodeHook::call), {}};
+    nb::class_<NodeHook>(module, "NodeHook", nb::type_slots(hook_slots));
+    nb::class_<HookedPass>(module, "HookedPass")
+        .def("__enter__", &HookedPass::enter)
+        .def("__exit__", &HookedPass::exit)
+        .def("stamp", &HookedPass::stamp);
+    nb::class_<BackwardHooks>(module, "BackwardHooks")
+        .def(nb::init<nb::object, ModulePath*, nb::object, nb::object, nb::object>())
+        .def("prepare", &BackwardHooks::prepare, nb::lock_self())
+        .def("set_recomputing", &BackwardHooks::set_recomputing);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,70 @@
+// A context manager around the autograd engine: it begins a pass, or joins the one that is running.
+#pragma once
+
+#include <optional>
+
+#include "bindings/torch/backward_pass.hpp"
+#include "bindings/torch/stamp.hpp"
+
+namespace scopeline::detail {
+
+inline BackwardPass* own_pass(uint64_t tracker) {
+    const ModuleThread& thread = ModuleThread::own();
+    return thread.tracker == tracker ? thread.place().interrupted() : nullptr;
+}
+
+class HookedPass {
+  public:
+    HookedPass(nb::handle tracker, ModulePath& rest, bool creates_graph)
+        : tracker_object_(nb::borrow(tracker)), tracker_(nb::cast<ModuleTracker&>(tracker)) {
+        outer_ = own_pass(tracker_.serial);
+        if (outer_ && !outer_->takes_inner_pass()) outer_ = nullptr;
+        if (!outer_) pass_.emplace(tracker_, rest, creates_graph);
+    }
+
+    bool is_inner() const { return outer_; }
+
+    nb::list handles;
+    size_t forgotten_nodes = 0;
+
+    void enter() {
+        if (forgotten_nodes > 0) count_forgotten_nodes();
+        first_node_ = tracker_.next_node();
+        if (outer_) return outer_->visit(outer_->open_path(), UINT32_MAX);
+        pass_->begin();
+        place_.emplace(ModuleThread::of(tracker_),
+                       ModulePlace{nullptr, nullptr, nullptr, &*pass_, first_node_});
+    }
+
+    void exit(nb::args) {
+        if (place_) {
+            place_.reset();
+            ModuleThread& thread = ModuleThread::of(tracker_);
+            tracker_.note(thread, thread.place().noted);
+            pass_->end();
+        }
+        for (nb::handle handle : handles) checked(call_python(nb::getattr(handle, "remove").ptr()));
+    }
+
+    // For the nodes that the pass has made, or None.
+    nb::object stamp() const {
+        const std::shared_ptr<Trail>& trail = ModuleThread::of(tracker_).trail;
+        return trail ? Stamp::make(trail, {first_node_, tracker_.next_node()}) : nb::none();
+    }
+
+  private:
+    void count_forgotten_nodes() const {
+        if (!runtime->sync_thread()) return;
+        auto& log = *static_cast<ThreadLog*>(scopeline_private_thread);
+        for (size_t node = 0; node < forgotten_nodes; ++node) log.count(Loss::backward_nodes);
+    }
+
+    nb::object tracker_object_;
+    ModuleTracker& tracker_;
+    BackwardPass* outer_;
+    uint64_t first_node_ = 0;
+    std::optional<BackwardPass> pass_;
+    std::optional<EnteredPlace> place_;
+};
+
+}  // namespace scopeline::detail

@@ -1,0 +1,28 @@
+// The engine runs one thread's nodes from the newest to the oldest. So it is enough to hook the
+// newest node of each stretch: all that follows belongs to that module, until the next hook.
+#pragma once
+
+#include "bindings/torch/autograd_graph.hpp"
+
+namespace scopeline::detail {
+
+struct Visit {
+    const GraphNode* node;
+    ModulePath* path;
+    uint32_t keep;
+    bool is_first_pass;
+};
+
+struct PassOptions {
+    bool partial;  // the engine may skip any node, or mix those of several threads
+    bool keeps_graph, creates_graph;
+};
+
+bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type);
+size_t count_forgotten(const ThreadsNodes& group);
+
+// The first is of the newest node.
+std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes,
+                               const PassOptions& options, nb::handle recomputing_type);
+
+}  // namespace scopeline::detail

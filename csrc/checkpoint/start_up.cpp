@@ -1,0 +1,57 @@
+// Starts the recordings that the environment asks for, as the library loads.
+#include <sys/auxv.h>
+
+#include <charconv>
+
+#include "base/error_boundary.hpp"
+#include "base/text.hpp"
+#include "checkpoint/child_sessions.hpp"
+#include "os/standard_error.hpp"
+#include "session/lifecycle_state.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+bool has_cuda_device() {
+    const std::string text = environment("SCOPELINE_DEVICE");
+    if (!text.empty() && text != "cpu" && text != "cuda")
+        ignore_variable("SCOPELINE_DEVICE", "cpu or cuda");
+    return text == "cuda";
+}
+
+double chosen_interval() {
+    const std::string text = environment("SCOPELINE_INTERVAL");
+    const char* end = text.data() + text.size();
+    double seconds = 0;
+    // Not strtod(): the program may have set a locale with a decimal comma.
+    const bool is_number = std::from_chars(text.data(), end, seconds).ptr == end;
+    if (is_number && seconds >= shortest_interval && seconds <= longest_interval) return seconds;
+    if (!text.empty())
+        ignore_variable("SCOPELINE_INTERVAL", "a number of seconds from 0.001 to 1000000");
+    return default_interval;
+}
+
+void record_from_start_up() {
+    lifecycle();  // which handles forks: a later profiler must reach the workers forked until then
+    join_recordings(environment("SCOPELINE_PARENT"));
+    const std::string folder = environment("SCOPELINE_OUTPUT");
+    if (folder.empty() || records_in_background(folder)) return;
+    SessionOptions options;
+    options.gpu = has_cuda_device();
+    options.shapes = is_switched_on("SCOPELINE_SHAPES", false);
+    options.memory = is_switched_on("SCOPELINE_MEMORY", false);
+    try {
+        start_in_background(options, {folder, chosen_interval()});
+    } catch (const std::system_error& error) {
+        warn_on_stderr("nothing is recorded into SCOPELINE_OUTPUT: " + error.code().message() +
+                       '.');
+    }
+}
+
+// A program with more rights than its caller must not write where that caller says.
+[[gnu::constructor]] void on_load() {
+    if (is_enabled() && !getauxval(AT_SECURE)) uncancellably(record_from_start_up);
+}
+
+}  // namespace
+}  // namespace scopeline::detail

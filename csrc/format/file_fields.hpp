@@ -1,0 +1,187 @@
+// The "scopeline" key of a saved file, listed once for the writer and the reader.
+#pragma once
+
+#include <type_traits>
+
+#include "format/operator_fields.hpp"
+#include "profile/profile.hpp"
+
+namespace scopeline::detail {
+
+// Saved files open for ever: never rename a key or change a field's default, which is what an
+// absent key means. New keys need no new version, since readers ignore those they do not know.
+// docs/file-format.md describes each.
+constexpr uint64_t file_version = 1;
+
+// A row of the viewer, numbered from 1 by its `tid`.
+struct Lane {
+    uint32_t thread = 0;
+    uint32_t stream = none;
+};
+
+// What turns the file's events back into the profile's.
+struct FileLayout {
+    int64_t shift = 0;  // added to every `ts`, because viewers drop negative times
+    std::vector<Lane> lanes;
+};
+
+struct PathLink {
+    uint32_t parent = none;
+    std::string name;
+};
+
+template <class T, class Field>
+void for_each_field(Field field) {
+    if constexpr (std::is_same_v<T, Profile>) {
+        field("processes", &T::processes);  // first, so that a folder is quick to sort into runs
+        field("guard", &T::guard);
+        field("clock", &T::clock);
+        field("wall_ns", &T::wall);
+        field("origin_ns", &T::origin);
+        field("disabled", &T::disabled);
+        field("for_gpu", &T::for_gpu);
+        field("dropped", &T::dropped);
+        field("warnings", &T::warnings);
+        field("runs", &T::runs);
+        field("threads", &T::threads);
+        field("streams", &T::streams);
+        field("categories", &T::categories);
+        field("paths", &T::paths);
+        field("entries", &T::entries);
+        field("details", &T::details);
+        field("steps", &T::steps);
+        field("step_series", &T::step_series);
+        field("open_scopes", &T::open_scopes);
+        field("counters", &T::counters);
+        field("devices", &T::devices);
+    } else if constexpr (is_operator_record<T>) {
+        for_each_operator_field<T>(field);
+    } else if constexpr (std::is_same_v<T, FileLayout>) {
+        field("shift_ns", &T::shift);
+        field("lanes", &T::lanes);
+    } else if constexpr (std::is_same_v<T, Lane>) {
+        field("thread", &T::thread);
+        field("stream", &T::stream);
+    } else if constexpr (std::is_same_v<T, PathLink>) {
+        field("parent", &T::parent);
+        field("name", &T::name);
+    } else if constexpr (std::is_same_v<T, Process>) {
+        field("host", &T::host);
+        field("pid", &T::pid);
+        field("rank", &T::rank);
+        field("world_size", &T::world_size);
+        field("job", &T::job);
+        field("attempt", &T::attempt);
+        field("master", &T::master);
+        field("instance", &T::instance);
+        field("worker_of", &T::worker_of);
+        field("launch", &T::launch);
+        field("command", &T::command);
+        field("family", &T::family);
+        field("is_child", &T::is_child);
+        field("incomplete", &T::incomplete);
+        field("run", &T::run);
+        field("start_ns", &T::start);
+        field("length_ns", &T::length);
+        field("interval_ns", &T::interval);
+        field("age_ns", &T::age);
+        field("unix_start_ns", &T::unix_start);
+        field("monotonic_start_ns", &T::monotonic_start);
+        field("boot", &T::boot);
+        field("clock_error_ns", &T::clock_error);
+    } else if constexpr (std::is_same_v<T, OpenScope>) {
+        field("process", &T::process);
+        field("thread_name", &T::thread);
+        field("scope", &T::path);
+        field("calls", &T::calls);
+        field("time_ns", &T::time);
+        field("innermost", &T::innermost);
+    } else if constexpr (std::is_same_v<T, StepSeries>) {
+        field("rank", &T::rank);
+        field("skipped", &T::skipped);
+        field("times", &T::times);
+        field("segments", &T::segments);
+        field("slowest", &T::slowest);
+    } else if constexpr (std::is_same_v<T, StepSegment>) {
+        field("first", &T::first);
+        field("last", &T::last);
+        field("steps", &T::steps);
+        field("time_ns", &T::time);
+        field("samples", &T::samples);
+        field("sampled_ns", &T::sampled_time);
+    } else if constexpr (std::is_same_v<T, SlowStep>) {
+        field("number", &T::number);
+        field("start_ns", &T::start);
+        field("duration_ns", &T::duration);
+    } else if constexpr (std::is_same_v<T, Run>) {
+        field("start_ns", &T::start);
+        field("wall_ns", &T::wall);
+    } else if constexpr (std::is_same_v<T, Thread>) {
+        field("name", &T::name);
+        field("process", &T::process);
+        field("rank", &T::rank);
+        field("run", &T::run);
+        field("stream", &T::stream);
+        field("tracked_ns", &T::tracked);
+        field("tracked_is_exact", &T::tracked_is_exact);
+        field("has_tasks", &T::has_tasks);
+        field("launches", &T::launches);
+    } else if constexpr (std::is_same_v<T, KernelLaunch>) {
+        field("start_ns", &T::start);
+        field("gpu_ns", &T::gpu);
+        field("owner", &T::owner);
+    } else if constexpr (std::is_same_v<T, Stream>) {
+        field("device", &T::device);
+        field("name", &T::name);
+    } else if constexpr (std::is_same_v<T, Entry>) {
+        field("path", &T::path);
+        field("thread", &T::thread);
+        field("category", &T::category);
+        field("measure", &T::measure);
+    } else if constexpr (std::is_same_v<T, Measure> || std::is_same_v<T, GpuMeasure>) {
+        field("total_ns", &T::total);
+        field("self_ns", &T::self);
+        field("finished", &T::finished);
+        if constexpr (std::is_same_v<T, Measure>) {
+            field("open", &T::open);
+            field("first_end_ns", &T::first_end);
+            field("own_cost_ns", &T::own_cost);
+            field("outside_steps_ns", &T::outside_steps);
+            field("gpu", &T::gpu);
+            field("figures", &T::figures);
+        }
+    } else if constexpr (std::is_same_v<T, Figure>) {
+        field("group", &T::group);
+        field("name", &T::name);
+        field("value", &T::value);
+        field("is_peak", &T::is_peak);
+    } else if constexpr (std::is_same_v<T, Distribution>) {
+        field("calls", &T::calls);
+        field("sum_ns", &T::sum);
+        field("min_ns", &T::min);
+        field("max_ns", &T::max);
+        field("squared_deviations", &T::squared_deviations);
+        field("histogram", &T::histogram);
+    } else if constexpr (std::is_same_v<T, Step>) {
+        field("number", &T::number);
+        field("start_ns", &T::start);
+        field("duration_ns", &T::duration);
+        field("rank", &T::rank);
+    } else if constexpr (std::is_same_v<T, CounterSeries>) {
+        field("name", &T::name);
+        field("process", &T::process);
+        field("rank", &T::rank);
+        field("run", &T::run);
+    } else {
+        static_assert(std::is_same_v<T, DeviceUsage>);
+        field("rank", &T::rank);
+        field("device", &T::device);
+        field("busy_ns", &T::busy);
+        field("idle_ns", &T::idle);
+        field("communication_ns", &T::communication);
+        field("exposed_ns", &T::exposed);
+        field("summed_ns", &T::summed);
+    }
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,190 @@
+#include "format/reader/importer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "format/reader/meanings.hpp"
+#include "format/reader/pairing.hpp"
+#include "format/reader/slice_tree.hpp"
+#include "profile/analysis/device_usage.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// The slices of one row that ran on one device. It becomes a thread of the profile.
+struct Part {
+    const TraceRow* row;
+    std::optional<int32_t> gpu;
+    std::vector<Slice> slices;
+};
+
+bool starts_first(const Slice& left, const Slice& right) {
+    return left.start != right.start ? left.start < right.start : left.end > right.end;
+}
+
+class Importer {
+  public:
+    Importer(RawTrace& trace, bool keep_events) : trace_(trace), keeps_events_(keep_events) {}
+
+    std::optional<Profile> make() && {
+        const std::vector<uint32_t> strays = pair_marks(trace_);
+        meanings_ = find_meanings(trace_);
+        for (uint32_t label : strays)
+            count_loss(profile_, Loss::unmatched, meanings_.by_label[label].is_work);
+        for (TraceRow& row : trace_.rows) split(row);
+        if (parts_.empty()) return std::nullopt;
+
+        order_parts();
+        profile_.clock = "unknown";
+        add_time(profile_.wall, last_ - first_);
+        profile_.origin = std::min(first_ + trace_.base_time, longest_time);
+        profile_.categories = std::move(meanings_.categories);
+        measure_devices();
+        SliceTree tree(profile_, meanings_.names,
+                       {trace_limits::slice_depth, trace_limits::entries}, keeps_events_);
+        for (Part& part : parts_) nest(std::move(part), tree);
+        std::stable_sort(
+            profile_.steps.begin(), profile_.steps.end(),
+            [](const Step& left, const Step& right) { return left.start < right.start; });
+        add_counters();
+        return std::move(profile_);
+    }
+
+  private:
+    const Meaning& meaning_of(const Slice& slice) const { return meanings_.by_label[slice.label]; }
+    int64_t end_of(const Slice& slice) const { return std::min(slice.end, last_); }
+
+    // In place for the first device, which is nearly always the only one.
+    void split(TraceRow& row) {
+        std::map<std::optional<int32_t>, std::vector<Slice>> others;
+        size_t kept = 0;
+        for (const Slice& slice : row.slices) {
+            if (!meaning_of(slice).is_work) continue;
+            if (kept == 0 || meaning_of(slice).gpu == meaning_of(row.slices[0]).gpu)
+                row.slices[kept++] = slice;
+            else
+                others[meaning_of(slice).gpu].push_back(slice);
+        }
+        row.slices.resize(kept);
+        if (kept > 0)
+            parts_.push_back({&row, meaning_of(row.slices[0]).gpu, std::move(row.slices)});
+        for (auto& [gpu, slices] : others) parts_.push_back({&row, gpu, std::move(slices)});
+    }
+
+    void order_parts() {
+        size_t count = 0;
+        for (Part& part : parts_) {
+            if (!std::is_sorted(part.slices.begin(), part.slices.end(), starts_first))
+                std::stable_sort(part.slices.begin(), part.slices.end(), starts_first);
+            first_ = std::min(first_, part.slices.front().start);
+            for (const Slice& slice : part.slices)
+                last_ = std::max(last_, slice.end == never_ended ? slice.start : slice.end);
+            count += part.slices.size();
+        }
+        std::stable_sort(parts_.begin(), parts_.end(), [](const Part& left, const Part& right) {
+            return left.slices.front().start < right.slices.front().start;
+        });
+        if (keeps_events_) profile_.events.reserve(count);
+    }
+
+    void measure_devices() {
+        std::map<int32_t, std::vector<DeviceSpan>> spans;
+        std::vector<std::optional<bool>> communicates(meanings_.names.size());
+        int64_t all_time = 0;
+        for (uint32_t at = 0; at < parts_.size(); ++at) {
+            if (!parts_[at].gpu) continue;
+            std::vector<DeviceSpan>& device = spans[*parts_[at].gpu];
+            for (const Slice& slice : parts_[at].slices) {
+                const uint32_t name = meaning_of(slice).name;
+                if (!communicates[name])
+                    communicates[name] = is_communication(meanings_.names[name]);
+                device.push_back({slice.start, end_of(slice), at, *communicates[name]});
+                add_time(all_time, end_of(slice) - slice.start);
+                if (slice.link != 0 && !parts_[at].row->is_async)
+                    kernels_.emplace_back(slice.link, end_of(slice) - slice.start);
+            }
+        }
+        std::sort(kernels_.begin(), kernels_.end());
+        claimed_.resize(kernels_.size());
+        for (auto& [device, list] : spans)
+            profile_.devices.push_back(usage_of(trace_.rank, device, std::move(list)));
+    }
+
+    // Only the first call with a correlation gets its kernels.
+    std::optional<int64_t> claim_kernels(uint32_t link) {
+        auto at =
+            size_t(std::lower_bound(kernels_.begin(), kernels_.end(), std::pair(link, INT64_MIN)) -
+                   kernels_.begin());
+        std::optional<int64_t> time;
+        for (; at < kernels_.size() && kernels_[at].first == link && !claimed_[at]; ++at) {
+            claimed_[at] = true;
+            time = time.value_or(0) + kernels_[at].second;
+        }
+        return time;
+    }
+
+    uint32_t add_thread(const Part& part) {
+        Thread thread{thread_title(trace_, *part.row),      0,          true, part.row->is_async,
+                      process_title(trace_, part.row->pid), trace_.rank};
+        if (part.gpu) {
+            thread.stream = uint32_t(profile_.streams.size());
+            profile_.streams.push_back(
+                {*part.gpu, "gpu " + std::to_string(*part.gpu) + ", " + thread.name});
+        }
+        profile_.threads.push_back(std::move(thread));
+        return uint32_t(profile_.threads.size() - 1);
+    }
+
+    void nest(Part part, SliceTree& tree) {
+        const bool is_async = part.row->is_async;
+        const uint32_t thread = add_thread(part);
+        if (is_async)
+            std::stable_sort(
+                part.slices.begin(), part.slices.end(),
+                [](const Slice& left, const Slice& right) { return left.link < right.link; });
+        tree.begin_thread(thread);
+        uint32_t stack = 0;
+        for (const Slice& slice : part.slices) {
+            if (is_async && std::exchange(stack, slice.link) != slice.link) tree.next_track();
+            const Meaning& meaning = meaning_of(slice);
+            const bool is_launch = slice.link != 0 && !is_async && !part.gpu;
+            const int64_t start = slice.start - first_;
+            const int64_t end =
+                tree.add({start, end_of(slice) - first_, meaning.name, meaning.category,
+                          slice.end == never_ended, meaning.can_have_children, is_launch,
+                          is_launch ? claim_kernels(slice.link) : std::nullopt});
+            if (meaning.step)
+                profile_.steps.push_back({*meaning.step, start, end - start, trace_.rank});
+        }
+        tree.end_thread();
+    }
+
+    void add_counters() {
+        for (auto& [key, samples] : trace_.counters) {
+            std::stable_sort(
+                samples.begin(), samples.end(),
+                [](const auto& left, const auto& right) { return left.first < right.first; });
+            for (auto& sample : samples)
+                sample.first = std::clamp(sample.first - first_, -longest_time, longest_time);
+            profile_.counters.push_back(
+                {key.second, process_title(trace_, key.first), trace_.rank, 0, std::move(samples)});
+        }
+    }
+
+    RawTrace& trace_;
+    const bool keeps_events_;
+    Profile profile_;
+    Meanings meanings_;
+    std::vector<Part> parts_;
+    std::vector<std::pair<uint32_t, int64_t>> kernels_;  // link, duration
+    std::vector<bool> claimed_;
+    int64_t first_ = INT64_MAX, last_ = INT64_MIN;
+};
+
+}  // namespace
+
+std::optional<Profile> import_trace(RawTrace& trace, bool keep_events) {
+    return Importer(trace, keep_events).make();
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,32 @@
+// Applies the producers' rules to a trace's labels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/reader/raw_trace.hpp"
+
+namespace scopeline::detail {
+
+struct Meaning {
+    bool is_work = false;
+    bool can_have_children = true;
+    uint32_t name = none;
+    uint32_t category = none;
+    std::optional<int32_t> gpu{};
+    std::optional<uint64_t> step{};
+};
+
+struct Meanings {
+    std::vector<Meaning> by_label;
+    std::vector<std::string> names;
+    std::vector<std::string> categories;
+};
+
+Meanings find_meanings(const RawTrace& trace);
+
+// As reports and viewers show them.
+std::string process_title(const RawTrace& trace, uint32_t pid);
+std::string thread_title(const RawTrace& trace, const TraceRow& row);
+
+}  // namespace scopeline::detail

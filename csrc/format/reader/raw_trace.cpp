@@ -1,0 +1,129 @@
+#include "format/reader/raw_trace.hpp"
+
+#include <cmath>
+
+#include "format/reader/times.hpp"
+
+namespace scopeline::detail {
+
+void RawTrace::add(const RawEvent& event) {
+    const char phase = event.phase();
+    events += phase != '\0';
+    switch (phase) {
+        case 'X':
+            return add_slice(event);
+        case 'B':
+        case 'E':
+        case 'b':
+        case 'e':
+        case 'S':
+        case 'F':
+            return add_mark(event, phase);
+        case 'C':
+            return add_counter(event);
+        case 'M':
+            return add_metadata(event);
+    }
+}
+
+void RawTrace::add_member(std::string_view key, std::string_view value) {
+    if (key == "distributedInfo")
+        rank = number_of<uint32_t>(member_of(value, "rank")).value_or(none);
+    if (key == "baseTimeNanoseconds")
+        base_time = std::clamp<int64_t>(number_of<int64_t>(value).value_or(0), 0, longest_time);
+    if (key == "samples" || key == "stackFrames") has_samples = true;
+}
+
+void RawTrace::add_slice(const RawEvent& event) {
+    constexpr int64_t invalid = INT64_MIN;
+    const int64_t start = nanoseconds_of(event.ts).value_or(invalid);
+    // Chrome writes a duration of -1 for what has not ended.
+    const int64_t duration =
+        event.dur.empty() || event.dur == "null" ? -1 : nanoseconds_of(event.dur).value_or(invalid);
+    if (start == invalid || duration == invalid || start + duration > longest_time)
+        return void(++untimed);
+    const uint32_t label = label_of(event, false);
+    Slice& slice = rows[labels[label].row].slices.emplace_back();
+    slice.start = start;
+    slice.end = duration < 0 ? never_ended : start + duration;
+    slice.label = label;
+    if (event.correlation.empty()) return;
+    if (const auto number = number_of<uint64_t>(event.correlation))
+        slice.link = uint32_t(*number + 1);
+}
+
+void RawTrace::add_mark(const RawEvent& event, char phase) {
+    const std::optional<int64_t> time = nanoseconds_of(event.ts);
+    if (!time) return void(++untimed);
+    const bool is_async = phase != 'B' && phase != 'E';
+    const uint32_t label = label_of(event, is_async);
+    uint64_t stack = labels[label].row;
+    if (is_async) {
+        // S and F pair by name across processes; b and e nest within one, unless the id is global.
+        const bool is_legacy = phase == 'S' || phase == 'F';
+        const std::string_view global = member_of(event.id2, "global");
+        const std::string_view owner = is_legacy ? event.name : global.empty() ? event.pid : "";
+        stack =
+            std::hash<std::string_view>()(joined(is_legacy, owner, event.cat, event.scope, event.id,
+                                                 global, member_of(event.id2, "local"))) |
+            uint64_t{1} << 63;
+    }
+    marks.push_back({stack, *time, label, phase == 'B' || phase == 'b' || phase == 'S'});
+}
+
+void RawTrace::add_counter(const RawEvent& event) {
+    const std::optional<int64_t> time = keeps_counters_ ? nanoseconds_of(event.ts) : std::nullopt;
+    if (!time) return;
+    const uint32_t pid = text_id(event.pid);
+    std::string name = text_of(event.name);
+    if (!event.id.empty()) name += '[' + text_of(event.id) + ']';
+    for_each_member(event.args, [&](std::string_view key, std::string_view text) {
+        const std::optional<double> value = number_of<double>(text);
+        if (!value || !std::isfinite(*value)) return;
+        const std::string series = key == name || key == "value" ? name : name + ' ' + as_text(key);
+        counters[{pid, series}].emplace_back(*time, *value);
+        if (counters.size() > trace_limits::labels)
+            refuse_past(trace_limits::labels, "distinct names");
+    });
+}
+
+void RawTrace::add_metadata(const RawEvent& event) {
+    const std::string kind = text_of(event.name), name = text_of(member_of(event.args, "name"));
+    if (kind == "process_name") process_names[text_id(event.pid)] = name;
+    if (kind == "process_labels")
+        process_labels[text_id(event.pid)] = text_of(member_of(event.args, "labels"));
+    if (kind == "thread_name") thread_names[{text_id(event.pid), text_id(event.tid)}] = name;
+}
+
+uint32_t RawTrace::label_of(const RawEvent& event, bool is_async) {
+    const uint32_t label = spellings_.intern(
+        joined(is_async, event.pid, event.tid, event.name, event.cat, event.op_name, event.device));
+    if (label < labels.size()) return label;
+
+    const uint32_t pid = text_id(event.pid), tid = text_id(event.tid);
+    const auto [row, added] = row_ids_.try_emplace({pid, tid, is_async}, uint32_t(rows.size()));
+    if (added) rows.push_back({pid, tid, is_async});
+    labels.push_back({row->second, text_id(event.name), text_id(event.cat), text_id(event.op_name),
+                      number_of<int32_t>(event.device)});
+    return label;
+}
+
+// No value that the cursor passes holds a zero byte of its own, so one can end each. They are
+// copied in whole blocks, which the padding of its text allows.
+template <class... Values>
+std::string_view RawTrace::joined(bool flag, const Values&... values) {
+    const size_t size = 1 + ((values.size() + 1) + ...) + sizeof(Block);
+    if (scratch_.size() < size) scratch_.resize(size);
+    char* out = scratch_.data();
+    *out++ = char(flag);
+    const auto append = [&](std::string_view value) {
+        for (size_t at = 0; at < value.size(); at += sizeof(Block))
+            std::memcpy(out + at, value.data() + at, sizeof(Block));
+        out += value.size();
+        *out++ = '\0';
+    };
+    (append(unquoted(values)), ...);
+    return {scratch_.data(), size_t(out - scratch_.data())};
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,42 @@
+// Reads one file, ours or another tool's, from bytes in UTF-8.
+#pragma once
+
+#include <string>
+
+#include "format/reader/raw_trace.hpp"
+#include "format/reader/saved_profile.hpp"
+#include "format/reader/scanner.hpp"
+
+namespace scopeline::detail {
+
+// Each step throws Unreadable if the file can give no profile. Lesser damage becomes a warning.
+class TraceReader final : Scanner::Sink {
+  public:
+    // The name is for warnings.
+    TraceReader(std::string name, bool keep_events)
+        : name_(std::move(name)),
+          keeps_events_(keep_events),
+          trace_(keep_events),
+          saved_(keep_events) {}
+
+    void append(std::string_view bytes) { scanner_.append(bytes); }
+    void scan();
+    Profile finish() &&;
+
+  private:
+    void event(const RawEvent& event) override;
+    void member(std::string_view key, std::string_view value) override;
+
+    std::string why_empty() const;
+    void add_warnings(Profile& profile) const;
+
+    const std::string name_;
+    const bool keeps_events_;
+    Scanner scanner_{*this};
+    RawTrace trace_;
+    SavedProfile saved_;
+    bool has_our_events_ = false;
+    uint64_t foreign_ = 0;  // events in a file of ours that its statistics do not count
+};
+
+}  // namespace scopeline::detail

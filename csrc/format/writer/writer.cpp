@@ -1,0 +1,144 @@
+#include "format/writer/writer.hpp"
+
+#include "base/text.hpp"
+#include "format/writer/file_header.hpp"
+#include "format/writer/json_text.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+constexpr size_t chunk_bytes = 1 << 20;
+
+}  // namespace
+
+std::string_view ProfileWriter::next() {
+    out_.clear();
+    if (!categories_) begin();
+    while (!ended_ && out_.size() < chunk_bytes) {
+        if (next_event_ < events_.size()) {
+            append_slice(events_[next_event_], plan_.lane_of[next_event_]);
+            ++next_event_;
+        } else if (next_counter_ < profile_.counters.size()) {
+            append_sample();
+        } else {
+            out_ += "\n]}\n";
+            ended_ = true;
+        }
+    }
+    return out_;
+}
+
+// The statistics come first, so that a file that is cut short keeps them.
+void ProfileWriter::begin() {
+    categories_.emplace(profile_);
+    details_.emplace(profile_);
+    events_ = profile_.events;
+    sort_by_stack(events_);
+    plan_ = plan_lanes(events_);
+    for (const Event& event : events_) shift_ = std::max(shift_, -event.start);
+    for (const CounterSeries& counter : profile_.counters)
+        if (!counter.samples.empty()) shift_ = std::max(shift_, -counter.samples.front().first);
+
+    out_ += "{\"scopeline\":";
+    append_header(out_, profile_, {shift_, plan_.lanes});
+    out_ += ",\n\"displayTimeUnit\":\"ns\",\n\"traceEvents\":[";
+    for (uint32_t lane = 0; lane < plan_.lanes.size(); ++lane) name_lane(lane);
+    mark_slow_steps();
+}
+
+// For viewers alone, where they make a stall easy to find.
+void ProfileWriter::mark_slow_steps() {
+    for (const StepSeries& series : profile_.step_series) {
+        const std::string rank = series.rank == none ? "" : ", rank " + std::to_string(series.rank);
+        for (const SlowStep& step : series.slowest) {
+            begin_event();
+            out_ += R"({"ph":"i","s":"g","pid":0,"tid":0,"name":"slow step )" +
+                    std::to_string(step.number) + rank + ": " +
+                    format_duration(double(step.duration)) + R"(","ts":)";
+            append_microseconds(out_, step.start + shift_);
+            out_ += '}';
+        }
+    }
+}
+
+void ProfileWriter::begin_event() {
+    if (std::exchange(any_event_, true)) out_ += ',';
+    out_ += '\n';
+}
+
+// Process ids follow the lanes' ids: a viewer takes a thread with a process's id for its main one.
+uint32_t ProfileWriter::process_id(uint32_t run, uint32_t rank, const std::string& name) {
+    const auto [known, added] = process_ids_.try_emplace(
+        {run, rank, name}, uint32_t(plan_.lanes.size() + process_ids_.size() + 1));
+    if (!added) return known->second;
+    const std::string prefix = rank == none ? "" : "rank " + std::to_string(rank) + ", ";
+    begin_event();
+    out_ += R"({"ph":"M","name":"process_name","pid":)" + std::to_string(known->second) +
+            R"(,"args":{"name":)";
+    append_string(out_, prefix + (name.empty() ? profile_.guard.value_or("profile") : name));
+    out_ += "}}";
+    return known->second;
+}
+
+void ProfileWriter::name_lane(uint32_t lane) {
+    const Thread& thread = profile_.threads[plan_.lanes[lane].thread];
+    const uint32_t stream = plan_.lanes[lane].stream;
+    std::string name = thread.name;
+    if (stream != thread.stream && stream != none) name += ", " + profile_.streams[stream].name;
+    if (plan_.is_extra[lane]) name += " (concurrent)";
+    lane_processes_.push_back(process_id(thread.run, thread.rank, thread.process));
+    begin_event();
+    out_ += R"({"ph":"M","name":"thread_name","pid":)" + std::to_string(lane_processes_.back()) +
+            R"(,"tid":)" + std::to_string(lane + 1) + R"(,"args":{"name":)";
+    append_string(out_, name);
+    out_ += "}}";
+}
+
+void ProfileWriter::append_slice(const Event& event, uint32_t lane) {
+    std::string& opening = openings_[pair_key(lane, event.path)];
+    if (opening.empty()) {
+        opening = R"({"ph":"X","name":)";
+        append_string(opening, profile_.paths.name(event.path));
+        if (const uint32_t category = categories_->of(event); category != none) {
+            opening += R"(,"cat":)";
+            append_string(opening, profile_.categories[category]);
+        }
+        opening += R"(,"pid":)" + std::to_string(lane_processes_[lane]) + R"(,"tid":)" +
+                   std::to_string(lane + 1) + R"(,"sl":)" + std::to_string(event.path) +
+                   R"(,"ts":)";
+    }
+    begin_event();
+    out_ += opening;
+    append_microseconds(out_, event.start + shift_);
+    out_ += R"(,"dur":)";
+    append_microseconds(out_, event.duration);
+    if (event.track != 0) {
+        out_ += R"(,"sl_track":)";
+        append_number(out_, uint32_t{event.track});
+    }
+    if (event.open) out_ += R"(,"sl_open":true)";
+    details_->append(out_, event);
+    out_ += '}';
+}
+
+void ProfileWriter::append_sample() {
+    const CounterSeries& counter = profile_.counters[next_counter_];
+    if (next_sample_ == counter.samples.size()) {
+        ++next_counter_;
+        next_sample_ = 0;
+        return;
+    }
+    const auto [time, value] = counter.samples[next_sample_++];
+    const uint32_t process = process_id(counter.run, counter.rank, counter.process);
+    begin_event();
+    out_ += R"({"ph":"C","name":)";
+    append_string(out_, counter.name);
+    out_ += R"(,"pid":)" + std::to_string(process) + R"(,"sl":)" + std::to_string(next_counter_) +
+            R"(,"ts":)";
+    append_microseconds(out_, time + shift_);
+    out_ += R"(,"args":{"value":)";
+    append_number(out_, value);
+    out_ += "}}";
+}
+
+}  // namespace scopeline::detail

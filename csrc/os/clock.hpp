@@ -1,0 +1,34 @@
+// Chooses the clock, and converts its ticks to nanoseconds.
+#pragma once
+
+#include <string_view>
+
+#include "base/ticks.hpp"
+
+namespace scopeline::detail {
+
+enum class ClockKind { counter, monotonic, manual };
+
+// The counter is used only if it ticks at a constant rate and the kernel itself relies on it.
+ClockKind choose_clock(bool constant_rate, std::string_view kernel_source);
+
+ClockKind clock_kind();
+const char* clock_name();
+Ticks now();
+
+// One moment on our clock and on CLOCK_MONOTONIC. The rate between two of them is off by tens of
+// nanoseconds over their distance, and so is any duration that lies between them.
+struct ClockAnchor {
+    Ticks ticks = 0;
+    uint64_t nanoseconds = 0;
+
+    static ClockAnchor take();
+    double nanoseconds_per_tick() const;
+};
+
+// For tests, while nothing records. The manual clock counts nanoseconds, and each reading adds
+// `step` of them.
+void set_clock(ClockKind kind, int64_t step);
+Ticks advance_manual_clock(int64_t nanoseconds);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,188 @@
+#include "profile/analysis/layers.hpp"
+
+#include "profile/analysis/module_phases.hpp"
+#include "profile/analysis/slow_modules.hpp"
+#include "profile/roles.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+constexpr double least_share_of_a_slow_module = 0.01;  // of its model's time
+
+void add_pass(PassTime& sum, const PassTime& more) {
+    sum = {sum.calls + more.calls, sum.total + more.total, sum.self + more.self,
+           sum.measured || more.measured};
+}
+
+PassTime& pass_of(LayerRow& row, ModulePass pass) {
+    return pass == ModulePass::forward    ? row.forward
+           : pass == ModulePass::backward ? row.backward
+                                          : row.recompute;
+}
+
+class LayerMaker {
+  public:
+    LayerMaker(const Profile& profile, bool host)
+        : profile_(profile),
+          modules_(profile),
+          phases_(modules_),
+          nodes_(phases_.nodes),
+          times_(nodes_.size()),
+          paces_(nodes_.size()) {
+        for (size_t at = 0; !host && at < profile.entries.size(); ++at)
+            if (modules_.of_entry[at] != none && profile.entries[at].measure.gpu)
+                result_.on_gpu = true;
+    }
+
+    Layers make() && {
+        for (size_t at = 0; at < profile_.entries.size(); ++at)
+            add(profile_.entries[at], modules_.of_entry[at]);
+        add_layer_rows();
+        std::vector<LayerRow>& rows = result_.rows;
+        for (auto& item : rest_) rows.push_back(std::move(item.second));
+        const auto first_type = ptrdiff_t(rows.size());
+        for (uint32_t node = 0; node < nodes_.size(); ++node)
+            if (const auto type = types_.find(type_key(node)); type != types_.end())
+                ++type->second.modules;
+        for (auto& item : types_) rows.push_back(std::move(item.second));
+        std::stable_sort(
+            rows.begin() + first_type, rows.end(),
+            [](const auto& left, const auto& right) { return left.self() > right.self(); });
+        return std::move(result_);
+    }
+
+  private:
+    using Key = std::pair<std::string, std::string>;  // the phase's prefix, and a name
+
+    Key type_key(uint32_t node) const { return {phases_.phases[node].prefix, nodes_[node].type}; }
+
+    void add(const Entry& entry, uint32_t route) {
+        const Measure& measure = entry.measure;
+        const Distribution& calls = result_.on_gpu ? measure.gpu.finished : measure.finished;
+        const PassTime time{calls.calls, result_.on_gpu ? measure.gpu.total : measure.total,
+                            result_.on_gpu ? measure.gpu.self : measure.self,
+                            !result_.on_gpu || bool(measure.gpu)};
+        const ModuleRoutes::Place& here = modules_.places[entry.path];
+        if (route != none) {
+            paces_[phases_.node_of[route]][size_t(modules_.routes[route].pass)].add(
+                calls, measure.first_end);
+            add_to_module(route, time);
+            if (here.recomputed && modules_.places[here.owner].route == none)
+                add_to_callers(route, time.total);
+        } else if (ModuleRoutes::is_rest(here.category)) {
+            add_to_rest(entry.path, time);
+        } else if (here.owner != none) {
+            const PassTime self{0, 0, time.self, time.measured};
+            const uint32_t owner = modules_.places[here.owner].route;
+            owner == none ? add_to_rest(here.owner, self) : add_to_module(owner, self);
+        } else {
+            return;
+        }
+        result_.whole += time.self;
+    }
+
+    void add_to_module(uint32_t route, PassTime time) {
+        const uint32_t node = phases_.node_of[route];
+        const ModuleRoute& own = modules_.routes[route];
+        add_pass(times_[node][size_t(own.pass)], time);
+        if (is_inside_its_class(route)) time.total = 0;
+        const Key key = type_key(node);
+        LayerRow& row = types_
+                            .try_emplace(key, LayerRow{LayerRow::Kind::type, key.first + own.type,
+                                                       own.type, phases_.phases[node].whole})
+                            .first->second;
+        add_pass(pass_of(row, own.pass), time);
+    }
+
+    bool is_inside_its_class(uint32_t route) const {
+        const Key key = type_key(phases_.node_of[route]);
+        while ((route = modules_.routes[route].caller) != none)
+            if (ran_[route] && modules_.routes[route].type == key.second &&
+                type_key(phases_.node_of[route]) == key)
+                return true;
+        return false;
+    }
+
+    // They did not run again themselves, but a layer's time includes what it calls.
+    void add_to_callers(uint32_t route, int64_t total) {
+        while ((route = modules_.routes[route].caller) != none)
+            add_pass(times_[phases_.node_of[route]][size_t(ModulePass::recompute)],
+                     {0, total, 0, true});
+    }
+
+    void add_to_rest(uint32_t path, const PassTime& time) {
+        const ModuleRoutes::Place& here = modules_.places[path];
+        const ModulePhase phase = phases_.of_rest(here.scopes);
+        const std::string name = phase.prefix + profile_.paths.name(path);
+        LayerRow& row =
+            rest_.try_emplace(name, LayerRow{LayerRow::Kind::rest, name, "", phase.whole})
+                .first->second;
+        const bool recomputed = here.recomputed || here.category == roles::recompute;
+        add_pass(recomputed ? row.recompute : row.backward, time);
+    }
+
+    double time_of_its_model(uint32_t node) const {
+        while (nodes_[node].caller != none) node = nodes_[node].caller;
+        double total = 0;
+        for (const PassTime& pass : times_[node]) total += double(pass.total);
+        return total;
+    }
+
+    void add_layer_rows() {
+        const std::vector<ModuleGroup> groups = group_modules(nodes_, [&](const ModuleList& alike) {
+            return set_slow_modules_apart(
+                alike, nodes_, paces_,
+                least_share_of_a_slow_module * time_of_its_model(alike.front()));
+        });
+        std::vector<LayerRow> rows;
+        std::vector<std::vector<uint32_t>> callees(groups.size());
+        std::vector<uint32_t> pending;
+        for (uint32_t at = 0; at < groups.size(); ++at) {
+            const ModuleList& members = groups[at].members;
+            LayerRow& row = rows.emplace_back(LayerRow{
+                LayerRow::Kind::layer, whole_name_of(at, groups, nodes_), nodes_[members[0]].type,
+                phases_.phases[members[0]].whole, members.size()});
+            for (uint32_t member : members)
+                for (size_t pass = 0; pass < module_passes; ++pass)
+                    add_pass(pass_of(row, ModulePass(pass)), times_[member][pass]);
+            (groups[at].caller == none ? pending : callees[groups[at].caller]).push_back(at);
+        }
+        const auto largest_last = [&](std::vector<uint32_t>& siblings) {
+            std::sort(siblings.begin(), siblings.end(), [&](uint32_t left, uint32_t right) {
+                return std::pair(rows[left].total(), right) < std::pair(rows[right].total(), left);
+            });
+        };
+        for (largest_last(pending); !pending.empty();) {
+            const uint32_t at = pending.back();
+            pending.pop_back();
+            largest_last(callees[at]);
+            pending.insert(pending.end(), callees[at].begin(), callees[at].end());
+            result_.rows.push_back(std::move(rows[at]));
+        }
+    }
+
+    // False for the callers of a recomputed module.
+    std::vector<bool> routes_that_ran() const {
+        std::vector<bool> ran(modules_.routes.size());
+        for (uint32_t route : modules_.of_entry)
+            if (route != none) ran[route] = true;
+        return ran;
+    }
+
+    const Profile& profile_;
+    const ModuleRoutes modules_;
+    const ModulePhases phases_;
+    const std::vector<ModuleNode>& nodes_;
+    const std::vector<bool> ran_ = routes_that_ran();
+    std::vector<std::array<PassTime, module_passes>> times_;  // by node
+    ModulePaces paces_;
+    std::map<Key, LayerRow> types_;
+    std::map<std::string, LayerRow> rest_;
+    Layers result_;
+};
+
+}  // namespace
+
+Layers layers_of(const Profile& profile, bool host) { return LayerMaker(profile, host).make(); }
+
+}  // namespace scopeline::detail

@@ -1,0 +1,95 @@
+#include "profile/analysis/steps.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "profile/analysis/median.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+constexpr size_t most_segments = 64;
+constexpr size_t fewest_segments_for_drift = 8;
+
+template <class Number>
+void add_saturating(Number& sum, Number more) {
+    if (__builtin_add_overflow(sum, more, &sum)) sum = std::numeric_limits<Number>::max();
+}
+
+void extend(StepSegment& segment, const StepSegment& next) {
+    segment.last = next.last;
+    add_saturating(segment.steps, next.steps);
+    add_saturating(segment.time, next.time);
+    add_saturating(segment.samples, next.samples);
+    add_saturating(segment.sampled_time, next.sampled_time);
+}
+
+template <class Iterator>
+double typical_step(Iterator first, size_t count) {
+    std::vector<double> means;
+    for (; count > 0; --count, ++first) means.push_back(double(first->time) / double(first->steps));
+    return median_of(means);
+}
+
+}  // namespace
+
+bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> samples) {
+    series.times.add(step.duration);
+    std::vector<StepSegment>& segments = series.segments;
+    const StepSegment one{step.number,   step.number,         1,
+                          step.duration, samples.value_or(0), samples ? step.duration : 0};
+    if (!segments.empty() && segments.back().steps < segments.front().steps) {
+        extend(segments.back(), one);
+    } else {
+        if (segments.size() == most_segments) segments = condensed(segments, most_segments / 2);
+        segments.push_back(one);
+    }
+
+    std::vector<SlowStep>& slowest = series.slowest;
+    const auto at = std::find_if(slowest.begin(), slowest.end(), [&](const SlowStep& kept) {
+        return kept.duration < step.duration;
+    });
+    if (size_t(at - slowest.begin()) == slow_steps_kept) return false;
+    slowest.insert(at, step);
+    if (slowest.size() > slow_steps_kept) slowest.pop_back();
+    return true;
+}
+
+std::vector<StepSeries> step_series_of(const Profile& profile) {
+    std::map<uint32_t, StepSeries> imported;
+    int64_t all_time = 0;
+    for (const Step& step : profile.steps) {
+        if (__builtin_add_overflow(all_time, step.duration, &all_time)) break;
+        imported[step.rank].rank = step.rank;
+        add_step(imported[step.rank], {step.number, step.start, step.duration}, std::nullopt);
+    }
+    std::vector<StepSeries> all = profile.step_series;
+    for (auto& item : imported) all.push_back(std::move(item.second));
+    std::stable_sort(all.begin(), all.end(),
+                     [](const auto& left, const auto& right) { return left.rank < right.rank; });
+    return all;
+}
+
+std::vector<StepSegment> condensed(std::vector<StepSegment> segments, size_t count) {
+    const size_t width = (segments.size() + count - 1) / count;
+    size_t kept = 0;
+    for (size_t at = 0; at < segments.size(); ++at) {
+        if (at % width == 0)
+            segments[kept++] = segments[at];
+        else
+            extend(segments[kept - 1], segments[at]);
+    }
+    segments.resize(kept);
+    return segments;
+}
+
+std::optional<double> drift_of(const StepSeries& series) {
+    const std::vector<StepSegment>& segments = series.segments;
+    if (segments.size() < fewest_segments_for_drift) return std::nullopt;
+    const size_t quarter = std::max<size_t>(segments.size() / 4, 3);
+    const double early = typical_step(segments.begin(), quarter);
+    if (early <= 0) return std::nullopt;
+    return typical_step(segments.rbegin(), quarter) / early - 1;
+}
+
+}  // namespace scopeline::detail

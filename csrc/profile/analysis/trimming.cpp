@@ -1,0 +1,133 @@
+#include "profile/analysis/trimming.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "profile/losses.hpp"
+#include "profile/spans.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+template <class Item, class Keeps>
+void keep_if(std::vector<Item>& items, Keeps keeps) {
+    size_t kept = 0;
+    for (size_t at = 0; at < items.size(); ++at) {
+        if (!keeps(at)) continue;
+        if (kept != at) items[kept] = std::move(items[at]);
+        ++kept;
+    }
+    items.erase(items.begin() + ptrdiff_t(kept), items.end());
+}
+
+class Rerooting {
+  public:
+    explicit Rerooting(const Profile& profile) : old_(profile.paths) {
+        for (const Entry& entry : profile.entries)
+            if (entry.predates) dropped_.insert(pair_key(entry.thread, entry.path));
+    }
+
+    // For an entry or an event. False if it goes.
+    template <class Item>
+    bool move(Item& item) {
+        if (dropped_.count(pair_key(item.thread, item.path))) return false;
+        threads_.try_emplace(item.path, item.thread);
+        item.path = path_for(item.thread, item.path);
+        return true;
+    }
+
+    // Operators do not say which thread they ran on, so one that had this path decides.
+    void move(Operator& one) {
+        const auto known = threads_.find(one.path);
+        one.path = path_for(known == threads_.end() ? none : known->second, one.path);
+    }
+
+    Paths paths;
+
+  private:
+    uint32_t path_for(uint32_t thread, uint32_t path) {
+        if (path == none) return none;
+        const uint64_t key = pair_key(thread, path);
+        if (const auto known = moved_.find(key); known != moved_.end()) return known->second;
+        const uint32_t parent = path_for(thread, old_.parent(path));
+        return moved_[key] = dropped_.count(key) ? parent : paths.intern(parent, old_.name(path));
+    }
+
+    const Paths& old_;
+    std::unordered_set<uint64_t> dropped_;
+    std::unordered_map<uint64_t, uint32_t> moved_;
+    std::unordered_map<uint32_t, uint32_t> threads_;  // by old path
+};
+
+}  // namespace
+
+void keep_latest_events(Profile& profile, const std::vector<SlowStep>& slow_steps,
+                        const EventBudget& budget) {
+    std::vector<Event>& events = profile.events;
+    std::vector<bool> keeps(events.size());
+    std::vector<size_t> counts(2 * profile.threads.size());  // on the host, on the GPU
+    std::vector<std::vector<size_t>> in_slow_steps(slow_steps.size());
+    size_t all = 0;
+    for (size_t at = events.size(); at-- > 0;) {
+        const Event& event = events[at];
+        size_t& count = counts[2 * event.thread + (event.stream != none)];
+        keeps[at] = count < budget.for_each_thread && all < budget.in_all;
+        if (keeps[at] && !event.open) ++count, ++all;
+        for (size_t step = 0; !keeps[at] && step < slow_steps.size(); ++step) {
+            const int64_t into = end_of(event) - slow_steps[step].start;
+            if (into >= 0 && into <= slow_steps[step].duration) in_slow_steps[step].push_back(at);
+        }
+    }
+    for (std::vector<size_t>& step : in_slow_steps) {
+        const auto end = step.begin() + ptrdiff_t(std::min(step.size(), budget.for_each_slow_step));
+        std::nth_element(step.begin(), end, step.end(), [&](size_t left, size_t right) {
+            return events[left].duration > events[right].duration;
+        });
+        for (auto at = step.begin(); at != end; ++at) keeps[*at] = true;
+    }
+    uint64_t lost = 0;
+    keep_if(events, [&](size_t at) {
+        lost += !keeps[at] && !events[at].open;
+        return bool(keeps[at]);
+    });
+    count_loss(profile, Loss::events, lost);
+
+    std::vector<OperatorCall>& calls = profile.details.calls;
+    const size_t excess = calls.size() - std::min(calls.size(), budget.for_each_thread);
+    calls.erase(calls.begin(), calls.begin() + ptrdiff_t(excess));
+    count_loss(profile, Loss::operator_calls, excess);
+}
+
+void drop_earlier_scopes(Profile& profile) {
+    std::vector<Entry>& entries = profile.entries;
+    if (std::none_of(entries.begin(), entries.end(), [](auto& entry) { return entry.predates; }))
+        return;
+    Rerooting rerooting(profile);
+    keep_if(entries, [&](size_t at) { return rerooting.move(entries[at]); });
+    keep_if(profile.events, [&](size_t at) { return rerooting.move(profile.events[at]); });
+    for (Operator& one : profile.details.operators) rerooting.move(one);
+    profile.paths = std::move(rerooting.paths);
+
+    std::vector<std::optional<int64_t>> outermost(profile.threads.size());
+    for (const Entry& entry : entries)
+        outermost[entry.thread] =
+            outermost[entry.thread].value_or(0) +
+            (profile.paths.parent(entry.path) == none ? entry.measure.total : 0);
+    std::vector<uint32_t> numbers(outermost.size(), none);
+    uint32_t next = 0;
+    keep_if(profile.threads, [&](size_t at) {
+        if (!outermost[at]) return false;
+        profile.threads[at].tracked = std::min(profile.threads[at].tracked, *outermost[at]);
+        numbers[at] = next++;
+        return true;
+    });
+    for (Entry& entry : entries) entry.thread = numbers[entry.thread];
+    const auto renumber = [&](auto& items) {
+        keep_if(items,
+                [&](size_t at) { return (items[at].thread = numbers[items[at].thread]) != none; });
+    };
+    renumber(profile.events);
+    renumber(profile.details.calls);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,34 @@
+// What a collector has measured at a path beside its times. Merging, saving, loading and showing
+// these is written once, so a new collector needs no more than their names.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace scopeline::detail {
+
+struct Figure {
+    std::string group;  // the collector's name for its figures, such as "counts"
+    std::string name;
+    double value = 0;
+    bool is_peak = false;  // the largest counts; otherwise they add up, and have a rate
+
+    auto key() const { return std::tie(group, name); }
+};
+
+// In order of their keys, which are distinct.
+using Figures = std::vector<Figure>;
+
+inline void add_figure(Figures& figures, const Figure& figure) {
+    const auto at = std::partition_point(figures.begin(), figures.end(), [&](const Figure& other) {
+        return other.key() < figure.key();
+    });
+    if (at == figures.end() || at->key() != figure.key())
+        figures.insert(at, figure);
+    else
+        at->value = at->is_peak ? std::max(at->value, figure.value) : at->value + figure.value;
+}
+
+}  // namespace scopeline::detail

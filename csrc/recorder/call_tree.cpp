@@ -1,0 +1,114 @@
+#include "recorder/call_tree.hpp"
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "profile/paths.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// Sparse, because a second probe costs a mispredicted branch.
+constexpr size_t slots_per_path = 8;
+constexpr size_t first_slots = 256;
+constexpr size_t most_slots = 1 << 19;
+
+}  // namespace
+
+CallTree::CallTree(ChildTable& table, uint64_t thread) : table_(table) {
+    rehash(first_slots);
+    add(nullptr, Node::Kind::floor, {}).key = mixed(0, thread);
+}
+
+Node& CallTree::child(Node& parent, const Name& name) {
+    if (Node* known = table_.find(&parent, name.id)) return *known;
+    if (parent.depth >= limits::depth || !has_room_for(name)) return overflow(parent);
+
+    if (paths_ * slots_per_path >= slots_.size() && slots_.size() < most_slots)
+        rehash(2 * slots_.size());
+    const auto copy_of = [&](std::string_view text) {
+        char* copy = other_memory_.make<char>(text.size());
+        return std::string_view(copy, text.copy(copy, text.size()));
+    };
+    Node& node = add(&parent, Node::Kind::scope,
+                     {name.id, copy_of(name.text), name.language, copy_of(name.category)});
+    node.next_in_slot = std::exchange(table_.slot(&parent, name.id), &node);
+    ++paths_;
+    name_bytes_ += name.text.size() + name.category.size();
+    return node;
+}
+
+Node& CallTree::overflow(Node& parent) {
+    if (!parent.overflow)
+        parent.overflow = &add(&parent, Node::Kind::overflow, {0, overflow_name, parent.language});
+    return *parent.overflow;
+}
+
+Node& CallTree::task_floor(Node& parent) {
+    if (parent.parent && parent.kind != Node::Kind::scope) return task_floor(*parent.parent);
+    if (!parent.task_floor) parent.task_floor = &add(&parent, Node::Kind::floor, {});
+    return *parent.task_floor;
+}
+
+void CallTree::widen_histogram(Node& node, Ticks duration) {
+    const uint32_t bucket = bucket_of(int64_t(duration));
+    const Buckets* old = node.buckets;
+    if (old && bucket - old->first < old->count) return;
+
+    // At least doubling keeps the abandoned copies smaller than the one in use.
+    const uint32_t margin = old ? old->count : 4;
+    uint32_t first = bucket - std::min(bucket, margin);
+    uint32_t end = std::min(bucket + margin, bucket_limit);
+    if (old && bucket < old->first) end = old->first + old->count;
+    if (old && bucket >= old->first) first = old->first;
+
+    Buckets* wider = other_memory_.make<Buckets>();
+    *wider = {first, end - first, other_memory_.make<Relaxed<uint64_t>>(end - first)};
+    for (uint32_t at = 0; old && at < old->count; ++at)
+        wider->calls[old->first - first + at] = uint64_t{old->calls[at]};
+    node.buckets.release(wider);
+    node.bucket_zero = reinterpret_cast<uintptr_t>(wider->calls) - first * sizeof(uint64_t);
+}
+
+Node& CallTree::counterpart(const Node& other) {
+    if (!other.parent) return root();
+    Node& parent = counterpart(*other.parent);
+    Node& node = other.kind == Node::Kind::floor ? task_floor(parent)
+                 : other.kind == Node::Kind::overflow
+                     ? overflow(parent)
+                     : child(parent, {other.id, other.name, other.language, other.category});
+    node.device = other.device;
+    node.has_given_stream = other.has_given_stream;
+    return node;
+}
+
+bool CallTree::has_room_for(const Name& name) const {
+    return paths_ < limits::paths &&
+           name.text.size() + name.category.size() <= limits::name_bytes - name_bytes_;
+}
+
+Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
+    Node& node = *nodes_.emplace_back(node_memory_.make<Node>());
+    node.id = name.id;
+    node.parent = parent;
+    node.index = uint32_t(nodes_.size() - 1);
+    node.kind = kind;
+    node.key = parent ? mixed(parent->key, name.id + uint64_t(kind)) : 0;
+    node.language = name.language;
+    node.depth = uint16_t(parent ? parent->depth + (kind != Node::Kind::floor) : 0);
+    node.name = name.text;
+    node.category = name.category;
+    node.older = newest_;
+    newest_.release(&node);
+    return node;
+}
+
+void CallTree::rehash(size_t slots) {
+    slots_ = std::vector<Node*>(slots);
+    table_ = {slots_.data(), slots - 1};
+    for (Node* node : nodes_)
+        if (node->kind == Node::Kind::scope)
+            node->next_in_slot = std::exchange(table_.slot(node->parent, node->id), node);
+}
+
+}  // namespace scopeline::detail

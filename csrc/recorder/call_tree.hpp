@@ -1,0 +1,44 @@
+// Owns the nodes of one thread. It only grows, so other threads can read it without a lock.
+#pragma once
+
+#include <vector>
+
+#include "base/arena.hpp"
+#include "recorder/hot_path.hpp"
+
+namespace scopeline::detail {
+
+class CallTree {
+  public:
+    CallTree(ChildTable& table, uint64_t thread);
+
+    Node& root() { return *nodes_.front(); }
+    const std::vector<Node*>& nodes() { return nodes_; }
+
+    // Past a limit, this is the parent's overflow node.
+    Node& child(Node& parent, const Name& name);
+    Node& overflow(Node& parent);
+    Node& task_floor(Node& parent);
+    // The node here for the same path as one of another tree.
+    Node& counterpart(const Node& other);
+    bool has_room_for(const Name& name) const;
+
+    void widen_histogram(Node& node, Ticks duration);
+
+    // For any thread. A parent is older than its children.
+    const Node* newest() const { return newest_.acquire(); }
+
+  private:
+    Node& add(Node* parent, Node::Kind kind, const Name& name);
+    void rehash(size_t slots);
+
+    ChildTable& table_;
+    std::vector<Node*> slots_;
+    std::vector<Node*> nodes_;
+    Relaxed<const Node*> newest_;
+    Arena node_memory_, other_memory_;
+    size_t paths_ = 0;
+    size_t name_bytes_ = 0;
+};
+
+}  // namespace scopeline::detail

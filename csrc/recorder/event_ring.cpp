@@ -1,0 +1,79 @@
+#include "recorder/event_ring.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace scopeline::detail {
+namespace {
+
+uint64_t oldest_kept(uint64_t written, size_t capacity) {
+    return written - std::min<uint64_t>(written, capacity - 1);
+}
+
+}  // namespace
+
+EventRing::EventRing(RingCursor& cursor) : cursor_(cursor) { aim_cursor(); }
+
+void EventRing::aim_cursor() {
+    const uint64_t lap_start = cursor_.written - cursor_.written % capacity_;
+    cursor_.span_zero = reinterpret_cast<uintptr_t>(spans_) - lap_start * sizeof(Span);
+    cursor_.lap_end = lap_start + capacity_;
+    cursor_.capacity = capacity_;
+}
+
+EventRing::~EventRing() {
+    if (is_mapped()) munmap(spans_, capacity_ * sizeof(Span));
+}
+
+void EventRing::resize(size_t size) {
+    const size_t capacity = size + 1;
+    if (capacity == capacity_) return;
+    Span* spans = &only_span_;
+    if (size > 0) {
+        // Mapped, so that a thread pays only for the pages that it fills.
+        void* memory = mmap(nullptr, capacity * sizeof(Span), PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) return;
+        spans = static_cast<Span*>(memory);
+    }
+
+    const std::lock_guard lock(resizing_);
+    const uint64_t written = cursor_.written;
+    oldest_ = std::max(oldest_, oldest_kept(written, std::min(capacity, capacity_)));
+    for (uint64_t number = oldest_; number < written; ++number) {
+        const Span& from = spans_[number % capacity_];
+        Span& to = spans[number % capacity];
+        to.start = Ticks{from.start};
+        to.end = Ticks{from.end};
+        to.place = uint64_t{from.place};
+    }
+    if (is_mapped()) munmap(spans_, capacity_ * sizeof(Span));
+    spans_ = spans;
+    capacity_ = capacity;
+    aim_cursor();
+}
+
+std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {
+    const std::lock_guard lock(resizing_);
+    first = std::min(end, std::max({first, oldest_, oldest_kept(end, capacity_)}));
+    std::vector<SpanCopy> copies(end - first);
+    size_t slot = first % capacity_;
+    for (SpanCopy& copy : copies) {
+        const Span& span = spans_[slot];
+        const uint64_t place = span.place;
+        copy = {span.start, span.end, uint32_t(place), uint32_t(place >> 32)};
+        if (++slot == capacity_) slot = 0;
+    }
+    std::atomic_thread_fence(std::memory_order_acquire);
+    const uint64_t intact = std::clamp(oldest_kept(cursor_.written, capacity_), first, end);
+    copies.erase(copies.begin(), copies.begin() + ptrdiff_t(intact - first));
+    return copies;
+}
+
+void EventRing::release_pages() {
+    const std::lock_guard lock(resizing_);
+    if (is_mapped()) madvise(spans_, capacity_ * sizeof(Span), MADV_DONTNEED);
+}
+
+}  // namespace scopeline::detail

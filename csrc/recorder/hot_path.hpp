@@ -1,0 +1,111 @@
+// Entering and leaving a scope that the thread has seen before. The C ABI and the Python guard both
+// inline this. Whatever is unusual makes it return false with nothing changed.
+#pragma once
+
+#include "recorder/node.hpp"
+
+namespace scopeline::detail {
+
+struct ChildTable {
+    Node** slots = nullptr;
+    uint64_t mask = 0;
+
+    Node*& slot(const Node* parent, uint64_t id) const {
+        return slots[(id ^ reinterpret_cast<uintptr_t>(parent) >> 6) & mask];
+    }
+
+    Node* find(const Node* parent, uint64_t id) const {
+        Node* node = slot(parent, id);
+        while (node && SCOPELINE_UNLIKELY(node->id != id || node->parent != parent))
+            node = node->next_in_slot;
+        return node;
+    }
+};
+
+struct Span {
+    Relaxed<Ticks> start;
+    Relaxed<Ticks> end;
+    Relaxed<uint64_t> place;  // the track above the node's index
+};
+
+struct RingCursor {
+    Relaxed<uint64_t> written;
+    uintptr_t span_zero = 0;  // where span number 0 would lie, were this lap's spans numbered on
+    uint64_t lap_end = 0;
+    uint64_t capacity = 0;
+
+    void append(Ticks start, Ticks finish, uint64_t place) {
+        // A reader that sees any of these stores must also see the count that precedes them.
+        std::atomic_thread_fence(std::memory_order_release);
+        const uint64_t number = written;
+        Span* span = reinterpret_cast<Span*>(span_zero + number * sizeof(Span));
+        span->start = start;
+        span->end = finish;
+        span->place = place;
+        written.release(number + 1);
+        if (SCOPELINE_UNLIKELY(number + 1 == lap_end)) {
+            lap_end += capacity;
+            span_zero -= capacity * sizeof(Span);
+        }
+    }
+};
+
+enum class Gate : uint8_t {
+    stale,  // the thread must look at the registry again; any thread may set this
+    fast,
+    slow,  // up to date, but the clock is not the counter, or scopes go to NVTX
+};
+
+class Host;
+
+struct HotState {
+    static constexpr uint64_t no_context = 0;
+
+    Relaxed<Gate> gate{Gate::stale};
+    // The interpreter changes this word whenever the running task may have changed.
+    Relaxed<const uint64_t*> context_word{&no_context};
+    uint64_t context_seen = 0;
+    void* plain_thread = nullptr;  // the host's thread, while it is outside any event loop
+    Relaxed<Node*> current;
+    ChildTable children;
+    RingCursor ring;
+    Relaxed<uint64_t> track;  // shifted into place for Span::place
+    Owner token_salt = 0;
+
+    bool detours = false;    // Python scopes must ask the runtime: they may have GPU or NVTX work
+    bool describes = false;  // a session wants operators' shapes or sizes
+    Node* floor = nullptr;
+    Relaxed<Host*> host;
+    uint64_t serial = 0;  // of this log; never reused
+
+    bool same_context() const { return *context_word == context_seen; }
+
+    template <class Clock>
+    bool try_enter(uint64_t id, Owner owner, Clock clock) {
+        Node* node = children.find(current, id);
+        if (SCOPELINE_UNLIKELY(!node)) return false;
+        node->owner = owner;
+        current.release(node);
+        node->start = clock();
+        return true;
+    }
+
+    // The caller has checked that `node` is current, and is the call that ends.
+    [[gnu::always_inline]] bool try_exit(Node* node, Ticks end) {
+        const Ticks start = node->start;
+        if (SCOPELINE_UNLIKELY(!node->is_usual(end - start))) return false;
+        current.release(node->parent);
+        node->add_usual_call(end - start);
+        ring.append(start, end, track | node->index);
+        return true;
+    }
+};
+
+}  // namespace scopeline::detail
+
+extern "C" {
+// The library's only thread-local variable: glibc has little static TLS to spare. Never null.
+[[gnu::visibility("default"),
+  gnu::tls_model(
+      "initial-exec")]] extern __thread scopeline::detail::HotState* scopeline_private_thread;
+}

@@ -1,0 +1,93 @@
+// One thread in one recording: whatever the hot path leaves undone. Only that thread calls it.
+#pragma once
+
+#include <unordered_map>
+
+#include "os/clock.hpp"
+#include "recorder/scope_stack.hpp"
+
+namespace scopeline::detail {
+
+// Identifies a task among those that are alive. The thread's own stack is 0.
+using TaskKey = uintptr_t;
+
+class OperatorTable;
+using OperatorTables = std::vector<std::shared_ptr<OperatorTable>>;
+
+class Recorder : public ThreadLog {
+  public:
+    const uint64_t recording;
+    OperatorTables operator_tables;
+
+    Recorder(uint64_t recording_number, uint64_t thread_serial)
+        : ThreadLog(thread_serial), recording(recording_number) {}
+
+    Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
+    // The usual cases of enter() and exit(), which change nothing if they return false.
+    bool try_enter_quickly(const Name& scope, Owner owner, Target& target) {
+        return needs_marks(target.device, scope.language)
+                   ? stack_.try_push_marked(scope, owner, target)
+                   : try_enter(scope.id, owner, now);
+    }
+    bool try_exit_quickly(const Exit& exit, Ticks end) {
+        Node* node = current;
+        return exit.is_of(node->id, node->owner) ? try_exit(node, end)
+                                                 : stack_.try_finish_marked(exit, end);
+    }
+
+    bool needs_stream(Device declared) const { return stack_.needs_stream(declared); }
+
+    // Lets the GPU's time for the top call be found by what it was called with.
+    void note_inputs(uint64_t key) { stack_.note_inputs(key); }
+
+    // The call that ended, if one of this thread's stacks held it.
+    std::optional<Frame> exit(const Exit& exit, Ticks end);
+
+    void suspend(SuspendedCall& call, Owner owner, Ticks end);
+    // False if the call was not suspended in this recording.
+    // `current` replaces the streams that were looked up for the last step.
+    bool resume(SuspendedCall& call, const Target& current);
+
+    void switch_task(TaskKey task, Place creator);
+    void drop_task(TaskKey task);
+    void drop_all();
+    // Once the recording is over. Another thread may be the last to let go of the recorder.
+    void clear_marks();
+
+    // Under the registry's lock.
+    void follow(const Windows& windows, std::optional<Ticks> not_before = std::nullopt) {
+        baselines.follow(windows, serial, tree.nodes().size(), counters(), not_before);
+    }
+    void finish_calls_ended_elsewhere();
+
+    Place place_of(Node& node) const { return {serial, &node, node.key}; }
+    // Null if it is no place of this thread's.
+    Node* node_at(const Place& place) const;
+
+    // A tree only grows. Once it is full of paths from before a window, a new recorder takes over.
+    bool is_outgrown_by(const Name& scope) {
+        return !tree.has_room_for(scope) && baselines.any_began_with_over(inherited_nodes_) &&
+               !children.find(current, scope.id);
+    }
+    // For a new one. The first changes nothing in `old`, and the second needs no more paths.
+    void inherit_paths(Recorder& old);
+    void inherit_calls(Recorder& old);
+
+  private:
+    Frame finish_at(size_t above, Ticks end, bool others_continue, Timing timing = Timing::on_time);
+    void cut_short(Ticks end);
+    Node& floor_for(TaskKey task, Place creator);
+
+    ScopeStack stack_{*this};
+    TaskKey active_ = 0;
+    TaskKey root_task_ = 0;  // the one stack that starts at the root itself
+    ParkedStack own_stack_;  // while a task is active
+    std::unordered_map<TaskKey, ParkedStack> parked_;
+    size_t inherited_nodes_ = 1;
+    std::unordered_map<uint64_t, Node*> inherited_;  // by key
+};
+
+// For any thread: ends a call on `log`'s active stack, as far as readers are concerned.
+bool end_from_elsewhere(ThreadLog& log, const Exit& exit, Ticks end);
+
+}  // namespace scopeline::detail

@@ -1,0 +1,49 @@
+#include "recorder/registry.hpp"
+
+#include <algorithm>
+
+#include "base/error_boundary.hpp"
+
+namespace scopeline::detail {
+
+void Registry::publish(Settings next) {
+    const std::lock_guard lock(mutex);
+    for (const auto& recorder : recorders) recorder->gate = Gate::stale;
+    if (next.recording != settings.recording) recorders.clear();
+    settings = std::move(next);
+}
+
+Recorders Registry::joined() {
+    const std::lock_guard lock(mutex);
+    return recorders;
+}
+
+void Registry::bring_up_to_date(Recorder& recorder) {
+    const std::lock_guard lock(mutex);
+    recorder.follow(settings.windows);
+}
+
+void Registry::replace(const Recorder& old, const std::shared_ptr<Recorder>& fresh, Ticks time) {
+    const std::lock_guard lock(mutex);
+    fresh->serial = ++last_serial;
+    for (auto& joined : recorders)
+        if (joined.get() == &old) joined = fresh;
+    error_boundary([&] { fresh->follow(settings.windows, time); });
+}
+
+bool Registry::remove(const Recorder& recorder) {
+    const std::lock_guard lock(mutex);
+    const auto at = std::find_if(recorders.begin(), recorders.end(),
+                                 [&](const auto& joined) { return joined.get() == &recorder; });
+    if (at == recorders.end()) return false;
+    recorders.erase(at);
+    return true;
+}
+
+// Made on first use and never destroyed, so that static constructors and destructors can use it.
+Registry& registry() {
+    static auto* const instance = new Registry;
+    return *instance;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,42 @@
+// The recording in progress and the threads that have joined it.
+//
+// A thread takes this lock only when its gate is stale, and nobody holds it for long.
+#pragma once
+
+#include <mutex>
+
+#include "recorder/recorder.hpp"
+
+namespace scopeline::detail {
+
+using Recorders = std::vector<std::shared_ptr<Recorder>>;
+
+struct Settings {
+    uint64_t recording = 0;  // 0 while there is none
+    size_t events = 0;
+    bool gpu = false;
+    bool nvtx = false;
+    Windows windows{};
+    OperatorTables operator_tables{};
+};
+
+struct Registry {
+    std::mutex mutex;
+    Settings settings;
+    Recorders recorders;  // in order of joining
+    uint64_t last_serial = 0;
+
+    // Tells every thread. When the recording changes, its recorders are forgotten.
+    void publish(Settings next);
+    Recorders joined();
+    // Both for a recorder's own thread. The second is for one that has open calls since before
+    // `time`.
+    void bring_up_to_date(Recorder& recorder);
+    void replace(const Recorder& old, const std::shared_ptr<Recorder>& fresh, Ticks time);
+    // Whether it was there.
+    bool remove(const Recorder& recorder);
+};
+
+Registry& registry();
+
+}  // namespace scopeline::detail

@@ -1,0 +1,214 @@
+#include "recorder/scope_stack.hpp"
+
+#include <algorithm>
+
+#include "base/error_boundary.hpp"
+#include "base/limits.hpp"
+#include "os/clock.hpp"
+
+namespace scopeline::detail {
+
+ScopeStack::ScopeStack(ThreadLog& log) : log_(log) { log.current = log.floor = &log.tree.root(); }
+
+// These two are push() and finish() for the usual call with marks: on a known path, and not
+// suspended, overflowed or leading.
+bool ScopeStack::try_push_marked(const Name& name, Owner owner, Target& target) {
+    Node* node = log_.children.find(log_.current, name.id);
+    if (!node) return false;
+    marks_.open(log_, *node, name.language, std::move(target));
+    Frame frame{node, name.id, owner, log_.gate == Gate::fast ? read_counter() : now()};
+    frame.marked = true;
+    marks_.note_start(frame.start);
+    activate_in_node(frame);
+    return true;
+}
+
+bool ScopeStack::try_finish_marked(const Exit& exit, Ticks end) {
+    Node& node = *log_.current;
+    const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
+                       exit.is_of(node.id, exit.owner) && node.marked && !node.carried &&
+                       !node.leads && node.kind == Node::Kind::scope;
+    if (!usual || !log_.try_exit(&node, end)) return false;
+    marks_.close(log_, node, end);
+    return true;
+}
+
+Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
+    Node& current = *log_.current;
+    frame.nested = current.kind == Node::Kind::overflow;
+    if (frame.nested && nested_.size() >= limits::overflow_depth) {
+        ++untimed_;
+        log_.count(Loss::untimed);
+        return frame.start;
+    }
+    frame.node = frame.nested ? &current
+                 : name       ? &log_.tree.child(current, *name)
+                              : &log_.tree.overflow(current);
+    Node& node = *frame.node;
+    if (node.kind == Node::Kind::overflow && name)
+        log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
+
+    const Language language = name ? name->language : node.language;
+    frame.marked = log_.needs_marks(target.device, language);
+    if (frame.marked) marks_.open(log_, node, language, std::move(target));
+    if (!frame.start) frame.start = now();
+    if (frame.marked) marks_.note_start(frame.start);
+    activate(frame);
+    if (frame.nested) node.nested += 1;
+    return frame.start;
+}
+
+// Marks are closed outside the update: the driver may block, and readers wait for an update.
+Frame ScopeStack::finish(Ticks end, Timing timing) {
+    const Frame frame = top();
+    Node& node = *frame.node;
+    const Ticks whole = frame.carried + ticks_between(frame.start, end);
+    const bool counts = make_room(node, whole);
+    {
+        const SlowUpdate update(node);
+        const Ticks duration = pop(frame, end);
+        if (!frame.nested) node.adjustment += duration;
+        if (counts) {
+            log_.baselines.note_call(node, whole, end, timing == Timing::late);
+            node.add_any_call(whole, end);
+            node.adjustment -= whole;  // the sum has it now
+        }
+    }
+    if (frame.marked)
+        marks_.close(log_, node, timing == Timing::on_time ? std::optional(end) : std::nullopt);
+    return frame;
+}
+
+// A call ends even without memory: left open, it would be the parent of all that follows.
+bool ScopeStack::make_room(Node& node, Ticks duration) {
+    const bool has_room = log_.baselines.prepare(node) && error_boundary([&] {
+                              return log_.tree.widen_histogram(node, duration), true;
+                          });
+    if (!has_room) log_.count(Loss::untimed);
+    return has_room;
+}
+
+SuspendedFrame ScopeStack::suspend(Ticks end) {
+    Frame frame = top();
+    Node& node = *frame.node;
+    log_.baselines.prepare_to_wait(node);
+    {
+        const SlowUpdate update(node);
+        const Ticks duration = pop(frame, end);
+        frame.carried += duration;
+        if (!frame.nested) node.adjustment += duration;
+        node.suspended += 1;
+    }
+    SuspendedFrame suspended{frame, frame.marked ? marks_.latest_target() : Target{}};
+    if (frame.marked) marks_.close(log_, node, end);
+    return suspended;
+}
+
+void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {
+    Node& before = *call.frame.node;
+    if (same_log)
+        before.suspended -= 1;
+    else
+        before.resumed_elsewhere.fetch_add(1, std::memory_order_relaxed);
+    const Name name{before.id, before.name, before.language, before.category};
+    call.frame.start = start;
+    push(before.kind == Node::Kind::scope ? &name : nullptr, call.frame, std::move(call.target));
+}
+
+bool ScopeStack::absorb_untimed(std::optional<size_t> above) {
+    if (untimed_ == 0) return false;
+    // An exit of a scope outside the overflow row means that those calls never ended.
+    const bool absorbed = !above || *above <= nested_.size();
+    untimed_ = absorbed ? untimed_ - 1 : 0;
+    return absorbed;
+}
+
+void ScopeStack::park(ParkedStack& into) {
+    into.frames.clear();
+    // First, so that a failure leaves no part of the stack in two places.
+    into.frames.reserve(log_.current.acquire()->depth - log_.floor->depth + nested_.size());
+    find([&](const Frame& frame) { return into.frames.push_back(frame), false; });
+    std::reverse(into.frames.begin(), into.frames.end());
+    for (const Frame& frame : into.frames) {
+        if (frame.nested) continue;
+        log_.baselines.prepare_to_wait(*frame.node);
+        const SlowUpdate update(*frame.node);
+        frame.node->start = 0;
+        frame.node->parked += 1;
+        frame.node->adjustment -= frame.start;
+    }
+    into.marks = std::exchange(marks_, {});
+    into.floor = log_.floor;
+    into.track = log_.track;
+    into.untimed = std::exchange(untimed_, 0);
+    nested_.clear();
+    log_.current.release(log_.floor);
+}
+
+void ScopeStack::unpark(ParkedStack& from) {
+    log_.current.release(log_.floor = from.floor);
+    log_.track = from.track;
+    untimed_ = from.untimed;
+    marks_ = std::exchange(from.marks, {});
+    for (const Frame& frame : from.frames) {
+        log_.baselines.prepare(*frame.node);
+        const SlowUpdate update(*frame.node);
+        activate(frame);
+        if (frame.nested) continue;
+        frame.node->parked -= 1;
+        frame.node->adjustment += frame.start;
+    }
+    from.frames.clear();
+}
+
+void ScopeStack::adopt(ParkedStack& stack) {
+    if (stack.floor) stack.floor = &log_.tree.counterpart(*stack.floor);
+    for (Frame& frame : stack.frames) {
+        Node& node = *(frame.node = &log_.tree.counterpart(*frame.node));
+        log_.baselines.prepare_to_wait(node);
+        (frame.nested ? node.nested : node.parked) += 1;
+        if (!frame.nested) node.adjustment -= frame.start;
+    }
+}
+
+Frame ScopeStack::frame_of(Node& node) {
+    const Owner owner = node.owner;
+    if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
+    return {&node,      node.call_id, owner & ~slow_exit_bit, node.start, node.carried, false,
+            node.leads, node.marked};
+}
+
+// Returns the time since the frame's start.
+Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
+    Node& node = *frame.node;
+    if (frame.nested) {
+        nested_.pop_back();
+        node.nested -= 1;
+    } else {
+        node.start = 0;
+        log_.current.release(node.parent);
+    }
+    if (is_before(end, frame.start)) log_.count(Loss::clock);
+    const Ticks duration = ticks_between(frame.start, end);
+    log_.ring.append(frame.start, frame.start + duration, log_.track | node.index);
+    return duration;
+}
+
+void ScopeStack::activate(const Frame& frame) {
+    frame.nested ? nested_.push_back(frame) : activate_in_node(frame);
+}
+
+[[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
+    Node& node = *frame.node;
+    const bool plain =
+        !frame.carried && !frame.leads && !frame.marked && node.kind == Node::Kind::scope;
+    node.owner = plain ? frame.owner : frame.owner | slow_exit_bit;
+    node.call_id = frame.id;
+    node.carried = frame.carried;
+    node.leads = frame.leads;
+    node.marked = frame.marked;
+    node.start = frame.start;
+    log_.current.release(&node);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,48 @@
+// All that one thread has measured in one recording: the part of a recorder that others may read.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "profile/losses.hpp"
+#include "recorder/baselines.hpp"
+#include "recorder/call_tree.hpp"
+#include "recorder/event_ring.hpp"
+
+namespace scopeline::detail {
+
+struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
+    explicit ThreadLog(uint64_t thread_serial) : thread(thread_serial) {}
+
+    const uint64_t thread;  // the serial of its thread's first log in this recording
+    CallTree tree{children, thread};
+    EventRing events{ring};
+    Baselines baselines;
+    std::array<Relaxed<uint64_t>, loss_kinds> losses;
+
+    std::string name;  // fixed before the log is shared
+
+    bool gpu_by_default = false;
+    bool forwards_nvtx = false;
+    uint64_t gpu_records = 0;
+
+    bool needs_marks(Device device, Language language) const {
+        return forwards_nvtx || device == Device::cuda || (detours && language == Language::python);
+    }
+
+    // For the rest of the recording.
+    void begin_detours() {
+        detours = true;
+        plain_thread = nullptr;
+    }
+
+    Counters counters() const {
+        Counters now{ring.written.acquire()};
+        std::copy(losses.begin(), losses.end(), now.losses.begin());
+        return now;
+    }
+
+    void count(Loss loss) { losses[size_t(loss)] += 1; }
+};
+
+}  // namespace scopeline::detail

@@ -1,0 +1,238 @@
+#include "recorder/thread_snapshot.hpp"
+
+#include <unordered_set>
+
+#include "os/clock.hpp"
+#include "recorder/registry.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+using BaselineRef = std::shared_ptr<const Baseline>;
+using SavedByNode = std::unordered_map<const Node*, const Baseline::Saved*>;
+
+BaselineRef baseline_in(const Window* window, const ThreadLog& log) {
+    if (!window) return nullptr;
+    const std::lock_guard lock(registry().mutex);
+    const auto found = window->baselines.find(log.serial);
+    return found == window->baselines.end() ? nullptr : found->second;
+}
+
+SavedByNode saved_in(const BaselineRef& baseline) {
+    SavedByNode all;
+    for (auto* saved = baseline ? baseline->newest() : nullptr; saved; saved = saved->older)
+        all.emplace(saved->node, saved);
+    return all;
+}
+
+template <class Map>
+auto* value_in(const Map& map, const typename Map::key_type& key) {
+    const auto found = map.find(key);
+    return found == map.end() ? nullptr : &found->second;
+}
+
+// Collects nodes with their ancestors.
+class NodeSet {
+  public:
+    // It starts with the open calls, since one that ends meanwhile is saved before it goes.
+    NodeSet(const ThreadLog& log, uint32_t all_from) : log_(log), all_from_(all_from) {
+        add(log.current.acquire());
+        for (const Node* node : log.baselines.waiting()) add(node);
+    }
+
+    void add(const Node* node) {
+        while (node && node->index < all_from_ && older_.insert(node).second) node = node->parent;
+    }
+
+    void add_saved(const BaselineRef& baseline) {
+        for (auto* saved = baseline ? baseline->newest() : nullptr; saved; saved = saved->older)
+            add(saved->node);
+    }
+
+    std::vector<const Node*> in_order() && {
+        std::vector<const Node*> nodes;
+        for (auto* node = log_.tree.newest(); node && node->index >= all_from_;
+             node = node->older) {
+            nodes.push_back(node);
+            add(node->parent);
+        }
+        const auto newer = ptrdiff_t(nodes.size());
+        nodes.insert(nodes.end(), older_.begin(), older_.end());
+        std::sort(nodes.begin() + newer, nodes.end(),
+                  [](const Node* left, const Node* right) { return left->index > right->index; });
+        std::reverse(nodes.begin(), nodes.end());
+        return nodes;
+    }
+
+  private:
+    const ThreadLog& log_;
+    const uint32_t all_from_;
+    std::unordered_set<const Node*> older_;
+};
+
+// Leaves in `value` what came after `before`. `saved` has the extremes of most of those calls.
+void keep_since(WindowReading& value, const NodeReading& before, const Baseline::Saved* saved) {
+    // The rest ended as the window opened, which is one call but for a task that is dropped.
+    const NodeReading& unsaved_until = saved ? saved->before : value;
+    const uint64_t unsaved = unsaved_until.calls - before.calls;
+    const Ticks unsaved_sum = unsaved_until.sum - before.sum;
+
+    value.min = saved ? Ticks{saved->extremes.min} : UINT64_MAX;
+    value.max = saved ? Ticks{saved->extremes.max} : 0;
+    if (saved && value.min != UINT64_MAX) value.first_end = saved->extremes.first_end;
+    if (unsaved > 0) value.include_in_extremes(unsaved_sum / unsaved);
+    if (value.ended_elsewhere && value.ended_elsewhere != before.ended_elsewhere)
+        value.include_in_extremes(*value.ended_elsewhere);
+    value.subtract(before);
+}
+
+class WindowReader {
+  public:
+    WindowReader(const ThreadLog& log, const Window& window, const ReadOptions& options)
+        : log_(log),
+          window_(window),
+          options_(options),
+          handover_(value_in(window.handovers, log.serial)) {}
+
+    ThreadReading read() && {
+        // Once the thread has heard of the next window, no exit of this one is under way.
+        for (bool settled = false; !settled;) {
+            next_ = baseline_in(options_.next, log_);
+            copy_nodes();
+            settled = next_ || !baseline_in(options_.next, log_);
+        }
+        // After the copies: a node that had changed by then is saved by now.
+        baseline_ = baseline_in(&window_, log_);
+        reading_.start = baseline_ ? baseline_->start : window_.start;
+        end_where_the_next_begins();
+        subtract_start();
+        return std::move(reading_);
+    }
+
+  private:
+    void copy_nodes() {
+        end_ = log_.counters();  // first, so that every event's node is read
+        reading_.track = uint32_t(log_.track >> 32);
+        const BaselineRef baseline = baseline_in(&window_, log_);
+        NodeSet nodes(log_, baseline ? baseline->first_node : UINT32_MAX);
+        nodes.add_saved(baseline);
+        nodes.add_saved(next_);
+        if (handover_)
+            for (const auto& busy : handover_->busy) nodes.add(busy.first);
+        reading_.nodes = std::move(nodes).in_order();
+
+        reading_.values.assign(reading_.nodes.size(), {});
+        older_.clear();
+        busy_.clear();
+        for (size_t at = reading_.nodes.size(); at-- > 0;) {
+            const Node* node = reading_.nodes[at];
+            NodeCopy copy(*node);
+            if (options_.thread_ended) copy.forget_suspended();
+            NodeReading& value = reading_.values[at];
+            value = copy.at(options_.time ? *options_.time : copy.is_running() ? now() : 0);
+            if (options_.next && copy.is_busy()) busy_.emplace(node, value);
+            if (!baseline || node->index < baseline->first_node)
+                older_.emplace(node, std::move(copy));
+        }
+    }
+
+    void end_where_the_next_begins() {
+        if (!options_.next) return;
+        if (!next_) {
+            options_.next->handovers[log_.serial] = {end_, std::move(busy_)};
+            return;
+        }
+        end_ = next_->counters;
+        const SavedByNode saved = saved_in(next_);
+        for (size_t at = 0; at < reading_.nodes.size(); ++at) {
+            NodeReading& value = reading_.values[at];
+            if (reading_.nodes[at]->index >= next_->first_node) value = {};
+            if (const auto* one = value_in(saved, reading_.nodes[at])) value = (*one)->before;
+        }
+    }
+
+    void subtract_start() {
+        const SavedByNode all_saved = saved_in(baseline_);
+        for (size_t at = 0; at < reading_.nodes.size(); ++at) {
+            const Node* node = reading_.nodes[at];
+            WindowReading& value = reading_.values[at];
+            value.lifetime_total = value.total;
+            if (baseline_ && node->index >= baseline_->first_node) continue;
+            if (next_ && node->index >= next_->first_node) continue;
+            const auto* found = value_in(all_saved, node);
+            const Baseline::Saved* saved = found ? *found : nullptr;
+            const NodeReading before = start_of(node, saved);
+            keep_since(value, before, saved);
+            const bool began_later =
+                before.open_since && is_before(reading_.start, before.open_since);
+            value.open_at_start = before.open - began_later;
+            value.open_at_start_since = began_later ? 0 : before.open_since;
+        }
+        const Counters& start = handover_   ? handover_->counters
+                                : baseline_ ? baseline_->counters
+                                            : end_;
+        reading_.end_event = end_.events;
+        reading_.first_event = std::min(start.events, end_.events);
+        for (size_t loss = 0; loss < loss_kinds; ++loss)
+            reading_.losses[loss] = ticks_between(start.losses[loss], end_.losses[loss]);
+    }
+
+    NodeReading start_of(const Node* node, const Baseline::Saved* saved) const {
+        if (const NodeReading* busy = handover_ ? value_in(handover_->busy, node) : nullptr)
+            return *busy;
+        return saved ? saved->before : older_.at(node).at(reading_.start);
+    }
+
+    const ThreadLog& log_;
+    const Window& window_;
+    const ReadOptions& options_;
+    const Handover* const handover_;
+    BaselineRef baseline_, next_;
+    Counters end_;
+    std::unordered_map<const Node*, NodeCopy> older_;
+    std::unordered_map<const Node*, NodeReading> busy_;
+    ThreadReading reading_;
+};
+
+}  // namespace
+
+uint32_t ThreadReading::position_of(uint32_t index) const {
+    // Those that began within the window come last, with no gap.
+    const uint32_t from_last = nodes.back()->index - index;
+    if (from_last < nodes.size() && nodes.rbegin()[from_last]->index == index)
+        return uint32_t(nodes.size() - 1 - from_last);
+    const auto at = std::partition_point(nodes.begin(), nodes.end(),
+                                         [&](const Node* node) { return node->index < index; });
+    return at != nodes.end() && (*at)->index == index ? uint32_t(at - nodes.begin()) : none;
+}
+
+ThreadReading read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options) {
+    return WindowReader(log, window, options).read();
+}
+
+ThreadReading read_open_calls(const ThreadLog& log) {
+    ThreadReading reading;
+    reading.nodes = NodeSet(log, UINT32_MAX).in_order();
+    reading.values.resize(reading.nodes.size());
+    for (size_t at = reading.nodes.size(); at-- > 0;) {
+        const NodeCopy copy(*reading.nodes[at], false);
+        static_cast<NodeReading&>(reading.values[at]) = copy.at(now());
+    }
+    return reading;
+}
+
+void read_totals(const ThreadLog& log, Ticks time, std::vector<Ticks>& totals) {
+    const Node* node = log.tree.newest();
+    totals.resize(node->index + 1);
+    for (; node; node = node->older) {
+        // Nearly all are closed. A call that ends meanwhile may count on either side.
+        const uint64_t sequence = node->slow_sequence.acquire();
+        const bool closed = !node->start && !node->parked;
+        totals[node->index] = ticks_between(0, node->sum + node->adjustment);
+        std::atomic_thread_fence(std::memory_order_acquire);
+        if (!closed || sequence & 1 || node->slow_sequence != sequence)
+            totals[node->index] = NodeCopy(*node, false).at(time).total;
+    }
+}
+
+}  // namespace scopeline::detail

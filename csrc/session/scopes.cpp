@@ -1,0 +1,160 @@
+#include "session/scopes.hpp"
+
+#include "base/error_boundary.hpp"
+#include "checkpoint/child_sessions.hpp"
+#include "scopeline/scopeline.h"
+#include "session/guard_report.hpp"
+#include "session/this_thread.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+template <class Action>
+auto despite_failure(Action action) noexcept {
+    return error_boundary(action, [] {
+        if (Recorder* recorder = own_recorder()) recorder->count(Loss::untimed);
+    });
+}
+
+Recorder& with_room_for(Recorder& recorder, const Name& name) {
+    return recorder.is_outgrown_by(name) ? renew_own_recorder() : recorder;
+}
+
+void enter_in(Recorder& recorder, const Name& name, Owner owner, Target& target) {
+    if (!recorder.try_enter_quickly(name, owner, target))
+        with_room_for(recorder, name).enter(name, owner, std::move(target));
+}
+
+// `owner_in` gives the call's owner once the recording is known.
+template <class OwnerIn>
+Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
+    SessionOptions options;
+    options.gpu = target.device == Device::cuda;
+    SessionRef started;
+    if (__atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED) == only_in_background) {
+        wake_outputs();  // not in the guard's time
+        started = start_guard_session(name, options);
+    }
+    try {
+        Recorder* recorder;
+        // Other threads' guards may start and end recordings meanwhile.
+        while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
+        const Owner owner = owner_in(*recorder);
+        if (started)
+            set_guard_call(
+                *started, owner,
+                with_room_for(*recorder, name).enter(name, owner, std::move(target), true));
+        else
+            enter_in(*recorder, name, owner, target);
+        return owner;
+    } catch (const std::bad_alloc&) {
+        if (started) stop_unattended(*started);  // no exit would
+        throw;
+    }
+}
+
+// A generator that holds a guard open can be finished, or collected, on another thread.
+bool end_on_other_thread(const Exit& exit, Ticks end) {
+    const std::lock_guard lock(registry().mutex);
+    for (const auto& other : registry().recorders) {
+        if (other.get() == own_recorder() || !end_from_elsewhere(*other, exit, end)) continue;
+        other->gate = Gate::stale;
+        return true;
+    }
+    return false;
+}
+
+SessionRef exit_in(Recorder& recorder, const Exit& exit, Ticks end) {
+    if (recorder.try_exit_quickly(exit, end)) return nullptr;
+    if (const std::optional<Frame> frame = recorder.exit(exit, end))
+        return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
+    Exit foreign = exit;
+    if (exit.guard_is_this_threads) foreign.is_only_call = false;
+    const bool found = foreign.may_be_elsewhere() && end_on_other_thread(foreign, end);
+    if (!found && exit.kind == Exit::Kind::by_hand) recorder.count(Loss::unmatched);
+    return stop_guard_session(foreign, false, end);
+}
+
+}  // namespace
+
+bool needs_stream(Device declared) noexcept {
+    const bool recording = scopeline_private_thread->gate != Gate::stale;
+    const bool on_gpu =
+        recording ? own_recorder()->needs_stream(declared) : declared == Device::cuda;
+    // Asking a framework before then could make it initialise CUDA.
+    return on_gpu && error_boundary(cuda::is_ready);
+}
+
+void enter_scope(const Name& name, Owner owner, Target&& target) noexcept {
+    despite_failure([&] {
+        if (Recorder* recorder = synced_recorder()) enter_in(*recorder, name, owner, target);
+    });
+}
+
+void enter_guard(const Name& name, Owner owner, Target&& target) noexcept {
+    despite_failure([&] { enter_as_guard(name, target, [&](Recorder&) { return owner; }); });
+}
+
+SessionRef exit_scope(const Exit& exit, Ticks end) noexcept {
+    return despite_failure([&] {
+        Recorder* recorder = recorder_for_exit();
+        return recorder ? exit_in(*recorder, exit, end) : nullptr;
+    });
+}
+
+void suspend_call(SuspendedCall& call, Owner owner) noexcept {
+    despite_failure([&] {
+        const Ticks end = now();
+        if (Recorder* recorder = recorder_for_exit()) recorder->suspend(call, owner, end);
+    });
+}
+
+bool resume_call(SuspendedCall& call, const Target& current) noexcept {
+    return despite_failure([&] {
+        Recorder* recorder = synced_recorder();
+        return recorder && recorder->resume(call, current);
+    });
+}
+
+bool sync_thread() noexcept {
+    return despite_failure([] { return synced_recorder() != nullptr; });
+}
+
+void switch_task(TaskKey task, Place creator) noexcept {
+    despite_failure([&] { own_recorder()->switch_task(task, creator); });
+}
+
+void drop_task(TaskKey task) noexcept {
+    despite_failure([&] { own_recorder()->drop_task(task); });
+}
+
+Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept {
+    return begin_native_with({id, {text, length}, Language::native}, {}, false);
+}
+
+Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexcept {
+    const auto token_in = [&](Recorder& recorder) {
+        return token_of(name.id, recorder.token_salt);
+    };
+    return despite_failure([&]() -> Owner {
+        if (is_guard) return enter_as_guard(name, target, token_in);
+        Recorder* recorder = synced_recorder();
+        if (!recorder) return 0;
+        const Owner token = token_in(*recorder);
+        enter_in(*recorder, name, token, target);
+        return token;
+    });
+}
+
+void end_native_slowly(Owner token, Ticks end) noexcept {
+    if (token == 0) return;
+    despite_failure([&] {
+        if (!end) end = now();
+        Recorder* recorder = recorder_for_exit();
+        if (!recorder || token_of(token >> 16, recorder->token_salt) != token) return;
+        if (const SessionRef session = exit_in(*recorder, {0, token, Exit::Kind::by_hand}, end))
+            uncancellably([&] { print_guard_report(*finish_session(*session)); });
+    });
+}
+
+}  // namespace scopeline::detail

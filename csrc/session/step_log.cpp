@@ -1,0 +1,110 @@
+#include "session/step_log.hpp"
+
+#include "profile/analysis/steps.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+template <class Map, class Predicate>
+void erase_where(Map& map, Predicate goes) {
+    for (auto item = map.begin(); item != map.end();) item = goes(*item) ? map.erase(item) : ++item;
+}
+
+}  // namespace
+
+void StepLog::restart(Ticks time) {
+    series_ = {};
+    slow_.clear();
+    begin_period(time);
+}
+
+void StepLog::begin_period(Ticks time) {
+    start_ = time;
+    marks_.clear();
+    for (auto& step : slow_) step.second.spans.clear();  // the builder has them by now
+}
+
+void StepLog::record(const Recorders& logs, Ticks time, const TimeScale& scale,
+                     std::optional<uint64_t> samples) {
+    if (add_step(series_, {number, 0, scale.duration(ticks_between(start_, time))}, samples))
+        keep_events(logs, time);
+    mark_threads(logs, time);
+    ++number;
+}
+
+void StepLog::begin_late(const Recorders& logs, Ticks time, uint64_t next) {
+    auto before = marks_;
+    mark_threads(logs, time);
+    for (auto& [serial, mark] : marks_) {
+        std::vector<Ticks>& totals = before[serial].totals;
+        totals.resize(mark.totals.size());
+        mark.left_out.resize(totals.size());
+        for (size_t at = 0; at < totals.size(); ++at)
+            mark.left_out[at] += ticks_between(totals[at], mark.totals[at]);
+    }
+    number = std::max(number + 1, next);
+}
+
+void StepLog::mark_threads(const Recorders& logs, Ticks time) {
+    for (const auto& log : logs) {
+        Mark& mark = marks_[log->serial];
+        mark.step = number;
+        mark.event = log->ring.written.acquire();
+        read_totals(*log, time, mark.totals);
+    }
+    if (marks_.size() > logs.size())
+        erase_where(marks_, [&](const auto& item) { return item.second.step != number; });
+    start_ = time;
+}
+
+void StepLog::keep_events(const Recorders& logs, Ticks end) {
+    Slow& slow = slow_[number] = {start_, end, {}};
+    for (const auto& log : logs) {
+        const auto mark = marks_.find(log->serial);
+        auto kept = std::make_shared<KeptSpans>();
+        kept->end = log->ring.written.acquire();
+        kept->spans = log->events.copy(mark == marks_.end() ? 0 : mark->second.event, kept->end);
+        if (!kept->spans.empty()) slow.spans[log->serial] = std::move(kept);
+    }
+    erase_where(slow_, [&](const auto& item) {
+        return std::none_of(series_.slowest.begin(), series_.slowest.end(),
+                            [&](const SlowStep& step) { return step.number == item.first; });
+    });
+}
+
+void StepLog::annotate(const ThreadLog& log, ThreadReading& reading) const {
+    for (const auto& step : slow_)
+        if (const auto kept = step.second.spans.find(log.serial); kept != step.second.spans.end())
+            reading.kept.push_back(kept->second);
+    const auto mark = marks_.find(log.serial);
+    for (size_t at = 0; at < reading.values.size(); ++at) {
+        const uint32_t index = reading.nodes[at]->index;
+        const bool marked = mark != marks_.end() && index < mark->second.totals.size();
+        WindowReading& value = reading.values[at];
+        value.in_running_step =
+            ticks_between(marked ? mark->second.totals[index] : 0, value.lifetime_total);
+        if (marked && index < mark->second.left_out.size())
+            value.before_step = mark->second.left_out[index];
+    }
+}
+
+std::vector<SlowStep> StepLog::slowest(const TimeScale& scale) const {
+    std::vector<SlowStep> steps;
+    for (const SlowStep& step : series_.slowest) {
+        const auto slow = slow_.find(step.number);
+        if (slow == slow_.end()) continue;  // memory ran out
+        const int64_t start = scale.position(slow->second.start);
+        const int64_t end = std::max(scale.position(slow->second.end), start);  // clocks jump
+        steps.push_back({step.number, start, end - start});
+    }
+    return steps;
+}
+
+void StepLog::add_to(Profile& profile, const TimeScale& scale, uint32_t rank) const {
+    if (series_.times.calls == 0 && series_.skipped == 0) return;
+    StepSeries& series = profile.step_series.emplace_back(series_);
+    series.rank = rank;
+    series.slowest = slowest(scale);
+}
+
+}  // namespace scopeline::detail

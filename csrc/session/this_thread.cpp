@@ -1,0 +1,159 @@
+#include "session/this_thread.hpp"
+
+#include <pthread.h>
+
+#include "base/error_boundary.hpp"
+#include "checkpoint/child_sessions.hpp"
+#include "os/clock.hpp"
+#include "recorder/registry.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// Stands in for a recorder, with its gate stale for good. Never written.
+HotState no_recorder;
+
+using HomeSlot = std::shared_ptr<ThreadHome>;
+
+// A key's destructor runs after those of thread_local objects, which may still open scopes.
+void on_thread_exit(void* slot) {
+    const std::unique_ptr<HomeSlot> home(static_cast<HomeSlot*>(slot));
+    if (Recorder* recorder = own_recorder()) retire(*recorder);
+    scopeline_private_thread = &no_recorder;
+}
+
+pthread_key_t home_key() {
+    static const pthread_key_t key = [] {
+        pthread_key_t created;
+        if (pthread_key_create(&created, on_thread_exit) != 0) throw std::bad_alloc();
+        return created;
+    }();
+    return key;
+}
+
+HomeSlot& own_home() {
+    if (void* slot = pthread_getspecific(home_key())) return *static_cast<HomeSlot*>(slot);
+    auto slot = std::make_unique<HomeSlot>(std::make_shared<ThreadHome>());
+    if (pthread_setspecific(home_key(), slot.get()) != 0) throw std::bad_alloc();
+    return *slot.release();
+}
+
+std::string own_name(const Host* host) {
+    if (host && !host->thread_name.empty()) return host->thread_name;
+    char name[16] = "";
+    pthread_getname_np(pthread_self(), name, sizeof name);
+    return name;
+}
+
+void point_at_host(const ThreadHome& home) {
+    if (!home.recorder) return;
+    home.recorder->host = home.host;
+    home.recorder->context_word = home.host ? home.host->context_word : &HotState::no_context;
+    home.recorder->gate = Gate::stale;
+}
+
+// Adopts the registry's settings, joining its recording if that is a new one.
+Recorder* refresh() {
+    join_invited_recordings();
+    ThreadHome& home = *own_home();
+    Registry& shared = registry();
+    std::shared_ptr<Recorder> previous;  // freed outside the lock
+    std::unique_lock lock(shared.mutex);
+    Settings settings = shared.settings;
+    if (settings.recording == 0) return nullptr;
+
+    if (!home.recorder || home.recorder->recording != settings.recording) {
+        auto joining = std::make_shared<Recorder>(settings.recording, ++shared.last_serial);
+        joining->serial = joining->thread;
+        joining->token_salt = token_salt(settings.recording);
+        joining->name = own_name(home.host);
+        shared.recorders.push_back(joining);
+        scopeline_private_thread = joining.get();
+        previous = std::exchange(home.recorder, std::move(joining));
+        point_at_host(home);
+    }
+    Recorder& recorder = *home.recorder;
+    recorder.follow(settings.windows);
+    recorder.gate = clock_kind() == ClockKind::counter && !settings.nvtx ? Gate::fast : Gate::slow;
+    recorder.gpu_by_default = settings.gpu;
+    recorder.forwards_nvtx = settings.nvtx;
+    if (settings.gpu) recorder.begin_detours();
+    recorder.context_seen = ~*recorder.context_word;
+    lock.unlock();
+    if (previous) previous->clear_marks();
+
+    recorder.events.resize(settings.events);
+    recorder.describes = !settings.operator_tables.empty();
+    recorder.operator_tables = std::move(settings.operator_tables);
+    error_boundary([&] { recorder.finish_calls_ended_elsewhere(); });
+    return &recorder;
+}
+
+}  // namespace
+
+Recorder* catch_up() {
+    Recorder* recorder = scopeline_private_thread->gate == Gate::stale ? refresh() : own_recorder();
+    if (!recorder || recorder->same_context()) return recorder;
+    recorder->context_seen = *recorder->context_word;
+    recorder->plain_thread = nullptr;
+    if (Host* host = recorder->host)
+        host->follow_context();
+    else
+        recorder->switch_task(0, {});
+    return recorder;
+}
+
+Recorder* own_recorder() {
+    HotState* state = scopeline_private_thread;
+    return state == &no_recorder ? nullptr : static_cast<Recorder*>(state);
+}
+
+Recorder& renew_own_recorder() {
+    ThreadHome& home = *own_home();
+    const std::shared_ptr<Recorder> old = home.recorder;
+    auto fresh = std::make_shared<Recorder>(old->recording, old->thread);
+    fresh->inherit_paths(*old);
+    if (!hand_over(*old, fresh)) return *old;  // the recording has just ended
+    {
+        const std::lock_guard lock(registry().mutex);
+        scopeline_private_thread = fresh.get();
+        home.recorder = fresh;
+        point_at_host(home);
+    }
+    Recorder* current = catch_up();
+    return current ? *current : *fresh;
+}
+
+void release_own_recorder() {
+    if (!own_recorder()) return;
+    own_recorder()->clear_marks();
+    ThreadHome& home = *own_home();
+    std::shared_ptr<Recorder> previous;
+    const std::lock_guard lock(registry().mutex);
+    scopeline_private_thread = &no_recorder;
+    previous.swap(home.recorder);
+}
+
+std::shared_ptr<ThreadHome> attach_host(Host& host) {
+    const HomeSlot& home = own_home();
+    const std::lock_guard lock(registry().mutex);
+    home->host = &host;
+    point_at_host(*home);
+    return home;
+}
+
+void detach_host(ThreadHome& home) {
+    const std::lock_guard lock(registry().mutex);
+    home.host = nullptr;
+    point_at_host(home);
+}
+
+void abandon_recorder_after_fork() {
+    if (!own_recorder()) return;
+    new (&own_home()->recorder) std::shared_ptr<Recorder>();
+    scopeline_private_thread = &no_recorder;
+}
+
+}  // namespace scopeline::detail
+
+__thread scopeline::detail::HotState* scopeline_private_thread = &scopeline::detail::no_recorder;

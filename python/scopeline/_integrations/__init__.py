@@ -1,0 +1,1 @@
+"""Attaches to other libraries once the program has imported them."""

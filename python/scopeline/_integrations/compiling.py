@@ -1,0 +1,88 @@
+"""Teaches torch.compile to see through scopes, and times each graph that it makes.
+
+Imported only once the program has imported torch._dynamo.
+"""
+
+from typing import Any
+
+import torch
+from torch._dynamo import output_graph, trace_rules
+from torch._dynamo.guards import GuardBuilder
+from torch._dynamo.variables.builder import VariableBuilder
+from torch._dynamo.variables.ctx_manager import NullContextVariable
+
+from scopeline import _native
+from scopeline._integrations import stand_ins
+from scopeline._recording.generators import timed_generator
+from scopeline._recording.operators.calls import Call
+from scopeline.torch._backward import stamp
+from scopeline.torch._modules import Observed
+from scopeline.torch._watch import meet
+
+_GRAPH_PREFIX = "__compiled_fn"
+
+
+def connect() -> None:
+    _substitute_stand_ins()
+    _keep_out_of_graphs()
+    if _native.ENABLED:
+        _time_graphs()
+    _trace_guards_as_empty()
+
+
+def _substitute_stand_ins() -> None:
+    stand_ins: dict[Any, Any] = {
+        _native.scope: stand_ins.no_scope,
+        _native.perf_guard: stand_ins.no_scope,
+        _native.traceable: stand_ins.no_guard,
+        _native.is_describing: stand_ins.never,
+        timed_generator: stand_ins.untimed,
+    }
+    for function, stand_in in stand_ins.items():
+        torch.compiler.substitute_in_graph(function, skip_signature_check=True)(stand_in)
+
+
+def _trace_guards_as_empty() -> None:
+    """For those that were made outside the compiled code, which no stand-in has replaced."""
+
+    def build(builder: Any, guard: object) -> Any:
+        builder.install_guards(GuardBuilder.TYPE_MATCH)
+        return NullContextVariable(source=builder.source)
+
+    for traces_numpy in False, True:
+        VariableBuilder._type_dispatch_impl(traces_numpy)[_native.Guard] = build
+
+
+def _keep_out_of_graphs() -> None:
+    """The observers' code runs between graphs, where Dynamo would try to compile it too."""
+    trace_rules.add("scopeline.torch")
+    trace_rules.add("scopeline._recording.operators")
+    eval_frame = torch._C._dynamo.eval_frame
+    # These never call the model, so all that they call can be skipped with them.
+    whole = eval_frame._FrameExecStrategy(*[eval_frame._FrameAction.SKIP] * 2)
+    for function in Call.__init__, Call.finish, Observed.path_under, meet, stamp:
+        eval_frame.set_code_exec_strategy(function.__code__, whole)
+
+
+def _time_graphs() -> None:
+    """Compiled bytecode calls its graph through a global, so that is where the scope goes."""
+    install = output_graph.OutputGraph.install_global_unsafe
+
+    def install_timed(graph: Any, name: str, value: Any) -> None:
+        if name.startswith(_GRAPH_PREFIX) and not graph.export:
+            label = f"(compiled {_name_of(graph.root_tx)})"
+            value = _native.timed(_native.categorised_scope(label, "torch.compile"), value)
+        install(graph, name, value)
+
+    output_graph.OutputGraph.install_global_unsafe = install_timed  # type: ignore[method-assign,assignment]
+
+
+def _name_of(frame: Any) -> str:
+    code = frame.f_code
+    # torch's own modules and functions are compiled inside a wrapper.
+    if code.co_qualname.startswith("wrap_inline.") and "fn" in frame.f_locals:
+        wrapped = frame.f_locals["fn"]
+        return str(getattr(wrapped, "__name__", type(wrapped).__name__))
+    is_resumed = code.co_name.startswith("torch_dynamo_")  # after a graph break
+    name: str = code.co_name if is_resumed else code.co_qualname
+    return name.removeprefix("torch_dynamo_").rpartition("<locals>.")[2]

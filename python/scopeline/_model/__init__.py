@@ -1,0 +1,1 @@
+"""The results of a recording, as every view and renderer reads them."""

@@ -1,0 +1,1 @@
+"""Profilers, decorators and what they need while a program runs."""

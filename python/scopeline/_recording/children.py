@@ -1,0 +1,60 @@
+"""Passes recordings on to child processes.
+
+The runtime follows a fork by itself. Any other child needs a ticket.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from scopeline._native import count_spawned_child, join_recordings, open_tickets
+from scopeline._recording.endings import watch_endings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+TICKETS = "SCOPELINE_PARENT"
+
+
+def invite_children() -> None:
+    """Call it whenever a recording that follows children has started or stopped."""
+    tickets = open_tickets()
+    if tickets:
+        watch_endings()
+        os.environ[TICKETS] = tickets
+    else:
+        os.environ.pop(TICKETS, None)
+    # A fork server keeps the environment that it started with. What multiprocessing hands to every
+    # child, such as its authentication key, is in this dictionary.
+    if processes := sys.modules.get("multiprocessing.process"):
+        inherited = processes.current_process()._config
+        if tickets:
+            inherited["scopeline"] = _Invitation()
+        else:
+            inherited.pop("scopeline", None)
+
+
+def count_spawned_workers() -> None:
+    """So that a recording which does not follow them can say so, as it does of forks."""
+    spawn: Any = sys.modules["multiprocessing.spawn"]
+    prepare = spawn.get_preparation_data
+
+    def get_preparation_data(name: str) -> object:
+        count_spawned_child()
+        return prepare(name)
+
+    spawn.get_preparation_data = get_preparation_data
+
+
+class _Invitation:
+    def __reduce__(self) -> tuple[Callable[[str], _Invitation], tuple[str]]:
+        return _accept, (open_tickets(),)
+
+
+def _accept(tickets: str) -> _Invitation:
+    join_recordings(tickets)
+    invite_children()
+    return _Invitation()

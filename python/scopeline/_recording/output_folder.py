@@ -1,0 +1,77 @@
+"""The folder of a Profiler that writes checkpoints, or follows its children."""
+
+from __future__ import annotations
+
+import atexit
+import errno
+import os
+import tempfile
+import threading
+from contextlib import suppress
+
+from scopeline._io.loading import merge_with
+from scopeline._native import ProfileData, Session
+from scopeline._recording.children import invite_children
+
+
+class OutputFolder:
+    """Without a `path`, it is a temporary one for the children alone."""
+
+    def __init__(self, path: str | None) -> None:
+        self.is_temporary = path is None
+        self._owner = os.getpid()
+        self._reading = threading.RLock()  # a reset removes the files that a snapshot reads
+        if path is None:
+            path = tempfile.mkdtemp(prefix="scopeline-")
+        os.makedirs(path, exist_ok=True)
+        if not os.access(path, os.W_OK | os.X_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        self.path = os.path.abspath(path)
+        if self.is_temporary:
+            atexit.register(self.close)  # in case the profiler is never stopped
+
+    def open(self) -> None:
+        invite_children()
+
+    def snapshot(self, session: Session) -> ProfileData:
+        if os.getpid() != self._owner:
+            return session.snapshot()
+        with self._reading:
+            session.flush_children()
+            own = session.snapshot()
+            whole = _with_children(session, own)
+        return own if whole is own else whole.as_running()
+
+    def reset(self, session: Session) -> ProfileData:
+        if os.getpid() != self._owner:
+            return session.reset()
+        with self._reading:
+            own = session.reset()
+            try:
+                return _with_children(session, own, before_latest_reset=True)
+            finally:
+                session.forget_earlier_children()
+
+    def stop(self, session: Session) -> ProfileData:
+        if os.getpid() != self._owner:
+            return session.stop()
+        with self._reading:
+            return _with_children(session, session.stop())
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        invite_children()
+        if self.is_temporary and os.getpid() == self._owner:
+            # Not rmtree(), which closes a descriptor twice if an interrupt lands in it.
+            with suppress(OSError):
+                for name in os.listdir(self.path):
+                    with suppress(FileNotFoundError):
+                        os.unlink(os.path.join(self.path, name))
+                os.rmdir(self.path)
+
+
+def _with_children(
+    session: Session, own: ProfileData, *, before_latest_reset: bool = False
+) -> ProfileData:
+    files, unsaved = session.children(before_latest_reset)
+    return merge_with([own, *unsaved], files) if files or unsaved else own

@@ -1,0 +1,1 @@
+"""Views choose the figures, and renderers lay them out."""

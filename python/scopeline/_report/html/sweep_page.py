@@ -1,0 +1,116 @@
+"""The page of a benchmark sweep: latency curves, breakdowns and every cell's figures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from scopeline._report.formatting import duration, percent, rate
+from scopeline._report.html.budget import FILE
+from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
+from scopeline._report.html.icicle import Icicle, Parts, Piece, icicle
+from scopeline._report.html.page import render
+from scopeline._report.html.tables import Columns, Listing, listing
+from scopeline._report.html.trees import LEADERS
+from scopeline.bench import Measurement, ScopeTime, Sweep
+from scopeline.bench._results import coordinates
+from scopeline.bench._sweep_words import axes_of, cell_name, conditions_of, legend_of
+
+_LEVELS = 3
+_FIGURES: Columns = {
+    "median_ns": ("Median", duration),
+    "low_ns": ("95% from", duration),
+    "high_ns": ("to", duration),
+    "p99_ns": ("p99", duration),
+    "host_ns": ("Host", duration),
+    "calls_per_second": ("Calls/s", rate),
+    "tokens_per_second": ("Tokens/s", rate),
+    "gflops": ("GFLOP/s", rate),
+    "percent_of_peak": ("% peak", percent),
+}
+
+
+def sweep_page(sweep: Sweep) -> str:
+    cells = sweep._cells[: FILE.table_rows]
+    axes = axes_of(sweep._cells)
+    return render(
+        "sweep.html",
+        "static.js",
+        title=sweep.name,
+        sweep=sweep,
+        conditions=conditions_of(sweep),
+        thinned=[f"This page has the first {len(cells):,} of {len(sweep):,} cells."]
+        * (len(cells) < len(sweep)),
+        charts=list(_curves(cells, axes)),
+        breakdowns=list(_breakdowns(cells, axes)),
+        cells=_table(cells, axes),
+        notes=list(legend_of(cells, marks=False)),
+    )
+
+
+def _is_number(cells: Sequence[Measurement], key: str) -> bool:
+    values = (coordinates(cell).get(key) for cell in cells)
+    return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+
+
+def _curves(cells: Sequence[Measurement], axes: Sequence[str]) -> Iterator[Chart]:
+    """Along the number with the most values. What does not fit on one chart gets several."""
+    numbers = [key for key in axes if _is_number(cells, key)]
+    if not numbers:
+        return
+    along = max(reversed(numbers), key=lambda key: len({coordinates(at)[key] for at in cells}))
+    others = sorted((key for key in axes if key != along), key=lambda key: key in numbers)
+    apart = 0
+    while len({cell_name(cell, others[apart:]) for cell in cells}) > LINE_STYLES:
+        apart += 1
+    if apart == len(others) and others:
+        apart -= 1  # one axis has too many values by itself
+
+    charts: dict[str, dict[str, list[Point]]] = {}
+    for cell in cells:
+        title = f"{cell_name(cell, axes)}: {duration(cell.median_ns)}"
+        x = float(coordinates(cell)[along] or 0)
+        lines = charts.setdefault(cell_name(cell, others[:apart]), {})
+        point = Point(x, cell.median_ns, title, cell.low_ns, cell.high_ns)
+        lines.setdefault(cell_name(cell, others[apart:]), []).append(point)
+    for title, lines in charts.items():
+        series = [Series(name, sorted(line, key=lambda at: at.x)) for name, line in lines.items()]
+        for first in range(0, len(series), LINE_STYLES):
+            chunk = series[first : first + LINE_STYLES]
+            yield line_chart(title, chunk, along, "median latency", duration, may_log_x=True)
+
+
+def _breakdowns(
+    cells: Sequence[Measurement], axes: Sequence[str]
+) -> Iterator[tuple[str, Measurement, Icicle]]:
+    colours: dict[Parts, int] = {}
+    for cell in cells:
+        pieces = []
+        for scope in _unwrapped(cell):
+            colour = colours.setdefault(scope.parts[:1], len(colours)) % LEADERS
+            share = percent(scope.percent)
+            title = f"{scope.path}: {share}, {duration(scope.total_ns)} a call"
+            pieces.append(Piece(scope.parts, scope.percent, share, title, f"colour{colour}"))
+        if pieces:
+            yield cell_name(cell, axes), cell, icicle(pieces, 100, _LEVELS)
+
+
+def _unwrapped(cell: Measurement) -> list[ScopeTime]:
+    """A scope around the whole call would spend a level and every colour on one bar."""
+    scopes = list(cell.scopes)
+    while scopes[1:] and all(scope.parts[:1] == scopes[0].parts for scope in scopes):
+        scopes = [replace(scope, parts=scope.parts[1:]) for scope in scopes[1:]]
+    return scopes
+
+
+def _table(cells: Sequence[Measurement], axes: Sequence[str]) -> Listing:
+    places: Columns = {
+        f"at {key}": (key, (lambda value: f"{value:,}") if _is_number(cells, key) else None)
+        for key in axes
+    }
+    rows = [
+        {f"at {key}": coordinates(cell).get(key) for key in axes}
+        | {key: getattr(cell, key) for key in _FIGURES}
+        | {"flags": ", ".join(cell.flags) or None}
+        for cell in cells
+    ]
+    columns = {**places, **_FIGURES, "flags": ("Flags", None)}
+    return listing(rows, columns, len(rows), "percent_of_peak")
