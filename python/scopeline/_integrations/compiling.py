@@ -31,14 +31,14 @@ def connect() -> None:
 
 
 def _substitute_stand_ins() -> None:
-    stand_ins: dict[Any, Any] = {
+    substitutes: dict[Any, Any] = {
         _native.scope: stand_ins.no_scope,
         _native.perf_guard: stand_ins.no_scope,
         _native.traceable: stand_ins.no_guard,
         _native.is_describing: stand_ins.never,
         timed_generator: stand_ins.untimed,
     }
-    for function, stand_in in stand_ins.items():
+    for function, stand_in in substitutes.items():
         torch.compiler.substitute_in_graph(function, skip_signature_check=True)(stand_in)
 
 
