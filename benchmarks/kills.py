@@ -45,7 +45,7 @@ def lag_after_a_kill(delay: float) -> float | None:
     if not profile.dropped["incomplete"] or profile.dropped["damaged"]:
         return None
     (process,) = profile._data.processes()
-    return float(killed - process["unix_start_ns"] - process["length_ns"]) / 1e9
+    return float(killed - process.unix_start_ns - process.length_ns) / 1e9
 
 
 def run() -> Iterator[Result]:

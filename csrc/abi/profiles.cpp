@@ -34,7 +34,7 @@ struct scopeline_profile {
         const std::lock_guard lock(mutex_);
         if (by_path_.empty()) {
             Query query;
-            query.grouping = Grouping::spelling;
+            query.grouping = Grouping::joined_path;
             decltype(by_path_) index;
             for (const scopeline_row& row : convert(query)) index.emplace(row.path, row);
             by_path_.swap(index);

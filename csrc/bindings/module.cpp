@@ -2,11 +2,8 @@
 
 #include "base/limits.hpp"
 #include "bindings/python/hooks.hpp"
-#include "bindings/results/drawing.hpp"
-#include "bindings/results/operator_data.hpp"
 #include "bindings/results/profile_data.hpp"
 #include "bindings/results/profile_files.hpp"
-#include "bindings/results/text_layout.hpp"
 #include "bindings/scopes/factories.hpp"
 #include "bindings/scopes/generator_call.hpp"
 #include "bindings/scopes/guard.hpp"
@@ -76,15 +73,12 @@ NB_MODULE(_native, module) {
     PlaceNote::create_variable();
     bind_guard_type(module);
     bind_factories(module);
-    bind_drawing(module);
     bind_generator_call(module);
     bind_operator_calls(module);
     bind_modules(module);
     bind_backward_hooks(module);
     bind_profile_data(module);
-    bind_operator_data(module);
     bind_profile_files(module);
-    bind_text_layout(module);
     bind_sessions(module);
     bind_streams(module);
     module.def("install_hooks", install_hooks);

@@ -3,6 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -16,7 +20,19 @@ struct Figure {
     bool is_peak = false;  // the largest counts; otherwise they add up, and have a rate
 
     auto key() const { return std::tie(group, name); }
+
+    // Per second of that time.
+    std::optional<double> rate(int64_t nanoseconds) const {
+        const double per_second = value * 1e9 / double(nanoseconds);
+        if (is_peak || nanoseconds <= 0 || !std::isfinite(per_second)) return std::nullopt;
+        return per_second;
+    }
 };
+
+// And fits in an int64_t.
+inline bool is_whole(double value) {
+    return std::abs(value) < 0x1p63 && value == std::trunc(value);
+}
 
 // In order of their keys, which are distinct.
 using Figures = std::vector<Figure>;
@@ -28,7 +44,8 @@ inline void add_figure(Figures& figures, const Figure& figure) {
     if (at == figures.end() || at->key() != figure.key())
         figures.insert(at, figure);
     else
-        at->value = at->is_peak ? std::max(at->value, figure.value) : at->value + figure.value;
+        at->value = at->is_peak ? std::max(at->value, figure.value)
+                                : std::clamp(at->value + figure.value, -DBL_MAX, DBL_MAX);
 }
 
 }  // namespace scopeline::detail

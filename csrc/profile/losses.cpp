@@ -1,8 +1,6 @@
 #include "profile/losses.hpp"
 
 #include "base/text.hpp"
-#include "profile/analysis/processes.hpp"
-#include "profile/roles.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -73,18 +71,12 @@ void explain_loss(Profile& profile, Loss loss, const std::string& reason) {
         profile.warnings.push_back(*text + reason + '.');
 }
 
-std::vector<std::string> warnings_of(const Profile& profile) {
-    std::vector<std::string> warnings = profile.warnings;
-    if (auto text = incomplete_warning(profile)) warnings.push_back(*text);
+std::vector<std::string> loss_warnings(const Profile& profile) {
+    std::vector<std::string> warnings;
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         if (auto text = sentence(profile, wordings[loss]);
             text && !left_a_buffer(Loss(loss)) && !wordings[loss].needs_reason)
             warnings.push_back(*text);
-    for (const std::string& category : profile.categories)
-        if (category == roles::compiled)
-            warnings.emplace_back(
-                "Scopes and modules inside torch.compile's graphs were not timed. Each (compiled) "
-                "row is a graph as a whole.");
     return warnings;
 }
 

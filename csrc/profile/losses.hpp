@@ -46,9 +46,9 @@ void count_loss(Profile& profile, Loss loss, uint64_t count);
 // For a loss whose wording ends in a reason that only the recording knows.
 void explain_loss(Profile& profile, Loss loss, const std::string& reason);
 
-// The profile's warnings, then a sentence for each loss. Events that left the buffer change no
-// statistic and are normal in a long run, so they are no warning.
-std::vector<std::string> warnings_of(const Profile& profile);
+// A sentence for each loss. Events that left the buffer change no statistic and are normal in a
+// long run, so they are no warning.
+std::vector<std::string> loss_warnings(const Profile& profile);
 std::optional<std::string> lost_events_note(const Profile& profile);
 
 }  // namespace scopeline::detail

@@ -10,6 +10,11 @@
 
 namespace scopeline::detail {
 
+// What a title begins with.
+inline std::string rank_prefix(uint32_t rank) {
+    return rank == none ? "" : "rank " + std::to_string(rank) + ", ";
+}
+
 struct Process {
     std::string host;
     uint32_t pid = 0;

@@ -166,6 +166,11 @@ inline uint32_t category_number(Profile& profile, std::string_view category) {
     return at;
 }
 
+inline bool has_figures(const Profile& profile) {
+    return std::any_of(profile.entries.begin(), profile.entries.end(),
+                       [](const Entry& entry) { return !entry.measure.figures.empty(); });
+}
+
 inline std::vector<Run> runs_of(const Profile& profile) {
     return profile.runs.empty() ? std::vector<Run>{{0, profile.wall}} : profile.runs;
 }

@@ -140,7 +140,10 @@ class Profile:
         device: str | None = None,
         threads: bool = False,
     ) -> pd.DataFrame:
-        """rows() as a DataFrame, with `gpu` spread over gpu_calls, gpu_self_ns and so on."""
+        """rows() as a DataFrame, with `gpu` spread over gpu_calls, gpu_self_ns and so on.
+
+        A count named tokens adds the columns counts_tokens_total and counts_tokens_per_second.
+        """
         from scopeline._model.table import table_of_rows
         from scopeline._report.render.as_pandas import as_pandas
 
@@ -166,9 +169,14 @@ class Profile:
         reserved_memory_size, and max_real_memory_size and max_reserved_memory_size for one sample.
         An output that holds no array has None.
         """
-        from scopeline._report.views.memory import memory_stats
-
-        return memory_stats(self._data)
+        fields = "real_memory_size", "reserved_memory_size"
+        return {
+            operator.key: {
+                field: [output and getattr(output, field) for output in operator.outputs]
+                for field in (*fields, *(f"max_{field}" for field in fields))
+            }
+            for operator in self._data.memory()
+        }
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a Chrome trace that load() and Perfetto open, gzipped if `path` ends in .gz.
@@ -221,7 +229,7 @@ class Profile:
         return f"<Profile of {self._data.guard or 'profile'!r}, {self.wall_ns / 1e6:g} ms>"
 
     def _repr_html_(self) -> str:
-        from scopeline._ipython.notebook import embedded
+        from scopeline._report.html.notebook import embedded
 
         return embedded(self._data, self.report())
 
@@ -230,7 +238,7 @@ class Profile:
         if not exact and not isinstance(path, str):
             raise TypeError(f"a path is a str or a tuple of names, not {type(path).__name__}")
         if exact not in self._indexes:
-            rows = select(self._data, make_query("path" if exact else "spelling", None))
+            rows = select(self._data, make_query("path" if exact else "joined_path", None))
             rows.sort(key=lambda row: row.device == "cpu")  # the host's row wins
             self._indexes[exact] = {row.parts if exact else row.path: row for row in rows}
         return self._indexes[exact]

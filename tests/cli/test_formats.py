@@ -52,7 +52,7 @@ def test_the_formats_and_python_agree(printed, table_of, csv_rows, request, sour
 @pytest.mark.parametrize(("view", "by"), [("timeline", "path"), ("flat", "name")])
 def test_json_holds_the_fields_of_each_row(table_of, kineto, view, by):
     table = table_of(kineto, "--view", view)
-    assert table["columns"] == list(Row.__slots__)
+    assert table["columns"] == [key for key in Row.__slots__ if not key.startswith("_")]
     for cells, row in zip(table["rows"], load(kineto).rows(by), strict=True):
         assert tuple(cells.pop("parts")) == row.parts
         assert cells.pop("gpu") == (row.gpu and row.gpu.__getstate__())

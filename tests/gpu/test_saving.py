@@ -20,5 +20,5 @@ def test_overlapping_streams_survive_saving(scenario, tmp_path):
         expect(loaded.report(), profile.report())
     """)
     profile = load(tmp_path / "gpu.json")
-    ((_, _, busy, _, communication, _, summed),) = profile._data.devices()
+    ((_, _, busy, _, communication, _, summed, *_),) = profile._data.devices()
     assert [round(time / 1e7) for time in (busy, communication, summed)] == [10, 10, 20]

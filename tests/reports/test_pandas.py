@@ -13,7 +13,7 @@ def test_a_frame_holds_what_rows_gives(profile, options):
     frame = profile.to_pandas(**options)
     for line, row in zip(frame.to_dict("records"), profile.rows(**options), strict=True):
         fields = row.__getstate__()
-        assert fields.pop("gpu") is line["gpu_calls"] is None
+        assert fields.pop("gpu") is fields.pop("_figures") is line["gpu_calls"] is None
         assert {key: line[key] for key in fields} == fields
 
 

@@ -181,7 +181,7 @@ def test_whole_numbers_may_gain_a_point_but_no_fraction(tmp_path):
 
 
 def test_a_file_is_named_after_its_start_in_utc(tmp_path):
-    start = record(tmp_path, "work")._data.processes()[0]["unix_start_ns"] / 1e9
+    start = record(tmp_path, "work")._data.processes()[0].unix_start_ns / 1e9
     (name,) = os.listdir(tmp_path)
     assert abs(datetime.fromisoformat(name[:16]).timestamp() - start) < 2
 

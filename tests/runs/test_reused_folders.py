@@ -79,7 +79,7 @@ def test_runs_stay_apart_when_their_files_are_saved_again(tmp_path, suffix, rewr
 )
 def test_runs_stay_apart_when_a_file_is_no_longer_json(tmp_path, edited, edit):
     files = {name: record(tmp_path, name)._data.processes()[0] for name in ("first", "second")}
-    (file,) = tmp_path.glob(f"*{files[edited]['family']}*")
+    (file,) = tmp_path.glob(f"*{files[edited].family}*")
     file.write_text(edit(file.read_text()))
     profile = scopeline.load(tmp_path)
     assert calls(profile) == {"second": 1}

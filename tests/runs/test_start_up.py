@@ -120,7 +120,7 @@ def test_the_interval_is_read_in_a_locale_with_a_decimal_comma(tmp_path):
     """
     settings = {"LOCPATH": str(tmp_path), "SCOPELINE_INTERVAL": "0.25"}
     assert run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path), **settings}).stderr == ""
-    assert scopeline.load(tmp_path)._data.processes()[0]["interval_ns"] == 250_000_000
+    assert scopeline.load(tmp_path)._data.processes()[0].interval_ns == 250_000_000
 
 
 def test_bad_settings_are_named_and_the_rest_is_recorded(tmp_path):

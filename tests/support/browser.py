@@ -43,7 +43,11 @@ class Visitor:
 
 def payload_of(html):
     (packed,) = re.findall(r'<script id="payload"[^>]*>(.*?)</script>', html)
-    return json.loads(gzip.decompress(base64.b64decode(packed)))
+    payload = json.loads(gzip.decompress(base64.b64decode(packed)))
+    for tree in payload["trees"]:
+        for by in "paths", "names":
+            tree[by] = [dict(zip(payload["fields"], row, strict=True)) for row in tree[by]]
+    return payload
 
 
 def table_of(page):

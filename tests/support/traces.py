@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 
 from scopeline._io.loading import read
 
@@ -53,6 +54,17 @@ def microseconds(profile, by="path", **options):
     """{path: (calls, total, self)}"""
     rows = profile.rows(by, **options)
     return {row.path: (row.calls, row.total_ns / 1000, row.self_ns / 1000) for row in rows}
+
+
+def counters_of(profile):
+    return [
+        (one.name, [*struct.iter_unpack("qd", one.samples)]) for one in profile._data.counters()
+    ]
+
+
+def usage_of(profile):
+    """[(rank, device, busy, idle, communication, exposed, summed)]"""
+    return [device[:7] for device in profile._data.devices()]
 
 
 def contents(profile):

@@ -5,7 +5,17 @@ import pytest
 import scopeline
 from scopeline._io.loading import read
 from support.checks import figures
-from support.traces import kernel, mark, microseconds, read_bytes, read_events, trace, x
+from support.traces import (
+    counters_of,
+    kernel,
+    mark,
+    microseconds,
+    read_bytes,
+    read_events,
+    trace,
+    usage_of,
+    x,
+)
 
 
 def rank(number, start=0, length=10):
@@ -69,8 +79,8 @@ def test_device_usage():
         *(kernel("relu", 20, 5), kernel("gemm", 3, 1, device=1)),
     )
     expected = [(None, 0, 21_000, 4000, 10_000, 6000, 25_000), (None, 1, 1000, 0, 0, 0, 1000)]
-    assert profile._data.devices() == expected
-    assert profile._data.between(0, None).devices() == expected  # from events, as if live
+    assert usage_of(profile) == expected
+    assert profile._data.between(0, None).devices() == profile._data.devices()  # from events
 
 
 def test_a_time_range_is_like_a_recording_of_it():
@@ -88,7 +98,7 @@ def test_a_time_range_is_like_a_recording_of_it():
     assert (part.wall_ns, part["root/c"].open) == (20_000, 1)
     assert (part["root/a"].min_ns, part["root/a"].mean_ns) == (10_000, 10_000)
     assert part.events()["start_ns"].tolist() == [0, 0, 10_000, 18_000]
-    assert part._data.counters() == [("n", [(0, 2), (10_000, 30)])]
+    assert counters_of(part) == [("n", [(0, 2), (10_000, 30)])]
     assert figures(scopeline.Profile(whole._data.between(0, None))) == figures(whole)
     with pytest.raises(ValueError, match="end after it starts"):
         whole._data.between(5, 5)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.checks import figures
-from support.traces import mark, microseconds, read_bytes, read_events, trace, x
+from support.traces import counters_of, mark, microseconds, read_bytes, read_events, trace, x
 
 # Own time, then children.
 TREES = st.recursive(
@@ -101,7 +101,7 @@ def test_counters_are_kept():
         mark("C", "memory", 9, args={"used": 1}),
         x("a", 10, 5),
     )
-    assert profile._data.counters() == [("memory used", [(-1000, 1), (2000, 2.5)])]
+    assert counters_of(profile) == [("memory used", [(-1000, 1), (2000, 2.5)])]
 
 
 def test_spread():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from scopeline import Profiler, compat, load, scope
 from support.checks import figures, in_thread, run_python
-from support.traces import contents, kernel, mark, read_bytes, read_events, trace, x
+from support.traces import contents, kernel, mark, read_bytes, read_events, trace, usage_of, x
 
 VERSION_1 = Path(__file__).with_name("fixtures") / "version_1.json"
 
@@ -110,7 +110,7 @@ def test_version_1_still_opens():
     ]
     assert contents(pickle.loads(pickle.dumps(profile))) == contents(profile)
     lean = read_bytes(VERSION_1.read_bytes(), events=False)
-    assert lean._data.devices() == profile._data.devices() == [(None, 0, 8000, 2000, 0, 0, 8000)]
+    assert usage_of(lean) == usage_of(profile) == [(None, 0, 8000, 2000, 0, 0, 8000)]
 
 
 def test_unknown_keys_and_any_order_are_fine(recorded, saved):

@@ -1,9 +1,6 @@
-#include "bindings/results/operator_data.hpp"
-
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/vector.h>
-
+// A profile's layers, shapes, described calls and sizes.
 #include "bindings/results/profile_data.hpp"
+#include "bindings/results/records.hpp"
 #include "profile/analysis/layers.hpp"
 #include "profile/analysis/operator_rows.hpp"
 #include "profile/analysis/rows.hpp"
@@ -11,61 +8,85 @@
 namespace scopeline::detail {
 namespace {
 
-nb::object layers(const ProfileData& data, bool host) {
+nb::list layer_records(const ProfileData& data, bool host) {
+    static RecordType record("scopeline.Layer"), pass_record("scopeline.Pass");
     const Layers found = layers_of(*data.profile, host);
     const auto pass = [](const PassTime& time) {
-        return time.measured ? nb::object(nb::make_tuple(time.calls, time.total, time.self))
-                             : nb::none();
+        return only_if(time.measured, pass_record("calls"_f = time.calls, "total_ns"_f = time.total,
+                                                  "self_ns"_f = time.self));
     };
-    return nb::make_tuple(
-        found.on_gpu, list_of(found.rows, [&](const LayerRow& row) {
-            constexpr const char* kinds[] = {"layer", "class", "rest"};
-            const int64_t time = row.kind == LayerRow::Kind::type ? row.self() : row.total();
-            return nb::make_tuple(
-                kinds[size_t(row.kind)], to_str(row.name), to_str(row.type), to_str(row.scope),
-                row.modules, pass(row.forward), pass(row.backward), pass(row.recompute),
-                found.whole > 0 ? 100 * (double(time) / double(found.whole)) : 0.0);
-        }));
-}
-
-nb::object times_of(const CallTimes& times) {
-    if (times.calls == 0) return nb::none();
-    return nb::make_tuple(times.calls, times.total, times.min, times.max,
-                          double(times.total) / double(times.calls));
-}
-
-nb::object operators(const ProfileData& data) {
-    return list_of(data.profile->details.operators, [&](const Operator& one) {
-        return nb::make_tuple(to_str(data.profile->paths.joined(one.path)), to_str(one.type),
-                              to_str(one.id));
+    return list_of(found.rows, [&](const LayerRow& row) {
+        constexpr const char* kinds[] = {"layer", "class", "rest"};
+        const int64_t time = row.kind == LayerRow::Kind::type ? row.self() : row.total();
+        return record(
+            "kind"_f = kinds[size_t(row.kind)], "name"_f = row.name,
+            "class_"_f = unless_empty(row.type),
+            "modules"_f = only_if(row.kind != LayerRow::Kind::rest, row.modules),
+            "timed_on"_f = device_name(found.on_gpu), "forward"_f = pass(row.forward),
+            "backward"_f = pass(row.backward), "recompute"_f = pass(row.recompute),
+            "percent"_f = found.whole > 0 ? 100 * (double(time) / double(found.whole)) : 0.0,
+            "scope"_f = unless_empty(row.scope));
     });
 }
 
-nb::object descriptions(const ProfileData& data) {
-    const auto array = [](const ArrayInfo& one) {
-        return nb::make_tuple(to_str(one.name), to_str(shape_text(one)));
-    };
-    const auto argument = [](const Argument& one) {
-        return nb::make_tuple(to_str(one.name), to_str(one.value));
-    };
-    return list_of(data.profile->details.descriptions, [&](const Description& one) {
-        return nb::make_tuple(list_of(one.inputs, array), list_of(one.arguments, argument),
-                              list_of(one.outputs, array));
-    });
+std::string arguments_text(const std::vector<Argument>& arguments) {
+    std::string text;
+    for (const Argument& one : arguments)
+        text += (text.empty() ? "" : ", ") + one.name + ": " + one.value;
+    return text;
 }
 
-nb::object shapes(const ProfileData& data) {
+// Which operator was called, and with what. Calls share the str objects.
+class CallIdentities {
+  public:
+    explicit CallIdentities(const Profile& profile) {
+        for (const Operator& one : profile.details.operators)
+            operators_.push_back(RecordFields::of("path"_f = profile.paths.joined(one.path),
+                                                  "type"_f = one.type, "id"_f = one.id));
+        for (const Description& one : profile.details.descriptions)
+            descriptions_.push_back(RecordFields::of("inputs"_f = arrays_text(one.inputs),
+                                                     "arguments"_f = arguments_text(one.arguments),
+                                                     "outputs"_f = arrays_text(one.outputs)));
+        descriptions_.push_back(RecordFields::of(
+            "inputs"_f = overflow_name, "arguments"_f = nb::none(), "outputs"_f = nb::none()));
+    }
+
+    RecordFields of(uint32_t owner, uint32_t description) const {
+        return RecordFields::of(operators_[owner], description == none
+                                                       ? descriptions_.back()
+                                                       : descriptions_[description]);
+    }
+
+  private:
+    std::vector<RecordFields> operators_, descriptions_;
+};
+
+RecordFields call_time_fields(const CallTimes& times) {
+    const bool any = times.calls > 0;
+    return RecordFields::of("calls"_f = times.calls, "total_ns"_f = any ? times.total : 0,
+                            "min_ns"_f = only_if(any, times.min),
+                            "max_ns"_f = only_if(any, times.max),
+                            "mean_ns"_f = only_if(any, double(times.total) / double(times.calls)));
+}
+
+nb::list shape_records(const ProfileData& data) {
+    static RecordType record("scopeline.Shape"), gpu_record("scopeline.CallTimes");
+    const CallIdentities identities(*data.profile);
     return list_of(shape_rows(*data.profile), [&](const ShapeEntry& row) {
-        return nb::make_tuple(
-            row.owner, row.description == none ? nb::none() : nb::cast(row.description),
-            times_of(row.host), times_of(row.gpu),
-            percent_of_wall(*data.profile, (row.gpu.calls ? row.gpu : row.host).total));
+        const bool on_gpu = row.gpu.calls > 0;
+        return record(
+            identities.of(row.owner, row.description), call_time_fields(row.host),
+            "gpu"_f = on_gpu ? gpu_record(call_time_fields(row.gpu)) : nb::none(),
+            "percent"_f = percent_of_wall(*data.profile, (on_gpu ? row.gpu : row.host).total));
     });
 }
 
-nb::object calls(const ProfileData& data) {
-    return list_of(data.profile->details.calls, [](const OperatorCall& call) {
-        return nb::make_tuple(call.owner, call.description, call.thread, call.start, call.duration);
+nb::list call_records(const ProfileData& data) {
+    static RecordType record("scopeline.OperatorCall");
+    const CallIdentities identities(*data.profile);
+    return list_of(data.profile->details.calls, [&](const OperatorCall& call) {
+        return record(identities.of(call.owner, call.description), "thread"_f = call.thread,
+                      "start_ns"_f = call.start, "duration_ns"_f = call.duration);
     });
 }
 
@@ -77,28 +98,40 @@ nb::object block(const ProfileData& data, size_t number) {
         caffe2_block(owner.type, owner.id, details.descriptions[call.description], call.duration));
 }
 
-nb::object memory(const ProfileData& data) {
-    const auto output = [](const OutputSizes& one) {
-        return one.real < 0 ? nb::none()
-                            : nb::object(nb::make_tuple(one.real, one.reserved, one.max_real,
-                                                        one.max_reserved, to_str(one.name)));
-    };
-    return list_of(memory_rows(*data.profile), [&](const MemoryEntry& row) {
-        return nb::make_tuple(to_str(memory_key(*data.profile, row)), row.owner, row.calls,
-                              list_of(row.largest, output), list_of(row.latest, output));
+// An output that holds no array is None.
+nb::list memory_records(const ProfileData& data) {
+    static RecordType record("scopeline.Memory"), output_record("scopeline.Output");
+    const Profile& profile = *data.profile;
+    return list_of(memory_rows(profile), [&](const MemoryEntry& row) {
+        const nb::object key = to_str(memory_key(profile, row)),
+                         path = to_str(
+                             profile.paths.joined(profile.details.operators[row.owner].path));
+        size_t next = 0;
+        const nb::list outputs = list_of(row.largest, [&](const OutputSizes& sizes) {
+            const size_t at = next++;
+            const int64_t latest = at < row.latest.size() ? row.latest[at].real : -1;
+            return only_if(sizes.real >= 0,
+                           output_record("key"_f = key, "path"_f = path, "output"_f = at,
+                                         "name"_f = unless_empty(sizes.name), "calls"_f = row.calls,
+                                         "real_memory_size"_f = sizes.real,
+                                         "reserved_memory_size"_f = sizes.reserved,
+                                         "max_real_memory_size"_f = sizes.max_real,
+                                         "max_reserved_memory_size"_f = sizes.max_reserved,
+                                         "latest_real_memory_size"_f = only_if(latest >= 0, latest),
+                                         "bytes_per_sample_hint"_f = sizes.max_real));
+        });
+        return record("key"_f = key, "outputs"_f = outputs);
     });
 }
 
 }  // namespace
 
-void bind_operator_data(nb::module_& module) {
-    module.def("layers_of", layers);
-    module.def("operators_of", operators);
-    module.def("descriptions_of", descriptions);
-    module.def("shapes_of", shapes);
-    module.def("operator_calls_of", calls);
-    module.def("caffe2_block", block);
-    module.def("memory_of", memory);
+void bind_operator_data(nb::class_<ProfileData>& type) {
+    type.def("layers", layer_records)
+        .def("shapes", shape_records)
+        .def("operator_calls", call_records)
+        .def("caffe2_block", block)
+        .def("memory", memory_records);
 }
 
 }  // namespace scopeline::detail

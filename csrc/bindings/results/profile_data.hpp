@@ -14,4 +14,10 @@ struct ProfileData {
 
 void bind_profile_data(nb::module_& module);
 
+// Each adds its methods.
+void bind_row_data(nb::class_<ProfileData>& type);
+void bind_event_data(nb::class_<ProfileData>& type);
+void bind_operator_data(nb::class_<ProfileData>& type);
+void bind_run_data(nb::class_<ProfileData>& type);
+
 }  // namespace scopeline::detail

@@ -5,7 +5,7 @@
 #include "format/reader/reader.hpp"
 #include "format/writer/writer.hpp"
 #include "profile/analysis/merge.hpp"
-#include "profile/analysis/orphans.hpp"
+#include "profile/analysis/ranks.hpp"
 
 namespace scopeline::detail {
 namespace {

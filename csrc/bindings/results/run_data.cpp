@@ -1,8 +1,7 @@
-#include "bindings/results/run_data.hpp"
-
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-
+// A profile's threads, devices, processes, steps and ranks.
+#include "bindings/results/profile_data.hpp"
+#include "bindings/results/records.hpp"
+#include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/processes.hpp"
 #include "profile/analysis/ranks.hpp"
 #include "profile/analysis/rows.hpp"
@@ -11,131 +10,158 @@
 namespace scopeline::detail {
 namespace {
 
-using namespace nb::literals;
 using Data = const ProfileData&;
 
-template <class... Fields>
-nb::object record(Fields&&... fields) {
-    return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
+nb::list thread_records(Data data) {
+    static RecordType record("scopeline.Thread");
+    return list_of(data.profile->threads, [](const Thread& thread) {
+        return record("title"_f = title_of(thread), "rank"_f = unless_none(thread.rank),
+                      "device"_f = device_name(thread.stream != none));
+    });
 }
 
-template <class Value>
-nb::object only_if(bool known, Value value) {
-    return known ? nb::cast(value) : nb::none();
+nb::list imported_steps(Data data) {
+    static RecordType record("scopeline.Step");
+    return list_of(data.profile->steps, [](const Step& step) {
+        return record("number"_f = step.number, "start_ns"_f = step.start,
+                      "duration_ns"_f = step.duration, "rank"_f = unless_none(step.rank));
+    });
 }
 
-nb::object rank_or_none(uint32_t rank) { return only_if(rank != none, rank); }
+nb::list device_records(Data data) {
+    static RecordType record("scopeline.Device");
+    return list_of(device_usage(*data.profile), [](const DeviceUsage& usage) {
+        const double span = std::max(double(usage.busy) + double(usage.idle), 1.0);
+        return record("rank"_f = unless_none(usage.rank), "number"_f = usage.device,
+                      "busy_ns"_f = usage.busy, "idle_ns"_f = usage.idle,
+                      "communication_ns"_f = usage.communication,
+                      "exposed_communication_ns"_f = usage.exposed, "summed_ns"_f = usage.summed,
+                      "kind"_f = "device",
+                      "name"_f = rank_prefix(usage.rank) + "GPU " + std::to_string(usage.device),
+                      "percent"_f = 100 * double(usage.busy) / span);
+    });
+}
 
-nb::object rate_of(const StepSegment& segment) {
+RecordFields process_identity_fields(const Process& process) {
+    return RecordFields::of("title"_f = title_of(process), "host"_f = process.host,
+                            "pid"_f = process.pid, "rank"_f = unless_none(process.rank));
+}
+
+nb::list process_records(Data data) {
+    static RecordType record("scopeline.Process");
+    return list_of(data.profile->processes, [](const Process& process) {
+        return record(process_identity_fields(process), "family"_f = process.family,
+                      "is_child"_f = process.is_child, "incomplete"_f = process.incomplete,
+                      "length_ns"_f = process.length, "interval_ns"_f = process.interval,
+                      "unix_start_ns"_f = process.unix_start);
+    });
+}
+
+nb::list open_scope_records(Data data) {
+    static RecordType record("scopeline.OpenScope");
+    return list_of(data.profile->open_scopes, [&](const OpenScope& scope) {
+        return record(
+            process_identity_fields(data.profile->processes.at(scope.process)),
+            "thread_name"_f = scope.thread, "path"_f = scope.path, "open"_f = scope.calls,
+            "open_ns"_f = scope.time / int64_t(std::min<uint64_t>(scope.calls, INT64_MAX)),
+            "innermost"_f = scope.innermost);
+    });
+}
+
+nb::object sample_rate(const StepSegment& segment) {
     return only_if(segment.sampled_time > 0,
                    double(segment.samples) * 1e9 / double(segment.sampled_time));
 }
 
-nb::list processes_of(Data data) {
-    nb::list list;
-    for (const Process& process : data.profile->processes)
-        list.append(record("title"_a = title_of(process), "host"_a = to_str(process.host),
-                           "pid"_a = process.pid, "rank"_a = rank_or_none(process.rank),
-                           "family"_a = to_str(process.family), "is_child"_a = process.is_child,
-                           "incomplete"_a = process.incomplete, "length_ns"_a = process.length,
-                           "interval_ns"_a = process.interval,
-                           "unix_start_ns"_a = process.unix_start));
-    return list;
-}
-
-nb::list open_scopes_of(Data data) {
-    nb::list list;
-    for (const OpenScope& scope : data.profile->open_scopes)
-        list.append(
-            record("process"_a = scope.process, "thread"_a = to_str(scope.thread),
-                   "path"_a = to_str(scope.path), "open"_a = scope.calls,
-                   "open_ns"_a = scope.time / int64_t(std::min<uint64_t>(scope.calls, INT64_MAX)),
-                   "innermost"_a = scope.innermost));
-    return list;
-}
-
-nb::object series_record(const StepSeries& series, size_t most_segments) {
-    nb::list segments, slowest;
-    for (const StepSegment& segment : condensed(series.segments, most_segments))
-        segments.append(record("first_step"_a = segment.first, "last_step"_a = segment.last,
-                               "steps"_a = segment.steps, "total_ns"_a = segment.time,
-                               "mean_ns"_a = double(segment.time) / double(segment.steps),
-                               "samples_per_second"_a = rate_of(segment)));
-    for (const SlowStep& step : series.slowest)
-        slowest.append(record("first_step"_a = step.number, "last_step"_a = step.number,
-                              "start_ns"_a = step.start, "total_ns"_a = step.duration));
+nb::object series_record(const StepSeries& series, size_t most_periods) {
+    static RecordType record("scopeline.StepSeries"), period("scopeline.Period"),
+        slow("scopeline.SlowStep");
+    const nb::object rank = unless_none(series.rank);
+    const auto period_of = [&](const StepSegment& one) {
+        return period("kind"_f = "period", "rank"_f = rank, "first_step"_f = one.first,
+                      "last_step"_f = one.last, "steps"_f = one.steps, "total_ns"_f = one.time,
+                      "mean_ns"_f = double(one.time) / double(one.steps),
+                      "samples_per_second"_f = sample_rate(one));
+    };
+    const auto slow_step = [&](const SlowStep& one) {
+        return slow("kind"_f = "slow", "rank"_f = rank, "first_step"_f = one.number,
+                    "last_step"_f = one.number, "start_ns"_f = one.start,
+                    "total_ns"_f = one.duration);
+    };
     const std::vector<StepSegment> all = condensed(series.segments, 1);
     const StepSegment whole = all.empty() ? StepSegment() : all.front();
-    const Distribution& times = series.times;
-    const bool any = times.calls > 0;
-    return record(
-        "rank"_a = rank_or_none(series.rank), "steps"_a = times.calls, "skipped"_a = series.skipped,
-        "first_step"_a = only_if(any, whole.first), "last_step"_a = only_if(any, whole.last),
-        "total_ns"_a = times.sum, "mean_ns"_a = only_if(any, times.mean()),
-        "min_ns"_a = only_if(any, times.min), "p50_ns"_a = only_if(any, times.percentile(50)),
-        "p90_ns"_a = only_if(any, times.percentile(90)),
-        "p99_ns"_a = only_if(any, times.percentile(99)), "max_ns"_a = only_if(any, times.max),
-        "samples"_a = only_if(whole.sampled_time > 0, whole.samples),
-        "samples_per_second"_a = rate_of(whole), "drift"_a = drift_of(series),
-        "segments"_a = segments, "slowest"_a = slowest);
+    const bool any = series.times.calls > 0;
+    const std::optional<double> drift = drift_of(series);
+    return record("kind"_f = "steps", "rank"_f = rank, "first_step"_f = only_if(any, whole.first),
+                  "last_step"_f = only_if(any, whole.last), "steps"_f = series.times.calls,
+                  "skipped"_f = series.skipped, "total_ns"_f = series.times.sum,
+                  statistics_of(series.times),
+                  "samples"_f = only_if(whole.sampled_time > 0, whole.samples),
+                  "samples_per_second"_f = sample_rate(whole),
+                  "drift_percent"_f = only_if(drift.has_value(), 100 * drift.value_or(0)),
+                  "periods"_f = list_of(condensed(series.segments, most_periods), period_of),
+                  "slowest"_f = list_of(series.slowest, slow_step));
 }
 
-nb::list steps_of(Data data, size_t most_segments) {
-    nb::list list;
-    for (const StepSeries& series : step_series_of(*data.profile))
-        list.append(series_record(series, std::max<size_t>(most_segments, 1)));
-    return list;
+nb::list series_records(Data data, size_t most_periods) {
+    return list_of(step_series_of(*data.profile), [&](const StepSeries& series) {
+        return series_record(series, std::max<size_t>(most_periods, 1));
+    });
 }
 
 nb::list scopes_in_steps(Data data, const Query& query) {
+    static RecordType record("scopeline.ScopeInSteps");
+    double steps = 0, time = 0;
+    for (const StepSeries& series : step_series_of(*data.profile))
+        steps += double(series.times.calls), time += double(series.times.sum);
     nb::list list;
+    if (steps == 0) return list;
     for (const Row& row : select_rows(*data.profile, query)) {
         const Measure& measure = row.measure;
         const bool all_inside = measure.outside_steps == 0;
-        if (!all_inside && measure.outside_steps >= measure.total) continue;
-        list.append(record("path"_a = to_str(label_of(*data.profile, row, query.grouping)),
-                           "device"_a = row.on_gpu ? "gpu" : "cpu",
-                           "total_ns"_a = measure.total - measure.outside_steps,
-                           "gpu_ns"_a = only_if(measure.gpu && all_inside, measure.gpu.total)));
+        const int64_t total = measure.total - measure.outside_steps;
+        if (!all_inside && total <= 0) continue;
+        list.append(record(
+            "kind"_f = "scope", "path"_f = label_of(*data.profile, row, query.grouping),
+            "device"_f = device_name(row.on_gpu), "total_ns"_f = total,
+            "mean_ns"_f = double(total) / steps,
+            "gpu_mean_ns"_f = only_if(measure.gpu && all_inside, double(measure.gpu.total) / steps),
+            "percent"_f = 100 * double(total) / std::max(time, 1.0)));
     }
     return list;
 }
 
-nb::object straggler_record(const Profile& profile, const Straggler& straggler) {
-    constexpr const char* evidence[] = {"collectives", "backward", "slowest"};
-    const bool in_a_scope = straggler.path != none;
-    return record(
-        "rank"_a = straggler.rank, "evidence"_a = evidence[size_t(straggler.evidence)],
-        "lead_ns"_a = straggler.lead, "excess_ns"_a = straggler.excess,
-        "path"_a = in_a_scope ? to_str(profile.paths.joined(straggler.path)) : nb::none());
-}
-
-nb::object ranks_of(Data data, const Query& query) {
+nb::object rank_records(Data data, const Query& query) {
+    static RecordType record("scopeline.Ranks"), rank_record("scopeline.Rank"),
+        scope_record("scopeline.ScopeInRanks");
     const Profile& profile = *data.profile;
     const RankComparison comparison = compare_ranks(profile);
-    nb::list ranks, scopes;
-    for (const RankSummary& rank : comparison.ranks)
-        ranks.append(record(
-            "rank"_a = rank.rank, "host"_a = rank.host.empty() ? nb::none() : to_str(rank.host),
-            "wall_ns"_a = rank.wall, "tracked_ns"_a = rank.tracked,
-            "steps"_a = only_if(rank.steps > 0, rank.steps), "waiting_ns"_a = rank.waiting));
-    for (const Row& row : select_rows(profile, query)) {
+    const std::string verdict = verdict_of(profile, comparison);
+    const std::optional<int64_t> uncertainty = alignment_of(profile).error;
+    const nb::list ranks = list_of(comparison.ranks, [&](const RankSummary& rank) {
+        const bool straggles = comparison.straggler && comparison.straggler->rank == rank.rank;
+        const uint32_t cause = straggles ? comparison.straggler->path : none;
+        return rank_record(
+            "kind"_f = "rank", "rank"_f = rank.rank, "host"_f = unless_empty(rank.host),
+            "steps"_f = only_if(rank.steps > 0, rank.steps), "wall_ns"_f = rank.wall,
+            "tracked_ns"_f = rank.tracked, "waiting_ns"_f = rank.waiting,
+            "clock_uncertainty_ns"_f = uncertainty, "straggler"_f = straggles,
+            "finding"_f = only_if(straggles, verdict),
+            "path"_f = cause == none ? nb::none() : to_str(profile.paths.joined(cause)));
+    });
+    nb::list scopes;
+    for (const Row& row : ranks.size() ? select_rows(profile, query) : std::vector<Row>()) {
         const auto found = comparison.scopes.find(pair_key(row.path, row.on_gpu));
         if (found == comparison.scopes.end()) continue;
         const RankSpread& spread = found->second;
-        scopes.append(record(
-            "path"_a = to_str(profile.paths.joined(row.path)),
-            "device"_a = row.on_gpu ? "gpu" : "cpu", "ranks"_a = spread.ranks,
-            "min_ns"_a = spread.min, "median_ns"_a = spread.median, "max_ns"_a = spread.max,
-            "min_rank"_a = spread.min_rank, "max_rank"_a = spread.max_rank,
-            "totals"_a =
-                nb::bytes(spread.totals.data(), spread.totals.size() * sizeof spread.totals[0])));
+        scopes.append(scope_record(
+            "kind"_f = "scope", "path"_f = profile.paths.joined(row.path),
+            "device"_f = device_name(row.on_gpu), "ranks"_f = spread.ranks, "min_ns"_f = spread.min,
+            "median_ns"_f = spread.median, "max_ns"_f = spread.max, "min_rank"_f = spread.min_rank,
+            "max_rank"_f = spread.max_rank, "totals"_f = array_of(spread.totals)));
     }
-    const auto& straggler = comparison.straggler;
-    return record("ranks"_a = ranks, "scopes"_a = scopes, "by_gpu"_a = profile.for_gpu,
-                  "straggler"_a = straggler ? straggler_record(profile, *straggler) : nb::none(),
-                  "clock_uncertainty_ns"_a = alignment_of(profile).error,
-                  "clock_note"_a = alignment_note(profile));
+    return record("ranks"_f = ranks, "scopes"_f = scopes, "verdict"_f = verdict,
+                  "clock_note"_f = alignment_note(profile));
 }
 
 // For a snapshot, which is never expected to be final.
@@ -150,11 +176,14 @@ ProfileData as_running(Data data) {
 }  // namespace
 
 void bind_run_data(nb::class_<ProfileData>& type) {
-    type.def("processes", processes_of)
-        .def("open_scopes", open_scopes_of)
-        .def("step_series", steps_of)
+    type.def_prop_ro("threads", thread_records)
+        .def_prop_ro("steps", imported_steps)
+        .def("devices", device_records)
+        .def("processes", process_records)
+        .def("open_scopes", open_scope_records)
+        .def("step_series", series_records)
         .def("scopes_in_steps", scopes_in_steps)
-        .def("ranks", ranks_of)
+        .def("ranks", rank_records)
         .def("as_running", as_running)
         .def("as_rank", [](Data data, uint32_t rank, uint32_t size, int64_t offset, int64_t error) {
             return ProfileData{

@@ -71,8 +71,8 @@ uint32_t ModuleRoutes::route_to(uint32_t path, std::string_view category) {
     } else if (const size_t slash = route.name.rfind('/');
                owner.category == roles::recompute && slash != std::string::npos) {
         // Its callers did not run again, so its name spells them.
-        if (const auto caller = by_spelling_.find(route.name.substr(0, slash));
-            caller != by_spelling_.end()) {
+        if (const auto caller = by_full_name_.find(route.name.substr(0, slash));
+            caller != by_full_name_.end()) {
             route.caller = recomputed_again(caller->second, owner.scopes);
             route.scopes = here.inner_scopes;
             route.name.erase(0, slash + 1);
@@ -93,9 +93,10 @@ uint32_t ModuleRoutes::intern(ModuleRoute route) {
     const auto [at, added] = known_.try_emplace(
         {route.caller, route.scopes, route.pass, route.name, route.type}, uint32_t(routes.size()));
     if (!added) return at->second;
-    spellings_.push_back((route.caller == none ? "" : spellings_[route.caller] + '/') + route.name);
+    full_names_.push_back((route.caller == none ? "" : full_names_[route.caller] + '/') +
+                          route.name);
     if (route.pass != ModulePass::recompute)
-        by_spelling_.try_emplace(spellings_.back(), at->second);
+        by_full_name_.try_emplace(full_names_.back(), at->second);
     routes.push_back(std::move(route));
     return at->second;
 }

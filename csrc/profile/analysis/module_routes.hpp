@@ -50,8 +50,8 @@ class ModuleRoutes {
 
     const Profile& profile_;
     std::map<std::tuple<uint32_t, uint32_t, ModulePass, std::string, std::string>, uint32_t> known_;
-    std::vector<std::string> spellings_;  // by route: the names from the model down
-    std::map<std::string, uint32_t> by_spelling_;
+    std::vector<std::string> full_names_;  // by route: the names from the model down
+    std::map<std::string, uint32_t> by_full_name_;
 };
 
 }  // namespace scopeline::detail

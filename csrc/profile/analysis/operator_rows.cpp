@@ -40,7 +40,7 @@ std::vector<ShapeEntry> shape_rows(const Profile& profile) {
         [&](const ShapeEntry& entry) {
             if (entry.description == none) return std::string(overflow_name);
             return details.operators[entry.owner].type + ' ' +
-                   inputs_text(details.descriptions[entry.description]);
+                   arrays_text(details.descriptions[entry.description].inputs);
         },
         [](ShapeEntry& row, const ShapeEntry& entry) {
             row.host.merge(entry.host);
@@ -69,10 +69,10 @@ std::string shape_text(const ArrayInfo& array) {
     return text + (array.device.empty() || array.device == "cpu" ? "]" : "] " + array.device);
 }
 
-std::string inputs_text(const Description& description) {
+std::string arrays_text(const std::vector<ArrayInfo>& arrays) {
     std::string text;
-    for (const ArrayInfo& input : description.inputs)
-        text += (text.empty() ? "" : ", ") + input.name + ": " + shape_text(input);
+    for (const ArrayInfo& array : arrays)
+        text += (text.empty() ? "" : ", ") + array.name + ": " + shape_text(array);
     return text;
 }
 

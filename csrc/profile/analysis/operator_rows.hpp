@@ -14,8 +14,8 @@ std::string memory_key(const Profile& profile, const MemoryEntry& entry);
 
 // As in "float32[2,3] cuda:0".
 std::string shape_text(const ArrayInfo& array);
-// Equal for calls whose inputs are alike.
-std::string inputs_text(const Description& description);
+// Each with its name. Equal for arrays that are alike.
+std::string arrays_text(const std::vector<ArrayInfo>& arrays);
 // In the layout of Caffe2's operator observer, without a final line break.
 std::string caffe2_block(const std::string& type, const std::string& id,
                          const Description& description, int64_t duration);

@@ -163,9 +163,7 @@ std::string alignment_note(const Profile& profile) {
 }
 
 std::string title_of(const Process& process) {
-    const std::string rank =
-        process.rank == none ? "" : "rank " + std::to_string(process.rank) + ", ";
-    return rank + "pid " + std::to_string(process.pid);
+    return rank_prefix(process.rank) + "pid " + std::to_string(process.pid);
 }
 
 std::optional<std::string> incomplete_warning(const Profile& profile) {

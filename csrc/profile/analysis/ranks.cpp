@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profile/analysis/activities.hpp"
+#include <set>
+#include "base/text.hpp"
+#include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/median.hpp"
-#include "profile/analysis/orphans.hpp"
 #include "profile/analysis/steps.hpp"
 
 namespace scopeline::detail {
@@ -16,6 +17,82 @@ using Evidence = Straggler::Evidence;
 
 // Of the time in scopes. A smaller difference between ranks is noise.
 constexpr double least_lead = 0.05;
+
+// A scope in which one rank waits for the others is told by its name.
+enum class Activity : uint8_t { work, backward, collective };
+
+Activity activity_of(const std::string& name) {
+    std::string lower = name;
+    for (char& letter : lower)
+        if (letter >= 'A' && letter <= 'Z') letter = char(letter - 'A' + 'a');
+    const auto has = [&](const char* word) { return lower.find(word) != std::string::npos; };
+    if (is_communication(name) || has("barrier") || has("gloo:") || has("c10d::") ||
+        lower.rfind("mpi_", 0) == 0)
+        return Activity::collective;
+    return has("backward") || lower == "bwd" ? Activity::backward : Activity::work;
+}
+
+// By path. A scope inherits that of the scopes around it.
+std::vector<Activity> activities_of(const Paths& paths) {
+    std::vector<std::optional<Activity>> by_name(paths.name_count());
+    std::vector<Activity> activities;
+    for (uint32_t path = 0; path < paths.size(); ++path) {
+        std::optional<Activity>& own = by_name[paths.name_id(path)];
+        if (!own) own = activity_of(paths.name(path));
+        const uint32_t parent = paths.parent(path);
+        activities.push_back(parent == none ? *own : std::max(*own, activities[parent]));
+    }
+    return activities;
+}
+
+constexpr size_t orphans_named = 8;
+
+struct RankMembers {
+    size_t processes = 0;
+    bool has_parent = false;
+    bool was_launched = false;  // by a process that is in the profile, or that started other ranks
+    bool keeps_pace = false;    // it has steps, or scopes in which it waits
+};
+
+std::map<uint32_t, RankMembers> members_by_rank(const Profile& profile) {
+    std::map<std::string, std::set<uint32_t>> families;
+    for (const Process& process : profile.processes) families[process.family].insert(process.rank);
+    std::map<uint32_t, RankMembers> ranks;
+    for (const Process& process : profile.processes) {
+        RankMembers& members = ranks[process.rank];
+        ++members.processes;
+        members.has_parent = members.has_parent || !process.is_child;
+        members.was_launched = members.was_launched || families[process.family].size() > 1;
+    }
+    const std::vector<Activity> activities = activities_of(profile.paths);
+    for (const Entry& entry : profile.entries)
+        if (activities[entry.path] != Activity::work)
+            ranks[profile.threads[entry.thread].rank].keeps_pace = true;
+    for (const StepSeries& series : profile.step_series) ranks[series.rank].keeps_pace = true;
+    return ranks;
+}
+
+// The ranks that have nothing but workers. `none` stands for the processes that have no rank.
+std::set<uint32_t> orphaned_ranks(const Profile& profile) {
+    const std::vector<Process>& processes = profile.processes;
+    if (std::none_of(processes.begin(), processes.end(), [](auto& one) { return one.is_child; }))
+        return {};
+    const std::map<uint32_t, RankMembers> ranks = members_by_rank(profile);
+    std::optional<size_t> fewest;  // processes in a rank that keeps pace
+    for (const auto& [rank, members] : ranks)
+        if (rank != none && members.keeps_pace)
+            fewest = std::min(members.processes, fewest.value_or(SIZE_MAX));
+
+    std::set<uint32_t> orphaned;
+    for (const auto& [rank, members] : ranks) {
+        if (members.has_parent || members.processes == 0) continue;
+        // Under a launcher that records, a main process is a child too. Only its absence tells.
+        const bool lacks_one =
+            rank != none && !members.keeps_pace && members.processes < fewest.value_or(0);
+        if (!members.was_launched || lacks_one) orphaned.insert(rank);
+    }
+    return orphaned;
+}
 
 size_t largest_of(const ByRank& values) {
     return size_t(std::max_element(values.begin(), values.end()) - values.begin());
@@ -205,5 +282,46 @@ class Comparison {
 }  // namespace
 
 RankComparison compare_ranks(const Profile& profile) { return Comparison(profile).make(); }
+
+std::string verdict_of(const Profile& profile, const RankComparison& comparison) {
+    const size_t ranks = comparison.ranks.size();
+    if (ranks == 1) return "There is one rank, and nothing to compare it with.";
+    if (!comparison.straggler)
+        return "None of the " + format_count(ranks) + " ranks stands out as a straggler.";
+    const Straggler& straggler = *comparison.straggler;
+    const std::string lead = format_duration(straggler.lead);
+    std::string text = formatted("The straggler is rank %u. ", straggler.rank);
+    if (straggler.evidence == Evidence::slowest)
+        text += "Its scopes take " + lead +
+                " longer than the others'. No scope shows them waiting for it: name one after its "
+                "collective, such as all_reduce or barrier.";
+    else
+        text += "The others wait for it: it spends " + lead +
+                (straggler.evidence == Evidence::collectives
+                     ? " less in collectives than they do."
+                     : " less than they do in backward passes, where gradients are exchanged.");
+    if (straggler.path == none) return text;
+    return text + " It loses the most, " + format_duration(straggler.excess) + ", in " +
+           printable(profile.paths.joined(straggler.path)) + '.';
+}
+
+void warn_of_orphans(Profile& profile) {
+    const auto warn = [&](const std::string& text) {
+        std::vector<std::string>& warnings = profile.warnings;
+        if (std::count(warnings.begin(), warnings.end(), text) == 0) warnings.push_back(text);
+    };
+    std::set<uint32_t> ranks = orphaned_ranks(profile);
+    if (ranks.erase(none))
+        warn("The main process's file is missing: these are the figures of its workers alone.");
+    if (ranks.empty()) return;
+    std::string list;
+    size_t count = 0;
+    for (auto rank = ranks.begin(); rank != ranks.end() && count++ <= orphans_named; ++rank)
+        list +=
+            (list.empty() ? "" : ", ") + (count > orphans_named ? "..." : std::to_string(*rank));
+    warn("The main process's file is missing for " +
+         ((ranks.size() == 1 ? "rank " : "ranks ") + list) +
+         ". Workers alone count in the totals, but are not compared with whole ranks.");
+}
 
 }  // namespace scopeline::detail

@@ -46,5 +46,9 @@ struct RankComparison {
 };
 
 RankComparison compare_ranks(const Profile& profile);
+std::string verdict_of(const Profile& profile, const RankComparison& comparison);
+
+// Of workers whose main process is not in a merged profile.
+void warn_of_orphans(Profile& profile);
 
 }  // namespace scopeline::detail

@@ -14,7 +14,7 @@ std::vector<uint32_t> group_ids(const Paths& paths, Grouping grouping) {
     std::vector<uint32_t> ids(paths.size());
     Paths split;  // the same paths with their names split at slashes
     for (uint32_t path = 0; path < paths.size(); ++path) {
-        if (grouping != Grouping::spelling) {
+        if (grouping != Grouping::joined_path) {
             ids[path] = path;
             continue;
         }
@@ -181,9 +181,8 @@ std::string label_of(const Profile& profile, const Row& row, Grouping grouping) 
 }
 
 std::string title_of(const Thread& thread) {
-    std::string title = thread.rank == none ? "" : "rank " + std::to_string(thread.rank) + ", ";
-    if (!thread.process.empty()) title += thread.process + ", ";
-    return title + thread.name;
+    return rank_prefix(thread.rank) + (thread.process.empty() ? "" : thread.process + ", ") +
+           thread.name;
 }
 
 size_t recording_count(const Profile& profile) {

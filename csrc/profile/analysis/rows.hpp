@@ -10,7 +10,7 @@ namespace scopeline::detail {
 
 enum class Grouping {
     path,
-    spelling,  // paths that read the same once joined, such as ("a/b") and ("a", "b")
+    joined_path,  // paths that read the same once joined, such as ("a/b") and ("a", "b")
     name,
 };
 

@@ -87,6 +87,10 @@ class Cut {
         cut_.dropped.erase("events");
         cut_.warnings = source_.warnings;
         cut_.warnings.insert(cut_.warnings.end(), plan_.warnings.begin(), plan_.warnings.end());
+        if (has_figures(source_))
+            cut_.warnings.push_back(
+                "Counts and other figures have no time stamps, so this time range leaves them "
+                "out.");
         if (source_.origin) cut_.origin = std::min(*source_.origin + start_, longest_time);
         for (const Run& run : runs_) {
             cut_.runs.push_back(

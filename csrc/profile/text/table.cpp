@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "profile/figures.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -96,7 +97,17 @@ std::string laid_out(const Line& line, const Layout& layout, const Style& style)
     return text + coloured(blocks, "36", style);
 }
 
+std::string with_digits(double value, int digits) {
+    const double rounded = std::nearbyint(value);
+    if (!is_whole(rounded) || (value != rounded && std::abs(value) < std::pow(10, digits - 1)))
+        return formatted("%.*g", digits, value);
+    return (value < 0 ? "-" : "") + format_count(uint64_t(std::abs(rounded)));
+}
+
 }  // namespace
+
+std::string format_amount(double value) { return with_digits(value, 6); }
+std::string format_rate(double value) { return with_digits(value, 3); }
 
 Style style_of(int descriptor, bool unicode) {
     Style style;

@@ -32,6 +32,10 @@ struct Line {
 std::string lay_out(const std::vector<Line>& lines, const Style& style);
 std::string emphasised(const std::string& text, const Style& style);
 
+// With thousands separators. A fraction is kept to six digits in an amount, and three in a rate.
+std::string format_amount(double value);
+std::string format_rate(double value);
+
 // Wrapped at spaces, with continuation lines indented.
 std::string paragraph(const std::string& text, const Style& style);
 

@@ -1,19 +1,17 @@
 #include "profile/text/timeline.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 #include "base/text.hpp"
+#include "profile/analysis/caveats.hpp"
 #include "profile/analysis/fold.hpp"
-#include "profile/analysis/processes.hpp"
 #include "profile/losses.hpp"
 #include "profile/roles.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-constexpr double large_own_cost = 0.25;
 constexpr size_t costly_rows_named = 3;
 constexpr size_t streams_named = 3;
 
@@ -25,13 +23,6 @@ bool has_gpu_times(const Profile& profile) {
 template <class Test>
 bool any_category(const Profile& profile, Test test) {
     return std::any_of(profile.categories.begin(), profile.categories.end(), test);
-}
-
-// A stream with nothing queued keeps pace with the host, so the two times come out alike.
-bool looks_launch_bound(const Measure& measure) {
-    const Distribution &host = measure.finished, &gpu = measure.gpu.finished;
-    return host.calls > 0 && gpu.calls > 0 &&
-           std::abs(gpu.mean() - host.mean()) <= 0.1 * host.mean();
 }
 
 // Mean and p99.
@@ -73,6 +64,7 @@ class Timeline {
             emphasised(title, style) + ' ' + format_duration(double(profile_.wall)) + " wall" +
             (parts > 1 ? ", added over " + format_count(parts) + " recordings\n" : "\n") +
             lay_out(lines_, style);
+        for (const auto& group : figures_) text += '\n' + lay_out(group.second, style);
         for (const std::string& note : notes(style)) text += paragraph(note, style);
         return text;
     }
@@ -89,21 +81,22 @@ class Timeline {
             lines_.push_back(
                 {Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
                                           printable(title_of(profile_.threads[thread]))});
-        for (const Folded& item : fold_tail(profile_.paths, std::move(rows), query_, top))
+        for (const Folded& item : fold_tail(profile_.paths, std::move(rows), query_, top)) {
             item.hidden ? add_fold(item) : add_row(item.row);
+            add_figures(thread, item);
+        }
         add_untracked(thread);
     }
 
     void add_row(const Row& row) {
         const Measure& measure = row.measure;
         Line& line = add_line(Line::Kind::row, label(row), measure);
-        const double share = measure.own_cost / double(std::max<int64_t>(measure.total, 1));
         if (query_.by_gpu && looks_launch_bound(measure)) {
             line.mark = '<';
             launch_bound_ = true;
-        } else if (share >= large_own_cost) {
+        } else if (const std::optional<double> share = large_own_cost(measure)) {
             line.mark = '*';
-            costly_.push_back({line.label, measure.own_cost, std::min(share, 1.0)});
+            costly_.push_back({line.label, measure.own_cost, *share});
         }
     }
 
@@ -115,6 +108,24 @@ class Timeline {
             above + '(' + format_count(fold.hidden) + " more)" + (fold.row.on_gpu ? " [gpu]" : ""),
             fold.row.measure);
         folded_ = true;
+    }
+
+    // For the line that was added last. A fold has no rates: not all of its time had a part in
+    // them.
+    void add_figures(uint32_t thread, const Folded& item) {
+        const Measure& measure = item.row.measure;
+        for (const Figure& figure : measure.figures) {
+            std::vector<Line>& lines = figures_[figure.group];
+            if (lines.empty())
+                lines.push_back(
+                    {Line::Kind::heading, printable(figure.group), {"total", "per second"}});
+            const std::optional<double> rate = figure.rate(item.hidden ? 0 : measure.total);
+            lines.push_back({lines_.back().kind,
+                             (thread == none ? "" : formatted("thread%u::", thread)) +
+                                 lines_.back().label + ": " + printable(figure.name) +
+                                 (figure.is_peak ? " (peak)" : ""),
+                             {format_amount(figure.value), rate ? format_rate(*rate) : "-"}});
+        }
     }
 
     void add_untracked(uint32_t thread) {
@@ -181,17 +192,7 @@ class Timeline {
         for (size_t at = 0; at < std::min(costly.size(), costly_rows_named); ++at)
             note += formatted("%s %.0f%% of ", at ? "," : "", 100 * costly[at].share) +
                     costly[at].label;
-        return note + ". Put scopes around more work.";
-    }
-
-    std::optional<std::string> overlap_note() const {
-        const bool threads = profile_.threads.size() > 1 && !query_.threads_apart;
-        const bool tasks = std::any_of(profile_.threads.begin(), profile_.threads.end(),
-                                       [](const Thread& thread) { return thread.has_tasks; });
-        if (!threads && !tasks) return std::nullopt;
-        if (!threads) return "Tasks overlap, so shares can add up to more than 100%.";
-        return "Threads are merged, so shares can add up to more than 100%. (untracked) is that "
-               "of the busiest thread.";
+        return note + ". " + own_cost_remedy;
     }
 
     std::optional<std::string> modules_note() const {
@@ -207,10 +208,8 @@ class Timeline {
     std::vector<std::string> notes(const Style& style) const {
         std::vector<std::string> notes;
         if (query_.by_gpu) notes.push_back(gpu_note());
-        if (launch_bound_)
-            notes.push_back(
-                "< The GPU took as long as the host: the scope looks launch-bound, unless it waits "
-                "for the GPU.");
+        if (!figures_.empty()) notes.push_back(rate_note);
+        if (launch_bound_) notes.push_back(std::string("< ") + launch_bound_note);
         if (!costly_.empty()) notes.push_back(own_cost_note());
         if (any_open_)
             notes.push_back("+N calls are still open: they count in total and self only.");
@@ -220,9 +219,11 @@ class Timeline {
         else if (!matched_ && query_.filters())
             notes.push_back("No row passes the filters.");
         if (auto note = modules_note()) notes.push_back(*note);
-        if (auto note = overlap_note()) notes.push_back(*note);
+        if (auto note = overlap_note(profile_, query_.threads_apart)) notes.push_back(*note);
+        if (profile_.threads.size() > 1 && !query_.threads_apart)
+            notes.back() += " (untracked) is that of the busiest thread.";
         if (auto note = lost_events_note(profile_)) notes.push_back(*note);
-        if (alignment_of(profile_).hosts > 1) notes.push_back(alignment_note(profile_));
+        if (auto note = clock_note(profile_)) notes.push_back(*note);
         if (!style.warnings) return notes;
         for (const std::string& warning : warnings_of(profile_))
             notes.push_back("Warning: " + printable(warning));
@@ -233,6 +234,7 @@ class Timeline {
     Query query_;
     const bool shows_gpu_;
     std::vector<Line> lines_;
+    std::map<std::string, std::vector<Line>> figures_;  // by group
     std::vector<Costly> costly_;
     bool matched_ = false;
     bool any_open_ = false;

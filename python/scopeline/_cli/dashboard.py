@@ -8,7 +8,9 @@ from scopeline._cli.rates import recent_spans, scope_rates
 from scopeline._cli.watching import NOTHING, Reading, Watcher
 from scopeline._model.table import Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
-from scopeline._report.views.open_scopes import open_lines
+from scopeline._report.render.as_text import laid_out
+from scopeline._report.views.open_scopes import open_section
+from scopeline._report.views.request import Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,13 +35,13 @@ def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
     blocks = [paragraph(_status(watcher), style)]
     open_now = sorted(
         (row for _, latest in watcher.spans for row in latest.open),
-        key=lambda row: -row["open_ns"],
+        key=lambda row: -row.open_ns,
     )[: rows and max(rows // 3, 1)]
     if rates := scope_rates(watcher.spans)[: rows and max(rows - len(open_now), 1)]:
         heading = ["scope", "calls", "calls/s", "mean", "% wall"]
         blocks.append(lay_out(heading, list(map(_rate_line, rates)), style))
     if open_now:
-        blocks.append(open_lines(open_now, style))
+        blocks.append(laid_out(open_section(open_now, Request()), style))
     blocks += (paragraph(f"Warning: {printable(text)}", style) for text in watcher.warnings)
     return "\n".join(blocks)
 

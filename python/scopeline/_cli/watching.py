@@ -11,10 +11,10 @@ from scopeline._io.loading import files_of, read
 from scopeline._io.runs import latest_run
 from scopeline._model.selection import make_query, select
 from scopeline._native import ProfileData
-from scopeline._report.views.open_scopes import open_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from scopeline._model.records import OpenScope
     from scopeline._model.table import Cells
 
 _SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
@@ -29,19 +29,19 @@ class Reading:
     wall: int
     scopes: dict[str, tuple[int, int, float]]  # calls, total, time in finished calls
     steps: tuple[int, int, int]  # count, time, samples
-    open: list[Cells]
+    open: list[OpenScope]
 
     @staticmethod
     def of(data: ProfileData, stamp: tuple[int, int]) -> Reading:
-        rows = select(data, make_query("spelling", None, merge_devices=True))
-        series = (data.step_series(1) or [{}])[0]
+        rows = select(data, make_query("joined_path", None, merge_devices=True))
+        steps = [(one.steps, one.total_ns, one.samples or 0) for one in data.step_series(1)]
         return Reading(
             stamp,
-            (data.processes() or [{}])[0],
+            next((dict(zip(one.__match_args__, one, strict=True)) for one in data.processes()), {}),
             data.wall_ns,
             {row.path: (row.calls, row.total_ns, (row.mean_ns or 0) * row.calls) for row in rows},
-            (series.get("steps", 0), series.get("total_ns", 0), series.get("samples") or 0),
-            [row for row in open_rows(data) if row["innermost"]],
+            steps[0] if steps else (0, 0, 0),
+            [row for row in data.open_scopes() if row.innermost],
         )
 
     @property

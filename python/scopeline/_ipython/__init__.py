@@ -1,1 +1,1 @@
-"""The cell magic, and profiles as the output of a cell."""
+"""The cell magic."""

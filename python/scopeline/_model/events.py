@@ -1,4 +1,4 @@
-"""A profile's events as a NumPy array."""
+"""What is too numerous for records: a profile's events and counters, as NumPy arrays."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,12 @@ _NATIVE = np.dtype(
     ],
     align=True,
 )
+# struct Placed, in csrc/bindings/results/event_data.cpp.
+PLACED = np.dtype(
+    [("start", "i8"), ("duration", "i8")]
+    + [(name, "u4") for name in ("path", "lane", "depth", "open")]
+)
+SAMPLE = np.dtype([("time", "i8"), ("value", "f8")])
 _PUBLIC = np.dtype(
     [
         ("path", "O"),

@@ -1,23 +1,10 @@
 """An immutable record. dataclasses would double the package's import time."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Self
-
 
 class Record:
     """A subclass lists its fields in __slots__."""
 
     __slots__: tuple[str, ...] = ()
-
-    @classmethod
-    def _of(cls, *values: object) -> Self:
-        record = cls()
-        for field, value in zip(cls.__slots__, values, strict=True):
-            object.__setattr__(record, field, value)
-        return record
 
     def __getstate__(self) -> dict[str, object]:
         return {field: getattr(self, field) for field in self.__slots__}
@@ -39,5 +26,5 @@ class Record:
         return hash(tuple(self.__getstate__().values()))
 
     def __repr__(self) -> str:
-        known = (item for item in self.__getstate__().items() if item[1] is not None)
+        known = [(k, v) for k, v in self.__getstate__().items() if v is not None and k[0] != "_"]
         return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in known)})"

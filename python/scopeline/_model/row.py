@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from scopeline._model.record import Record
 
-Spread = tuple[int, int, float, float, int, int, int]
-GpuValues = tuple[int, int, int, int, int, float]
-RowValues = tuple[
-    tuple[str, ...],
-    bool,
-    int | None,
-    int | None,
-    int,
-    int,
-    int,
-    int,
-    float,
-    Spread | None,
-    GpuValues | None,
-    str | None,
-]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+class Figure(Record):
+    """What a collector measured in a row's own scope, and not in those inside it."""
+
+    __slots__ = ("group", "is_peak", "name", "per_second", "value")
+
+    group: str
+    name: str
+    value: float  # an int if it is whole
+    is_peak: bool
+    per_second: float | None  # of the row's total time
 
 
 class GpuTimes(Record):
@@ -41,7 +40,7 @@ class Row(Record):
         *("path", "parts", "name", "device", "thread", "rank"),
         *("calls", "open", "total_ns", "self_ns"),
         *("min_ns", "max_ns", "mean_ns", "std_ns", "p50_ns", "p90_ns", "p99_ns"),
-        *("percent", "gpu_ns", "gpu", "category"),
+        *("percent", "gpu_ns", "gpu", "category", "_figures"),
     )
     __module__ = "scopeline"
 
@@ -66,21 +65,27 @@ class Row(Record):
     gpu_ns: int | None
     gpu: GpuTimes | None
     category: str | None
+    _figures: tuple[Figure, ...] | None
 
+    @property
+    def counts(self) -> Mapping[str, float]:
+        """What count() added in this scope itself, by name. A whole total is an int."""
+        from types import MappingProxyType
 
-def make_row(values: RowValues) -> Row:
-    parts, on_gpu, thread, rank, calls, still_open, total_ns, self_ns = values[:8]
-    percent, spread, gpu, category = values[8:]
-    return Row._of(
-        *("/".join(parts), parts, parts[-1], "gpu" if on_gpu else "cpu", thread, rank),
-        *(calls, still_open, total_ns, self_ns),
-        *(spread or (None,) * 7),
-        percent,
-        *((gpu[0], GpuTimes._of(*gpu[1:])) if gpu else (None, None)),
-        category,
-    )
+        own = (one for one in self._figures or () if one.group == "counts")
+        return MappingProxyType({one.name: one.value for one in own})
+
+    def __repr__(self) -> str:
+        fields = super().__repr__()[:-1]
+        return f"{fields}, counts={dict(self.counts)})" if self.counts else f"{fields})"
 
 
 def zero_row(parts: tuple[str, ...]) -> Row:
-    spread = 0, 0, 0.0, 0.0, 0, 0, 0
-    return make_row((parts, False, None, None, 0, 0, 0, 0, 0.0, spread, None, None))
+    row = Row()
+    row.__setstate__(
+        {"path": "/".join(parts), "parts": parts, "name": parts[-1], "device": "cpu"}
+        | dict.fromkeys(("calls", "open", "total_ns", "self_ns", "min_ns", "max_ns"), 0)
+        | dict.fromkeys(("p50_ns", "p90_ns", "p99_ns"), 0)
+        | dict.fromkeys(("mean_ns", "std_ns", "percent"), 0.0)
+    )
+    return row

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scopeline._model.row import Row, make_row
+from scopeline._model.row import Figure, GpuTimes, Row
 from scopeline._native import DEVICES, GROUPINGS, SORT_KEYS, ProfileData, Query
 
 
@@ -24,13 +24,11 @@ def make_query(
 
 
 def select(data: ProfileData, query: Query) -> list[Row]:
-    values = data.rows(query)
-    values.reverse()  # each tuple is freed as its row is made
-    return [make_row(values.pop()) for _ in range(len(values))]
+    return data.rows(query, Row, GpuTimes, Figure)
 
 
 def has_kernels(data: ProfileData) -> bool:
-    return any(device == "gpu" for _, _, device in data.threads)
+    return any(thread.device == "gpu" for thread in data.threads)
 
 
 def gpu_rows(data: ProfileData, by: str) -> list[Row]:

@@ -1,4 +1,4 @@
-"""The figures of a view, before any renderer has laid them out."""
+"""Records as the data formats have them: every figure, in full."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -26,8 +26,38 @@ class Table:
         return Table(columns, (_flattened(self.columns, row) for row in self.rows))
 
 
-def table_of_rows(rows: Iterable[Row]) -> Table:
-    return Table(_columns_of(Row), map(_cells_of, rows))
+def table_of(records: Iterable[object], keys: str, **groups: str) -> Table:
+    """Of those fields. Records of several kinds can share a table: a field that one lacks is None.
+
+    `groups` has the keys of the fields that are records themselves.
+    """
+    fields: Columns = {
+        key: dict.fromkeys(groups[key].split(), object) if key in groups else object
+        for key in keys.split()
+    }
+    columns = {key.rstrip("_"): kind for key, kind in fields.items()}
+    return Table(columns, (_cells_of(record, fields) for record in records))
+
+
+def table_of_rows(rows: list[Row]) -> Table:
+    """Each group of figures adds a column, as in `counts: {tokens: {total, per_second}}`."""
+    fields = _columns_of(Row)
+    groups: dict[str, dict[str, dict[str, type]]] = {}
+
+    def figures_of(row: Row) -> dict[str, Cells]:
+        found: dict[str, Cells] = {group: {} for group in groups}
+        for one in row._figures or ():
+            group = f"{one.group}_figures" if one.group in fields else one.group
+            total = {"total": one.value, "per_second": one.per_second}
+            found.setdefault(group, {})[one.name] = {"peak": one.value} if one.is_peak else total
+        return found
+
+    for group, named in (item for row in rows if row._figures for item in figures_of(row).items()):
+        for name, cells in named.items():
+            kinds = groups.setdefault(group, {}).setdefault(name, {})
+            for key, value in cells.items():
+                kinds[key] = int if type(value) is kinds.get(key, int) is int else float
+    return Table({**fields, **groups}, (_cells_of(row, fields) | figures_of(row) for row in rows))
 
 
 def _columns_of(record: type[Record]) -> Columns:
@@ -35,20 +65,25 @@ def _columns_of(record: type[Record]) -> Columns:
     return {
         key: _columns_of(GpuTimes) if kind == GpuTimes.__name__ else _TYPES[kind]
         for key, kind in kinds.items()
+        if not key.startswith("_")
     }
 
 
-def _cells_of(record: Record) -> Cells:
-    values = record.__getstate__().items()
-    return {key: _cells_of(value) if isinstance(value, Record) else value for key, value in values}
+def _cells_of(record: object, fields: Columns) -> Cells:
+    cells = {}
+    for key, kind in fields.items():
+        value = getattr(record, key, None)
+        if value is not None and not isinstance(kind, type):
+            value = _cells_of(value, kind)
+        cells[key.rstrip("_")] = value
+    return cells
 
 
-def _flattened(columns: Columns, cells: Mapping[str, Any]) -> Cells:
+def _flattened(columns: Columns, cells: Mapping[str, Any], prefix: str = "") -> Cells:
     flat = {}
     for key, kind in columns.items():
         if isinstance(kind, type):
-            flat[key] = cells[key]
+            flat[prefix + key] = cells.get(key)
         else:
-            group = cells[key] or {}
-            flat.update({f"{key}_{inner}": group.get(inner) for inner in kind})
+            flat.update(_flattened(kind, cells.get(key) or {}, f"{prefix}{key}_"))
     return flat

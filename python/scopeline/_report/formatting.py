@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
-from scopeline._native import format_duration
+from scopeline._native import format_amount, format_duration, format_rate, printable
 
-Format = Callable[[float | None], str]
+Format = Callable[[Any], str]
 
 
-def _or_dash(spell: Callable[[float], str]) -> Format:
-    return lambda value: "-" if value is None else spell(value)
+def _or_dash(format: Format) -> Format:
+    return lambda value: "-" if value is None else format(value)
 
 
 def _bytes(count: float) -> str:
@@ -23,7 +24,18 @@ size = _or_dash(_bytes)
 count = _or_dash(lambda value: f"{round(value):,}")
 percent = _or_dash(lambda value: f"{value:.1f}%")
 drift = _or_dash(lambda value: f"{value:+.0f}%")
-rate = _or_dash(lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}")
+rate = _or_dash(format_rate)
+amount = _or_dash(format_amount)
+milliseconds = _or_dash(lambda nanoseconds: f"{nanoseconds / 1e6:g}")
+text = _or_dash(lambda value: printable(str(value)))
+path = _or_dash(printable)  # a page sets its last name apart
+
+
+def label(row: object, name: str) -> str:
+    """With the row's thread and device, if it has those."""
+    thread, device = getattr(row, "thread", None), getattr(row, "device", None)
+    prefix = "" if thread is None else f"thread{thread}::"
+    return prefix + printable(name) + " [gpu]" * (device == "gpu")
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from scopeline._native import Style, display_width, lay_out, paragraph, printabl
 from scopeline._report.formatting import duration, rate
 from scopeline._report.printing import LOG_WIDTH
 from scopeline._report.render.as_markdown import as_markdown, escaped
-from scopeline._report.views.figures import share_line
+from scopeline._report.render.as_text import share_line
 from scopeline.bench._results import Measurement, Sweep, coordinates, spelled
 from scopeline.bench._sweep_words import FLAGS, axes_of, cell_name, conditions_of, legend_of
 from scopeline.bench._tree import Parts, tree_order

@@ -13,6 +13,7 @@ from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP, ProfileData
 from scopeline._report.render.as_csv import as_csv
 from scopeline._report.render.as_json import as_json
+from scopeline._report.render.as_markdown import as_markdown
 from scopeline._report.views import VIEWS, find_view
 from scopeline._report.views.request import Request
 
@@ -64,11 +65,11 @@ def report(
         ),
     ] = 0,
     format: Annotated[
-        Literal["text", "json", "csv", "html"] | None,
+        Literal["text", "json", "csv", "markdown", "html"] | None,
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="text, json, csv or html. By default the suffix of -o, or else text.",
+            help="text, json, csv, markdown or html. By default the suffix of -o, or else text.",
         ),
     ] = None,
     output_name: OutputOption = STANDARD_OUTPUT,
@@ -129,6 +130,8 @@ def report(
             output.write(as_json(chosen.table(data, request), view.value, data.warnings))
         case "csv":
             output.write(as_csv(chosen.table(data, request)))
+        case "markdown":
+            output.write(as_markdown(chosen.table(data, request)))
         case _:
             output.write([chosen.text(data, request)])
     tell_warnings(data.warnings)

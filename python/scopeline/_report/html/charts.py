@@ -54,14 +54,14 @@ def line_chart(
     series: Sequence[Series],
     x_title: str,
     y_title: str,
-    spell_y: Callable[[float], str],
+    format_y: Callable[[float], str],
     *,
     may_log_x: bool = False,
 ) -> Chart:
     points = [point for line in series for point in line.points]
     ys = [y for point in points for y in (point.y, point.low, point.high) if y is not None]
     xs = sorted({point.x for point in points})
-    return Chart(title, series, _x_axis(x_title, xs, may_log_x), _y_axis(y_title, ys, spell_y))
+    return Chart(title, series, _x_axis(x_title, xs, may_log_x), _y_axis(y_title, ys, format_y))
 
 
 def _x_axis(title: str, values: Sequence[float], may_log: bool) -> Axis:
@@ -76,7 +76,7 @@ def _x_axis(title: str, values: Sequence[float], may_log: bool) -> Axis:
     return axis
 
 
-def _y_axis(title: str, values: Sequence[float], spell: Callable[[float], str]) -> Axis:
+def _y_axis(title: str, values: Sequence[float], format: Callable[[float], str]) -> Axis:
     lowest, highest = min(values), max(values)
     is_log = lowest > 0 and highest >= _WIDE_RANGE * lowest
     if is_log:
@@ -87,7 +87,7 @@ def _y_axis(title: str, values: Sequence[float], spell: Callable[[float], str]) 
         step = next(_round_numbers(highest / (_MOST_TICKS - 2), 10 * highest, [1, 2, 5]))
         ticks = [step * at for at in range(math.ceil(highest / step) + 1)]
         lowest, highest = 0, ticks[-1]
-    labels = {tick: spell(tick) if tick else "0" for tick in ticks}
+    labels = {tick: format(tick) if tick else "0" for tick in ticks}
     return Axis(title + ", log scale" * is_log, lowest, highest, is_log, labels)
 
 

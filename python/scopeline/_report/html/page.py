@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from scopeline._native import VERSION, printable
 from scopeline._report import formatting
+from scopeline._report.section import Column, Section
 
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(r'^import [^;]+ from "\./([\w-]+\.js)";\n', re.MULTILINE)
@@ -58,6 +59,10 @@ def _shortened(name: str) -> str:
     return name if len(name) <= 56 else f"{name[:28]}…{name[-27:]}"
 
 
+def _measured_columns(section: Section) -> list[Column]:
+    return [c for c in section.columns if any(c.value(row) is not None for row in section.rows)]
+
+
 def _shown(value: object) -> object:
     return printable(value) if type(value) is str else value
 
@@ -75,4 +80,6 @@ def _environment() -> jinja2.Environment:
     for name in "duration", "count", "percent", "rate", "counted":
         environment.filters[name] = getattr(formatting, name)
     environment.filters["shortened"] = _shortened
+    environment.filters["measured_columns"] = _measured_columns
+    environment.globals["formatting"] = formatting
     return environment

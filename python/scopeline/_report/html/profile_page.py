@@ -1,17 +1,17 @@
 """The page of one profile."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from os.path import basename, normpath
 
-from scopeline import _native
 from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import brief
 from scopeline._report.html.budget import FILE, Budget
-from scopeline._report.html.operators import operators_of
+from scopeline._report.html.details import details_of
 from scopeline._report.html.page import packed, render
 from scopeline._report.html.sections import sections_of
 from scopeline._report.html.timeline import timeline_of
-from scopeline._report.html.trees import Tree, colour_leaders, trees_of
+from scopeline._report.html.trees import Tree, trees_of
 from scopeline._report.views.request import Request
 
 _SOURCES_NAMED = 3
@@ -27,27 +27,25 @@ def profile_page(
 ) -> str:
     """`sources` are the files that it was read from. `by_name` starts the table flat."""
     request = request or Request()
-    trees = trees_of(data, request, budget.rows)
+    names, modules = data.names(), data.module_names()
+    trees = trees_of(data, request, names, budget.rows)
     timeline = timeline_of(data, budget)
-    operators = operators_of(data, request, budget)
-    names = data.names()
-    colour_leaders(trees, names)
-    drawn = {row["path"] for tree in trees for row in tree.paths + tree.names} | timeline.paths
+    details, thinned_details = details_of(data, request.match, budget.rows)
+    drawn = {row.path for tree in trees for row in tree.paths + tree.names} | timeline.paths
     paths = _paths(data, names, drawn, budget)
-    modules = _native.module_names(data)
-    for row in (row for tree in trees for row in tree.names if "name" in row):
-        row["name"] = _shown(row["name"], budget)
+    fields = type(trees[0].paths[0]).__match_args__ if trees else ()
     payload = {
         "wall": data.wall_ns,
         "paths": paths,
         "modules": {path: _shown(modules[path], budget) for path in paths if path in modules},
-        "edges": _native.bucket_edges(),
-        "trees": [{"kind": tree.kind, "paths": tree.paths, "names": tree.names} for tree in trees],
-        "details": {path: told for path, told in operators.details.items() if path in drawn},
+        "edges": data.bucket_edges(),
+        "fields": [field.removesuffix("_ns") for field in fields],
+        "trees": [_packed_tree(tree, budget) for tree in trees],
+        "details": {path: told for path, told in details.items() if path in drawn},
         "lanes": timeline.lanes,
         "counters": timeline.counters,
         "sort": {"ave": "mean", None: "total"}.get(request.sort, request.sort),
-        "kind": "gpu" if _native.is_for_gpu(data) else "host",
+        "kind": "gpu" if data.for_gpu else "host",
         "byName": by_name,
     }
     shortened = any(len(names[path]) > budget.name_length for path in paths)
@@ -56,18 +54,16 @@ def profile_page(
         "profile.js",
         title=data.guard or _title(sources),
         data=data,
-        recordings=_native.recording_count(data),
-        untracked=_native.untracked_time(data),
         filters=_filters(request),
         trees=trees,
         paths=paths,
         timeline=timeline,
-        operators=operators,
-        lost_events=_native.lost_events_note(data),
+        has_details=bool(details),
+        shown=partial(_shown, budget=budget),
         thinned=[
             *_folded(trees, budget),
             *timeline.thinned,
-            *operators.thinned,
+            *thinned_details,
             *[f"Names are cut after {budget.name_length:,} characters."] * shortened,
         ],
         from_files=bool(sources),
@@ -76,11 +72,16 @@ def profile_page(
     )
 
 
+def _packed_tree(tree: Tree, budget: Budget) -> dict[str, object]:
+    names = [(_shown(row.name, budget), *row[1:]) if row.name else row for row in tree.names]
+    return {"kind": tree.kind, "paths": tree.paths, "names": names, "colours": tree.colours}
+
+
 def _paths(
     data: ProfileData, names: list[str], drawn: Iterable[int], budget: Budget
 ) -> dict[int, tuple[int, str, str]]:
     """The parent, name and short name of each path that is drawn, and of those above it."""
-    parents = _native.path_parents(data)
+    parents = data.parents()
     paths: dict[int, tuple[int, str, str]] = {}
     for path in drawn:
         while path >= 0 and path not in paths:
@@ -112,8 +113,8 @@ def _filters(request: Request) -> list[str]:
 
 def _folded(trees: list[Tree], budget: Budget) -> list[str]:
     return [
-        f"{tree.title}: beyond the {budget.rows:,} largest paths, {tree.hidden:,} are folded into "
+        f"{tree.title}: beyond the {budget.rows:,} largest paths, {hidden:,} are folded into "
         'rows marked "more". Their time is still counted.'
         for tree in trees
-        if tree.hidden
+        if (hidden := sum(row.hidden for row in tree.paths))
     ]

@@ -1,89 +1,59 @@
-"""The ranks view, as a section of the page with a heat map."""
+"""The heat map of each scope's time on each rank."""
+
+from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-from scopeline._model.table import Cells
-from scopeline._native import ProfileData
-from scopeline._report.formatting import count, duration
-from scopeline._report.html.budget import Budget
-from scopeline._report.html.tables import Columns, Listing, listing
-from scopeline._report.views.ranks import rank_notes, rank_rows
-from scopeline._report.views.request import Request
+if TYPE_CHECKING:
+    from scopeline._model.records import Ranks, ScopeInRanks
+
+_Cell = tuple[int, int | None, int]  # rank, time, and heat to ±100
 
 _MOST_SCOPES, _MOST_RANKS = 30, 64
 # Of a rank's wall time. Where no scope differs by this much, no cell gets the deepest colour.
 _NOTABLE = 0.05
-_SUMMARY: Columns = {
-    "rank": ("Rank", count),
-    "host": ("Host", None),
-    "steps": ("Steps", count),
-    "wall_ns": ("Wall", duration),
-    "tracked_ns": ("In scopes", duration),
-    "waiting_ns": ("Waiting", duration),
-}
 
 
-@dataclass(frozen=True)
-class Ranks:
+class HeatMap(NamedTuple):
     numbers: list[int]
     straggler: int | None
-    findings: list[str]
-    rows: list[tuple[Cells, list[tuple[int, int | None, int]]]]  # rank, time, and heat to ±100
+    rows: list[tuple[ScopeInRanks, list[_Cell]]]
     notes: list[str]
-    summary: Listing
 
 
-def ranks_of(data: ProfileData, request: Request, budget: Budget) -> Ranks | None:
-    found = data.ranks(request.query())
-    ranks, every_scope = rank_rows(found), found["scopes"]
-    if len(ranks) < 2:
-        return None
-    straggler = next((row["rank"] for row in ranks if row["straggler"]), None)
-    scopes = _telling_scopes(every_scope)
-    numbers = _telling_ranks([row["rank"] for row in ranks], straggler, scopes)
-    reach = max(
-        _NOTABLE * data.wall_ns / len(ranks) or 1,
-        *(abs(row[key] - row["median_ns"]) for row in scopes for key in ("min_ns", "max_ns")),
-        0,
-    )
-    notes = rank_notes(found)
-    if len(scopes) < len(every_scope):
-        notes.append(
-            f"These are the {len(scopes)} of {len(every_scope):,} scopes that differ most."
-        )
+def heat_map(found: Ranks, wall_ns: int) -> HeatMap:
+    ranks, scopes = [one.rank for one in found.ranks], _telling_scopes(found.scopes)
+    straggler = next((one.rank for one in found.ranks if one.straggler), None)
+    numbers = _telling_ranks(ranks, straggler, scopes)
+    spreads = (max(one.median_ns - one.min_ns, one.max_ns - one.median_ns) for one in scopes)
+    reach = max([_NOTABLE * wall_ns / len(ranks) or 1, *spreads])
+    notes = []
+    if len(scopes) < (every := len(found.scopes)):
+        notes.append(f"These are the {len(scopes)} of {every:,} scopes that differ most.")
     if len(numbers) < len(ranks):
         notes.append(f"These {len(numbers)} of {len(ranks):,} ranks include each scope's extremes.")
-    return Ranks(
-        numbers,
-        straggler,
-        [row["finding"] for row in ranks if row["straggler"]],
-        [(scope, _cells(scope, numbers, reach)) for scope in scopes],
-        notes,
-        listing(ranks, _SUMMARY, budget.table_rows),
-    )
+    rows = [(scope, _cells(scope, numbers, reach)) for scope in scopes]
+    return HeatMap(numbers, straggler, rows, notes)
 
 
-def _telling_scopes(scopes: list[Cells]) -> list[Cells]:
+def _telling_scopes(scopes: list[ScopeInRanks]) -> list[ScopeInRanks]:
     """In tree order. Size counts a little too, so that ranks that agree still show their work."""
-
-    def weight(at: int) -> float:
-        return float((1 + _NOTABLE) * scopes[at]["max_ns"] - scopes[at]["min_ns"])
-
-    return [scopes[at] for at in sorted(sorted(range(len(scopes)), key=weight)[-_MOST_SCOPES:])]
+    weights = [(1 + _NOTABLE) * scope.max_ns - scope.min_ns for scope in scopes]
+    heaviest = sorted(range(len(scopes)), key=weights.__getitem__)[-_MOST_SCOPES:]
+    return [scopes[at] for at in sorted(heaviest)]
 
 
-def _telling_ranks(numbers: list[int], straggler: int | None, scopes: list[Cells]) -> list[int]:
-    extremes = [scope[key] for scope in scopes for key in ("max_rank", "min_rank")]
+def _telling_ranks(ranks: list[int], straggler: int | None, rows: list[ScopeInRanks]) -> list[int]:
+    extremes = [rank for scope in rows for rank in (scope.max_rank, scope.min_rank)]
     chosen = {rank for rank in (straggler, *extremes) if rank is not None}
-    others = [rank for rank in numbers if rank not in chosen]
+    others = [rank for rank in ranks if rank not in chosen]
     room = min(_MOST_RANKS - len(chosen), len(others))
     return sorted(chosen | {others[at * len(others) // room] for at in range(room)})
 
 
-def _cells(scope: Cells, numbers: list[int], reach: float) -> list[tuple[int, int | None, int]]:
-    totals = dict(struct.iter_unpack("qq", scope["totals"]))
-    median = scope["median_ns"]
+def _cells(scope: ScopeInRanks, numbers: list[int], reach: float) -> list[_Cell]:
+    totals, median = dict(struct.iter_unpack("qq", scope.totals)), scope.median_ns
     return [
         (rank, totals.get(rank), round(100 * (totals.get(rank, median) - median) / reach))
         for rank in numbers

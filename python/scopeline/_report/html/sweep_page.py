@@ -3,29 +3,30 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scopeline._report.formatting import duration, percent, rate
+from scopeline._report.formatting import duration, percent, rate, text
 from scopeline._report.html.budget import FILE
 from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
 from scopeline._report.html.icicle import Icicle, Parts, Piece, icicle
 from scopeline._report.html.page import render
-from scopeline._report.html.tables import Columns, Listing, listing
 from scopeline._report.html.trees import LEADERS
+from scopeline._report.section import Column, Section
 from scopeline.bench import Measurement, ScopeTime, Sweep
 from scopeline.bench._results import coordinates
 from scopeline.bench._sweep_words import axes_of, cell_name, conditions_of, legend_of
 
 _LEVELS = 3
-_FIGURES: Columns = {
-    "median_ns": ("Median", duration),
-    "low_ns": ("95% from", duration),
-    "high_ns": ("to", duration),
-    "p99_ns": ("p99", duration),
-    "host_ns": ("Host", duration),
-    "calls_per_second": ("Calls/s", rate),
-    "tokens_per_second": ("Tokens/s", rate),
-    "gflops": ("GFLOP/s", rate),
-    "percent_of_peak": ("% peak", percent),
-}
+_FIGURES = [
+    Column("Median", "median_ns"),
+    Column("95% from", "low_ns"),
+    Column("to", "high_ns"),
+    Column("p99", "p99_ns"),
+    Column("Host", "host_ns"),
+    Column("Calls/s", "calls_per_second", rate),
+    Column("Tokens/s", "tokens_per_second", rate),
+    Column("GFLOP/s", "gflops", rate),
+    Column("% peak", "percent_of_peak", percent),
+    Column("Flags", lambda cell: ", ".join(cell.flags) or None, text),
+]
 
 
 def sweep_page(sweep: Sweep) -> str:
@@ -101,16 +102,9 @@ def _unwrapped(cell: Measurement) -> list[ScopeTime]:
     return scopes
 
 
-def _table(cells: Sequence[Measurement], axes: Sequence[str]) -> Listing:
-    places: Columns = {
-        f"at {key}": (key, (lambda value: f"{value:,}") if _is_number(cells, key) else None)
-        for key in axes
-    }
-    rows = [
-        {f"at {key}": coordinates(cell).get(key) for key in axes}
-        | {key: getattr(cell, key) for key in _FIGURES}
-        | {"flags": ", ".join(cell.flags) or None}
-        for cell in cells
-    ]
-    columns = {**places, **_FIGURES, "flags": ("Flags", None)}
-    return listing(rows, columns, len(rows), "percent_of_peak")
+def _table(cells: Sequence[Measurement], axes: Sequence[str]) -> Section:
+    def place(key: str) -> Column:
+        format = "{:,}".format if _is_number(cells, key) else text
+        return Column(key, lambda cell: coordinates(cell).get(key), format)
+
+    return Section("cells", [*map(place, axes), *_FIGURES], cells)

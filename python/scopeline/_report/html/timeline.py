@@ -1,24 +1,20 @@
 """Events and counters for the page's timeline, thinned to its budget."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scopeline._native import ProfileData, placed_events, printable, titled_counters
+from scopeline._model.events import PLACED, SAMPLE
+from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import counted, duration
 from scopeline._report.html.budget import Budget
 
 Events = NDArray[np.void]
 
-# struct Placed, in csrc/bindings/results/drawing.cpp.
-_PLACED = np.dtype(
-    [("start", "i8"), ("duration", "i8")]
-    + [(name, "u4") for name in ("path", "lane", "depth", "open")]
-)
-_SAMPLE = np.dtype([("time", "i8"), ("value", "f8")])
 _MIXED = -1  # the path of a block whose calls have several
 
 
@@ -32,8 +28,8 @@ class Timeline:
 
 
 def timeline_of(data: ProfileData, budget: Budget) -> Timeline:
-    lanes, raw = placed_events(data)
-    events = np.frombuffer(raw, _PLACED)
+    lanes, raw = data.placed_events()
+    events = np.frombuffer(raw, PLACED)
     timeline = Timeline(len(events))
     if len(events):
         events = _shallow(_of_busiest_lanes(events, budget, timeline), budget, timeline)
@@ -60,7 +56,7 @@ def _shallow(events: Events, budget: Budget, timeline: Timeline) -> Events:
 
 
 def _add_lanes(
-    events: Events, lanes: list[tuple[str, str]], budget: Budget, timeline: Timeline
+    events: Events, lanes: Sequence[tuple[str, str]], budget: Budget, timeline: Timeline
 ) -> None:
     levels = events["lane"].astype(np.int64) * budget.depth + events["depth"]
     order = np.argsort(levels, kind="stable")
@@ -121,19 +117,20 @@ def _blocks(
 
 
 def _add_counters(data: ProfileData, budget: Budget, timeline: Timeline) -> None:
-    counters = [(title, np.frombuffer(raw, _SAMPLE)) for title, raw in titled_counters(data) if raw]
+    counters = [one for one in data.counters() if one.samples]
     if len(counters) > budget.counters:
         timeline.thinned.append(
             f"The timeline has the first {budget.counters} of {len(counters):,} counters."
         )
     thinned = 0
-    for title, samples in counters[: budget.counters]:
+    for counter in counters[: budget.counters]:
+        samples = np.frombuffer(counter.samples, SAMPLE)
         values = samples["value"]
         limits = {"lowest": float(values.min()), "highest": float(values.max())}
         if len(samples) > budget.samples:
             samples, thinned = samples[_outline(values, budget.samples)], thinned + 1
         series = {"times": samples["time"].tolist(), "values": samples["value"].tolist()}
-        timeline.counters.append({"title": printable(title), **limits, **series})
+        timeline.counters.append({"title": printable(counter.title), **limits, **series})
     if thinned:
         timeline.thinned.append(
             f"The timeline has only the peaks and troughs of {counted(thinned, 'counter')} with "

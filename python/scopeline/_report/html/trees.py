@@ -1,13 +1,13 @@
 """The rows of the timeline and flat views, for each kind of time that a profile has."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from __future__ import annotations
 
-from scopeline._model.selection import make_query
-from scopeline._native import ProfileData, folded_rows
-from scopeline._report.views.request import Request
+from typing import TYPE_CHECKING, NamedTuple
 
-Figures = dict[str, Any]
+if TYPE_CHECKING:
+    from scopeline._model.records import FoldedRow
+    from scopeline._native import ProfileData
+    from scopeline._report.views.request import Request
 
 LEADERS = 6  # as many as there are colours in 1-theme.css
 
@@ -19,45 +19,35 @@ _KINDS = {
 }
 
 
-@dataclass
-class Tree:
+class Tree(NamedTuple):
     kind: str
     title: str
-    paths: list[Figures]  # in tree order
-    names: list[Figures]
-    leaders: list[Figures] = field(default_factory=list)  # of `names`, with the most self time
-
-    @property
-    def hidden(self) -> int:
-        return sum(row.get("hidden", 0) for row in self.paths)
+    paths: list[FoldedRow]  # in tree order
+    names: list[FoldedRow]  # most self time first
+    colours: list[int]  # of the first few of those
 
 
-def trees_of(data: ProfileData, request: Request, most_rows: int) -> list[Tree]:
-    def rows(by: str, sort: str, device: str, by_gpu: bool) -> list[Figures]:
-        filters: dict[str, Any] = {"match": request.match, "category": request.category}
-        query = make_query(by, sort, tree=True, by_gpu=by_gpu, device=device, **filters)
-        return folded_rows(data, query, most_rows)
-
+def trees_of(data: ProfileData, request: Request, names: list[str], most_rows: int) -> list[Tree]:
     trees = []
+    earlier: dict[str, int] = {}
     for kind, (title, device, by_gpu) in _KINDS.items():
-        if request.device in (None, device) and (paths := rows("path", "total", device, by_gpu)):
-            names = rows("name", "self", device, by_gpu)
-            leaders = [row for row in names[:LEADERS] if row["self"] > 0 and "hidden" not in row]
-            trees.append(Tree(kind, title, paths, names, leaders))
+        asked = request._replace(sort="total", device=device)
+        if request.device not in (None, device):
+            continue
+        if paths := data.folded_rows(asked.query(by_gpu=by_gpu), most_rows):
+            query = asked._replace(sort="self").query("name", by_gpu=by_gpu)
+            by_name = data.folded_rows(query, most_rows)
+            leaders = (row for row in by_name[:LEADERS] if row.self_ns > 0 and not row.hidden)
+            colours = _colours([row.name or names[row.path] for row in leaders], earlier)
+            trees.append(Tree(kind, title, paths, by_name, colours))
     return trees
 
 
-def colour_leaders(trees: list[Tree], names: list[str]) -> None:
+def _colours(leaders: list[str], earlier: dict[str, int]) -> list[int]:
     """Within a tree no two share a colour. Between trees, a name keeps its colour if it can."""
-
-    def name_of(row: Figures) -> str:
-        return str(row.get("name") or names[row["path"]])
-
-    earlier: dict[str, int] = {}
-    for tree in trees:
-        free = list(range(LEADERS))
-        for row in sorted(tree.leaders, key=lambda row: name_of(row) not in earlier):
-            name = name_of(row)
-            row["colour"] = earlier[name] if earlier.get(name) in free else free[0]
-            free.remove(row["colour"])
-            earlier.setdefault(name, row["colour"])
+    free, colours = list(range(LEADERS)), [0] * len(leaders)
+    for at, name in sorted(enumerate(leaders), key=lambda item: item[1] not in earlier):
+        colours[at] = earlier[name] if earlier.get(name) in free else free[0]
+        free.remove(colours[at])
+        earlier.setdefault(name, colours[at])
+    return colours

@@ -7,14 +7,18 @@ from scopeline._model.table import Table
 from scopeline._native import printable
 
 
-def as_markdown(table: Table, names: Collection[str]) -> Iterator[str]:
-    """`names` are the columns of users' text. The others hold figures, and are set right."""
+def as_markdown(table: Table, names: Collection[str] | None = None) -> Iterator[str]:
+    """`names` are the columns of users' text, by default all with text. The rest are set right."""
+    table = table.flattened()
+    rows = list(table.rows)
+    if names is None:
+        names = {key for row in rows for key in row if isinstance(row[key], str | tuple)}
     yield _line(map(_cell, map(escaped, table.columns)))
     yield _line(":--" if key in names else "--:" for key in table.columns)
-    for row in table.rows:
+    for row in rows:
         yield _line(
-            _cell(verbatim(str(row[key])) if key in names else escaped(str(row[key])))
-            for key in table.columns
+            "-" if value is None else _cell((verbatim if key in names else escaped)(str(value)))
+            for key, value in row.items()
         )
 
 

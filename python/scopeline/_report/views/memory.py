@@ -1,35 +1,31 @@
 """How large each operator's outputs got, with the fields of DALI's executor statistics."""
 
-from itertools import zip_longest
+from __future__ import annotations
 
-from scopeline._model.table import Cells, Columns, Table
-from scopeline._native import DEFAULT_TOP, ProfileData, lay_out, memory_of, operators_of, printable
-from scopeline._report.formatting import count, size
-from scopeline._report.views.figures import with_paragraphs
-from scopeline._report.views.request import Request
-from scopeline._report.views.top import top_rows
-from scopeline._report.views.view import View
+from typing import TYPE_CHECKING
 
-_FIELDS = (
-    "real_memory_size",
-    "reserved_memory_size",
-    "max_real_memory_size",
-    "max_reserved_memory_size",
+from scopeline._model.table import Table, table_of
+from scopeline._report.formatting import path, size
+from scopeline._report.section import Column, Section
+from scopeline._report.views.request import Request, view_of
+
+if TYPE_CHECKING:
+    from scopeline._model.records import Output
+    from scopeline._native import ProfileData
+
+_KEYS = (
+    "key path output name calls real_memory_size reserved_memory_size max_real_memory_size "
+    "max_reserved_memory_size latest_real_memory_size bytes_per_sample_hint"
 )
-_COLUMNS: Columns = {
-    **{"key": str, "path": str, "output": int, "name": str, "calls": int},
-    **dict.fromkeys((*_FIELDS, "latest_real_memory_size", "bytes_per_sample_hint"), int),
-}
-_HEADINGS = {
-    "latest_real_memory_size": "latest",
-    "real_memory_size": "used",
-    "reserved_memory_size": "reserved",
-    "max_reserved_memory_size": "res/sample",
-}
-_LEGEND = (
-    "The largest over all calls, apart from latest. reserved: the buffer behind the output. "
-    "hint: bytes_per_sample_hint, the largest sample in bytes."
-)
+_HINT = "bytes_per_sample_hint, the largest sample in bytes."
+_COLUMNS = [
+    Column("operator [output]", lambda row: f"{row.key} [{row.name or row.output}]", path),
+    Column("latest", "latest_real_memory_size", size),
+    Column("used", "real_memory_size", size),
+    Column("reserved", "reserved_memory_size", size, legend="the buffer behind the output."),
+    Column("res/sample", "max_reserved_memory_size", size),
+    Column("hint", "bytes_per_sample_hint", legend=_HINT),
+]
 _NO_SIZES = (
     "No output was measured. Record with Profiler(memory=True), inside "
     "scopeline.torch.observe(model) or with functions marked @operator; or use "
@@ -37,59 +33,21 @@ _NO_SIZES = (
 )
 
 
-def memory_stats(data: ProfileData) -> dict[str, dict[str, list[int | None]]]:
-    return {
-        key: {
-            field: [sizes and sizes[:4][at] for sizes in largest]
-            for at, field in enumerate(_FIELDS)
-        }
-        for key, _, _, largest, _ in memory_of(data)
-    }
+def outputs_of(data: ProfileData, request: Request) -> list[Output]:
+    rows = (row for one in data.memory() for row in one.outputs if row and request.match in one.key)
+    return sorted(rows, key=lambda row: -row.real_memory_size)
 
 
 def memory_table(data: ProfileData, request: Request) -> Table:
-    return Table(_COLUMNS, _rows(data, request))
+    return table_of(outputs_of(data, request), _KEYS)
 
 
-def memory(data: ProfileData, request: Request) -> str:
-    rows, notes = top_rows(_rows(data, request), request, lambda row: row["real_memory_size"])
+def memory(data: ProfileData, request: Request) -> list[Section]:
+    rows, omitted = request.largest(outputs_of(data, request), lambda row: row.real_memory_size)
     if not rows:
-        return with_paragraphs(
-            [], ["No operator matches." if memory_of(data) else _NO_SIZES], data, request
-        )
-    lines = [
-        (
-            printable(f"{row['key']} [{row['name'] or row['output']}]"),
-            [
-                *(size(row[key]) for key in _HEADINGS),
-                count(row["bytes_per_sample_hint"]),
-            ],
-            0.0,
-        )
-        for row in rows
-    ]
-    table = lay_out(["operator [output]", *_HEADINGS.values(), "hint"], lines, request.style)
-    return with_paragraphs([table], [*notes, _LEGEND], data, request)
+        omitted = ["No operator matches." if data.memory() else _NO_SIZES]
+    caption = "The largest over all calls, apart from latest."
+    return [Section("memory", _COLUMNS, rows, omitted=omitted, caption=caption)]
 
 
-def _rows(data: ProfileData, request: Request) -> list[Cells]:
-    operators = operators_of(data)
-    rows: list[Cells] = [
-        {
-            "key": key,
-            "path": operators[owner][0],
-            "output": output,
-            "name": sizes[4] or None,
-            "calls": calls,
-            **dict(zip(_FIELDS, sizes[:4], strict=True)),
-            "latest_real_memory_size": last and last[0],
-            "bytes_per_sample_hint": sizes[2],
-        }
-        for key, owner, calls, largest, latest in memory_of(data)
-        for output, (sizes, last) in enumerate(zip_longest(largest, latest))
-        if sizes and request.match in key
-    ]
-    return sorted(rows, key=lambda row: -row["real_memory_size"])
-
-
-VIEWS = {"memory": View(memory, memory_table, DEFAULT_TOP, takes="")}
+VIEWS = {"memory": view_of(memory, memory_table, takes="")}

@@ -1,44 +1,34 @@
 """The layout of the mxProfileParser script for MXNet."""
 
 from scopeline._model.selection import make_query, select
-from scopeline._model.table import Cells, Table
+from scopeline._model.table import Table, table_of
+from scopeline._model.timed import TIME_KEYS, Timed, timed, with_shares
 from scopeline._native import ProfileData, display_width, printable
-from scopeline._report.views.figures import label
-from scopeline._report.views.fixed_layout import with_notes
-from scopeline._report.views.one_time import TIME_COLUMNS, largest_first, times_of, with_shares
-from scopeline._report.views.request import Request
-from scopeline._report.views.top import top_rows
-from scopeline._report.views.view import View
+from scopeline._report.formatting import label
+from scopeline._report.render.as_text import with_notes
+from scopeline._report.views.request import Request, View
 
 _OPERATORS = "operator"  # MXNet's category for them
-_COLUMNS = {
-    **{"name": str, "device": str, "thread": int},
-    **TIME_COLUMNS,
-    **{"calls_per_iteration": float, "percent": float},
-}
+_KEYS = f"name device thread {TIME_KEYS} calls_per_iteration percent"
 
 
 def mxnet_table(data: ProfileData, request: Request) -> Table:
-    rows = [row for row in with_shares(_operators(data, request)) if request.match in row["name"]]
-    if request.iterations:
-        for row in rows:
-            row["calls_per_iteration"] = row["calls"] / request.iterations
-    return Table(_COLUMNS, largest_first(rows, request.sort))
+    return table_of(_operators(data, request), _KEYS)
 
 
 def mxnet(data: ProfileData, request: Request) -> str:
-    rows = list(mxnet_table(data, request).rows)
-    shown, notes = top_rows(rows, request)
+    rows = _operators(data, request)
+    shown, notes = request.largest(rows)
     lines = [f"Time of {printable(request.match) or 'each OP'}:", *_aligned(shown)]
     if not request.match:
-        total_ms = sum(row["total_ns"] for row in rows) / 1e6
+        total_ms = sum(row.total_ns for row in rows) / 1e6
         lines += ["", f"Total OP Time: {total_ms:.8f} ms"]
         if request.iterations:
             lines.append(f"Iteration Time: {total_ms / request.iterations:.8f} ms")
-    return with_notes(lines, notes, data, request)
+    return with_notes(lines, notes, data, request.style)
 
 
-def _operators(data: ProfileData, request: Request) -> list[Cells]:
+def _operators(data: ProfileData, request: Request) -> list[Timed]:
     # In an MXNet file, an operator is one row whichever devices ran it.
     is_mxnet = _OPERATORS in data.categories
     query = make_query(
@@ -49,20 +39,15 @@ def _operators(data: ProfileData, request: Request) -> list[Cells]:
         device=request.device,
         merge_devices=is_mxnet,
     )
-    return [
-        {
-            "name": row.name,
-            "device": None if is_mxnet else row.device,
-            "thread": row.thread,
-            **times_of(row),
-            **({"timed_on": request.device} if is_mxnet else {}),
-            "calls_per_iteration": None,
-        }
-        for row in select(data, query)
-    ]
+    rows = [timed(row) for row in select(data, query)]
+    if is_mxnet:
+        rows = [row._replace(device=None, timed_on=request.device) for row in rows]
+    if request.iterations:
+        rows = [row._replace(calls_per_iteration=row.calls / request.iterations) for row in rows]
+    return request.sorted([row for row in with_shares(rows) if request.match in row.name])
 
 
-def _aligned(rows: list[Cells]) -> list[str]:
+def _aligned(rows: list[Timed]) -> list[str]:
     lines = [_cells(row) for row in rows]
     columns = zip(*lines, strict=True)
     widths = [max(display_width(text) for text, _ in column) for column in columns]
@@ -71,22 +56,22 @@ def _aligned(rows: list[Cells]) -> list[str]:
             text + " " * (width - display_width(text)) + unit
             for (text, unit), width in zip(line, widths, strict=True)
         )
-        + f"{row['percent']:.2f} %"
+        + f"{row.percent:.2f} %"
         for line, row in zip(lines, rows, strict=True)
     ]
 
 
-def _cells(row: Cells) -> list[tuple[str, str]]:
+def _cells(row: Timed) -> list[tuple[str, str]]:
     """Each padded text, with what follows it."""
-    mean = "-" if row["mean_ns"] is None else _decimal(row["mean_ns"] / 1e6)
+    mean = "-" if row.mean_ns is None else _decimal(row.mean_ns / 1e6)
     cells = [
-        (label(row, row["name"]), "  "),
-        (_decimal(row["total_ns"] / 1e6), " ms \t"),
+        (label(row, row.name), "  "),
+        (_decimal(row.total_ns / 1e6), " ms \t"),
         (mean, " ms/call \t"),
-        (str(row["calls"]), " calls \t"),
+        (str(row.calls), " calls \t"),
     ]
-    if row["calls_per_iteration"] is not None:
-        cells.append((_decimal(row["calls_per_iteration"]), " calls/iter \t"))
+    if row.calls_per_iteration is not None:
+        cells.append((_decimal(row.calls_per_iteration), " calls/iter \t"))
     return cells
 
 

@@ -1,55 +1,42 @@
 """Where each thread stood at the last checkpoint of a process that had not stopped."""
 
-from scopeline._model.table import Cells, Table
-from scopeline._native import DEFAULT_TOP, ProfileData, Style, lay_out, printable
-from scopeline._report.formatting import duration
-from scopeline._report.views.figures import with_paragraphs
-from scopeline._report.views.request import Request
-from scopeline._report.views.top import largest
-from scopeline._report.views.view import View
+from __future__ import annotations
 
-# open_ns is the mean age of the open calls, of which tasks can have several.
-_COLUMNS = {
-    **{"path": str, "rank": int, "host": str, "pid": int, "thread_name": str},
-    **{"open": int, "open_ns": int, "innermost": bool},
-}
+from typing import TYPE_CHECKING
+
+from scopeline._model.table import Table, table_of
+from scopeline._report.formatting import text
+from scopeline._report.section import Column, Section, share_of_largest
+from scopeline._report.views.request import Request, view_of
+
+if TYPE_CHECKING:
+    from scopeline._model.records import OpenScope
+    from scopeline._native import ProfileData
+
+_COLUMNS = [
+    Column("open scope", lambda row: f"{row.title}, {row.thread_name}: {row.path}", text),
+    Column("calls", "open"),
+    Column("open for", "open_ns"),
+]
 _NOTHING_OPEN = (
     "No scope was open. Only the checkpoints of a process that has not stopped list any."
 )
 
 
-def open_rows(data: ProfileData) -> list[Cells]:
-    processes = data.processes()
-    return [
-        processes[row["process"]] | row | {"thread_name": row["thread"]}
-        for row in data.open_scopes()
-    ]
-
-
-def open_lines(rows: list[Cells], style: Style) -> str:
-    longest = max(row["open_ns"] for row in rows) or 1
-    lines = [
-        (
-            printable(f"{row['title']}, {row['thread_name']}: {row['path']}"),
-            [f"{row['open']:,}", duration(row["open_ns"])],
-            row["open_ns"] / longest,
-        )
-        for row in rows
-    ]
-    return lay_out(["open scope", "calls", "open for"], lines, style)
-
-
 def open_table(data: ProfileData, request: Request) -> Table:
-    rows = (row for row in open_rows(data) if request.match in row["path"])
-    return Table(_COLUMNS, ({key: row[key] for key in _COLUMNS} for row in rows))
+    rows = (row for row in data.open_scopes() if request.match in row.path)
+    return table_of(rows, "path rank host pid thread_name open open_ns innermost")
 
 
-def open_scopes(data: ProfileData, request: Request) -> str:
-    matching = [row for row in open_rows(data) if request.match in row["path"]]
-    rows, notes = largest(matching, "open_ns", request.top, request)
-    if not rows:
-        return with_paragraphs([], [_NOTHING_OPEN], data, request)
-    return with_paragraphs([open_lines(rows, request.style)], notes, data, request)
+def open_section(scopes: list[OpenScope], request: Request) -> Section:
+    matching = [row for row in scopes if request.match in row.path]
+    rows, omitted = request.largest(matching, lambda row: row.open_ns)
+    bar = share_of_largest(rows, "open_ns")
+    return Section("open", _COLUMNS, rows, bar, omitted if rows else [_NOTHING_OPEN])
 
 
-VIEWS = {"open": View(open_scopes, open_table, DEFAULT_TOP, takes="")}
+def open_scopes(data: ProfileData, request: Request) -> list[Section]:
+    return [open_section(data.open_scopes(), request)]
+
+
+VIEWS = {"open": view_of(open_scopes, open_table, takes="")}

@@ -1,13 +1,12 @@
 """The layout of PaddlePaddle's fluid profiler."""
 
-from scopeline._model.selection import make_query, select
-from scopeline._model.table import Cells, Table, table_of_rows
+from scopeline._model.row import Row
+from scopeline._model.selection import select
+from scopeline._model.table import Table, table_of_rows
 from scopeline._native import ProfileData, display_width
-from scopeline._report.views.figures import label
-from scopeline._report.views.fixed_layout import milliseconds, with_notes
-from scopeline._report.views.request import Request
-from scopeline._report.views.top import top_rows
-from scopeline._report.views.view import View
+from scopeline._report.formatting import label, milliseconds
+from scopeline._report.render.as_text import with_notes
+from scopeline._report.views.request import Request, View
 
 _BANNER = "------------------------->     Profiling Report     <-------------------------"
 _COLUMN = 12
@@ -23,21 +22,17 @@ _ORDERS = {
 }
 
 
-def paddle_table(data: ProfileData, request: Request, *, both_places: bool = False) -> Table:
-    query = make_query(
-        "name",
-        request.sort or _OWN_ORDER,
-        threads=request.threads is not False,
-        by_gpu=not both_places,
-        match=request.match,
-        category=request.category,
-        device=request.device,
-    )
-    return table_of_rows(select(data, query))
+def _rows(data: ProfileData, request: Request, both_places: bool = False) -> list[Row]:
+    asked = request._replace(sort=request.sort or _OWN_ORDER, threads=request.threads is not False)
+    return select(data, asked.query("name", by_gpu=not both_places))
+
+
+def paddle_table(data: ProfileData, request: Request) -> Table:
+    return table_of_rows(_rows(data, request))
 
 
 def paddle(data: ProfileData, request: Request, *, both_places: bool = False) -> str:
-    rows, notes = top_rows(paddle_table(data, request, both_places=both_places).rows, request)
+    rows, notes = request.largest(_rows(data, request, both_places))
 
     headings = ["Event", "Calls", "Total", "Min.", "Max.", "Ave."]
     if both_places:
@@ -45,10 +40,10 @@ def paddle(data: ProfileData, request: Request, *, both_places: bool = False) ->
         headings += ["GPU Total", "GPU Min.", "GPU Max.", "GPU Ave."]
         times = [_host_times(row) + (_gpu_times(row) or (None,) * 4) for row in rows]
     else:
-        place = "CUDA" if any(row["gpu"] or row["device"] == "gpu" for row in rows) else "CPU"
+        place = "CUDA" if any(row.gpu or row.device == "gpu" for row in rows) else "CPU"
         times = [_gpu_times(row) or _host_times(row) for row in rows]
     table = [
-        [label(row, row["name"]), str(row["calls"]), *map(milliseconds, values)]
+        [label(row, row.name), str(row.calls), *map(milliseconds, values)]
         for row, values in zip(rows, times, strict=True)
     ]
 
@@ -56,16 +51,16 @@ def paddle(data: ProfileData, request: Request, *, both_places: bool = False) ->
     order = _ORDERS[request.sort or _OWN_ORDER]
     header = [f"Place: {place}", "Time unit: ms", f"Sorted by {order} {where}"]
     lines = [_BANNER, "", *header, "", *_aligned([headings, *table])]
-    return with_notes(lines, notes, data, request)
+    return with_notes(lines, notes, data, request.style)
 
 
-def _host_times(row: Cells) -> tuple[float | None, ...]:
-    return row["total_ns"], row["min_ns"], row["max_ns"], row["mean_ns"]
+def _host_times(row: Row) -> tuple[float | None, ...]:
+    return row.total_ns, row.min_ns, row.max_ns, row.mean_ns
 
 
-def _gpu_times(row: Cells) -> tuple[float | None, ...]:
-    gpu = row["gpu"]
-    return (row["gpu_ns"], gpu["min_ns"], gpu["max_ns"], gpu["mean_ns"]) if gpu else ()
+def _gpu_times(row: Row) -> tuple[float | None, ...]:
+    gpu = row.gpu
+    return (row.gpu_ns, gpu.min_ns, gpu.max_ns, gpu.mean_ns) if gpu else ()
 
 
 def _aligned(table: list[list[str]]) -> list[str]:

@@ -3,17 +3,15 @@
 from scopeline._model.selection import select
 from scopeline._model.table import Table, table_of_rows
 from scopeline._native import DEFAULT_TOP, ProfileData
-from scopeline._report.views.request import Request
-from scopeline._report.views.view import View
+from scopeline._report.views.request import Request, View
 
 
 def _view(by: str) -> View:
     def text(data: ProfileData, request: Request) -> str:
-        query = request.query(by, threads=bool(request.threads))
-        return data.timeline(query, request.top, request.style)
+        return data.timeline(request.query(by), request.top, request.style)
 
     def table(data: ProfileData, request: Request) -> Table:
-        return table_of_rows(select(data, request.query(by, threads=bool(request.threads))))
+        return table_of_rows(select(data, request.query(by)))
 
     return View(text, table, DEFAULT_TOP)
 

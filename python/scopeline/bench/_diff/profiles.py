@@ -9,7 +9,7 @@ from scopeline.bench._diff.changes import Figure, Key, Selection
 def _marked_steps(profile: Profile) -> tuple[int, int]:
     """Their number and their total time, over all ranks."""
     series = profile._data.step_series(1)
-    return sum(one["steps"] for one in series), sum(one["total_ns"] for one in series)
+    return sum(one.steps for one in series), sum(one.total_ns for one in series)
 
 
 def steps_of(profile: Profile, scope: str | None) -> int:
@@ -60,6 +60,5 @@ def _query(by: str) -> Query:
 def _times_in_steps(profile: Profile, by: str) -> dict[tuple[str, str], int]:
     """By a row's path and device. What ran only after the last step has none."""
     return {
-        (row["path"], row["device"]): row["total_ns"]
-        for row in profile._data.scopes_in_steps(_query(by))
+        (row.path, row.device): row.total_ns for row in profile._data.scopes_in_steps(_query(by))
     }

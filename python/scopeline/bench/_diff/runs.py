@@ -28,14 +28,14 @@ class _Job:
     def recordings(self) -> list[tuple[Process, range]]:
         """When each process recorded. Other tools' traces do not say."""
         return [
-            ((process["host"], process["pid"], process["rank"]), range(start, start + length + 1))
+            ((process.host, process.pid, process.rank), range(start, start + length + 1))
             for process in self.profile._data.processes()
-            for start, length in [(process["unix_start_ns"], process["length_ns"])]
+            for start, length in [(process.unix_start_ns, process.length_ns)]
             if start
         ]
 
     def families(self) -> set[str]:
-        return {process["family"] for process in self.profile._data.processes()} - {""}
+        return {process.family for process in self.profile._data.processes()} - {""}
 
     def ranks(self) -> frozenset[int]:
         return frozenset(rank for _, rank, _ in self.profile._data.threads if rank is not None)

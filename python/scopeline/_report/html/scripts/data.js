@@ -11,7 +11,7 @@ import { byId } from "./dom.js";
  * @property {number} percent
  * @property {number} [hidden] how many rows a fold stands for
  * @property {number} [open]
- * @property {number} [ownCost]
+ * @property {string} [caveat]
  * @property {number} [min]
  * @property {number} [max]
  * @property {number} [mean]
@@ -20,7 +20,6 @@ import { byId } from "./dom.js";
  * @property {number} [p90]
  * @property {number} [p99]
  * @property {[first: number, width: number, calls: number[]]} [bars] in buckets of `edges`
- * @property {number} [colour]
  */
 
 /**
@@ -38,7 +37,8 @@ import { byId } from "./dom.js";
  * @property {Record<number, [parent: number, name: string, shortName: string]>} paths
  * @property {Record<number, string>} modules by path: the name of a module's row by name
  * @property {number[]} edges the lowest duration in each bucket
- * @property {{kind: string, paths: Figures[], names: Figures[]}[]} trees
+ * @property {string[]} fields of the rows of trees, which are packed as lists
+ * @property {{kind: string, paths: Figures[], names: Figures[], colours: number[]}[]} trees
  * @property {Record<number, Record<string, string[][]>>} details by path: entries under headings
  * @property {Lane[]} lanes
  * @property {Counter[]} counters
@@ -57,6 +57,15 @@ export async function unpack() {
   const payload = JSON.parse(await new Response(stream).text());
   for (const { starts } of payload.lanes.flatMap((lane) => lane.levels))
     for (let at = 1; at < starts.length; at++) starts[at] += starts[at - 1];
+  /** @param {any} values */
+  const named = (values) => {
+    /** @type {any} */
+    const row = {};
+    for (let at = 0; at < values.length; at++) row[payload.fields[at]] = values[at] ?? undefined;
+    return row;
+  };
+  for (const tree of payload.trees)
+    [tree.paths, tree.names] = [tree.paths.map(named), tree.names.map(named)];
   return payload;
 }
 

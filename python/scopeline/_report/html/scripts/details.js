@@ -6,7 +6,6 @@ import { count, counted, duration, percent } from "./format.js";
 import { histogram } from "./histogram.js";
 
 const PATHS_DESCRIBED = 6;
-const LARGE_OWN_COST = 0.25; // as in the text reports
 
 /** Shows the selected scope. @param {State} state */
 export function showDetails(state) {
@@ -61,13 +60,11 @@ function otherTime(state, scope) {
 }
 
 /** @param {Scope} scope */
-function remarks({ figures: { hidden, open, ownCost = 0, total } }) {
-  const share = Math.min(ownCost / (total || 1), 1);
-  const cost = `The profiler's own cost is about ${Math.round(100 * share)}% of this time.`;
+function remarks({ figures: { hidden, open, caveat = "" } }) {
   return [
     hidden ? `The sum of ${counted(hidden, "small row")}, folded to keep this page small.` : "",
     open ? `${counted(open, "call")} had not ended, and counted in total and self only.` : "",
-    share >= LARGE_OWN_COST ? `${cost} Put scopes around more work.` : "",
+    caveat,
   ].filter(Boolean);
 }
 

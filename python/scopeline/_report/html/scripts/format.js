@@ -1,4 +1,4 @@
-// Numbers, spelled as in the text reports.
+// Numbers, formatted as in the text reports.
 
 /** As printf rounds: an exact half goes to the even digit. @param {number} value @param {number} digits */
 function fixed(value, digits) {

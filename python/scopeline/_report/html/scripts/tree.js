@@ -11,6 +11,8 @@ export class Scope {
   /** Its width in the flame graph: the tasks that a scope starts can take longer than it does. */
   extent = 0;
   depth = -1;
+  /** @type {number | undefined} */
+  colour;
 
   /** @param {Figures} figures @param {Names} names @param {Scope | null} parent */
   constructor(figures, names, parent) {
@@ -55,8 +57,9 @@ export class Tree {
       scope.extent = Math.max(scope.extent, scope.figures.total);
       if (scope.parent) scope.parent.extent += scope.extent;
     }
-    for (const figures of source.names) {
+    for (const [at, figures] of source.names.entries()) {
       const scope = new Scope(figures, names, this.namesRoot);
+      scope.colour = source.colours[at];
       if (!figures.hidden) this.byName.set(scope.name, scope);
     }
   }
@@ -81,7 +84,7 @@ export class Tree {
 
   /** Only the names with the most self time have one. @param {string} name */
   colourOf(name) {
-    return this.byName.get(name)?.figures.colour;
+    return this.byName.get(name)?.colour;
   }
 
   /** @param {string} name */

@@ -1,0 +1,224 @@
+# The records that csrc/bindings/results makes. What was not measured is None.
+
+from typing import NamedTuple
+
+class FoldedRow(NamedTuple):
+    name: str | None  # of a module's row by name
+    path: int  # for a fold, the one that it hangs from
+    hidden: int  # how many rows a fold stands for
+    calls: int
+    open: int
+    total_ns: int
+    self_ns: int
+    percent: float
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+    std_ns: float | None
+    p50_ns: int | None
+    p90_ns: int | None
+    p99_ns: int | None
+    bars: tuple[int, int, list[int]] | None  # first bucket, buckets in a bar, calls in each
+    caveat: str | None
+
+class Thread(NamedTuple):
+    title: str
+    rank: int | None
+    device: str
+
+class Lane(NamedTuple):
+    title: str
+    kind: str
+
+class Counter(NamedTuple):
+    title: str
+    name: str
+    samples: bytes  # an array of events.SAMPLE
+
+class Device(NamedTuple):
+    rank: int | None
+    number: int
+    busy_ns: int
+    idle_ns: int
+    communication_ns: int
+    exposed_communication_ns: int
+    summed_ns: int
+    kind: str
+    name: str
+    percent: float
+
+class Pass(NamedTuple):
+    calls: int
+    total_ns: int
+    self_ns: int
+
+class Layer(NamedTuple):
+    kind: str  # "layer", "class", or "rest" for time in no module
+    name: str
+    class_: str | None
+    modules: int | None
+    timed_on: str
+    forward: Pass | None
+    backward: Pass | None
+    recompute: Pass | None
+    percent: float
+    scope: str | None
+
+class CallTimes(NamedTuple):
+    calls: int
+    total_ns: int
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+
+class Shape(NamedTuple):
+    path: str
+    type: str
+    id: str
+    inputs: str
+    arguments: str | None
+    outputs: str | None
+    calls: int
+    total_ns: int
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+    gpu: CallTimes | None
+    percent: float
+
+class OperatorCall(NamedTuple):
+    path: str
+    type: str
+    id: str
+    inputs: str
+    arguments: str | None
+    outputs: str | None
+    thread: int
+    start_ns: int
+    duration_ns: int
+
+class Output(NamedTuple):
+    key: str
+    path: str
+    output: int
+    name: str | None
+    calls: int
+    real_memory_size: int
+    reserved_memory_size: int
+    max_real_memory_size: int
+    max_reserved_memory_size: int
+    latest_real_memory_size: int | None
+    bytes_per_sample_hint: int
+
+class Memory(NamedTuple):
+    key: str
+    outputs: list[Output | None]
+
+class Process(NamedTuple):
+    title: str
+    host: str
+    pid: int
+    rank: int | None
+    family: str
+    is_child: bool
+    incomplete: bool
+    length_ns: int
+    interval_ns: int
+    unix_start_ns: int
+
+class OpenScope(NamedTuple):
+    title: str
+    host: str
+    pid: int
+    rank: int | None
+    thread_name: str
+    path: str
+    open: int
+    open_ns: int  # the mean age of the open calls, of which tasks can have several
+    innermost: bool
+
+class Step(NamedTuple):
+    number: int
+    start_ns: int
+    duration_ns: int
+    rank: int | None
+
+# Steps in a row.
+class Period(NamedTuple):
+    kind: str
+    rank: int | None
+    first_step: int
+    last_step: int
+    steps: int
+    total_ns: int
+    mean_ns: float
+    samples_per_second: float | None
+
+class SlowStep(NamedTuple):
+    kind: str
+    rank: int | None
+    first_step: int
+    last_step: int
+    start_ns: int
+    total_ns: int
+
+class StepSeries(NamedTuple):
+    kind: str
+    rank: int | None
+    first_step: int | None
+    last_step: int | None
+    steps: int
+    skipped: int
+    total_ns: int
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+    std_ns: float | None
+    p50_ns: int | None
+    p90_ns: int | None
+    p99_ns: int | None
+    samples: int | None
+    samples_per_second: float | None
+    drift_percent: float | None
+    periods: list[Period]
+    slowest: list[SlowStep]
+
+class ScopeInSteps(NamedTuple):
+    kind: str
+    path: str
+    device: str
+    total_ns: int
+    mean_ns: float  # for each step
+    gpu_mean_ns: float | None
+    percent: float
+
+class Rank(NamedTuple):
+    kind: str
+    rank: int
+    host: str | None
+    steps: int | None
+    wall_ns: int
+    tracked_ns: int
+    waiting_ns: int | None
+    clock_uncertainty_ns: int | None
+    straggler: bool
+    finding: str | None
+    path: str | None  # where the straggler loses the most
+
+class ScopeInRanks(NamedTuple):
+    kind: str
+    path: str
+    device: str
+    ranks: int
+    min_ns: int
+    median_ns: float
+    max_ns: int
+    min_rank: int
+    max_rank: int
+    totals: bytes  # pairs of int64, a rank and its total
+
+class Ranks(NamedTuple):
+    ranks: list[Rank]
+    scopes: list[ScopeInRanks]
+    verdict: str
+    clock_note: str
