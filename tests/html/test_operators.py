@@ -40,8 +40,8 @@ def test_the_selected_scope_has_its_shapes_and_memory(show, clock):
     assert "<img src=x>" in small[2]
     assert memory == ["output 0: up to 8kB", "latest 2kB, 8kB reserved, 1kB a sample"]
     assert [row[:3] for row in cells_in(page, "#memory")] == [
-        ["serve/pad", "0", "14kB"],
-        ["train/pad", "0", "8kB"],
+        ["CPU_serve/pad [0]", "14kB", "14kB"],
+        ["CPU_train/pad [0]", "2kB", "8kB"],
     ]
 
     page.click(".leaders >> text=pad")
@@ -59,8 +59,8 @@ def test_an_observed_model_has_its_layers(show):
     page = show(profiler.profile, viewport={"width": 760, "height": 500})
     forward = sum(profiler.profile[f"Sequential/{at}"].total_ns for at in range(2))
     (linear,) = (row for row in cells_in(page, "#layers") if row[1] == "Linear")
-    assert linear[2:4] == ["2", format_duration(forward)]
-    assert linear[4] != "-"
+    assert linear[2:5] == ["2", "2", format_duration(forward)]
+    assert linear[5] != "-"
     assert fits_width(page)
 
     page.click("#contents >> text=Layers")

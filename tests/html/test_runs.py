@@ -29,7 +29,7 @@ def test_steps_have_their_figures_a_curve_and_a_way_to_the_slowest(show, clock):
             profiler.step(samples=14)
     page = show(profiler.profile)
     summary = cells_in(page, "#steps > .scroller")[0]
-    assert (summary[:2], summary[5:7]) == (["10", "14.0ms"], ["50.0ms", "1,000"])
+    assert (summary[1:3], summary[6:8]) == (["10", "14.0ms"], ["50.0ms", "1,000"])
     assert cells_in(page, "#per-step") == [["work", "14.0ms", "100.0%"]]
     points = sorted(
         page.locator("#steps .plot .point").all(), key=lambda at: at.bounding_box()["y"]
@@ -87,5 +87,5 @@ def test_a_killed_process_shows_where_it_stood(show, tmp_path):
     run_python(source, returncode=-signal.SIGKILL)
     profile = load(tmp_path / "job")
     page = show(profile)
-    assert [row[0] for row in cells_in(page, "#open")] == ["train/hang"]
+    assert [row[0].partition("MainThread: ")[2] for row in cells_in(page, "#open")] == ["train/hang"]
     assert profile.warnings[0] in page.text_content(".warnings")
