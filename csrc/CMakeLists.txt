@@ -1,5 +1,6 @@
 # What needs no recording, and so is in both the runtime and the binding.
-file(GLOB_RECURSE profile_sources CONFIGURE_DEPENDS base/*.cpp format/*.cpp profile/*.cpp)
+file(GLOB_RECURSE profile_sources CONFIGURE_DEPENDS
+  base/*.cpp format/*.cpp profile/*.cpp os/atomic_file.cpp)
 list(FILTER profile_sources EXCLUDE REGEX "csrc/format/reader/")
 add_library(scopeline_profile STATIC EXCLUDE_FROM_ALL ${profile_sources})
 scopeline_compile_settings(scopeline_profile)
@@ -8,7 +9,7 @@ if(WITH_PROFILER)
   find_package(Threads REQUIRED)
   file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS
     abi/*.cpp checkpoint/*.cpp collectors/*.cpp cuda/*.cpp os/*.cpp recorder/*.cpp session/*.cpp)
-  list(FILTER runtime_sources EXCLUDE REGEX "compiled_out[.]cpp$")
+  list(FILTER runtime_sources EXCLUDE REGEX "(atomic_file|compiled_out)[.]cpp$")
   add_library(scopeline_runtime SHARED ${runtime_sources})
   target_link_libraries(scopeline_runtime PRIVATE scopeline_profile Threads::Threads ${CMAKE_DL_LIBS})
   # A GPU scope passes through a dozen small functions in as many files.

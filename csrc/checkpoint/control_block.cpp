@@ -19,7 +19,7 @@
 #include "base/text.hpp"
 #include "build_id.hpp"
 #include "checkpoint/control_block_layout.hpp"
-#include "format/writer/save.hpp"
+#include "os/atomic_file.hpp"
 #include "os/proc.hpp"
 #include "os/termination.hpp"
 
