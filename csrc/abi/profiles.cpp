@@ -7,12 +7,12 @@
 #include "abi/memory_stats.hpp"
 #include "base/error_boundary.hpp"
 #include "base/limits.hpp"
-#include "checkpoint/child_sessions.hpp"
 #include "format/writer/save.hpp"
 #include "os/interruption.hpp"
 #include "profile/text/timeline.hpp"
 #include "scopeline/scopeline.h"
-#include "session/lifecycle.hpp"
+#include "abi/profiler.hpp"
+#include "collectors/counts/count_collector.hpp"
 
 using namespace scopeline::detail;
 
@@ -26,17 +26,26 @@ struct scopeline_profile {
     // Each part is made on first use, so that stopping stays cheap.
     const std::vector<scopeline_row>& in_tree_order() const {
         const std::lock_guard lock(mutex_);
-        if (tree_.empty()) tree_ = convert({});
+        if (tree_.empty()) {
+std::vector<scopeline_row> rows;
+for (const Row& from : select_rows(*profile, {})) rows.push_back(convert(from));
+tree_.swap(rows);
+}
         return tree_;
     }
 
-    const scopeline_row* find(std::string_view path) const {
+    struct Found { scopeline_row row; Figures figures; };
+
+const Found* find(std::string_view path) const {
         const std::lock_guard lock(mutex_);
         if (by_path_.empty()) {
             Query query;
             query.grouping = Grouping::spelling;
             decltype(by_path_) index;
-            for (const scopeline_row& row : convert(query)) index.emplace(row.path, row);
+            for (const Row& from : select_rows(*profile, query)) {
+const scopeline_row row = convert(from);
+index.emplace(row.path, Found{row, from.measure.figures});
+}
             by_path_.swap(index);
         }
         const auto row = by_path_.find(path);
@@ -52,13 +61,11 @@ struct scopeline_profile {
     const ProfileRef profile;
 
   private:
-    std::vector<scopeline_row> convert(const Query& query) const {
-        std::vector<scopeline_row> rows;
-        for (const Row& from : select_rows(*profile, query)) {
+    scopeline_row convert(const Row& from) const {
             const Measure& measure = from.measure;
             const Distribution& calls = measure.finished;
             const bool any = calls.calls > 0;
-            scopeline_row& row = rows.emplace_back();
+            scopeline_row row{};
             row.path = paths_.emplace_back(profile->paths.joined(from.path)).c_str();
             row.name = profile->paths.name(from.path).c_str();
             row.calls = calls.calls;
@@ -79,14 +86,13 @@ struct scopeline_profile {
             row.gpu_self_ns = gpu ? gpu.self : -1;
             row.gpu_min_ns = gpu ? gpu.finished.min : -1;
             row.gpu_max_ns = gpu ? gpu.finished.max : -1;
-        }
-        return rows;
+        return row;
     }
 
     mutable std::mutex mutex_;
     mutable std::deque<std::string> paths_;
     mutable std::vector<scopeline_row> tree_;
-    mutable std::unordered_map<std::string_view, scopeline_row> by_path_;
+    mutable std::unordered_map<std::string_view, Found> by_path_;
     mutable std::string report_;
 };
 
@@ -96,16 +102,13 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
     if (given) std::memcpy(&options, given, std::min(given->size, sizeof options));
     return uncancellably([&]() -> scopeline_profiler* {
         auto profiler = std::make_unique<scopeline_profiler>();  // first, or nothing could stop it
-        SessionOptions chosen{std::min(options.events, limits::events), options.cuda != 0,
+        Options chosen{std::min(options.events, limits::events), options.cuda != 0,
                               options.nvtx != 0, options.shapes != 0, options.memory != 0};
         chosen.schedule = {options.skip, std::max<uint64_t>(options.record, 1),
                            std::max<uint64_t>(options.every, 1)};
-        profiler->session = options.output && *options.output
-                                ? start_with_output(chosen, {options.output, options.interval})
-                                : start_session(chosen);
-        if (!profiler->session) return nullptr;
-        if (profiler->session->options.output) begin_output(profiler->session);
-        return profiler.release();
+        const OutputOptions output{options.output ? options.output : "", options.interval};
+profiler->session = start_profiler(chosen, output.folder.empty() ? nullptr : &output, wait_plainly);
+return profiler.release();
     });
 }
 
@@ -113,7 +116,7 @@ void scopeline_step(scopeline_profiler* profiler, int64_t samples) {
     const auto count = samples < 0 ? std::nullopt : std::optional(uint64_t(samples));
     if (!profiler) return;
     uncancellably([&] {
-        if (end_step(*profiler->session, count)) follow_schedule(*profiler->session);
+        step_profiler(*profiler->session, count, wait_plainly);
     });
 }
 
@@ -124,7 +127,7 @@ void scopeline_reset(scopeline_profiler* profiler) {
 scopeline_profile* scopeline_snapshot_and_reset(scopeline_profiler* profiler) {
     if (!profiler) return nullptr;
     return uncancellably([&] {
-        ProfileRef ended = reset_session(*profiler->session);
+        ProfileRef ended = read_profiler(*profiler->session, Read::reset, nullptr, wait_plainly);
         forget_earlier_children(*profiler->session);
         return new scopeline_profile(std::move(ended));
     });
@@ -141,8 +144,7 @@ scopeline_profile* scopeline_stop(scopeline_profiler* profiler) {
     if (!profiler || interruption() == Interruption::amid_locks) return nullptr;
     return uncancellably([&] {
         const std::unique_ptr<scopeline_profiler> owned(profiler);
-        stop_session(*profiler->session);
-        ProfileRef result = finish_session(*profiler->session);
+        ProfileRef result = read_profiler(*profiler->session, Read::stop, nullptr, wait_plainly);
         return new scopeline_profile(std::move(result));
     });
 }
@@ -160,7 +162,16 @@ const scopeline_row* scopeline_row_at(const scopeline_profile* profile, size_t i
 }
 
 const scopeline_row* scopeline_find_row(const scopeline_profile* profile, const char* path) {
-    return profile && path ? error_boundary([&] { return profile->find(path); }) : nullptr;
+    const auto* found = profile && path ? error_boundary([&] { return profile->find(path); }) : nullptr;
+    return found ? &found->row : nullptr;
+}
+
+double scopeline_count_of(const scopeline_profile* profile, const char* path, const char* name) {
+    const Figure* figure = error_boundary([&]() -> const Figure* {
+        const auto* found = profile && path && name ? profile->find(path) : nullptr;
+        return found ? find_figure(found->figures, {counts_group, name}) : nullptr;
+    });
+    return figure ? figure->value : -1;
 }
 
 int64_t scopeline_wall_ns(const scopeline_profile* profile) {

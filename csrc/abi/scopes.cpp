@@ -1,9 +1,10 @@
-// The C functions that begin and end scopes.
+// The C functions that begin and end scopes, and count in them.
 #include "session/scopes.hpp"
 
 #include <cstring>
 
 #include "scopeline/scopeline.h"
+#include "collectors/counts/count_collector.hpp"
 
 using namespace scopeline::detail;
 
@@ -48,3 +49,12 @@ scopeline_token scopeline_begin_cuda_guard(const char* name, void* stream) {
 }
 
 void scopeline_end(scopeline_token token) { end_native(token); }
+
+void scopeline_detail_count(uint64_t hash, const char* name, size_t length, double amount) {
+    const std::string_view text(name, length);
+    add_count(hash ? hash : std::hash<std::string_view>{}(text), text, amount);
+}
+
+void scopeline_count(const char* name, double amount) {
+    if (SCOPELINE_DETAIL_RECORDING()) scopeline_detail_count(0, name, length_of(name), amount);
+}

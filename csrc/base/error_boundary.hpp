@@ -1,7 +1,6 @@
 // The profiler never harms its host.
 #pragma once
 
-#include <pthread.h>
 
 #include <atomic>
 #include <cerrno>
@@ -29,16 +28,5 @@ auto error_boundary(Action action, OnFailure on_failure = [] {}) noexcept -> dec
     }
 }
 
-// The same, for what may wait or touch a file. A thread that is cancelled there would unwind
-// through functions that cannot throw, and end the process.
-template <class Action>
-auto uncancellably(Action action) noexcept {
-    struct Postponed {
-        int state;
-        Postponed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state); }
-        ~Postponed() { pthread_setcancelstate(state, nullptr); }
-    } postponed;
-    return error_boundary(action);
-}
 
 }  // namespace scopeline::detail

@@ -27,6 +27,10 @@ constexpr size_t described_items = 64;  // inputs, arguments or outputs of one c
 constexpr size_t described_dims = 64;
 constexpr size_t described_bytes = 256;  // of one text
 
+// For each session's count().
+constexpr size_t count_names = 1000;
+constexpr size_t counts = 300'000;  // pairs of a name and a thread's scope
+
 constexpr size_t checkpoint_events = 1000;  // for each thread
 constexpr size_t backup_events = 16'000;    // for each child's file
 constexpr size_t open_scopes = 1024;        // listed in a checkpoint

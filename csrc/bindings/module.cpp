@@ -1,5 +1,3 @@
-#include <nanobind/stl/string_view.h>
-
 #include "base/limits.hpp"
 #include "bindings/python/hooks.hpp"
 #include "bindings/results/drawing.hpp"
@@ -17,6 +15,7 @@
 #include "bindings/torch/backward_hooks.hpp"
 #include "bindings/torch/modules.hpp"
 #include "build_id.hpp"
+#include "bindings/scopes/counts.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -44,21 +43,7 @@ void measure_guard_cost(nb::handle run_scopes) {
                           [&](int count) { thread->run_on_scratch_recorder(run_scopes, count); });
 }
 
-void bind_test_controls(nb::module_& module) {
-    module.def("set_clock", [](std::string_view name, int64_t step) {
-        runtime->set_clock(name == "manual"      ? ClockKind::manual
-                           : name == "monotonic" ? ClockKind::monotonic
-                                                 : ClockKind::counter,
-                           step);
-        runtime->forget_native_costs();
-    });
-    module.def("advance_clock",
-               [](int64_t nanoseconds) { return runtime->advance_manual_clock(nanoseconds); });
-    module.def("set_gpu_wait", [](int milliseconds) { runtime->set_gpu_wait(milliseconds); });
-    module.def("trusts_counter", [](bool constant_rate, std::string_view kernel_source) {
-        return runtime->choose_clock(constant_rate, kernel_source) == ClockKind::counter;
-    });
-}
+
 
 }  // namespace
 }  // namespace scopeline::detail
@@ -73,9 +58,10 @@ NB_MODULE(_native, module) {
     module.attr("MOST_EVENTS") = limits::events;
     module.attr("VERSION") = SCOPELINE_VERSION;
 
-    PlaceNote::create_variable();
+    TaskParent::create_variable();
     bind_guard_type(module);
     bind_factories(module);
+bind_count(module);
     bind_drawing(module);
     bind_generator_call(module);
     bind_operator_calls(module);
@@ -89,5 +75,4 @@ NB_MODULE(_native, module) {
     bind_streams(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);
-    if (runtime) bind_test_controls(module);
 }

@@ -1,7 +1,5 @@
 #include "checkpoint/checkpoint_writer.hpp"
 
-#include <signal.h>
-#include <unistd.h>
 
 #include "base/error_boundary.hpp"
 #include "base/limits.hpp"
@@ -10,14 +8,17 @@
 #include "os/standard_error.hpp"
 #include "os/termination.hpp"
 #include "profile/analysis/processes.hpp"
+#include "session/open_sessions.hpp"
 
 namespace scopeline::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto time_to_begin = 2s, time_to_leave = 5s, time_to_finish = 60s;
+constexpr auto time_to_begin = 2s, time_to_flush = 5s, time_to_finish = 60s;
 constexpr EventBudget checkpoint_budget{limits::checkpoint_events, 1000, 64'000};
+
+void abandon(Session& session) { stop_session(session); finish_session(session); }
 
 void mark_incomplete(Profile& profile) {
     profile.processes.front().incomplete = true;
@@ -26,138 +27,137 @@ void mark_incomplete(Profile& profile) {
 
 }  // namespace
 
-Output::Output(std::shared_ptr<Family> shared, Role own_role)
-    : family(std::move(shared)), role(own_role), pid_(getpid()) {}
-
-void Output::begin(const std::shared_ptr<Session>& session) {
-    std::unique_lock lock(mutex_);
-    if (finished_ || begun_.exchange(true) || role == Role::collector) return;
-    auto argument = std::make_unique<SessionRef>(session);
-    const auto body = [](void* given) -> void* {
-        const std::unique_ptr<SessionRef> own(static_cast<SessionRef*>(given));
-        (*own)->options.output->run(**own);
-        return nullptr;
-    };
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    const int error = pthread_create(&thread, nullptr, body, argument.get());
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (error) return warn(error);
-    argument.release();
-    thread_ = thread;
-    running_ = true;
-    progress_.wait_for(lock, time_to_begin, [&] { return ready_ || !running_; });
+void CheckpointWriter::describe(Profile& profile) const {
+    Process& own = profile.processes.front();
+    own.family = block->settings().id;
+    own.interval = block->settings().interval;
+    own.is_child = role == Role::child;
+    if (warned_) profile.warnings.push_back(warning_);
 }
 
-void Output::finish(std::shared_ptr<const Profile> result) {
-    if (pid_ != getpid()) return;
+std::shared_ptr<Output> CheckpointWriter::continue_after_fork(Options& options) const {
+    if (block->commands().ended) return nullptr;
+    options = child_options(block->settings(), false);
+    return std::make_shared<CheckpointWriter>(block, Role::child);
+}
+
+void CheckpointWriter::begin(const SessionRef& session) {
+    std::unique_lock lock(mutex_);
+    if (finished_ || begun_.exchange(true) || role == Role::parent_without_file) return;
+    if (const int error = thread_.start("scopeline-out", [this, session] { run(*session); })) return warn(error);
+    running_ = true;
+    progress_.wait_for(lock, time_to_begin, [&] { return flushes_done_ > 0 || !running_; });
+}
+
+void CheckpointWriter::flush(std::optional<bool> leaving) {
+    if (pid_ != own_pid()) return;
+    std::unique_lock lock(mutex_);
+    if (leaving && leaving_.exchange(*leaving) == *leaving) return;
+    const uint64_t asked = ++flushes_asked_;
+    wake_all(block->changes());
+    progress_.wait_for(lock, time_to_flush, [&] { return flushes_done_ >= asked || !running_; });
+}
+
+void CheckpointWriter::finish(ProfileRef result) {
+    if (pid_ != own_pid()) return;
     std::unique_lock lock(mutex_);
     invitation_.reset();
     lock.unlock();
     // What records from start-up goes on in the children: a daemon's parent leaves at once.
-    if (role != Role::child) family->settings().background ? family->flush() : family->end();
+    if (role != Role::child) block->settings().options.background ? block->flush() : block->end();
     lock.lock();
     result_ = std::move(result);
     finished_ = true;
-    if (running_) ring(family->bell());
+    if (running_) wake_all(block->changes());
     const bool ended = progress_.wait_for(lock, time_to_finish, [&] { return !running_; });
-    if (const auto thread = std::exchange(thread_, std::nullopt))
-        ended ? pthread_join(*thread, nullptr) : pthread_detach(*thread);
+    ended ? thread_.join() : thread_.detach();
 
-    if (role == Role::child || family->settings().background || last_children_) return;
-    error_boundary([&] { last_children_ = child_files(*family, family->orders().resets); });
-    family->close_descriptor();
+    if (role == Role::child || block->settings().options.background || last_children_) return;
+    error_boundary([&] { last_children_ = child_files(*block, block->commands().resets); });
+    block->close_file();
 }
 
-void Output::set_leaving(bool leaving) {
-    if (pid_ != getpid()) return;
-    std::unique_lock lock(mutex_);
-    leaving_ = leaving;
-    ring(family->bell());
-    progress_.wait_for(lock, time_to_leave, [&] { return has_left_ == leaving || !running_; });
-}
 
-void Output::invite() {
-    const std::string ticket = family->ticket();
+
+void CheckpointWriter::invite() {
+    const std::string ticket = block->ticket();
     const std::lock_guard lock(mutex_);
     if (!finished_) invitation_.emplace(ticket);
 }
 
-ChildFiles Output::children(bool before_latest_reset) {
+ChildFiles CheckpointWriter::children(bool before_latest_reset) {
     if (const std::lock_guard lock(mutex_); last_children_)
         return before_latest_reset ? ChildFiles() : *last_children_;
-    return child_files(*family, family->orders().resets - before_latest_reset);
+    return child_files(*block, block->commands().resets - before_latest_reset);
 }
 
-void Output::run(Session& session) {
-    pthread_setname_np(pthread_self(), "scopeline-out");
+void CheckpointWriter::run(Session& session) {
     {
-        const TerminationDelay delay(family->bell());
+        const TerminationDelay delay(block->changes());
         error_boundary([&] { keep_writing(session); });
         child_file_.reset();
     }
     const std::lock_guard lock(mutex_);
     running_ = false;
-    if (!finished_) pthread_detach(*std::exchange(thread_, std::nullopt));
+    if (!finished_) thread_.detach();
     progress_.notify_all();
 }
 
-void Output::keep_writing(Session& session) {
-    if (role == Role::child) child_file_.emplace(*family, process_of(session));
-    Orders obeyed = family->orders();
-    if (role == Role::child && obeyed.ended) return stop_unattended(session);
-    obeyed.paused = false;
+void CheckpointWriter::keep_writing(Session& session) {
+    if (role == Role::child) child_file_.emplace(*block, locked([&](OpenSessions&) { return session.process; }));
+    Commands done = block->commands();
+    if (role == Role::child && done.ended) return abandon(session);
+    done.paused = false;
 
     for (Deadline due = Deadline::clock::now();;) {
-        const uint32_t heard = family->bell();
+        const uint32_t seen = block->changes();
         std::unique_lock lock(mutex_);
         const bool finished = finished_, leaving = leaving_;
+const uint64_t asked = flushes_asked_;
         const auto result = result_;
         lock.unlock();
         if (finished) return result ? write(*result) : void();
         if (is_terminating()) return write_last(session, Ending::killed);
-        if (role == Role::child && !obey(session, family->orders(), obeyed)) return;
+        if (role == Role::child && !comply(session, block->commands(), done)) return;
 
         const Deadline time = Deadline::clock::now();
-        if (time >= due || leaving != has_left_) {
-            due = time + std::chrono::nanoseconds(family->settings().interval);
-            leaving ? write_last(session, Ending::left) : checkpoint(session);
-            lock.lock();
-            ready_ = true;
-            has_left_ = leaving;
-            progress_.notify_all();
+        if (time >= due || asked != flushes_done_) {
+due = time + std::chrono::nanoseconds(block->settings().interval);
+checkpoint(session, leaving);
+lock.lock();
+flushes_done_ = asked;
+progress_.notify_all();
             lock.unlock();
         }
         join_invited_recordings();  // the program's threads look only while nothing records
-        if (child_file_) child_file_->answer(obeyed);
-        sleep_on(family->bell(), heard, due);
+        if (child_file_) child_file_->acknowledge(done);
+        sleep_on(block->changes(), seen, due);
     }
 }
 
 // False once the recording is over.
-bool Output::obey(Session& session, const Orders& orders, Orders& obeyed) {
-    if (orders.resets != child_file_->resets()) {
+bool CheckpointWriter::comply(Session& session, const Commands& commands, Commands& done) {
+    if (commands.resets != child_file_->resets()) {
         const ProfileRef ended = reset_session(session);
         if (ended->processes.empty()) return true;  // it has just stopped, and answers by leaving
         // Or else the parent has given up, and gone by the last checkpoint.
-        if (family->orders().collected == child_file_->resets()) write(*ended);
-        child_file_->begin_anew(orders.resets);
+        if (block->commands().collected == child_file_->resets()) write(*ended);
+        child_file_->begin_anew(commands.resets);
     }
-    if (orders.paused != obeyed.paused) pause_session(session, orders.paused);
-    if (orders.ended) {
+    if (commands.paused != done.paused) pause_session(session, commands.paused);
+    if (commands.ended) {
         write_last(session, Ending::stopped);
-        stop_unattended(session);
+        abandon(session);
         return false;
     }
-    if (orders.flushes != obeyed.flushes)
-        has_left_ ? write_last(session, Ending::left) : checkpoint(session);
-    obeyed = orders;
+    if (commands.flushes != done.flushes)
+        checkpoint(session, leaving_);
+    done = commands;
     return true;
 }
 
-void Output::checkpoint(Session& session) {
+void CheckpointWriter::checkpoint(Session& session, bool leaving) {
+if (leaving) return write_last(session, Ending::left);
     error_boundary([&] {
         std::optional<Profile> profile = checkpoint_session(session, checkpoint_budget);
         if (!profile) return;
@@ -166,12 +166,12 @@ void Output::checkpoint(Session& session) {
     });
 }
 
-void Output::write_last(Session& session, Ending ending) {
+void CheckpointWriter::write_last(Session& session, Ending ending) {
     std::optional<Profile> profile = checkpoint_session(session, {session.options.events});
     if (!profile) return write(*snapshot_session(session));  // it has just stopped
     // A signal is how a pool ends its idle workers, and nothing of theirs is missing.
     const bool is_worker =
-        role == Role::child && profile->processes.front().rank == family->settings().rank;
+        role == Role::child && profile->processes.front().rank == block->settings().rank;
     const bool is_dismissed = profile->open_scopes.empty() && (is_worker || ending == Ending::left);
     if (ending == Ending::stopped || is_dismissed)
         profile->open_scopes.clear();
@@ -180,17 +180,17 @@ void Output::write_last(Session& session, Ending ending) {
     write(*profile);
 }
 
-void Output::write(const Profile& profile) {
+void CheckpointWriter::write(const Profile& profile) {
     if (profile.processes.empty()) return;  // it could not be collected
     if (child_file_) return warn(child_file_->write(profile));
     if (name_.empty()) name_ = parent_file_name(profile.processes.front());
-    warn(save_in_folder(*family, name_, profile));
-    restore_child_files(*family);
+    warn(save_in_folder(*block, name_, profile));
+    restore_child_files(*block);
 }
 
-void Output::warn(int error) {
+void CheckpointWriter::warn(int error) {
     if (error == 0 || warned_) return;
-    warning_ = "A checkpoint could not be written to " + as_text(family->settings().folder) + ": " +
+    warning_ = "A checkpoint could not be written to " + as_text(block->settings().folder) + ": " +
                std::generic_category().message(error) +
                ". Recording went on, and any earlier file was kept.";
     warned_ = true;

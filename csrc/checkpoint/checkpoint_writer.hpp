@@ -2,68 +2,73 @@
 // with every signal blocked, so a full or hung one never reaches the program.
 #pragma once
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <mutex>
 
 #include "checkpoint/child_file.hpp"
+#include "os/process.hpp"
+#include "os/thread.hpp"
+#include "session/lifecycle.hpp"
 
 namespace scopeline::detail {
 
-class Session;
-
-class Output {
+class CheckpointWriter final : public Output {
   public:
     enum class Role {
-        collector,  // follows children, but has no file of its own
         parent,
+        parent_without_file,  // its folder is for the children alone
         child,
     };
 
-    const std::shared_ptr<Family> family;
+    const std::shared_ptr<ControlBlock> block;
     const Role role;
 
-    Output(std::shared_ptr<Family> shared, Role own_role);
+    CheckpointWriter(std::shared_ptr<ControlBlock> shared, Role own_role) : block(std::move(shared)), role(own_role) {}
+
+    void describe(Profile& profile) const override;
+    std::shared_ptr<Output> continue_after_fork(Options& options) const override;
 
     // Starts the thread, unless it has been started, and waits for the first checkpoint.
-    void begin(const std::shared_ptr<Session>& session);
+    void begin(const SessionRef& session);
     bool has_begun() const { return begun_; }
+    // Has the thread write now. It is `leaving` if the process is about to end with no notice.
+    void flush(std::optional<bool> leaving = std::nullopt);
     // Has the children, and then the thread, write their last. `result` may be null.
-    void finish(std::shared_ptr<const Profile> result);
-
-    // For a process that is about to end with no notice, or that has failed to after all.
-    void set_leaving(bool leaving);
+    void finish(ProfileRef result);
 
     // For a parent. The first reaches the workers that exist already.
     void invite();
     ChildFiles children(bool before_latest_reset);
-    // Null while every write has succeeded.
-    const char* warning() const { return warned_ ? warning_.c_str() : nullptr; }
 
   private:
     void run(Session& session);
     void keep_writing(Session& session);
-    bool obey(Session& session, const Orders& orders, Orders& obeyed);
-    void checkpoint(Session& session);
+    bool comply(Session& session, const Commands& commands, Commands& done);
+    void checkpoint(Session& session, bool leaving);
     enum class Ending { stopped, killed, left };
     void write_last(Session& session, Ending ending);
     void write(const Profile& profile);
     void warn(int error);
 
-    const pid_t pid_;
+    const int pid_ = own_pid();
     std::atomic<bool> begun_{false}, warned_{false};
     std::string name_, warning_;           // the thread's own, until `warned_`
     std::optional<ChildFile> child_file_;  // the same
 
     std::mutex mutex_;
     std::condition_variable progress_;
-    std::optional<pthread_t> thread_;  // while somebody has to join it
-    bool ready_ = false, running_ = false, finished_ = false;
-    bool leaving_ = false, has_left_ = false;  // as asked for, and as written
+    BackgroundThread thread_;
+    bool running_ = false, finished_ = false;
+    std::atomic<bool> leaving_{false};
+    uint64_t flushes_asked_ = 1, flushes_done_ = 0;
     std::optional<Invitation> invitation_;
     std::optional<ChildFiles> last_children_;
-    std::shared_ptr<const Profile> result_;
+    ProfileRef result_;
 };
+
+// Null if it has none, or has it only through a fork.
+inline CheckpointWriter* writer_of(const Session& session) {
+    return session.inherited ? nullptr : static_cast<CheckpointWriter*>(session.output.get());
+}
 
 }  // namespace scopeline::detail

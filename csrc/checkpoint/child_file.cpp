@@ -10,7 +10,7 @@ namespace scopeline::detail {
 namespace {
 
 // A file is sorted into a run and a rank as a whole.
-uint64_t kin_of(const Process& process) {
+uint64_t group_of(const Process& process) {
     return std::hash<std::string>{}(std::to_string(process.rank) + '/' + process.job + '/' +
                                     process.attempt + '/' + process.master + '/' + process.launch +
                                     '/' + process.worker_of) |
@@ -19,14 +19,14 @@ uint64_t kin_of(const Process& process) {
 
 }  // namespace
 
-// The seat comes first: a reset after this reading waits for its answer.
-ChildFile::ChildFile(Family& family, const Process& process)
-    : family_(family),
-      kin_(kin_of(process)),
-      seat_(family.take_seat(kin_, inherits_)),
-      resets_(family.orders().resets) {
+// The slot comes first: a reset after this reading waits for its answer.
+ChildFile::ChildFile(ControlBlock& block, const Process& process)
+    : block_(block),
+      group_(group_of(process)),
+      slot_(block.take_slot(group_, inherits_)),
+      resets_(block.commands().resets) {
     error_boundary([&] {
-        std::optional<Backup> backup = inherits_ ? family.backup_of(*seat_) : std::nullopt;
+        std::optional<Backup> backup = inherits_ ? block.backup_of(*slot_) : std::nullopt;
         if (!backup || backup->resets != resets_) return;
         earlier_ = with_oldest_workers_merged(unpacked(backup->profile));
         name_ = std::move(backup->name);
@@ -35,18 +35,21 @@ ChildFile::ChildFile(Family& family, const Process& process)
 
 void ChildFile::begin_anew(uint32_t resets) {
     resets_ = resets;
+    is_unsaved_ = false;
     name_.clear();
     earlier_.reset();
 }
 
 int ChildFile::write(const Profile& own) {
     if (name_.empty())
-        name_ = child_file_name(own.processes.front(), resets_, family_.next_file_number());
+        name_ = child_file_name(own.processes.front(), resets_, block_.next_file_number());
     const Profile whole = earlier_ ? with_earlier_workers(own, *earlier_) : own;
-    const bool has_backup = back_up(whole);
-    const int error = save_in_folder(family_, name_, whole);
-    if (error == 0) Family::note_saved(seat_);
-    return has_backup && family_.settings().is_temporary ? 0 : error;
+    const bool has_backup = slot_ && back_up(whole);
+    const int error = save_in_folder(block_, name_, whole);
+    if (error == 0 && slot_) slot_->is_saved = true;
+const bool was_unsaved = std::exchange(is_unsaved_, error != 0 && !has_backup);
+block_.unsaved_children(resets_) += uint32_t(is_unsaved_ - was_unsaved);
+    return has_backup && block_.settings().is_temporary ? 0 : error;
 }
 
 bool ChildFile::back_up(Profile whole) {
@@ -54,7 +57,7 @@ bool ChildFile::back_up(Profile whole) {
     // Steps are one program's, and would not stay flat.
     const bool is_inheritable =
         whole.step_series.empty() && whole.entries.size() < limits::finished_entries;
-    return family_.store_backup(seat_, {name_, resets_, packed(whole)}, is_inheritable ? kin_ : 0);
+    return block_.store_backup(*slot_, {name_, resets_, packed(whole)}, is_inheritable ? group_ : 0);
 }
 
 }  // namespace scopeline::detail

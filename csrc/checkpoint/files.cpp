@@ -1,6 +1,5 @@
 #include "checkpoint/files.hpp"
 
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -36,23 +35,22 @@ std::string name_with(const Process& process, const std::string& mark) {
     return date + ('-' + host) + mark + rank + formatted("-pid%u", process.pid);
 }
 
-std::string child_suffix(const char* family) { return formatted("-%s-child.json", family); }
+std::string child_suffix(const char* id) { return formatted("-%s-child.json", id); }
 std::string resets_mark(uint32_t resets) { return formatted(".r%un", resets); }
 
-std::string path_in_folder(const Family& family, const std::string& name) {
-    return family.settings().folder + ('/' + name);
+std::string path_in_folder(const ControlBlock& block, const std::string& name) {
+    return block.settings().folder + ('/' + name);
 }
 
 bool is_after_resets(const std::string& name, uint32_t resets) {
     return name.find(resets_mark(resets)) != std::string::npos;
 }
 
-std::vector<std::string> names_of_child_files(const Family& family) {
+std::vector<std::string> names_of_child_files(const ControlBlock& block, std::error_code& error) {
     std::vector<std::string> names;
-    if (!family.has_had_children()) return names;
-    const std::string suffix = child_suffix(family.settings().id);
-    std::error_code error;
-    for (std::filesystem::directory_iterator file(family.settings().folder, error), end;
+    if (!block.has_had_children()) return names;
+    const std::string suffix = child_suffix(block.settings().id);
+    for (std::filesystem::directory_iterator file(block.settings().folder, error), end;
          !error && file != end; file.increment(error)) {
         std::string name = file->path().filename();
         if (name.size() > suffix.size() && name.substr(name.size() - suffix.size()) == suffix)
@@ -63,13 +61,13 @@ std::vector<std::string> names_of_child_files(const Family& family) {
 }
 
 // Null if its file has as much.
-std::optional<Backup> unsaved_backup(const Family& family, const Family::Seat& seat, bool is_saved,
+std::optional<Backup> unsaved_backup(const ControlBlock& block, const ChildSlot& slot, bool is_saved,
                                      uint32_t resets) {
-    std::optional<Backup> backup = family.backup_of(seat, false);
+    std::optional<Backup> backup = block.backup_of(slot, false);
     if (!backup || backup->resets != resets) return std::nullopt;
-    if (is_saved && access(path_in_folder(family, backup->name).c_str(), F_OK) == 0)
+    if (std::error_code error; is_saved && std::filesystem::exists(path_in_folder(block, backup->name), error))
         return std::nullopt;
-    backup = family.backup_of(seat);
+    backup = block.backup_of(slot);
     return backup && backup->resets == resets ? backup : std::nullopt;
 }
 
@@ -85,47 +83,53 @@ std::string child_file_name(const Process& process, uint32_t resets, uint32_t nu
            child_suffix(process.family.c_str());
 }
 
-int save_in_folder(const Family& family, const std::string& name, const Profile& profile) {
-    const std::string path = path_in_folder(family, name);
+int save_in_folder(const ControlBlock& block, const std::string& name, const Profile& profile) {
+    const std::string path = path_in_folder(block, name);
     const int error = save_profile(profile, path.c_str());
-    if (error != ENOENT || family.settings().is_temporary) return error;
+    if (error != ENOENT || block.settings().is_temporary) return error;
     std::error_code refusal;
-    std::filesystem::create_directories(family.settings().folder, refusal);
+    std::filesystem::create_directories(block.settings().folder, refusal);
     return refusal ? refusal.value() : save_profile(profile, path.c_str());
 }
 
-ChildFiles child_files(Family& family, uint32_t resets) {
-    ChildFiles files;
+ChildFiles child_files(ControlBlock& block, uint32_t resets) {
+    ChildFiles files{{}, {}, block.unsaved_children(resets)};
     std::vector<std::string> replaced;
-    // First: a file that is restored meanwhile must not be missed.
-    family.for_each_seat([&](Family::Seat& seat, bool is_saved, bool) {
-        const std::optional<Backup> backup = unsaved_backup(family, seat, is_saved, resets);
-        if (!backup) return;
-        files.unsaved.push_back(unpacked(backup->profile));
-        replaced.push_back(backup->name);
-    });
-    for (const std::string& name : names_of_child_files(family))
-        if (is_after_resets(name, resets) &&
-            std::count(replaced.begin(), replaced.end(), name) == 0)
-            files.paths.push_back(path_in_folder(family, name));
+    const auto take_backups = [&](bool has_files) {
+        files.unsaved.clear();
+        block.for_each_slot([&](ChildSlot& slot, bool) {
+            files.missing += !has_files && slot.is_saved && uint32_t(slot.backup) == 0;
+            const auto backup = unsaved_backup(block, slot, has_files && slot.is_saved, resets);
+            if (!backup) return;
+            files.unsaved.push_back(unpacked(backup->profile));
+            replaced.push_back(backup->name);
+        });
+    };
+    take_backups(true);  // first: a file that is restored meanwhile must not be missed
+    std::error_code error;
+    const std::vector<std::string> names = names_of_child_files(block, error);
+    if (error) return take_backups(false), files;  // such as when descriptors have run out
+    for (const std::string& name : names)
+        if (is_after_resets(name, resets) && std::count(replaced.begin(), replaced.end(), name) == 0)
+            files.paths.push_back(path_in_folder(block, name));
     return files;
 }
 
-void restore_child_files(Family& family) {
-    const Orders orders = family.orders();
-    if (orders.collected != orders.resets) return;
-    family.for_each_seat([&](Family::Seat& seat, bool is_saved, bool has_ended) {
+void restore_child_files(ControlBlock& block) {
+    const Commands commands = block.commands();
+    if (commands.collected != commands.resets) return;
+    block.for_each_slot([&](ChildSlot& slot, bool has_ended) {
         const auto backup =
-            has_ended ? unsaved_backup(family, seat, is_saved, orders.resets) : std::nullopt;
-        if (backup && save_in_folder(family, backup->name, unpacked(backup->profile)) == 0)
-            Family::note_saved(&seat);
+            has_ended ? unsaved_backup(block, slot, slot.is_saved, commands.resets) : std::nullopt;
+        if (backup && save_in_folder(block, backup->name, unpacked(backup->profile)) == 0)
+            slot.is_saved = true;
     });
 }
 
-void remove_earlier_child_files(Family& family) {
-    const uint32_t resets = family.orders().resets;
-    for (const std::string& name : names_of_child_files(family))
-        if (!is_after_resets(name, resets)) unlink(path_in_folder(family, name).c_str());
+void remove_earlier_child_files(ControlBlock& block) {
+    const uint32_t resets = block.commands().resets;
+    std::error_code error;
+for (const std::string& name : names_of_child_files(block, error)) if (!is_after_resets(name, resets)) std::filesystem::remove(path_in_folder(block, name), error);
 }
 
 }  // namespace scopeline::detail

@@ -1,5 +1,4 @@
 // Starts the recordings that the environment asks for, as the library loads.
-#include <sys/auxv.h>
 
 #include <charconv>
 
@@ -7,7 +6,7 @@
 #include "base/text.hpp"
 #include "checkpoint/child_sessions.hpp"
 #include "os/standard_error.hpp"
-#include "session/lifecycle_state.hpp"
+#include "session/open_sessions.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -31,17 +30,24 @@ double chosen_interval() {
     return default_interval;
 }
 
+bool records_in_background(const std::string& folder) {
+    for (const SessionRef& session : sessions_with_output())
+        if (session->options.background && writer_of(*session)->block->settings().variable_hash == std::hash<std::string>{}(folder)) return true;
+    return false;
+}
+
 void record_from_start_up() {
-    lifecycle();  // which handles forks: a later profiler must reach the workers forked until then
+    open_sessions();  // which handles forks: a later profiler must reach the workers forked until then
     join_recordings(environment("SCOPELINE_PARENT"));
     const std::string folder = environment("SCOPELINE_OUTPUT");
     if (folder.empty() || records_in_background(folder)) return;
-    SessionOptions options;
+    Options options;
+options.background = true;
     options.gpu = has_cuda_device();
     options.shapes = is_switched_on("SCOPELINE_SHAPES", false);
     options.memory = is_switched_on("SCOPELINE_MEMORY", false);
     try {
-        start_in_background(options, {folder, chosen_interval()});
+        start_with_output(options, {folder, chosen_interval()});
     } catch (const std::system_error& error) {
         warn_on_stderr("nothing is recorded into SCOPELINE_OUTPUT: " + error.code().message() +
                        '.');
@@ -50,7 +56,7 @@ void record_from_start_up() {
 
 // A program with more rights than its caller must not write where that caller says.
 [[gnu::constructor]] void on_load() {
-    if (is_enabled() && !getauxval(AT_SECURE)) uncancellably(record_from_start_up);
+    if (is_enabled() && !is_privileged()) uncancellably(record_from_start_up);
 }
 
 }  // namespace

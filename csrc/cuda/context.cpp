@@ -4,6 +4,7 @@
 
 #include "base/limits.hpp"
 #include "cuda/thread_state.hpp"
+#include "os/fork.hpp"
 
 namespace scopeline::detail::cuda {
 namespace {
@@ -43,7 +44,7 @@ Context* Context::of_current(ContextHandle handle, Result& failure) {
 
 Context* Context::newest() { return newest_context.load(std::memory_order_acquire); }
 
-void Context::forget_all_after_fork() { newest_context = nullptr; }
+SCOPELINE_AT_LOAD ResetAfterFork forget_contexts({[] { newest_context = nullptr; }});
 
 uint64_t Context::pairs_issued() { return issued_pairs; }
 

@@ -2,12 +2,12 @@
 // Its lock guards a few pointers, and is never held across a call to the driver.
 #pragma once
 
-#include <sched.h>
 
 #include <atomic>
 #include <mutex>
 
 #include "cuda/pair.hpp"
+#include <thread>
 
 namespace scopeline::detail::cuda {
 
@@ -15,7 +15,7 @@ namespace scopeline::detail::cuda {
 class SpinLock {
   public:
     void lock() {
-        while (held_.exchange(true, std::memory_order_acquire)) sched_yield();
+        while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
     }
     void unlock() { held_.store(false, std::memory_order_release); }
 
@@ -34,7 +34,7 @@ class Context {
     // For the thread's current context. Never freed.
     static Context* of_current(ContextHandle handle, Result& failure);
     static Context* newest();
-    static void forget_all_after_fork();
+    
 
     // Pairs that have been handed in with a subject, in all contexts.
     static uint64_t pairs_issued();

@@ -1,10 +1,10 @@
 #include "cuda/driver.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
 
 #include <atomic>
 #include <memory>
+#include "os/fork.hpp"
+#include "os/libraries.hpp"
 
 namespace scopeline::detail::cuda {
 namespace {
@@ -22,28 +22,17 @@ std::atomic<const char*> error_name{nullptr};
 std::atomic<Result> error_code{success};
 
 // Searching for a library costs microseconds, so it waits until the process has loaded another.
-unsigned long long libraries_loaded() {
-    unsigned long long count = 0;
-    dl_iterate_phdr(
-        [](dl_phdr_info* object, size_t, void* result) {
-            *static_cast<unsigned long long*>(result) = object->dlpi_adds;
-            return 1;
-        },
-        &count);
-    return count;
-}
-
 const Driver* find_driver() {
     const unsigned long long loads = libraries_loaded();
     if (loads == loads_searched) return nullptr;
-    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    void* library = loaded_library("libcuda.so.1");
     if (!library) {
         loads_searched = loads;
         return nullptr;
     }
     auto found = std::make_unique<Driver>();
 #define SCOPELINE_RESOLVE(name, ...) \
-    found->name = reinterpret_cast<decltype(found->name)>(dlsym(library, #name));
+    found->name = function_in<decltype(found->name)>(library, #name);
     SCOPELINE_REQUIRED_CUDA(SCOPELINE_RESOLVE)
     SCOPELINE_OPTIONAL_CUDA(SCOPELINE_RESOLVE)
     if (found->cuEventElapsedTime_v2) found->cuEventElapsedTime = found->cuEventElapsedTime_v2;
@@ -111,10 +100,10 @@ void stop_calling_driver() {
     if (!stopped.exchange(true) && was_ready) note_unavailable("the process was exiting");
 }
 
-void forget_driver_after_fork() {
+SCOPELINE_AT_LOAD ResetAfterFork forget_driver({[] {
     if (was_ready && !stopped.exchange(true))
         note_unavailable("CUDA cannot be used in a forked child");
-}
+}});
 
 Skip classify(Result failure) {
     if (const char* reason = reason_if_unavailable(failure)) {

@@ -60,7 +60,7 @@ const Driver& driver();
 bool may_call_driver();
 
 void stop_calling_driver();
-void forget_driver_after_fork();
+
 
 // Why a scope gets no GPU time.
 enum class Skip { no, unavailable, capture, pool_full, error, interrupted };

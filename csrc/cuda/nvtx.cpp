@@ -1,10 +1,10 @@
 #include "cuda/nvtx.hpp"
 
-#include <dlfcn.h>
 
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "os/libraries.hpp"
 
 namespace scopeline::detail::nvtx {
 namespace {
@@ -66,11 +66,7 @@ const void* get_export_table(uint32_t which) {
 }
 
 bool attach_tool() {
-    const char* path = secure_getenv("NVTX_INJECTION64_PATH");
-    void* library = path && *path ? dlopen(path, RTLD_LAZY) : nullptr;
-    using Initialise = int (*)(decltype(&get_export_table));
-    const auto initialise = reinterpret_cast<Initialise>(
-        library ? dlsym(library, "InitializeInjectionNvtx2") : nullptr);
+    const auto initialise = function_in<int (*)(decltype(&get_export_table))>(load_library_named_by("NVTX_INJECTION64_PATH"), "InitializeInjectionNvtx2");
     if (!initialise || !initialise(get_export_table)) return false;
     domain = call<const void*>(create_domain, "scopeline");
     return true;
@@ -91,7 +87,7 @@ void Range::begin(Label label, bool may_overlap) {
     Attributes attributes;
     attributes.message = label;
     kind_ = may_overlap ? Kind::started : Kind::pushed;
-    thread_ = pthread_self();
+    thread_ = std::this_thread::get_id();
     if (may_overlap)
         id_ = call<uint64_t>(range_start, domain, &std::as_const(attributes));
     else
@@ -100,7 +96,7 @@ void Range::begin(Label label, bool may_overlap) {
 
 Range::~Range() {
     if (kind_ == Kind::started) call<void>(range_end, domain, id_);
-    if (kind_ == Kind::pushed && pthread_equal(thread_, pthread_self()))
+    if (kind_ == Kind::pushed && thread_ == std::this_thread::get_id())
         call<int>(range_pop, domain);
 }
 

@@ -2,11 +2,11 @@
 // It speaks NVTX's injection protocol itself, so that building needs no toolkit.
 #pragma once
 
-#include <pthread.h>
 
 #include <cstdint>
 #include <string_view>
 #include <utility>
+#include <thread>
 
 namespace scopeline::detail::nvtx {
 
@@ -32,7 +32,7 @@ class Range {
 
     Kind kind_ = Kind::idle;
     uint64_t id_ = 0;
-    pthread_t thread_{};
+    std::thread::id thread_;
 };
 
 }  // namespace scopeline::detail::nvtx

@@ -1,18 +1,16 @@
 #include "cuda/poller.hpp"
 
-#include <pthread.h>
-#include <signal.h>
 
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
-#include <thread>
 #include <vector>
 
-#include "base/error_boundary.hpp"
 #include "base/limits.hpp"
 #include "cuda/resolver.hpp"
 #include "os/clock.hpp"
+#include "os/fork.hpp"
+#include "os/thread.hpp"
 
 namespace scopeline::detail::cuda {
 namespace {
@@ -36,15 +34,10 @@ class Poller {
     void start() {
         const std::lock_guard lock(mutex_);
         if (running || !may_call_driver() || exiting_) return;
-        if (thread_.joinable()) thread_.join();
+        thread_.join();
         // Handlers run in reverse, so this one comes before the driver's.
         if (!std::exchange(exit_handler_set_, true)) std::atexit(shut_down);
-        sigset_t all, before;  // the program's signals are not ours to take
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        error_boundary([&] { thread_ = std::thread(&Poller::run, this); });
-        pthread_sigmask(SIG_SETMASK, &before, nullptr);
-        running = thread_.joinable();
+        running = error_boundary([&] { return thread_.start("scopeline-gpu", [this] { run(); }) == 0; });
     }
 
     void subscribe(std::shared_ptr<Sink> sink) {
@@ -86,11 +79,11 @@ class Poller {
             progress_.wait_until(lock, Clock::now() + limit, [&] { return !running || done(); });
             --waiters_;
         }
-        if (!running && thread_.joinable()) thread_.join();
+        if (!running) thread_.join();
     }
 
     void run() {
-        pthread_setname_np(pthread_self(), "scopeline-gpu");
+        
         std::unique_lock lock(mutex_);
         int quiet_rounds = 0;
         for (uint64_t issued = 0; !exiting_;) {
@@ -138,7 +131,7 @@ class Poller {
 
     std::mutex mutex_;
     std::condition_variable hurry_, progress_;
-    std::thread thread_;
+    BackgroundThread thread_;
     Sinks sinks_;
     uint64_t resolved_ = 0, rounds_ = 0;
     int waiters_ = 0;
@@ -151,6 +144,8 @@ Poller*& poller() {
     static auto* instance = new Poller;
     return instance;
 }
+
+SCOPELINE_AT_LOAD ResetAfterFork replace_poller({[] { new (poller()) Poller; }});
 
 }  // namespace
 
@@ -170,11 +165,6 @@ void deliver_what_has_ended() {
 
 void shut_down() { poller()->exit(); }
 
-void forget_after_fork() {
-    forget_driver_after_fork();
-    Context::forget_all_after_fork();
-    new (poller()) Poller;
-}
 
 void set_time_limit(std::chrono::milliseconds limit) { time_limit = limit; }
 

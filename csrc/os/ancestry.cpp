@@ -1,6 +1,5 @@
 #include "os/ancestry.hpp"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,10 +9,10 @@
 #include <optional>
 #include <vector>
 
-#include "base/error_boundary.hpp"
 #include "base/text.hpp"
-#include "os/proc.hpp"
-#include "session/process_identity.hpp"
+#include "os/clock.hpp"
+#include "os/process.hpp"
+#include "os/thread.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -76,8 +75,8 @@ struct Relative {
     // The kernel rounds it down to a tick.
     int64_t birth() const {
         const int64_t latest = int64_t(started + 1) * (1'000'000'000 / sysconf(_SC_CLK_TCK));
-        const int64_t age = std::max<int64_t>(nanoseconds_on(CLOCK_BOOTTIME) - latest, 0);
-        return nanoseconds_on(CLOCK_MONOTONIC) - age;
+        const int64_t age = std::max<int64_t>(boot_time() - latest, 0);
+        return monotonic_time() - age;
     }
 
     bool is_worker_of(const Relative& other) const {
@@ -151,9 +150,9 @@ bool stands_in_for_its_child(const Relative& parent) {
 void look_at_self() {
     const std::optional<Relative> self = Relative::at("self");
     if (!self) {
-        const int64_t time = nanoseconds_on(CLOCK_REALTIME);
+        const int64_t time = unix_time();
         known_self.instance = short_hash(formatted("%d ", getpid()) + std::to_string(time));
-        known_self.birth = nanoseconds_on(CLOCK_MONOTONIC);
+        known_self.birth = monotonic_time();
         return;
     }
     const std::optional<Relative> parent = self->above();
@@ -167,7 +166,7 @@ void look_at_self() {
 
 }  // namespace
 
-Ancestry own_ancestry(pid_t pid) {
+Ancestry own_ancestry(int pid) {
     if (known_self.owner != pid)
         uncancellably([&] {
             look_at_self();

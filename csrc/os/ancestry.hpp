@@ -1,7 +1,6 @@
 // What /proc says of this process and of those that started it. Each process reads it once.
 #pragma once
 
-#include <sys/types.h>
 
 #include <cstdint>
 
@@ -17,7 +16,7 @@ struct Ancestry {
 };
 
 // Reads the environment, so it is for the program's own threads.
-Ancestry own_ancestry(pid_t pid);
+Ancestry own_ancestry(int pid);
 
 // For any thread, after that.
 int64_t own_birth();

@@ -1,5 +1,6 @@
 #include "os/clock.hpp"
 
+#include <sys/timex.h>
 #include <time.h>
 
 #include <atomic>
@@ -51,10 +52,10 @@ std::atomic<Ticks> manual_time{Ticks{1} << 40};
 std::atomic<Ticks> manual_step{0};
 std::atomic<double> last_rate{1};
 
-uint64_t monotonic_nanoseconds() {
+int64_t nanoseconds_on(clockid_t clock) {
     timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return uint64_t(time.tv_sec) * 1'000'000'000 + uint64_t(time.tv_nsec);
+    clock_gettime(clock, &time);
+    return int64_t(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
 }
 
 }  // namespace
@@ -75,7 +76,18 @@ const char* clock_name() {
 Ticks now() {
     const ClockKind kind = clock_kind();
     if (kind == ClockKind::counter) return read_counter();
-    return kind == ClockKind::monotonic ? monotonic_nanoseconds() : manual_time += manual_step;
+    return kind == ClockKind::monotonic ? Ticks(monotonic_time()) : manual_time += manual_step;
+}
+
+int64_t monotonic_time() { return nanoseconds_on(CLOCK_MONOTONIC); }
+int64_t unix_time() { return nanoseconds_on(CLOCK_REALTIME); }
+int64_t boot_time() { return nanoseconds_on(CLOCK_BOOTTIME); }
+
+std::optional<int64_t> unix_time_error() {
+    timex state{};
+    const int status = ntp_adjtime(&state);
+    if (status < 0 || status == TIME_ERROR) return std::nullopt;
+    return int64_t(state.maxerror) * 1000;
 }
 
 ClockAnchor ClockAnchor::take() {
@@ -84,7 +96,7 @@ ClockAnchor ClockAnchor::take() {
     Ticks narrowest = UINT64_MAX;  // an interrupt widens a try
     for (int attempt = 0; attempt < 4; ++attempt) {
         const Ticks before = read_counter();
-        const uint64_t nanoseconds = monotonic_nanoseconds();
+        const uint64_t nanoseconds = Ticks(monotonic_time());
         const Ticks width = read_counter() - before;
         if (width >= narrowest) continue;
         narrowest = width;

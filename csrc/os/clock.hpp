@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/ticks.hpp"
+#include <optional>
 
 namespace scopeline::detail {
 
@@ -15,6 +16,13 @@ ClockKind choose_clock(bool constant_rate, std::string_view kernel_source);
 ClockKind clock_kind();
 const char* clock_name();
 Ticks now();
+
+// The host's own clocks, in nanoseconds. The last includes the time that it was asleep.
+int64_t monotonic_time();
+int64_t unix_time();
+int64_t boot_time();
+// The bound that NTP or PTP gave the kernel.
+std::optional<int64_t> unix_time_error();
 
 // One moment on our clock and on CLOCK_MONOTONIC. The rate between two of them is off by tens of
 // nanoseconds over their distance, and so is any duration that lies between them.

@@ -7,8 +7,8 @@
 
 #include <cstdio>
 #include <optional>
+#include "os/thread.hpp"
 
-#include "base/error_boundary.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -35,15 +35,11 @@ bool is_surely_stderr() {
 
 template <class Write>
 void without_pipe_signal(Write succeeds) {
-    sigset_t pipe_signal, blocked;
-    sigemptyset(&pipe_signal);
-    sigaddset(&pipe_signal, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_signal, &blocked);
+    const BlockedSignals pipe_signal{SIGPIPE};
     uncancellably([&] {
         if (const timespec at_once{}; !succeeds() && errno == EPIPE)
-            sigtimedwait(&pipe_signal, nullptr, &at_once);
+            sigtimedwait(&pipe_signal.blocked, nullptr, &at_once);
     });
-    pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 namespace scopeline::detail {
 
+constexpr int standard_error_descriptor = 2;
+
 // For what the program asked for, wherever it has redirected the stream.
 void print_to_stderr(const std::string& text);
 // For what it did not, only where that is surely no file of its own. Takes no lock of stdio's.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <thread>
+#include "os/fork.hpp"
 
 // Null in a process that has no Python.
 extern "C" [[gnu::weak, gnu::visibility("default")]] int Py_IsInitialized();
@@ -14,10 +15,10 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] int Py_IsInitialized();
 namespace scopeline::detail {
 namespace {
 
-constexpr int delayed_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2};
+constexpr std::initializer_list<int> delayed_signals = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2};
 constexpr time_t seconds_held = 1, seconds_until_death = 5;
 
-std::atomic<Bell*> bells[8];
+std::atomic<Futex*> sleepers[8];
 std::atomic<int> terminating;  // the signal
 std::atomic<bool> exiting;
 std::atomic<pid_t> installed_in;
@@ -65,12 +66,12 @@ void remove_handlers() {
 }
 
 bool nobody_delays() {
-    return std::none_of(std::begin(bells), std::end(bells), [](auto& bell) { return bell.load(); });
+    return std::none_of(std::begin(sleepers), std::end(sleepers), [](auto& slot) { return slot.load(); });
 }
 
-void ring_all() {
-    for (auto& slot : bells)
-        if (Bell* bell = slot) ring(*bell);
+void wake_sleepers() {
+    for (auto& slot : sleepers)
+        if (Futex* word = slot) wake_all(*word);
 }
 
 // In case a write hangs. By system call: before glibc 2.34, the functions need one more library.
@@ -100,7 +101,7 @@ void on_terminate(int number, siginfo_t* signal, void*) {
         die(number);
     if (int first = 0; terminating.compare_exchange_strong(first, number)) {
         if (installed_in != getpid() || nobody_delays() || !arm_deadline()) die(number);
-        ring_all();
+        wake_sleepers();
         // The program should get no further. But it may hold a lock that the writers wait for.
         for (timespec left{seconds_held, 0}; nanosleep(&left, &left) != 0;) {
         }
@@ -108,11 +109,18 @@ void on_terminate(int number, siginfo_t* signal, void*) {
     errno = kept;
 }
 
+SCOPELINE_AT_LOAD ResetAfterFork reset_termination({[] {
+    for (auto& slot : sleepers) slot = nullptr;
+    terminating = 0;
+    exiting = false;
+    if (installed_in.exchange(0)) remove_handlers();
+}});
+
 }  // namespace
 
-TerminationDelay::TerminationDelay(Bell& bell) {
-    for (auto& slot : bells) {
-        if (Bell* vacant = nullptr; !slot.compare_exchange_strong(vacant, &bell)) continue;
+TerminationDelay::TerminationDelay(Futex& word) {
+    for (auto& slot : sleepers) {
+        if (Futex* vacant = nullptr; !slot.compare_exchange_strong(vacant, &word)) continue;
         slot_ = &slot;
         installed_in = getpid();
         install_handlers();
@@ -134,27 +142,16 @@ void delay_signals_again() {
     if (!nobody_delays()) install_handlers();
 }
 
-void block_delayed_signals(sigset_t& before) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (int signal : delayed_signals) sigaddset(&signals, signal);
-    pthread_sigmask(SIG_BLOCK, &signals, &before);
-}
+BlockedSignals block_delayed_signals() { return BlockedSignals(delayed_signals); }
 
 void await_last_writes() {
     if (installed_in != getpid()) return;
     exiting = true;
-    ring_all();
+    wake_sleepers();
     const Deadline deadline = Deadline::clock::now() + std::chrono::seconds(seconds_until_death);
     while (!nobody_delays() && Deadline::clock::now() < deadline)
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
-void forget_termination_after_fork() {
-    for (auto& slot : bells) slot = nullptr;
-    terminating = 0;
-    exiting = false;
-    if (installed_in.exchange(0)) remove_handlers();
-}
 
 }  // namespace scopeline::detail

@@ -21,6 +21,12 @@ struct Figure {
 // In order of their keys, which are distinct.
 using Figures = std::vector<Figure>;
 
+// The one with the same key, or null.
+inline const Figure* find_figure(const Figures& figures, const Figure& figure) {
+    const auto at = std::partition_point(figures.begin(), figures.end(), [&](const Figure& other) { return other.key() < figure.key(); });
+    return at != figures.end() && at->key() == figure.key() ? &*at : nullptr;
+}
+
 inline void add_figure(Figures& figures, const Figure& figure) {
     const auto at = std::partition_point(figures.begin(), figures.end(), [&](const Figure& other) {
         return other.key() < figure.key();

@@ -51,6 +51,10 @@ constexpr Wording wordings[loss_kinds] = {
     {"operator_calls", "older call", "left the buffer of described calls."},
     {"backward_nodes", "autograd node",
      "went to (unattributed), as the module calls behind them were too long ago."},
+    {"counts", "count", "went unrecorded, past the limit on distinct names and scopes."},
+    {"unscoped_counts", "count", "went unrecorded, as no recorded scope was open."},
+    {"invalid_counts", "count", "went unrecorded, for an empty name or an amount outside 0 to 1e30."},
+    {"unsaved_children", "worker", "could neither write a file nor hand its calls over, so they are missing."},
 };
 
 bool left_a_buffer(Loss loss) { return loss == Loss::events || loss == Loss::operator_calls; }

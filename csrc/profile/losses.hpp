@@ -35,6 +35,10 @@ enum class Loss {
     shapes,
     operator_calls,
     backward_nodes,
+counts,
+unscoped_counts,
+invalid_counts,
+unsaved_children,
     end
 };
 

@@ -23,7 +23,7 @@ class Baseline {
   public:
     struct Saved {
         const Node* node;
-        NodeReading before;
+        NodeSnapshot before;
         Extremes extremes;  // of the calls since
         const Saved* older;
     };
@@ -49,7 +49,7 @@ class Baseline {
 // middle of an exit, and its own baseline would leave that call out of both profiles.
 struct Handover {
     Counters counters;
-    std::unordered_map<const Node*, NodeReading> busy;
+    std::unordered_map<const Node*, NodeSnapshot> busy;
 };
 
 // From a session's start, reset or resumption until its next stop, reset or pause.
@@ -58,7 +58,7 @@ struct Window {
 
     const Ticks start;
     // Both by a log's serial. A thread adds its baseline at its next scope, under the registry's
-    // lock. The lifecycle's lock guards the other.
+    // lock. The lock of the open sessions guards the other.
     std::unordered_map<uint64_t, std::shared_ptr<Baseline>> baselines;
     std::unordered_map<uint64_t, Handover> handovers;
 };

@@ -1,8 +1,8 @@
 #include "recorder/event_ring.hpp"
 
-#include <sys/mman.h>
 
 #include <algorithm>
+#include "os/memory.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -23,7 +23,7 @@ void EventRing::aim_cursor() {
 }
 
 EventRing::~EventRing() {
-    if (is_mapped()) munmap(spans_, capacity_ * sizeof(Span));
+    if (is_mapped()) unmap_pages(spans_, capacity_ * sizeof(Span));
 }
 
 void EventRing::resize(size_t size) {
@@ -31,11 +31,8 @@ void EventRing::resize(size_t size) {
     if (capacity == capacity_) return;
     Span* spans = &only_span_;
     if (size > 0) {
-        // Mapped, so that a thread pays only for the pages that it fills.
-        void* memory = mmap(nullptr, capacity * sizeof(Span), PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (memory == MAP_FAILED) return;
-        spans = static_cast<Span*>(memory);
+        spans = static_cast<Span*>(map_pages(capacity * sizeof(Span)));
+ if (!spans) return;
     }
 
     const std::lock_guard lock(resizing_);
@@ -48,7 +45,7 @@ void EventRing::resize(size_t size) {
         to.end = Ticks{from.end};
         to.place = uint64_t{from.place};
     }
-    if (is_mapped()) munmap(spans_, capacity_ * sizeof(Span));
+    if (is_mapped()) unmap_pages(spans_, capacity_ * sizeof(Span));
     spans_ = spans;
     capacity_ = capacity;
     aim_cursor();
@@ -73,7 +70,7 @@ std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {
 
 void EventRing::release_pages() {
     const std::lock_guard lock(resizing_);
-    if (is_mapped()) madvise(spans_, capacity_ * sizeof(Span), MADV_DONTNEED);
+    if (is_mapped()) discard_pages(spans_, capacity_ * sizeof(Span));
 }
 
 }  // namespace scopeline::detail

@@ -3,12 +3,27 @@
 
 #include <memory>
 #include <vector>
+#include "cuda/open_pair.hpp"
+#include "recorder/node.hpp"
 
-#include "recorder/target.hpp"
 
 namespace scopeline::detail {
 
 struct ThreadLog;
+
+// Where a scope asks to be timed, beside the host.
+struct Target {
+    enum class Source : uint8_t {
+        unknown,  // nobody has looked, or nobody could tell
+        current,  // a framework's current stream, for this call alone
+        given,    // by the user, and so for the scopes inside too
+    };
+
+    Device device = Device::inherited;
+    Source source = Source::unknown;
+    cuda::StreamChoice stream{};
+    std::shared_ptr<void> owner{};  // keeps the stream alive
+};
 
 struct Frame {
     Node* node = nullptr;
@@ -18,7 +33,7 @@ struct Frame {
     Ticks carried = 0;    // time of the call before it was last suspended
     bool nested = false;  // inside an overflow call, whose node it shares
     bool leads = false;   // the guard that started the recording
-    bool marked = false;  // it has an entry in its stack's Marks
+    bool has_gpu_scope = false;  // it has an entry in its stack's GpuScopeStack
 };
 
 struct SuspendedFrame {

@@ -108,7 +108,7 @@ struct alignas(64) Node {
     uint64_t call_id = 0;
     Ticks carried = 0;
     bool leads = false;
-    bool marked = false;
+    bool has_gpu_scope = false;
 
     // Of the latest call, for the tasks that it creates.
     Device device = Device::inherited;

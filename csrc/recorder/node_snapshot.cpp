@@ -1,8 +1,7 @@
 #include "recorder/node_snapshot.hpp"
+#include <thread>
+#include "os/thread.hpp"
 
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace scopeline::detail {
 namespace {
@@ -13,15 +12,14 @@ class Patience {
   public:
     // `version` changes whenever the writer moves.
     bool lasts(uint64_t version) {
-        static std::atomic<uint64_t> given_up{0};  // so that only one reading waits
+        static std::atomic<uint64_t> given_up{0};  // so that only one snapshot waits
         if (std::exchange(seen_, version) != version) {
             naps_ = 0;
-            sched_yield();
+            std::this_thread::yield();
             return true;
         }
         if (version == given_up) return false;
-        const timespec nap{0, 1'000'000};
-        syscall(SYS_nanosleep, &nap, nullptr);  // the function is a cancellation point
+        sleep_a_millisecond();
         if (++naps_ >= 2000) given_up = version;
         return true;
     }
@@ -57,18 +55,18 @@ Histogram difference(Histogram later, const Histogram& earlier) {
 }  // namespace
 
 // squares - sum^2 / calls, with the cancelling part in integers.
-double NodeReading::squared_deviations() const {
+double NodeSnapshot::squared_deviations() const {
     const Ticks quotient = sum / calls, remainder = sum % calls;
     const Wide whole = squares - Wide{quotient} * (Wide{sum} + remainder);
     return std::max(0.0, double(whole) - double(remainder) * double(remainder) / double(calls));
 }
 
-void NodeReading::include_in_extremes(Ticks duration) {
+void NodeSnapshot::include_in_extremes(Ticks duration) {
     min = std::min(min, duration);
     max = std::max(max, duration);
 }
 
-void NodeReading::subtract(const NodeReading& earlier) {
+void NodeSnapshot::subtract(const NodeSnapshot& earlier) {
     calls -= earlier.calls;
     total = ticks_between(earlier.total, total);
     sum -= earlier.sum;
@@ -110,28 +108,28 @@ void NodeCopy::copy_counts(const Node& node) {
     }
 }
 
-NodeReading NodeCopy::at(Ticks time) const {
-    NodeReading reading = finished_;
-    reading.total = ticks_between(0, reading.sum + adjustment_ + parked_ * time);
-    reading.open = parked_ + nested_ + suspended_;
-    if (!start_) return reading;
+NodeSnapshot NodeCopy::at(Ticks time) const {
+    NodeSnapshot snapshot = finished_;
+    snapshot.total = ticks_between(0, snapshot.sum + adjustment_ + parked_ * time);
+    snapshot.open = parked_ + nested_ + suspended_;
+    if (!start_) return snapshot;
 
     if (!ended_elsewhere_at_ || is_before(time, *ended_elsewhere_at_)) {
-        reading.total += ticks_between(start_, time);
-        reading.open_since = start_;
-        reading.open_until = start_ + ticks_between(start_, time);
-        ++reading.open;
-        return reading;
+        snapshot.total += ticks_between(start_, time);
+        snapshot.open_since = start_;
+        snapshot.open_until = start_ + ticks_between(start_, time);
+        ++snapshot.open;
+        return snapshot;
     }
     const Ticks duration = ticks_between(start_, *ended_elsewhere_at_);
-    if (reading.calls++ == 0) reading.first_end = *ended_elsewhere_at_;
-    reading.total += duration;
-    reading.sum += duration;
-    reading.squares += Wide{duration} * duration;
-    reading.include_in_extremes(duration);
-    reading.ended_elsewhere = duration;
-    reading.histogram = merged(reading.histogram, {{bucket_of(int64_t(duration)), 1}});
-    return reading;
+    if (snapshot.calls++ == 0) snapshot.first_end = *ended_elsewhere_at_;
+    snapshot.total += duration;
+    snapshot.sum += duration;
+    snapshot.squares += Wide{duration} * duration;
+    snapshot.include_in_extremes(duration);
+    snapshot.ended_elsewhere = duration;
+    snapshot.histogram = merged(snapshot.histogram, {{bucket_of(int64_t(duration)), 1}});
+    return snapshot;
 }
 
 }  // namespace scopeline::detail

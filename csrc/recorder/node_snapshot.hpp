@@ -8,8 +8,8 @@
 
 namespace scopeline::detail {
 
-// In ticks, and exact, so that one reading can be subtracted from a later one.
-struct NodeReading {
+// In ticks, and exact, so that one snapshot can be subtracted from a later one.
+struct NodeSnapshot {
     uint64_t calls = 0;
     uint64_t open = 0;
     Ticks total = 0;
@@ -25,7 +25,7 @@ struct NodeReading {
     double squared_deviations() const;
     void include_in_extremes(Ticks duration);
     // All but the open calls and the extremes.
-    void subtract(const NodeReading& earlier);
+    void subtract(const NodeSnapshot& earlier);
 };
 
 class NodeCopy {
@@ -36,14 +36,14 @@ class NodeCopy {
     bool is_busy() const { return start_ || parked_ || nested_ || suspended_; }
     bool is_running() const { return start_ || parked_; }
     // `time` must be no earlier than the node's last change, but for the entry of its open call.
-    NodeReading at(Ticks time) const;
+    NodeSnapshot at(Ticks time) const;
     // A generator that outlives its thread is counted where it next runs.
     void forget_suspended() { suspended_ = 0; }
 
   private:
     void copy_counts(const Node& node);
 
-    NodeReading finished_;
+    NodeSnapshot finished_;
     Ticks start_, adjustment_;
     uint64_t parked_, nested_, suspended_;
     uint32_t latest_bucket_;

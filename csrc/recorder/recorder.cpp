@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "base/limits.hpp"
-#include "checkpoint/child_sessions.hpp"
 #include "os/clock.hpp"
 
 namespace scopeline::detail {
 
 Ticks Recorder::enter(const Name& scope, Owner owner, Target&& target, bool leads) {
-    if (recording != 0) wake_outputs();
     Frame frame;
     frame.id = scope.id;
     frame.owner = owner;
@@ -138,10 +136,10 @@ void Recorder::drop_all() {
     drop_task(0);
 }
 
-void Recorder::clear_marks() {
-    stack_.clear_marks();
-    own_stack_.marks.clear();
-    operator_tables.clear();
+void Recorder::clear_gpu_scopes() {
+    stack_.clear_gpu_scopes();
+    own_stack_.gpu_scopes.clear();
+    leave_collectors();
     parked_.clear();
 }
 

@@ -11,13 +11,23 @@ namespace scopeline::detail {
 // Identifies a task among those that are alive. The thread's own stack is 0.
 using TaskKey = uintptr_t;
 
-class OperatorTable;
-using OperatorTables = std::vector<std::shared_ptr<OperatorTable>>;
+class Collector;
+using Collectors = std::vector<std::shared_ptr<Collector>>;
 
 class Recorder : public ThreadLog {
   public:
     const uint64_t recording;
-    OperatorTables operator_tables;
+    Collectors collectors;  // of the sessions that are recording
+    // The thread's own state for a kind of collector. It is made on first use, and destroyed before
+    // the nodes are, or when the sessions change.
+    template <class State>
+    State& state_for() {
+        static constexpr char kind = 0;
+        for (const auto& [known, state] : states_)
+            if (known == &kind) return *static_cast<State*>(state.get());
+        return *static_cast<State*>(states_.emplace_back(&kind, std::make_shared<State>(*this)).second.get());
+    }
+    void leave_collectors() { states_.clear(), collectors.clear(); }
 
     Recorder(uint64_t recording_number, uint64_t thread_serial)
         : ThreadLog(thread_serial), recording(recording_number) {}
@@ -25,14 +35,14 @@ class Recorder : public ThreadLog {
     Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
     // The usual cases of enter() and exit(), which change nothing if they return false.
     bool try_enter_quickly(const Name& scope, Owner owner, Target& target) {
-        return needs_marks(target.device, scope.language)
-                   ? stack_.try_push_marked(scope, owner, target)
+        return needs_gpu_scope(target.device, scope.language)
+                   ? stack_.try_push_with_gpu_scope(scope, owner, target)
                    : try_enter(scope.id, owner, now);
     }
     bool try_exit_quickly(const Exit& exit, Ticks end) {
         Node* node = current;
         return exit.is_of(node->id, node->owner) ? try_exit(node, end)
-                                                 : stack_.try_finish_marked(exit, end);
+                                                 : stack_.try_finish_with_gpu_scope(exit, end);
     }
 
     bool needs_stream(Device declared) const { return stack_.needs_stream(declared); }
@@ -52,7 +62,7 @@ class Recorder : public ThreadLog {
     void drop_task(TaskKey task);
     void drop_all();
     // Once the recording is over. Another thread may be the last to let go of the recorder.
-    void clear_marks();
+    void clear_gpu_scopes();
 
     // Under the registry's lock.
     void follow(const Windows& windows, std::optional<Ticks> not_before = std::nullopt) {
@@ -78,6 +88,7 @@ class Recorder : public ThreadLog {
     void cut_short(Ticks end);
     Node& floor_for(TaskKey task, Place creator);
 
+    std::vector<std::pair<const char*, std::shared_ptr<void>>> states_;
     ScopeStack stack_{*this};
     TaskKey active_ = 0;
     TaskKey root_task_ = 0;  // the one stack that starts at the root itself

@@ -16,8 +16,9 @@ struct Settings {
     size_t events = 0;
     bool gpu = false;
     bool nvtx = false;
-    Windows windows{};
-    OperatorTables operator_tables{};
+    bool describes = false;
+Windows windows{};
+Collectors collectors{};
 };
 
 struct Registry {

@@ -10,26 +10,26 @@ namespace scopeline::detail {
 
 ScopeStack::ScopeStack(ThreadLog& log) : log_(log) { log.current = log.floor = &log.tree.root(); }
 
-// These two are push() and finish() for the usual call with marks: on a known path, and not
+// These two are push() and finish() for the usual call with a GPU scope: on a known path, and not
 // suspended, overflowed or leading.
-bool ScopeStack::try_push_marked(const Name& name, Owner owner, Target& target) {
+bool ScopeStack::try_push_with_gpu_scope(const Name& name, Owner owner, Target& target) {
     Node* node = log_.children.find(log_.current, name.id);
     if (!node) return false;
-    marks_.open(log_, *node, name.language, std::move(target));
+    gpu_scopes_.open(log_, *node, name.language, std::move(target));
     Frame frame{node, name.id, owner, log_.gate == Gate::fast ? read_counter() : now()};
-    frame.marked = true;
-    marks_.note_start(frame.start);
+    frame.has_gpu_scope = true;
+    gpu_scopes_.note_start(frame.start);
     activate_in_node(frame);
     return true;
 }
 
-bool ScopeStack::try_finish_marked(const Exit& exit, Ticks end) {
+bool ScopeStack::try_finish_with_gpu_scope(const Exit& exit, Ticks end) {
     Node& node = *log_.current;
     const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
-                       exit.is_of(node.id, exit.owner) && node.marked && !node.carried &&
+                       exit.is_of(node.id, exit.owner) && node.has_gpu_scope && !node.carried &&
                        !node.leads && node.kind == Node::Kind::scope;
     if (!usual || !log_.try_exit(&node, end)) return false;
-    marks_.close(log_, node, end);
+    gpu_scopes_.close(log_, node, end);
     return true;
 }
 
@@ -49,16 +49,16 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
         log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
 
     const Language language = name ? name->language : node.language;
-    frame.marked = log_.needs_marks(target.device, language);
-    if (frame.marked) marks_.open(log_, node, language, std::move(target));
+    frame.has_gpu_scope = log_.needs_gpu_scope(target.device, language);
+    if (frame.has_gpu_scope) gpu_scopes_.open(log_, node, language, std::move(target));
     if (!frame.start) frame.start = now();
-    if (frame.marked) marks_.note_start(frame.start);
+    if (frame.has_gpu_scope) gpu_scopes_.note_start(frame.start);
     activate(frame);
     if (frame.nested) node.nested += 1;
     return frame.start;
 }
 
-// Marks are closed outside the update: the driver may block, and readers wait for an update.
+// GPU scopes are closed outside the update: the driver may block, and readers wait for an update.
 Frame ScopeStack::finish(Ticks end, Timing timing) {
     const Frame frame = top();
     Node& node = *frame.node;
@@ -74,8 +74,8 @@ Frame ScopeStack::finish(Ticks end, Timing timing) {
             node.adjustment -= whole;  // the sum has it now
         }
     }
-    if (frame.marked)
-        marks_.close(log_, node, timing == Timing::on_time ? std::optional(end) : std::nullopt);
+    if (frame.has_gpu_scope)
+        gpu_scopes_.close(log_, node, timing == Timing::on_time ? std::optional(end) : std::nullopt);
     return frame;
 }
 
@@ -99,8 +99,8 @@ SuspendedFrame ScopeStack::suspend(Ticks end) {
         if (!frame.nested) node.adjustment += duration;
         node.suspended += 1;
     }
-    SuspendedFrame suspended{frame, frame.marked ? marks_.latest_target() : Target{}};
-    if (frame.marked) marks_.close(log_, node, end);
+    SuspendedFrame suspended{frame, frame.has_gpu_scope ? gpu_scopes_.latest_target() : Target{}};
+    if (frame.has_gpu_scope) gpu_scopes_.close(log_, node, end);
     return suspended;
 }
 
@@ -137,7 +137,7 @@ void ScopeStack::park(ParkedStack& into) {
         frame.node->parked += 1;
         frame.node->adjustment -= frame.start;
     }
-    into.marks = std::exchange(marks_, {});
+    into.gpu_scopes = std::exchange(gpu_scopes_, {});
     into.floor = log_.floor;
     into.track = log_.track;
     into.untimed = std::exchange(untimed_, 0);
@@ -149,7 +149,7 @@ void ScopeStack::unpark(ParkedStack& from) {
     log_.current.release(log_.floor = from.floor);
     log_.track = from.track;
     untimed_ = from.untimed;
-    marks_ = std::exchange(from.marks, {});
+    gpu_scopes_ = std::exchange(from.gpu_scopes, {});
     for (const Frame& frame : from.frames) {
         log_.baselines.prepare(*frame.node);
         const SlowUpdate update(*frame.node);
@@ -175,7 +175,7 @@ Frame ScopeStack::frame_of(Node& node) {
     const Owner owner = node.owner;
     if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
     return {&node,      node.call_id, owner & ~slow_exit_bit, node.start, node.carried, false,
-            node.leads, node.marked};
+            node.leads, node.has_gpu_scope};
 }
 
 // Returns the time since the frame's start.
@@ -201,12 +201,12 @@ void ScopeStack::activate(const Frame& frame) {
 [[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
     Node& node = *frame.node;
     const bool plain =
-        !frame.carried && !frame.leads && !frame.marked && node.kind == Node::Kind::scope;
+        !frame.carried && !frame.leads && !frame.has_gpu_scope && node.kind == Node::Kind::scope;
     node.owner = plain ? frame.owner : frame.owner | slow_exit_bit;
     node.call_id = frame.id;
     node.carried = frame.carried;
     node.leads = frame.leads;
-    node.marked = frame.marked;
+    node.has_gpu_scope = frame.has_gpu_scope;
     node.start = frame.start;
     log_.current.release(&node);
 }

@@ -13,7 +13,7 @@ struct ParkedStack {
     uint64_t track = 0;
     std::vector<Frame> frames;  // outermost first
     uint64_t untimed = 0;
-    Marks marks{};
+    GpuScopeStack gpu_scopes{};
 };
 
 // An exit that is handled late, or on another call's behalf, cannot end a GPU measurement.
@@ -28,9 +28,9 @@ class ScopeStack {
     // Opens a call under the current one. Its clock starts at `frame.start`, or else now.
     // Without a name it goes to the overflow row. Returns the start.
     Ticks push(const Name* name, Frame frame, Target&& target);
-    bool try_push_marked(const Name& name, Owner owner, Target& target);
-    bool try_finish_marked(const Exit& exit, Ticks end);
-    bool needs_stream(Device declared) const { return marks_.needs_stream(log_, declared); }
+    bool try_push_with_gpu_scope(const Name& name, Owner owner, Target& target);
+    bool try_finish_with_gpu_scope(const Exit& exit, Ticks end);
+    bool needs_stream(Device declared) const { return gpu_scopes_.needs_stream(log_, declared); }
 
     // Both take the top call off.
     Frame finish(Ticks end, Timing timing);
@@ -60,9 +60,9 @@ class ScopeStack {
     void adopt(ParkedStack& stack);
 
     void note_inputs(uint64_t key) {
-        if (top().marked) marks_.note_inputs(key);
+        if (top().has_gpu_scope) gpu_scopes_.note_inputs(key);
     }
-    void clear_marks() { marks_.clear(); }
+    void clear_gpu_scopes() { gpu_scopes_.clear(); }
 
   private:
     static Frame frame_of(Node& node);
@@ -74,7 +74,7 @@ class ScopeStack {
     ThreadLog& log_;
     std::vector<Frame> nested_;
     uint64_t untimed_ = 0;
-    Marks marks_;
+    GpuScopeStack gpu_scopes_;
 };
 
 }  // namespace scopeline::detail

@@ -26,7 +26,7 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     bool forwards_nvtx = false;
     uint64_t gpu_records = 0;
 
-    bool needs_marks(Device device, Language language) const {
+    bool needs_gpu_scope(Device device, Language language) const {
         return forwards_nvtx || device == Device::cuda || (detours && language == Language::python);
     }
 

@@ -71,9 +71,9 @@ class NodeSet {
 };
 
 // Leaves in `value` what came after `before`. `saved` has the extremes of most of those calls.
-void keep_since(WindowReading& value, const NodeReading& before, const Baseline::Saved* saved) {
+void keep_since(NodeInWindow& value, const NodeSnapshot& before, const Baseline::Saved* saved) {
     // The rest ended as the window opened, which is one call but for a task that is dropped.
-    const NodeReading& unsaved_until = saved ? saved->before : value;
+    const NodeSnapshot& unsaved_until = saved ? saved->before : value;
     const uint64_t unsaved = unsaved_until.calls - before.calls;
     const Ticks unsaved_sum = unsaved_until.sum - before.sum;
 
@@ -94,7 +94,7 @@ class WindowReader {
           options_(options),
           handover_(value_in(window.handovers, log.serial)) {}
 
-    ThreadReading read() && {
+    ThreadSnapshot read() && {
         // Once the thread has heard of the next window, no exit of this one is under way.
         for (bool settled = false; !settled;) {
             next_ = baseline_in(options_.next, log_);
@@ -103,32 +103,32 @@ class WindowReader {
         }
         // After the copies: a node that had changed by then is saved by now.
         baseline_ = baseline_in(&window_, log_);
-        reading_.start = baseline_ ? baseline_->start : window_.start;
+        snapshot_.start = baseline_ ? baseline_->start : window_.start;
         end_where_the_next_begins();
         subtract_start();
-        return std::move(reading_);
+        return std::move(snapshot_);
     }
 
   private:
     void copy_nodes() {
         end_ = log_.counters();  // first, so that every event's node is read
-        reading_.track = uint32_t(log_.track >> 32);
+        snapshot_.track = uint32_t(log_.track >> 32);
         const BaselineRef baseline = baseline_in(&window_, log_);
         NodeSet nodes(log_, baseline ? baseline->first_node : UINT32_MAX);
         nodes.add_saved(baseline);
         nodes.add_saved(next_);
         if (handover_)
             for (const auto& busy : handover_->busy) nodes.add(busy.first);
-        reading_.nodes = std::move(nodes).in_order();
+        snapshot_.nodes = std::move(nodes).in_order();
 
-        reading_.values.assign(reading_.nodes.size(), {});
+        snapshot_.values.assign(snapshot_.nodes.size(), {});
         older_.clear();
         busy_.clear();
-        for (size_t at = reading_.nodes.size(); at-- > 0;) {
-            const Node* node = reading_.nodes[at];
+        for (size_t at = snapshot_.nodes.size(); at-- > 0;) {
+            const Node* node = snapshot_.nodes[at];
             NodeCopy copy(*node);
             if (options_.thread_ended) copy.forget_suspended();
-            NodeReading& value = reading_.values[at];
+            NodeSnapshot& value = snapshot_.values[at];
             value = copy.at(options_.time ? *options_.time : copy.is_running() ? now() : 0);
             if (options_.next && copy.is_busy()) busy_.emplace(node, value);
             if (!baseline || node->index < baseline->first_node)
@@ -144,43 +144,43 @@ class WindowReader {
         }
         end_ = next_->counters;
         const SavedByNode saved = saved_in(next_);
-        for (size_t at = 0; at < reading_.nodes.size(); ++at) {
-            NodeReading& value = reading_.values[at];
-            if (reading_.nodes[at]->index >= next_->first_node) value = {};
-            if (const auto* one = value_in(saved, reading_.nodes[at])) value = (*one)->before;
+        for (size_t at = 0; at < snapshot_.nodes.size(); ++at) {
+            NodeSnapshot& value = snapshot_.values[at];
+            if (snapshot_.nodes[at]->index >= next_->first_node) value = {};
+            if (const auto* one = value_in(saved, snapshot_.nodes[at])) value = (*one)->before;
         }
     }
 
     void subtract_start() {
         const SavedByNode all_saved = saved_in(baseline_);
-        for (size_t at = 0; at < reading_.nodes.size(); ++at) {
-            const Node* node = reading_.nodes[at];
-            WindowReading& value = reading_.values[at];
+        for (size_t at = 0; at < snapshot_.nodes.size(); ++at) {
+            const Node* node = snapshot_.nodes[at];
+            NodeInWindow& value = snapshot_.values[at];
             value.lifetime_total = value.total;
             if (baseline_ && node->index >= baseline_->first_node) continue;
             if (next_ && node->index >= next_->first_node) continue;
             const auto* found = value_in(all_saved, node);
             const Baseline::Saved* saved = found ? *found : nullptr;
-            const NodeReading before = start_of(node, saved);
+            const NodeSnapshot before = start_of(node, saved);
             keep_since(value, before, saved);
             const bool began_later =
-                before.open_since && is_before(reading_.start, before.open_since);
+                before.open_since && is_before(snapshot_.start, before.open_since);
             value.open_at_start = before.open - began_later;
             value.open_at_start_since = began_later ? 0 : before.open_since;
         }
         const Counters& start = handover_   ? handover_->counters
                                 : baseline_ ? baseline_->counters
                                             : end_;
-        reading_.end_event = end_.events;
-        reading_.first_event = std::min(start.events, end_.events);
+        snapshot_.end_event = end_.events;
+        snapshot_.first_event = std::min(start.events, end_.events);
         for (size_t loss = 0; loss < loss_kinds; ++loss)
-            reading_.losses[loss] = ticks_between(start.losses[loss], end_.losses[loss]);
+            snapshot_.losses[loss] = ticks_between(start.losses[loss], end_.losses[loss]);
     }
 
-    NodeReading start_of(const Node* node, const Baseline::Saved* saved) const {
-        if (const NodeReading* busy = handover_ ? value_in(handover_->busy, node) : nullptr)
+    NodeSnapshot start_of(const Node* node, const Baseline::Saved* saved) const {
+        if (const NodeSnapshot* busy = handover_ ? value_in(handover_->busy, node) : nullptr)
             return *busy;
-        return saved ? saved->before : older_.at(node).at(reading_.start);
+        return saved ? saved->before : older_.at(node).at(snapshot_.start);
     }
 
     const ThreadLog& log_;
@@ -190,13 +190,13 @@ class WindowReader {
     BaselineRef baseline_, next_;
     Counters end_;
     std::unordered_map<const Node*, NodeCopy> older_;
-    std::unordered_map<const Node*, NodeReading> busy_;
-    ThreadReading reading_;
+    std::unordered_map<const Node*, NodeSnapshot> busy_;
+    ThreadSnapshot snapshot_;
 };
 
 }  // namespace
 
-uint32_t ThreadReading::position_of(uint32_t index) const {
+uint32_t ThreadSnapshot::position_of(uint32_t index) const {
     // Those that began within the window come last, with no gap.
     const uint32_t from_last = nodes.back()->index - index;
     if (from_last < nodes.size() && nodes.rbegin()[from_last]->index == index)
@@ -206,19 +206,19 @@ uint32_t ThreadReading::position_of(uint32_t index) const {
     return at != nodes.end() && (*at)->index == index ? uint32_t(at - nodes.begin()) : none;
 }
 
-ThreadReading read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options) {
+ThreadSnapshot read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options) {
     return WindowReader(log, window, options).read();
 }
 
-ThreadReading read_open_calls(const ThreadLog& log) {
-    ThreadReading reading;
-    reading.nodes = NodeSet(log, UINT32_MAX).in_order();
-    reading.values.resize(reading.nodes.size());
-    for (size_t at = reading.nodes.size(); at-- > 0;) {
-        const NodeCopy copy(*reading.nodes[at], false);
-        static_cast<NodeReading&>(reading.values[at]) = copy.at(now());
+ThreadSnapshot read_open_calls(const ThreadLog& log) {
+    ThreadSnapshot snapshot;
+    snapshot.nodes = NodeSet(log, UINT32_MAX).in_order();
+    snapshot.values.resize(snapshot.nodes.size());
+    for (size_t at = snapshot.nodes.size(); at-- > 0;) {
+        const NodeCopy copy(*snapshot.nodes[at], false);
+        static_cast<NodeSnapshot&>(snapshot.values[at]) = copy.at(now());
     }
-    return reading;
+    return snapshot;
 }
 
 void read_totals(const ThreadLog& log, Ticks time, std::vector<Ticks>& totals) {

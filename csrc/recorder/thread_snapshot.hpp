@@ -6,7 +6,7 @@
 namespace scopeline::detail {
 
 // A node's part in a window.
-struct WindowReading : NodeReading {
+struct NodeInWindow : NodeSnapshot {
     Ticks lifetime_total = 0;
     uint64_t open_at_start = 0;
     Ticks open_at_start_since = 0;               // of the call on the active stack, if any
@@ -20,10 +20,10 @@ struct KeptSpans {
     std::vector<SpanCopy> spans;
 };
 
-struct ThreadReading {
+struct ThreadSnapshot {
     // Those that ran in the window and all above them, in order of index. The root comes first.
     std::vector<const Node*> nodes;
-    std::vector<WindowReading> values;  // in the same order
+    std::vector<NodeInWindow> values;  // in the same order
     Ticks start = 0;
     uint32_t track = 0;  // of the active stack
     uint64_t first_event = 0;
@@ -45,10 +45,10 @@ struct ReadOptions {
     Window* next = nullptr;
 };
 
-// Under the lifecycle's lock.
-ThreadReading read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options);
+// Under the lock of the open sessions.
+ThreadSnapshot read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options);
 // The nodes that may have open calls, with all that they have counted.
-ThreadReading read_open_calls(const ThreadLog& log);
+ThreadSnapshot read_open_calls(const ThreadLog& log);
 // Since the start of the recording, by index, and quick enough for every step.
 void read_totals(const ThreadLog& log, Ticks time, std::vector<Ticks>& totals);
 

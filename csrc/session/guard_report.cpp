@@ -1,6 +1,5 @@
 #include "session/guard_report.hpp"
 
-#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -50,7 +49,7 @@ std::string guard_report(const Profile& profile, const Style& style) {
 }
 
 void print_guard_report(const Profile& profile) {
-    print_to_stderr(guard_report(profile, style_of(STDERR_FILENO, locale_is_unicode())));
+    print_to_stderr(guard_report(profile, style_of(standard_error_descriptor, locale_is_unicode())));
 }
 
 }  // namespace scopeline::detail

@@ -1,19 +1,17 @@
 #include "session/invitations.hpp"
 
-#include <signal.h>
-#include <sys/shm.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
-#include <chrono>
 #include <cstring>
 #include <mutex>
 #include <utility>
 
 #include "base/relaxed.hpp"
+#include "os/fork.hpp"
+#include "os/process.hpp"
+#include "os/shared_memory.hpp"
 
 namespace scopeline::detail {
 
@@ -59,16 +57,18 @@ struct Membership {
     }
 } membership;
 
-InvitationPage* attach_page(int segment) {
-    void* memory = shmat(segment, nullptr, 0);
-    return memory == reinterpret_cast<void*>(-1) ? nullptr : static_cast<InvitationPage*>(memory);
-}
+SCOPELINE_AT_LOAD ResetAfterFork become_child({[] {
+    new (&membership.accepting) std::mutex();
+    membership.own_invitations = 0;
+    if (InvitationPage* page = membership.page)
+        membership.add_ancestor(std::exchange(membership.self.number, ++page->members));
+}});
 
 // A process that was killed leaves its slots taken.
 void free_slots_of_the_dead(InvitationPage& page) {
     for (InvitationPage::Slot& slot : page.slots) {
         int pid = slot.pid;
-        if (pid <= 0 || kill(pid, 0) == 0 || errno != ESRCH ||
+        if (pid <= 0 || !has_ended(pid) ||
             !slot.pid.compare_exchange_strong(pid, -1))
             continue;
         __atomic_fetch_and(&page.posted, ~(uint64_t{1} << (&slot - page.slots)), __ATOMIC_SEQ_CST);
@@ -79,30 +79,24 @@ void free_slots_of_the_dead(InvitationPage& page) {
 }  // namespace
 
 PageMember own_membership() {
-    const int segment = membership.page ? -1 : shmget(IPC_PRIVATE, sizeof(InvitationPage), 0600);
-    if (segment < 0) return membership.self;
-    InvitationPage* page = attach_page(segment);
-    shmctl(segment, IPC_RMID, nullptr);  // it ends with its last user, and Linux still attaches it
+    if (membership.page) return membership.self;
+    const Segment segment = Segment::create(sizeof(InvitationPage));
+    auto* page = static_cast<InvitationPage*>(segment.memory);
     if (!page) return {};
-    page->key = uint64_t(std::chrono::steady_clock::now().time_since_epoch().count()) ^
-                uint64_t(getpid()) << 40;
-    membership.enter(*page, segment);
+    page->key = random_id();
+    membership.enter(*page, segment.id);
     return membership.self;
 }
 
-void become_child_after_fork() {
-    new (&membership.accepting) std::mutex();
-    membership.own_invitations = 0;
-    if (InvitationPage* page = membership.page)
-        membership.add_ancestor(std::exchange(membership.self.number, ++page->members));
-}
 
 void become_child_of(const PageMember& parent) {
     if (parent.page < 0) return;
     if (parent.key != membership.self.key) {
-        InvitationPage* page = membership.own_invitations == 0 ? attach_page(parent.page) : nullptr;
+        if (membership.own_invitations > 0) return;
+        const Segment segment = Segment::attach(parent.page);
+        auto* page = static_cast<InvitationPage*>(segment.memory);
         if (!page) return;
-        if (page->key != parent.key) return void(shmdt(page));
+        if (page->key != parent.key) return segment.detach();
         membership.enter(*page, parent.page);
     }
     membership.add_ancestor(parent.number);
@@ -117,7 +111,7 @@ Invitation::Invitation(const std::string& ticket) {
     if (!page) return;
     free_slots_of_the_dead(*page);
     for (InvitationPage::Slot& slot : page->slots) {
-        if (int vacant = 0; !slot.pid.compare_exchange_strong(vacant, getpid())) continue;
+        if (int vacant = 0; !slot.pid.compare_exchange_strong(vacant, own_pid())) continue;
         slot.member = membership.self.number;
         slot.ticket[ticket.copy(slot.ticket, sizeof slot.ticket - 1)] = '\0';
         page_ = page;
@@ -131,7 +125,7 @@ Invitation::Invitation(const std::string& ticket) {
 
 Invitation::~Invitation() {
     InvitationPage::Slot* slot = page_ ? &page_->slots[__builtin_ctzll(bit_)] : nullptr;
-    if (!slot || slot->pid != getpid()) return;  // a fork's copy
+    if (!slot || slot->pid != own_pid()) return;  // a fork's copy
     __atomic_fetch_and(&page_->posted, ~bit_, __ATOMIC_SEQ_CST);
     slot->pid = 0;
     --membership.own_invitations;

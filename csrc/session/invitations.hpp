@@ -17,10 +17,10 @@ struct PageMember {
     uint64_t key = 0;  // segments are reused
 };
 
-// These are for the holder of the lifecycle's lock.
+// These are for the holder of the lock of the open sessions.
 // Makes the page if there is none.
 PageMember own_membership();
-void become_child_after_fork();
+
 void become_child_of(const PageMember& parent);
 // Not 0 while some member invites its children. Null in a process that is nobody's child.
 const uint64_t* invitations_word();

@@ -9,40 +9,23 @@ namespace scopeline::detail {
 using SessionRef = std::shared_ptr<Session>;
 using ProfileRef = std::shared_ptr<const Profile>;
 
-SessionRef start_session(SessionOptions options);
 // Returns what it ended.
 ProfileRef reset_session(Session& session);
-// Stopping is quick. Finishing comes next, and waits for the GPU if the poller is running.
+// Stopping is quick. Finishing comes next, and may wait for collectors. Both can be repeated.
 void stop_session(Session& session);
 ProfileRef finish_session(Session& session);
 // The final profile, once the session has finished.
 ProfileRef snapshot_session(Session& session);
-// Of those that are not in the background.
-SessionRef oldest_session();
-std::vector<SessionRef> open_sessions();
+// There is none once the session has stopped.
+std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget);
+void pause_session(Session& session, bool paused);
 
 // The value of scopeline_detail_recording while every session is in the background. Scopes are
 // recorded, but a guard has to start a session of its own.
 constexpr uint64_t only_in_background = UINT64_MAX - 1;
 
-// Ends a step, and pauses or resumes as the schedule says. If it returns true, that is left to the
-// second, which waits for the children.
-bool end_step(Session& session, std::optional<uint64_t> samples);
-void follow_schedule(Session& session);
-
-// For the sessions that do not follow children, and for one that does.
-void count_spawned_child();
-void note_unfollowed_children(Session& session) noexcept;
-
-// For a session's checkpoint thread. There is no checkpoint once the session has stopped.
-std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget);
-void pause_session(Session& session, bool paused);
-void stop_unattended(Session& session);
-void identify_again(Session& session);
-Process process_of(Session& session);
-
 // Starts a session for a guard. Null if something is recording already.
-SessionRef start_guard_session(const Name& name, const SessionOptions& options);
+SessionRef start_guard_session(const Name& name, const Options& options);
 // A guard's wall time is its own total.
 void set_guard_call(Session& session, Owner owner, Ticks start);
 // Stops the guard's session if this exit is that guard's. `known` says that its frame was found.

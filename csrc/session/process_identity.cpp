@@ -1,14 +1,13 @@
 #include "session/process_identity.hpp"
 
-#include <sys/timex.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 
 #include "base/text.hpp"
 #include "os/ancestry.hpp"
+#include "os/clock.hpp"
+#include "os/process.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -40,31 +39,8 @@ std::optional<uint32_t> number_in(const char* variable) {
     return number;
 }
 
-struct Machine {
-    char host[256] = "";
-    char boot[40] = "";
-};
 
-// Read as the library loads: a guard that prints every few microseconds must not open files.
-[[gnu::init_priority(101)]] const struct KnownMachine : Machine {
-    KnownMachine() {
-        const int kept = errno;
-        gethostname(host, sizeof host - 1);
-        if (std::FILE* file = std::fopen("/proc/sys/kernel/random/boot_id", "re")) {
-            if (std::fscanf(file, "%39s", boot) != 1) boot[0] = '\0';
-            std::fclose(file);
-        }
-        errno = kept;
-    }
-} machine;
 
-// The bound that NTP or PTP gave the kernel.
-std::optional<int64_t> clock_error() {
-    timex state{};
-    const int status = ntp_adjtime(&state);
-    if (status < 0 || status == TIME_ERROR) return std::nullopt;
-    return int64_t(state.maxerror) * 1000;
-}
 
 std::string digits_of(uint64_t name) {
     char digits[16];
@@ -82,10 +58,10 @@ std::string meeting_place() {
 Process identify_process() {
     Process process;
     const std::string node = environment("SLURMD_NODENAME");
-    process.host = as_text(node.empty() ? machine.host : node);
-    process.boot = machine.boot;
-    process.pid = uint32_t(getpid());
-    const Ancestry ancestry = own_ancestry(pid_t(process.pid));
+    process.host = as_text(node.empty() ? host_name() : node);
+    process.boot = boot_name();
+    process.pid = uint32_t(own_pid());
+    const Ancestry ancestry = own_ancestry(int(process.pid));
     process.instance = digits_of(ancestry.instance);
     process.worker_of = digits_of(ancestry.worker_of);
     process.command = digits_of(ancestry.command);
@@ -95,7 +71,7 @@ Process identify_process() {
         process.rank = number_in(launcher.rank).value_or(none);
         if (process.rank == none) continue;
         process.world_size = number_in(launcher.world_size).value_or(0);
-        process.clock_error = clock_error();
+        process.clock_error = unix_time_error();
         if (launcher.attempt) process.attempt = as_text(environment(launcher.attempt));
         if (&launcher == launchers) process.master = as_text(meeting_place());
         for (const char* variable : job_variables)
@@ -107,17 +83,12 @@ Process identify_process() {
 }
 
 void date_process(Process& process, int64_t age) {
-    process.monotonic_start = std::max<int64_t>(nanoseconds_on(CLOCK_MONOTONIC) - age, 0);
-    process.unix_start = std::max<int64_t>(nanoseconds_on(CLOCK_REALTIME) - age, 0);
+    process.monotonic_start = std::max<int64_t>(monotonic_time() - age, 0);
+    process.unix_start = std::max<int64_t>(unix_time() - age, 0);
     process.age = std::max<int64_t>(process.monotonic_start - own_birth(), 0);
 }
 
-int64_t nanoseconds_on(clockid_t clock) {
-    timespec time;
-    clock_gettime(clock, &time);
-    return int64_t(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
-}
 
-const char* boot_name() { return machine.boot; }
+
 
 }  // namespace scopeline::detail

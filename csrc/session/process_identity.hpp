@@ -1,7 +1,6 @@
 // What this process knows of its place in a job. Nothing here talks to another process.
 #pragma once
 
-#include <time.h>
 
 #include "profile/process.hpp"
 
@@ -13,9 +12,6 @@ Process identify_process();
 // Sets the process's start on the host's clocks, to `age` nanoseconds ago.
 void date_process(Process& process, int64_t age);
 
-int64_t nanoseconds_on(clockid_t clock);
 
-// Empty if the system does not say.
-const char* boot_name();
 
 }  // namespace scopeline::detail

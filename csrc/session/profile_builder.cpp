@@ -10,18 +10,18 @@
 namespace scopeline::detail {
 namespace {
 
-Distribution distribution_of(const NodeReading& reading, const TimeScale& scale) {
+Distribution distribution_of(const NodeSnapshot& snapshot, const TimeScale& scale) {
     Distribution result;
-    if (reading.calls == 0) return result;
+    if (snapshot.calls == 0) return result;
     const double rate = scale.nanoseconds_per_tick;
-    result.calls = reading.calls;
-    result.sum = scale.duration(reading.sum);
-    result.squared_deviations = reading.squared_deviations() * rate * rate;
+    result.calls = snapshot.calls;
+    result.sum = scale.duration(snapshot.sum);
+    result.squared_deviations = snapshot.squared_deviations() * rate * rate;
     // These bounds matter only for a call that ends while it is being read.
     const int64_t mean = result.sum / int64_t(result.calls);
-    result.min = result.calls == 1 ? mean : std::min(scale.duration(reading.min), mean);
-    result.max = std::clamp(scale.duration(reading.max), mean, result.sum);
-    for (const auto& [bucket, calls] : reading.histogram) {
+    result.min = result.calls == 1 ? mean : std::min(scale.duration(snapshot.min), mean);
+    result.max = std::clamp(scale.duration(snapshot.max), mean, result.sum);
+    for (const auto& [bucket, calls] : snapshot.histogram) {
         const uint32_t converted = bucket_of(int64_t(bucket_middle(bucket) * rate));
         if (result.histogram.empty() || result.histogram.back().first != converted)
             result.histogram.emplace_back(converted, 0);
@@ -31,11 +31,11 @@ Distribution distribution_of(const NodeReading& reading, const TimeScale& scale)
 }
 
 // By node. A floor's total is that of the calls that stand on it.
-std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& scale) {
-    std::vector<Measure> measures(reading.nodes.size());
+std::vector<Measure> measures_of(const ThreadSnapshot& snapshot, const TimeScale& scale) {
+    std::vector<Measure> measures(snapshot.nodes.size());
     for (size_t at = measures.size(); at-- > 0;) {
-        const Node& node = *reading.nodes[at];
-        const WindowReading& value = reading.values[at];
+        const Node& node = *snapshot.nodes[at];
+        const NodeInWindow& value = snapshot.values[at];
         Measure& measure = measures[at];
         if (node.kind == Node::Kind::floor) continue;
 
@@ -52,7 +52,7 @@ std::vector<Measure> measures_of(const ThreadReading& reading, const TimeScale& 
         const ScopeCost cost = cost_of(node.language);
         const double calls = double(value.calls) * scale.nanoseconds_per_tick;
         measure.own_cost += calls * cost.inside;
-        Measure& parent = measures[reading.parent_of(at)];
+        Measure& parent = measures[snapshot.parent_of(at)];
         parent.total += measure.total;
         parent.own_cost += measure.own_cost + calls * cost.outside;
     }
@@ -78,11 +78,11 @@ uint32_t thread_with(const std::vector<uint64_t>& serials, uint64_t serial) {
     return uint32_t(apart ? size_t(at - serials.begin()) : serials.size() - 1);
 }
 
-void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& reading,
+void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadSnapshot& snapshot,
                                 const TimeScale& scale, bool ended) {
     for (size_t loss = 0; loss < loss_kinds; ++loss)
-        count_loss(profile_, Loss(loss), reading.losses[loss]);
-    std::vector<Measure> measures = measures_of(reading, scale);
+        count_loss(profile_, Loss(loss), snapshot.losses[loss]);
+    std::vector<Measure> measures = measures_of(snapshot, scale);
     if (std::all_of(measures.begin(), measures.end(), is_empty)) return;
 
     const uint32_t thread = thread_for(log, ended);
@@ -90,14 +90,14 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
         Thread& summary = profile_.threads[thread];
         summary.tracked += measures.front().total;
         for (size_t at = 0; at < measures.size(); ++at) {
-            const Node* node = reading.nodes[at];
+            const Node* node = snapshot.nodes[at];
             if (node->kind != Node::Kind::floor || !node->parent) continue;
             if (measures[at].total == 0) continue;
             summary.has_tasks = true;
             summary.tracked_is_exact = summary.tracked_is_exact && node->parent->parent;
         }
     }
-    const auto paths = add_entries(reading, std::move(measures), scale, thread, ended);
+    const auto paths = add_entries(snapshot, std::move(measures), scale, thread, ended);
 
     std::vector<Event>& events = profile_.events;
     if (ended && events.size() > limits::finished_events) {
@@ -107,15 +107,15 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadReading& readi
     }
     if (events_ == 0) return;
     const size_t kept =
-        thread == other_threads_ ? 0 : add_events(log, reading, scale, paths, thread);
-    count_loss(profile_, Loss::events, reading.end_event - reading.first_event - kept);
+        thread == other_threads_ ? 0 : add_events(log, snapshot, scale, paths, thread);
+    count_loss(profile_, Loss::events, snapshot.end_event - snapshot.first_event - kept);
 }
 
-void ProfileBuilder::add_period(const ThreadLog& log, ThreadReading reading,
+void ProfileBuilder::add_period(const ThreadLog& log, ThreadSnapshot snapshot,
                                 const TimeScale& scale) {
     has_periods_ = true;
-    for (WindowReading& value : reading.values) value.open = 0;
-    add_thread(log, reading, scale, true);
+    for (NodeInWindow& value : snapshot.values) value.open = 0;
+    add_thread(log, snapshot, scale, true);
 }
 
 void ProfileBuilder::trim_events(const std::vector<SlowStep>& slow_steps) {
@@ -139,8 +139,8 @@ uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
     if (!apart) count_loss(profile_, Loss::threads, 1);
     if (!apart && other_threads_ != none) return other_threads_;
     serials_.resize(profile_.threads.size() + 1);
-    serials_.back() = apart ? log.thread : UINT64_MAX;
-    profile_.threads.push_back({apart ? as_text(log.name) : "(other threads)", 0, apart});
+    serials_.back() = apart ? log.thread : other_threads;
+    profile_.threads.push_back({apart ? as_text(log.name) : other_threads_name, 0, apart});
     const auto thread = uint32_t(profile_.threads.size() - 1);
     if (!apart) other_threads_ = thread;
     if (apart && has_periods_) continued_threads_.emplace(log.thread, thread);
@@ -148,7 +148,7 @@ uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
 }
 
 // Returns the path of each node.
-std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
+std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadSnapshot& snapshot,
                                                   std::vector<Measure> measures,
                                                   const TimeScale& scale, uint32_t thread,
                                                   bool ended) {
@@ -156,8 +156,8 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
     std::vector<uint32_t> paths(measures.size(), none);
     std::vector<bool> overflowed(measures.size());
     for (size_t at = 1; at < measures.size(); ++at) {
-        const Node& node = *reading.nodes[at];
-        const uint32_t above = reading.parent_of(at), parent = paths[at] = paths[above];
+        const Node& node = *snapshot.nodes[at];
+        const uint32_t above = snapshot.parent_of(at), parent = paths[at] = paths[above];
         overflowed[at] = overflowed[above];
         if (node.kind == Node::Kind::floor) continue;
 
@@ -176,10 +176,10 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadReading& reading,
         if (is_empty(measure)) continue;
         const bool plain = node.category.empty() || overflowed[at];
         const int64_t in_running_step =
-            std::min(scale.duration(reading.values[at].in_running_step), measure.total);
+            std::min(scale.duration(snapshot.values[at].in_running_step), measure.total);
         add_entry({paths[at], thread, std::move(measure),
                    plain ? none : category_number(profile_, as_text(node.category)),
-                   reading.values[at].predates},
+                   snapshot.values[at].predates},
                   in_running_step);
     }
     return paths;
@@ -203,16 +203,16 @@ void ProfileBuilder::add_entry(Entry entry, int64_t in_running_step) {
 }
 
 // Returns how many came from the buffer, now or at the end of a slow step.
-size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& reading,
+size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadSnapshot& snapshot,
                                   const TimeScale& scale, const std::vector<uint32_t>& paths,
                                   uint32_t thread) {
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
     const auto add = [&](const SpanCopy& span, bool open) {
-        const uint32_t at = reading.position_of(span.node);
+        const uint32_t at = snapshot.position_of(span.node);
         if (at == none) return false;  // it ended as the last window did, and counted there
         // Or else a long call would lie on top of itself, once for each period.
         const int64_t start =
-            std::min(std::max(scale.position(span.start), scale.position(reading.start)),
+            std::min(std::max(scale.position(span.start), scale.position(snapshot.start)),
                      scale.position(span.end));
         const uint32_t track =
             span.track ? tracks.emplace(span.track, uint32_t(tracks.size())).first->second : 0;
@@ -220,22 +220,22 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadReading& rea
             {start, scale.position(span.end) - start, paths[at], thread, track, open});
         return true;
     };
-    const uint64_t count = std::min<uint64_t>(reading.end_event - reading.first_event, events_);
+    const uint64_t count = std::min<uint64_t>(snapshot.end_event - snapshot.first_event, events_);
     const std::vector<SpanCopy> spans =
-        log.events.copy(reading.end_event - count, reading.end_event);
+        log.events.copy(snapshot.end_event - count, snapshot.end_event);
     size_t added = 0;
-    for (const auto& kept : reading.kept) {
+    for (const auto& kept : snapshot.kept) {
         uint64_t number = kept->end - kept->spans.size();
         for (const SpanCopy& span : kept->spans) {
-            if (number >= reading.first_event && number < reading.end_event - spans.size())
+            if (number >= snapshot.first_event && number < snapshot.end_event - spans.size())
                 added += add(span, false);
             ++number;
         }
     }
     for (const SpanCopy& span : spans) added += add(span, false);
-    for (uint32_t at = 0; at < reading.values.size(); ++at)
-        if (const NodeReading& value = reading.values[at]; value.open_since)
-            add({value.open_since, value.open_until, reading.nodes[at]->index, reading.track},
+    for (uint32_t at = 0; at < snapshot.values.size(); ++at)
+        if (const NodeSnapshot& value = snapshot.values[at]; value.open_since)
+            add({value.open_since, value.open_until, snapshot.nodes[at]->index, snapshot.track},
                 true);
     return added;
 }

@@ -1,4 +1,4 @@
-// Turns readings of threads into a profile.
+// Turns snapshots of threads into a profile.
 #pragma once
 
 #include "profile/analysis/trimming.hpp"
@@ -15,6 +15,10 @@ struct TimeScale {
     int64_t position(Ticks time) const { return duration(ticks_between(origin, time)); }
 };
 
+// The serial and the name of the threads that were merged.
+constexpr uint64_t other_threads = UINT64_MAX;
+constexpr const char* other_threads_name = "(other threads)";
+
 // For tables that are kept apart from the call trees.
 uint32_t intern_path(Paths& paths, const Node& node);
 // `serials` is what ProfileBuilder::finish() gave, and not empty.
@@ -26,12 +30,12 @@ class ProfileBuilder {
     explicit ProfileBuilder(size_t events) : events_(events) {}
 
     // Threads end without bound, so those that have ended are subject to the limits.
-    void add_thread(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
+    void add_thread(const ThreadLog& log, const ThreadSnapshot& snapshot, const TimeScale& scale,
                     bool ended);
 
-    // What a thread did until a pause, or until it got a new tree. Its later readings add to the
+    // What a thread did until a pause, or until it got a new tree. Its later snapshots add to the
     // same rows.
-    void add_period(const ThreadLog& log, ThreadReading reading, const TimeScale& scale);
+    void add_period(const ThreadLog& log, ThreadSnapshot snapshot, const TimeScale& scale);
     // Keeps the events of many periods within bounds.
     void trim_events(const std::vector<SlowStep>& slow_steps);
     // What was added since the last call now lies within a step, or else never will.
@@ -44,10 +48,10 @@ class ProfileBuilder {
 
   private:
     uint32_t thread_for(const ThreadLog& log, bool ended);
-    std::vector<uint32_t> add_entries(const ThreadReading& reading, std::vector<Measure> measures,
+    std::vector<uint32_t> add_entries(const ThreadSnapshot& snapshot, std::vector<Measure> measures,
                                       const TimeScale& scale, uint32_t thread, bool ended);
     void add_entry(Entry entry, int64_t in_running_step);
-    size_t add_events(const ThreadLog& log, const ThreadReading& reading, const TimeScale& scale,
+    size_t add_events(const ThreadLog& log, const ThreadSnapshot& snapshot, const TimeScale& scale,
                       const std::vector<uint32_t>& paths, uint32_t thread);
 
     Profile profile_;

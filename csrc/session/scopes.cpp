@@ -1,10 +1,11 @@
 #include "session/scopes.hpp"
 
 #include "base/error_boundary.hpp"
-#include "checkpoint/child_sessions.hpp"
 #include "scopeline/scopeline.h"
 #include "session/guard_report.hpp"
 #include "session/this_thread.hpp"
+#include "os/thread.hpp"
+#include "cuda/driver.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -16,7 +17,12 @@ auto despite_failure(Action action) noexcept {
     });
 }
 
+void wake_sleeping_outputs() {
+    RegisterOutputHooks::for_each([](const OutputHooks& hooks) { hooks.before_new_path(); });
+}
+
 Recorder& with_room_for(Recorder& recorder, const Name& name) {
+    if (recorder.recording != 0) wake_sleeping_outputs();
     return recorder.is_outgrown_by(name) ? renew_own_recorder() : recorder;
 }
 
@@ -28,11 +34,11 @@ void enter_in(Recorder& recorder, const Name& name, Owner owner, Target& target)
 // `owner_in` gives the call's owner once the recording is known.
 template <class OwnerIn>
 Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
-    SessionOptions options;
+    Options options;
     options.gpu = target.device == Device::cuda;
     SessionRef started;
     if (__atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED) == only_in_background) {
-        wake_outputs();  // not in the guard's time
+        wake_sleeping_outputs();  // not in the guard's time
         started = start_guard_session(name, options);
     }
     try {
@@ -48,7 +54,7 @@ Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
             enter_in(*recorder, name, owner, target);
         return owner;
     } catch (const std::bad_alloc&) {
-        if (started) stop_unattended(*started);  // no exit would
+        if (started) stop_session(*started), finish_session(*started);  // no exit would
         throw;
     }
 }
@@ -85,14 +91,13 @@ bool needs_stream(Device declared) noexcept {
     return on_gpu && error_boundary(cuda::is_ready);
 }
 
-void enter_scope(const Name& name, Owner owner, Target&& target) noexcept {
+void enter_scope(const Name& name, Owner owner, Target&& target, bool is_guard) noexcept {
     despite_failure([&] {
-        if (Recorder* recorder = synced_recorder()) enter_in(*recorder, name, owner, target);
+        if (is_guard)
+            enter_as_guard(name, target, [&](Recorder&) { return owner; });
+        else if (Recorder* recorder = synced_recorder())
+            enter_in(*recorder, name, owner, target);
     });
-}
-
-void enter_guard(const Name& name, Owner owner, Target&& target) noexcept {
-    despite_failure([&] { enter_as_guard(name, target, [&](Recorder&) { return owner; }); });
 }
 
 SessionRef exit_scope(const Exit& exit, Ticks end) noexcept {

@@ -9,10 +9,8 @@ namespace scopeline::detail {
 // device.
 bool needs_stream(Device declared) noexcept;
 
-void enter_scope(const Name& name, Owner owner, Target&& target) noexcept;
-
-// Enters a scope, and first starts a recording if there is none.
-void enter_guard(const Name& name, Owner owner, Target&& target) noexcept;
+// A guard first starts a recording if there is none.
+void enter_scope(const Name& name, Owner owner, Target&& target, bool is_guard) noexcept;
 
 // If this was the guard that started the recording, returns its session, for the caller to finish.
 SessionRef exit_scope(const Exit& exit, Ticks end) noexcept;

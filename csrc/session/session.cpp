@@ -2,8 +2,8 @@
 
 #include "base/error_boundary.hpp"
 #include "base/text.hpp"
-#include "checkpoint/unfollowed_children.hpp"
 #include "session/scope_cost.hpp"
+#include "base/limits.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -12,12 +12,63 @@ constexpr double slow_clock_nanoseconds = 500;
 
 bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 
+std::string path_of(const Node& node) {
+    const std::string above = node.parent ? path_of(*node.parent) : "";
+    if (node.kind == Node::Kind::floor) return above;
+    return (above.empty() ? "" : above + '/') + as_text(node.name);
+}
+
+void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale) {
+    const ThreadSnapshot snapshot = read_open_calls(log);
+    std::vector<bool> encloses(snapshot.nodes.size());
+    for (size_t at = encloses.size(); at-- > 1;)
+        if (encloses[at] || snapshot.values[at].open > 0) encloses[snapshot.parent_of(at)] = true;
+
+    size_t added = 0;
+    for (size_t at = 0; at < encloses.size(); ++at) {
+        const NodeSnapshot& value = snapshot.values[at];
+        if (value.open == 0 || (encloses[at] && added >= limits::open_scopes / 8)) continue;
+        if (profile.open_scopes.size() == limits::open_scopes) return;
+        profile.open_scopes.push_back(
+            {0, as_text(log.name), path_of(*snapshot.nodes[at]), value.open,
+             scale.duration(ticks_between(value.sum, value.total)), !encloses[at]});
+        ++added;
+    }
+}
+
+Collectors collectors_for(const Options& options) {
+    Collectors all;
+    RegisterCollector::for_each([&](auto make) {
+        if (auto collector = make(options)) all.push_back(std::move(collector));
+    });
+    return all;
+}
+
+void warn_of_unfollowed(Profile& profile, const std::map<int, std::string>& children) {
+    constexpr size_t most_named = 8;
+    std::string list;
+    size_t count = 0;
+    for (const auto& [pid, name] : children) {
+        if (++count > most_named) break;
+        list += "pid " + std::to_string(pid) + " (" + as_text(name) + "), ";
+    }
+    count_loss(profile, Loss::unfollowed, children.size());
+    explain_loss(profile, Loss::unfollowed,
+                 list + (count > most_named ? "..., " : "") +
+                     "started too early. Import scopeline before a pool is forked, and start the "
+                     "profiler before one is spawned");
+}
+
 }  // namespace
 
-void Session::restart(Ticks time) {
+Session::Session(uint64_t session_number, const Options& session_options, std::shared_ptr<Output> given)
+    : number(session_number), options(session_options), output(std::move(given)),
+      collectors(collectors_for(options)), ended_threads_(options.events) {}
+
+void Session::begin(Ticks time) {
     replace_window(time);
     forget_figures(time);
-    gpu->restart(time);
+    for (const auto& collector : collectors) collector->start(time);
 }
 
 std::shared_ptr<Window> Session::replace_window(Ticks time) {
@@ -25,15 +76,23 @@ std::shared_ptr<Window> Session::replace_window(Ticks time) {
     return std::exchange(window_, paused_ ? nullptr : std::make_shared<Window>(time));
 }
 
-Profile Session::end_and_restart(const Recorders& logs, const Window* ended, Ticks time) {
-    const std::shared_ptr<GpuTable> on_gpu = gpu->take(time);
-    if (paused_) gpu->pause();
-    const std::shared_ptr<OperatorTable> described = operators ? operators->take() : nullptr;
-    std::vector<ThreadReading> readings;
-    for (size_t at = 0; ended && at < logs.size(); ++at)
-        readings.push_back(read(*logs[at], *ended, {time, false, window_.get()}));
-    Profile profile =
-        complete(build(logs, std::move(readings), time, SIZE_MAX), *on_gpu, described.get(), true);
+Session::Ended Session::begin_reset(Ticks time) {
+    Collectors ended;
+    for (const auto& collector : collectors) {
+        ended.push_back(collector->reset(time));
+        if (paused_) collector->pause();
+    }
+    return {replace_window(time), std::move(ended)};
+}
+
+Profile Session::finish_reset(const Recorders& logs, Ended ended, Ticks time) {
+    std::vector<ThreadSnapshot> snapshots;
+    for (size_t at = 0; ended.window && at < logs.size(); ++at)
+        snapshots.push_back(read(*logs[at], *ended.window, {time, false, window_.get()}));
+    Snapshot whole = build(logs, std::move(snapshots), time, SIZE_MAX);
+    whole.is_final = true;
+    whole.collectors = std::move(ended.collectors);
+    Profile profile = complete(std::move(whole));
     forget_figures(time);
     return profile;
 }
@@ -41,8 +100,7 @@ Profile Session::end_and_restart(const Recorders& logs, const Window* ended, Tic
 void Session::release_memory() {
     window_ = nullptr;
     forget_figures(start_);
-    gpu->restart(start_);
-    if (operators) operators->take();
+    for (const auto& collector : collectors) collector->reset(start_);
 }
 
 void Session::forget_figures(Ticks time) {
@@ -58,38 +116,38 @@ void Session::forget_figures(Ticks time) {
 
 void Session::add_ended_log(const ThreadLog& log, Ticks time, bool goes_on) {
     if (!window_) return;
-    ThreadReading reading = read(log, *window_, {time, true});
+    ThreadSnapshot snapshot = read(log, *window_, {time, true});
     window_->handovers.erase(log.serial);
     {
         const std::lock_guard lock(registry().mutex);
         window_->baselines.erase(log.serial);
     }
     const TimeScale scale = time_scale();
-    if (!goes_on) return ended_threads_.add_thread(log, reading, scale, true);
-    ended_threads_.add_period(log, std::move(reading), scale);
+    if (!goes_on) return ended_threads_.add_thread(log, snapshot, scale, true);
+    ended_threads_.add_period(log, std::move(snapshot), scale);
     ended_threads_.trim_events(steps.slowest(scale));
 }
 
-HostProfile Session::collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
+Snapshot Session::collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
                              size_t most_events) const {
     // Running threads are read first, so that none has more time than the wall.
-    std::vector<ThreadReading> readings(window_ ? logs.size() : 0);
-    for (size_t at = 0; at < readings.size(); ++at)
+    std::vector<ThreadSnapshot> snapshots(window_ ? logs.size() : 0);
+    for (size_t at = 0; at < snapshots.size(); ++at)
         if (!is_own(*logs[at]))
-            readings[at] = read(*logs[at], *window_, {frozen ? end : std::nullopt});
+            snapshots[at] = read(*logs[at], *window_, {frozen ? end : std::nullopt});
     if (!end) end = now();
-    for (size_t at = 0; at < readings.size(); ++at)
-        if (is_own(*logs[at])) readings[at] = read(*logs[at], *window_, {end});
-    return build(logs, std::move(readings), *end, most_events);
+    for (size_t at = 0; at < snapshots.size(); ++at)
+        if (is_own(*logs[at])) snapshots[at] = read(*logs[at], *window_, {end});
+    return build(logs, std::move(snapshots), *end, most_events);
 }
 
-HostProfile Session::build(const Recorders& logs, std::vector<ThreadReading> readings, Ticks end,
+Snapshot Session::build(const Recorders& logs, std::vector<ThreadSnapshot> snapshots, Ticks end,
                            size_t most_events) const {
     const TimeScale scale = time_scale();
     ProfileBuilder builder = ended_threads_;
     builder.keep_at_most(most_events);
-    for (size_t at = 0; at < readings.size(); ++at)
-        builder.add_thread(*logs[at], std::exchange(readings[at], {}), scale, false);
+    for (size_t at = 0; at < snapshots.size(); ++at)
+        builder.add_thread(*logs[at], std::exchange(snapshots[at], {}), scale, false);
 
     std::vector<uint64_t> serials;
     Profile profile = std::move(builder).finish(serials);
@@ -106,17 +164,12 @@ HostProfile Session::build(const Recorders& logs, std::vector<ThreadReading> rea
         profile.warnings.push_back("The clock (" + profile.clock + ") is slow: a reading takes " +
                                    format_duration(reading_cost) +
                                    ", so short scopes look longer than they are.");
-    return {std::move(profile), std::move(serials), scale};
+    return {std::move(profile), std::move(serials), scale, false, collectors};
 }
 
-Profile Session::complete(HostProfile host, const GpuTable& on_gpu, const OperatorTable* described,
-                          bool final) const {
-    Profile& profile = host.profile;
-    GpuTimesByShape by_shape;
-    if (!on_gpu.is_empty()) by_shape = on_gpu.add_to(profile, host.serials, host.scale, final);
-    if (described) described->add_to(profile, host.serials, host.scale, by_shape);
-    explain_loss(profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
-    explain_loss(profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
+Profile Session::complete(Snapshot whole) const {
+    Profile& profile = whole.profile;
+    for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
     drop_earlier_scopes(profile);
     for (Thread& thread : profile.threads) {
@@ -127,20 +180,74 @@ Profile Session::complete(HostProfile host, const GpuTable& on_gpu, const Operat
     return std::move(profile);
 }
 
-ThreadReading Session::read(const ThreadLog& log, const Window& window,
+ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
                             const ReadOptions& how) const {
-    ThreadReading reading = read_thread(log, window, how);
-    steps.annotate(log, reading);
-    for (size_t at = 0; foreground_start && at < reading.values.size(); ++at) {
-        WindowReading& value = reading.values[at];
+    ThreadSnapshot snapshot = read_thread(log, window, how);
+    steps.annotate(log, snapshot);
+    for (size_t at = 0; foreground_start && at < snapshot.values.size(); ++at) {
+        NodeInWindow& value = snapshot.values[at];
         // The calls of a waiting task have no start of their own.
         const Ticks since = value.open_at_start_since;
         const bool is_older =
-            *foreground_start == reading.start || (since && !is_before(*foreground_start, since));
+            *foreground_start == snapshot.start || (since && !is_before(*foreground_start, since));
         value.predates =
             value.open_at_start > 0 && is_older && value.calls + value.open <= value.open_at_start;
     }
-    return reading;
+    return snapshot;
+}
+
+void Session::end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time) {
+    if (paused_) return steps.skip();
+    steps.record(logs, time, time_scale(), samples);
+    ended_threads_.end_step(true);
+}
+
+void Session::begin_step(const Recorders& logs, uint64_t next, Ticks time) {
+    steps.begin_late(logs, time, next);
+    ended_threads_.end_step(false);
+}
+
+void Session::pause(const Recorders& logs, Ticks time) {
+    paused_ = true;
+    const std::shared_ptr<Window> ended = replace_window(time);
+    for (const auto& collector : collectors) collector->pause();
+    if (time == start_ && steps.number == 0) return;
+    recorded_ += ticks_between(start_, time);
+    const TimeScale scale = time_scale();
+    for (const auto& log : logs) ended_threads_.add_period(*log, read(*log, *ended, {time}), scale);
+    ended_threads_.trim_events(steps.slowest(scale));
+}
+
+void Session::resume(Ticks time) {
+    window_ = std::make_shared<Window>(time);
+    paused_ = false;
+    start_ = time;
+    steps.begin_period(time);
+    for (const auto& collector : collectors) collector->resume(time);
+}
+
+void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) const {
+    profile.wall = scale.duration(recorded_ + (paused_ ? 0 : ticks_between(start_, end)));
+    steps.add_to(profile, scale, process.rank);
+    if (profile.step_series.empty())
+        for (Entry& entry : profile.entries) entry.measure.outside_steps = 0;
+    if (ended_threads_.has_periods())
+        keep_latest_events(profile, steps.slowest(scale), {options.events});
+    if (paused_ && recorded_ == 0 && !options.schedule.records(steps.number))
+        profile.warnings.push_back(
+            "The schedule has recorded no step: it skips " + format_count(options.schedule.skip) +
+            ", and step() was called " + format_count(steps.number) + " times.");
+
+    Process& own = profile.processes.emplace_back(process);
+    own.length = scale.position(end);
+    date_process(own, clock_kind() == ClockKind::manual ? own.length : scale.position(now()));
+    if (output) output->describe(profile);
+}
+
+Profile Session::checkpoint(const Recorders& logs, const EventBudget& budget) const {
+    Snapshot whole = collect(logs, std::nullopt, false, budget.for_each_thread);
+    for (const auto& log : logs) add_open_scopes(whole.profile, *log, whole.scale);
+    return complete(std::move(whole));
 }
 
 }  // namespace scopeline::detail

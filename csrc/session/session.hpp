@@ -1,44 +1,21 @@
 // One profiler's view of the recording: all of it, or a window on it.
-// The lifecycle's lock guards every call.
+// The lock of the open sessions guards every call.
 #pragma once
 
-#include "checkpoint/checkpoint_writer.hpp"
-#include "collectors/gpu/gpu_collector.hpp"
-#include "collectors/operators/operator_collector.hpp"
 #include "os/clock.hpp"
-#include "recorder/registry.hpp"
 #include "session/process_identity.hpp"
 #include "session/step_log.hpp"
+#include "session/collector.hpp"
+#include "session/output.hpp"
 
 namespace scopeline::detail {
-
-struct SessionOptions {
-    size_t events = 65536;
-    bool gpu = false;
-    bool nvtx = false;
-    bool shapes = false;
-    bool memory = false;
-    Schedule schedule{};
-    bool background = false;  // the program did not ask for it, and must not notice it
-    std::shared_ptr<Output> output{};
-};
-
-// A profile before the GPU's times are added, which at a stop means before they are waited for.
-struct HostProfile {
-    Profile profile;
-    std::vector<uint64_t> serials;
-    TimeScale scale;
-};
 
 class Session {
   public:
     const uint64_t number;
-    const SessionOptions options;
-    const std::shared_ptr<GpuTable> gpu;
-    const std::shared_ptr<OperatorTable> operators =  // null unless the options ask for it
-        options.shapes || options.memory
-            ? std::make_shared<OperatorTable>(options.shapes, options.memory, options.events)
-            : nullptr;
+    const Options options;
+    const std::shared_ptr<Output> output;  // may be null
+    const Collectors collectors;
     std::optional<std::string> guard;
     Losses losses{};                        // that are no thread's
     std::map<int, std::string> unfollowed;  // the names of child processes, by pid
@@ -49,28 +26,26 @@ class Session {
     std::optional<Ticks> foreground_start;
 
     bool is_open = true;
-    bool inherited = false;              // through a fork, so its GPU table may be locked for good
-    std::optional<HostProfile> stopped;  // until there is a result
+    bool inherited = false;              // through a fork, so its collectors may be locked for good
+    std::optional<Snapshot> stopped;  // until there is a result
     const char* failure = "There was not enough memory to collect this profile.";
     std::shared_ptr<const Profile> result;
 
-    Session(uint64_t session_number, const SessionOptions& session_options)
-        : number(session_number),
-          options(session_options),
-          gpu(std::make_shared<GpuTable>(options.events)),
-          ended_threads_(options.events) {}
+    Session(uint64_t session_number, const Options& session_options, std::shared_ptr<Output> given);
 
-    // Forgets everything before `time`.
-    void restart(Ticks time);
-    // The same in two halves, between which the threads are told. The second returns what ended.
-    std::shared_ptr<Window> replace_window(Ticks time);
-    Profile end_and_restart(const Recorders& logs, const Window* ended, Ticks time);
+    void begin(Ticks time);
+    // A reset has two halves, between which the threads are told. The second returns what ended.
+    struct Ended {
+        std::shared_ptr<Window> window;
+        Collectors collectors;
+    };
+    Ended begin_reset(Ticks time);
+    Profile finish_reset(const Recorders& logs, Ended ended, Ticks time);
     // Null while it is paused.
     const std::shared_ptr<Window>& window() const { return window_; }
     void move_start(Ticks time) { origin_ = start_ = time; }
     Ticks start() const { return start_; }
 
-    // These are in session_steps.cpp.
     void end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time);
     void begin_step(const Recorders& logs, uint64_t next, Ticks time);
     bool is_paused() const { return paused_; }
@@ -82,20 +57,17 @@ class Session {
     void add_ended_log(const ThreadLog& log, Ticks time, bool goes_on);
 
     // `end` is the moment at which the calling thread stopped, and the others too if `frozen`.
-    HostProfile collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
+    Snapshot collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
                         size_t most_events = SIZE_MAX) const;
-    Profile complete(HostProfile host, bool final) const {
-        return complete(std::move(host), *gpu, operators.get(), final);
-    }
+    Profile complete(Snapshot snapshot) const;
     void release_memory();
 
   private:
+    std::shared_ptr<Window> replace_window(Ticks time);
     void forget_figures(Ticks time);
-    ThreadReading read(const ThreadLog& log, const Window& window, const ReadOptions& how) const;
-    HostProfile build(const Recorders& logs, std::vector<ThreadReading> readings, Ticks end,
+    ThreadSnapshot read(const ThreadLog& log, const Window& window, const ReadOptions& how) const;
+    Snapshot build(const Recorders& logs, std::vector<ThreadSnapshot> readings, Ticks end,
                       size_t most_events) const;
-    Profile complete(HostProfile host, const GpuTable& on_gpu, const OperatorTable* described,
-                     bool final) const;
     void describe(Profile& profile, const TimeScale& scale, Ticks end) const;
     TimeScale time_scale() const { return {origin_, anchor_.nanoseconds_per_tick()}; }
 

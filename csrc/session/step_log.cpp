@@ -20,7 +20,7 @@ void StepLog::restart(Ticks time) {
 
 void StepLog::begin_period(Ticks time) {
     start_ = time;
-    marks_.clear();
+    positions_.clear();
     for (auto& step : slow_) step.second.spans.clear();  // the builder has them by now
 }
 
@@ -28,42 +28,42 @@ void StepLog::record(const Recorders& logs, Ticks time, const TimeScale& scale,
                      std::optional<uint64_t> samples) {
     if (add_step(series_, {number, 0, scale.duration(ticks_between(start_, time))}, samples))
         keep_events(logs, time);
-    mark_threads(logs, time);
+    note_positions(logs, time);
     ++number;
 }
 
 void StepLog::begin_late(const Recorders& logs, Ticks time, uint64_t next) {
-    auto before = marks_;
-    mark_threads(logs, time);
-    for (auto& [serial, mark] : marks_) {
+    auto before = positions_;
+    note_positions(logs, time);
+    for (auto& [serial, position] : positions_) {
         std::vector<Ticks>& totals = before[serial].totals;
-        totals.resize(mark.totals.size());
-        mark.left_out.resize(totals.size());
+        totals.resize(position.totals.size());
+        position.left_out.resize(totals.size());
         for (size_t at = 0; at < totals.size(); ++at)
-            mark.left_out[at] += ticks_between(totals[at], mark.totals[at]);
+            position.left_out[at] += ticks_between(totals[at], position.totals[at]);
     }
     number = std::max(number + 1, next);
 }
 
-void StepLog::mark_threads(const Recorders& logs, Ticks time) {
+void StepLog::note_positions(const Recorders& logs, Ticks time) {
     for (const auto& log : logs) {
-        Mark& mark = marks_[log->serial];
-        mark.step = number;
-        mark.event = log->ring.written.acquire();
-        read_totals(*log, time, mark.totals);
+        Position& position = positions_[log->serial];
+        position.step = number;
+        position.event = log->ring.written.acquire();
+        read_totals(*log, time, position.totals);
     }
-    if (marks_.size() > logs.size())
-        erase_where(marks_, [&](const auto& item) { return item.second.step != number; });
+    if (positions_.size() > logs.size())
+        erase_where(positions_, [&](const auto& item) { return item.second.step != number; });
     start_ = time;
 }
 
 void StepLog::keep_events(const Recorders& logs, Ticks end) {
     Slow& slow = slow_[number] = {start_, end, {}};
     for (const auto& log : logs) {
-        const auto mark = marks_.find(log->serial);
+        const auto position = positions_.find(log->serial);
         auto kept = std::make_shared<KeptSpans>();
         kept->end = log->ring.written.acquire();
-        kept->spans = log->events.copy(mark == marks_.end() ? 0 : mark->second.event, kept->end);
+        kept->spans = log->events.copy(position == positions_.end() ? 0 : position->second.event, kept->end);
         if (!kept->spans.empty()) slow.spans[log->serial] = std::move(kept);
     }
     erase_where(slow_, [&](const auto& item) {
@@ -72,19 +72,19 @@ void StepLog::keep_events(const Recorders& logs, Ticks end) {
     });
 }
 
-void StepLog::annotate(const ThreadLog& log, ThreadReading& reading) const {
+void StepLog::annotate(const ThreadLog& log, ThreadSnapshot& snapshot) const {
     for (const auto& step : slow_)
         if (const auto kept = step.second.spans.find(log.serial); kept != step.second.spans.end())
-            reading.kept.push_back(kept->second);
-    const auto mark = marks_.find(log.serial);
-    for (size_t at = 0; at < reading.values.size(); ++at) {
-        const uint32_t index = reading.nodes[at]->index;
-        const bool marked = mark != marks_.end() && index < mark->second.totals.size();
-        WindowReading& value = reading.values[at];
+            snapshot.kept.push_back(kept->second);
+    const auto position = positions_.find(log.serial);
+    for (size_t at = 0; at < snapshot.values.size(); ++at) {
+        const uint32_t index = snapshot.nodes[at]->index;
+        const bool is_known = position != positions_.end() && index < position->second.totals.size();
+        NodeInWindow& value = snapshot.values[at];
         value.in_running_step =
-            ticks_between(marked ? mark->second.totals[index] : 0, value.lifetime_total);
-        if (marked && index < mark->second.left_out.size())
-            value.before_step = mark->second.left_out[index];
+            ticks_between(is_known ? position->second.totals[index] : 0, value.lifetime_total);
+        if (is_known && index < position->second.left_out.size())
+            value.before_step = position->second.left_out[index];
     }
 }
 

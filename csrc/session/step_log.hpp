@@ -6,15 +6,6 @@
 
 namespace scopeline::detail {
 
-// After `skip` steps, the first `record` of each `every` are recorded.
-struct Schedule {
-    uint64_t skip = 0;
-    uint64_t record = 1;
-    uint64_t every = 1;
-
-    bool records(uint64_t step) const { return step >= skip && (step - skip) % every < record; }
-};
-
 class StepLog {
   public:
     uint64_t number = 0;  // of the running step
@@ -31,15 +22,15 @@ class StepLog {
     void begin_late(const Recorders& logs, Ticks time, uint64_t next);
     void skip() { ++number, ++series_.skipped; }
 
-    // Gives a reading its slow steps' spans, and its time since the last step.
-    void annotate(const ThreadLog& log, ThreadReading& reading) const;
+    // Gives a snapshot its slow steps' spans, and its time since the last step.
+    void annotate(const ThreadLog& log, ThreadSnapshot& snapshot) const;
 
     std::vector<SlowStep> slowest(const TimeScale& scale) const;
     void add_to(Profile& profile, const TimeScale& scale, uint32_t rank) const;
 
   private:
     // Where a thread stood at the end of the last step.
-    struct Mark {
+    struct Position {
         uint64_t step = 0;
         uint64_t event = 0;
         std::vector<Ticks> totals;
@@ -51,12 +42,12 @@ class StepLog {
         std::unordered_map<uint64_t, std::shared_ptr<const KeptSpans>> spans;  // by serial
     };
 
-    void mark_threads(const Recorders& logs, Ticks time);
+    void note_positions(const Recorders& logs, Ticks time);
     void keep_events(const Recorders& logs, Ticks end);
 
     Ticks start_ = 0;
     StepSeries series_;
-    std::unordered_map<uint64_t, Mark> marks_;  // by serial
+    std::unordered_map<uint64_t, Position> positions_;  // by serial
     std::map<uint64_t, Slow> slow_;             // by number
 };
 

@@ -1,11 +1,11 @@
 #include "session/this_thread.hpp"
 
-#include <pthread.h>
 
 #include "base/error_boundary.hpp"
-#include "checkpoint/child_sessions.hpp"
 #include "os/clock.hpp"
 #include "recorder/registry.hpp"
+#include "os/thread.hpp"
+#include "session/lifecycle.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -13,36 +13,19 @@ namespace {
 // Stands in for a recorder, with its gate stale for good. Never written.
 HotState no_recorder;
 
-using HomeSlot = std::shared_ptr<ThreadHome>;
+struct HomeSlot {
+    const std::shared_ptr<ThreadHome> home = std::make_shared<ThreadHome>();
+};
 
-// A key's destructor runs after those of thread_local objects, which may still open scopes.
-void on_thread_exit(void* slot) {
-    const std::unique_ptr<HomeSlot> home(static_cast<HomeSlot*>(slot));
+void on_thread_exit() {
     if (Recorder* recorder = own_recorder()) retire(*recorder);
     scopeline_private_thread = &no_recorder;
 }
 
-pthread_key_t home_key() {
-    static const pthread_key_t key = [] {
-        pthread_key_t created;
-        if (pthread_key_create(&created, on_thread_exit) != 0) throw std::bad_alloc();
-        return created;
-    }();
-    return key;
-}
-
-HomeSlot& own_home() {
-    if (void* slot = pthread_getspecific(home_key())) return *static_cast<HomeSlot*>(slot);
-    auto slot = std::make_unique<HomeSlot>(std::make_shared<ThreadHome>());
-    if (pthread_setspecific(home_key(), slot.get()) != 0) throw std::bad_alloc();
-    return *slot.release();
-}
+const std::shared_ptr<ThreadHome>& own_home() { return thread_specific<HomeSlot, on_thread_exit>().home; }
 
 std::string own_name(const Host* host) {
-    if (host && !host->thread_name.empty()) return host->thread_name;
-    char name[16] = "";
-    pthread_getname_np(pthread_self(), name, sizeof name);
-    return name;
+    return host && !host->thread_name.empty() ? host->thread_name : system_thread_name();
 }
 
 void point_at_host(const ThreadHome& home) {
@@ -54,7 +37,7 @@ void point_at_host(const ThreadHome& home) {
 
 // Adopts the registry's settings, joining its recording if that is a new one.
 Recorder* refresh() {
-    join_invited_recordings();
+    RegisterOutputHooks::for_each([](const OutputHooks& hooks) { hooks.before_refresh(); });
     ThreadHome& home = *own_home();
     Registry& shared = registry();
     std::shared_ptr<Recorder> previous;  // freed outside the lock
@@ -80,11 +63,12 @@ Recorder* refresh() {
     if (settings.gpu) recorder.begin_detours();
     recorder.context_seen = ~*recorder.context_word;
     lock.unlock();
-    if (previous) previous->clear_marks();
+    if (previous) previous->clear_gpu_scopes();
 
     recorder.events.resize(settings.events);
-    recorder.describes = !settings.operator_tables.empty();
-    recorder.operator_tables = std::move(settings.operator_tables);
+    recorder.describes = settings.describes;
+recorder.leave_collectors();
+recorder.collectors = std::move(settings.collectors);
     error_boundary([&] { recorder.finish_calls_ended_elsewhere(); });
     return &recorder;
 }
@@ -126,7 +110,7 @@ Recorder& renew_own_recorder() {
 
 void release_own_recorder() {
     if (!own_recorder()) return;
-    own_recorder()->clear_marks();
+    own_recorder()->clear_gpu_scopes();
     ThreadHome& home = *own_home();
     std::shared_ptr<Recorder> previous;
     const std::lock_guard lock(registry().mutex);
@@ -135,7 +119,7 @@ void release_own_recorder() {
 }
 
 std::shared_ptr<ThreadHome> attach_host(Host& host) {
-    const HomeSlot& home = own_home();
+    const std::shared_ptr<ThreadHome>& home = own_home();
     const std::lock_guard lock(registry().mutex);
     home->host = &host;
     point_at_host(*home);

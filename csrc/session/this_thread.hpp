@@ -2,10 +2,23 @@
 #pragma once
 
 #include "base/error_boundary.hpp"
-#include "recorder/host.hpp"
 #include "recorder/recorder.hpp"
 
 namespace scopeline::detail {
+
+// An interpreter that runs tasks on a thread.
+class Host {
+  public:
+    const uint64_t* context_word = nullptr;
+    std::string thread_name;
+
+    // Called on that thread when the word has changed, to switch to the running task's stack.
+    // A C++ scope may get here without the interpreter's lock.
+    virtual void follow_context() = 0;
+
+  protected:
+    ~Host() = default;
+};
 
 // What a thread keeps from one recording to the next. Changed under the registry's lock.
 struct ThreadHome {

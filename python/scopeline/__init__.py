@@ -10,7 +10,7 @@ from scopeline import _setup
 from scopeline._io.loading import load
 from scopeline._model.row import Row
 from scopeline._native import VERSION as _VERSION
-from scopeline._native import WITH_PROFILER, perf_guard, scope
+from scopeline._native import WITH_PROFILER, count, perf_guard, scope
 from scopeline._profile import Profile
 from scopeline._recording.decorators import operator
 from scopeline._recording.profiler import Profiler
@@ -22,6 +22,7 @@ __all__ = [
     "Profiler",
     "Row",
     "Schedule",
+    "count",
     "load",
     "operator",
     "perf_guard",

@@ -3,18 +3,19 @@ import time
 
 import pytest
 
-from scopeline import Profiler, _native, scope
+from scopeline import Profiler, scope
 from support.checks import figures
 from support.clock import ManualClock, use_clock
+from support.controls import trusts_counter
 
-KERNEL_SOURCE = "tsc" if platform.machine() == "x86_64" else "arch_sys_counter"
+KERNEL_SOURCE = b"tsc" if platform.machine() == "x86_64" else b"arch_sys_counter"
 
 
 def test_the_counter_is_trusted_only_where_the_kernel_trusts_it():
-    assert _native.trusts_counter(True, KERNEL_SOURCE)
-    assert not _native.trusts_counter(False, KERNEL_SOURCE)
-    for source in "hpet", "xen", "":
-        assert not _native.trusts_counter(True, source)
+    assert trusts_counter(True, KERNEL_SOURCE)
+    assert not trusts_counter(False, KERNEL_SOURCE)
+    for source in b"hpet", b"xen", b"":
+        assert not trusts_counter(True, source)
 
 
 @pytest.mark.parametrize("name", ["default", "monotonic"])

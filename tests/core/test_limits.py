@@ -189,6 +189,6 @@ def test_a_scope_that_is_off_reads_no_clock_and_allocates_nothing():
     assert peak == 0
 
     with ManualClock(step=1):
-        before = _native.advance_clock(0)
+        before = advance_clock(0)
         idle(range(1000))
-        assert _native.advance_clock(0) == before
+        assert advance_clock(0) == before

@@ -11,7 +11,7 @@ import weakref
 from gpu.driver import PER_THREAD_STREAM, CaptureMode, StandIn, on_new_thread
 from gpu.frameworks import CupyStream, TorchStream, make_cupy, make_torch
 from scopeline import Profiler, compat, perf_guard, scope
-from scopeline._native import set_gpu_wait
+from support.controls import set_gpu_wait
 
 MS = 1_000_000
 

@@ -9,13 +9,14 @@ FROZEN = """
     report save detail_begin detail_begin_hashed detail_recording begin_cuda begin_cuda_guard
     operator_begin operator_begin_cuda operator_is_described operator_input operator_output
     operator_argument operator_batch operator_sample operator_end memory_stats memory_stats_free
-    step snapshot_and_reset detail_may_record
+    step snapshot_and_reset detail_may_record count count_of detail_count
 """
 FOR_THE_BINDING = "private_api private_thread"
+FOR_TESTS = "test_set_clock test_advance_clock test_trusts_counter test_set_gpu_wait"
 
 
 def test_exported_symbols():
-    names = (FROZEN + FOR_THE_BINDING).split()
+    names = f"{FROZEN} {FOR_THE_BINDING} {FOR_TESTS}".split()
     assert exported_symbols(library()) == sorted(f"scopeline_{name}" for name in names)
 
 

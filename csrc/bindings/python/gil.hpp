@@ -3,7 +3,7 @@
 
 #include <Python.h>
 #include <cxxabi.h>
-#include <unistd.h>
+#include <thread>
 
 namespace scopeline::detail {
 
@@ -14,7 +14,7 @@ auto hanging_at_shutdown(Action action) {
     try {
         return action();
     } catch (abi::__forced_unwind&) {
-        for (;;) pause();
+        for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
 }
 

@@ -47,7 +47,7 @@ class PythonThread final : public Host {
     std::shared_ptr<ThreadHome> home_;
     bool followed_ = false;  // with the interpreter's lock, since the context last changed
     bool in_loop_ = false;
-    PlaceNote note_;
+    TaskParent note_;
     TaskTable tasks_;
 };
 

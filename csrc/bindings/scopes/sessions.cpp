@@ -3,7 +3,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <pthread.h>
 
 #include <atomic>
 
@@ -12,6 +11,7 @@
 #include "bindings/python/hooks.hpp"
 #include "bindings/results/profile_data.hpp"
 #include "bindings/scopes/streams.hpp"
+#include "os/fork.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -42,95 +42,63 @@ void forget_handle() {
     }
 }
 
-// With other threads busy, getting the GIL back takes milliseconds.
-bool may_wait(const Session& session) { return runtime->gpu_is_busy() || session.options.output; }
+void wait_without_gil(const std::function<void()>& action) { without_gil(action); }
 
-ProfileData finish(Session& session) {
-    forget_handle();
-    const auto collect = [&] { return runtime->finish_session(session); };
-
-    ProfileData data{may_wait(session) ? without_gil(collect) : collect()};
-    release_finished_streams();
+// The session is null if nothing can record.
+ProfileData read_session(Session* session, Read how, ChildFiles* children = nullptr) {
+    if (!session) return disabled_profile();
+    ProfileData data{runtime->read_profiler(*session, how, children, wait_without_gil)};
+    if (how == Read::stop) forget_handle(), release_finished_streams();
     return data;
 }
 
-using Steps = std::tuple<uint64_t, uint64_t, uint64_t>;  // skip, record, every
-using Folder = std::tuple<nb::bytes, double, bool>;      // as OutputOptions
-
-SessionRef start(SessionOptions options, const Steps& schedule,
-                 const std::optional<Folder>& folder) {
-    if (!runtime) return nullptr;
-    options.schedule = {std::get<0>(schedule), std::get<1>(schedule), std::get<2>(schedule)};
-    if (!folder) return runtime->start_session(options);
-    const auto& [path, interval, has_own_file] = *folder;
-    const OutputOptions output{path.c_str(), interval, has_own_file};
-    const SessionRef session = runtime->start_with_output(options, output);
-    if (!session) checked(PyErr_SetFromErrno(PyExc_OSError));
-    without_gil([&] { runtime->begin_output(session); });
-    return session;
-}
-
-// Its session is null if nothing can record.
-struct SessionBox {
-    SessionRef session;
-
-    // Copying a large buffer of events would hold up every other thread.
-    template <class Action>
-    auto copying(Action action) const {
-        return session->options.events > SessionOptions().events ? without_gil(action) : action();
-    }
-
-    ProfileData snapshot() const {
-        if (!session) return disabled_profile();
-        return {copying([&] { return runtime->snapshot_session(*session); })};
-    }
-
-    // Children may have to be waited for.
-    template <class Action>
-    void command(Action action) const {
-        if (session) session->options.output ? without_gil(action) : action();
-    }
-
-    // The paths of their files, and the profiles of those that have none.
-    nb::tuple children(bool before_latest_reset) const {
-        ChildFiles files;
-        command([&] { files = runtime->children_of(*session, before_latest_reset); });
-        nb::list unsaved;
-        for (Profile& profile : files.unsaved)
-            unsaved.append(ProfileData{std::make_shared<Profile>(std::move(profile))});
-        return nb::make_tuple(list_of(files.paths,
-                                      [](const std::string& path) {
-                                          return checked(PyUnicode_DecodeFSDefault(path.c_str()));
-                                      }),
-                              unsaved);
-    }
-
-    ProfileData reset() const {
-        if (!session) return disabled_profile();
-        const auto end = [&] { return runtime->reset_session(*session); };
-        return {may_wait(*session) ? without_gil(end) : copying(end)};
-    }
-
-    ProfileData stop() const {
-        if (!session) return disabled_profile();
-        copying([&] { runtime->stop_session(*session); });
-        return finish(*session);
-    }
+constexpr std::pair<const char*, bool Options::*> switches[] = {
+    {"gpu", &Options::gpu},
+    {"nvtx", &Options::nvtx},
+    {"shapes", &Options::shapes},
+    {"memory", &Options::memory},
 };
 
+Options options_from(nb::dict given) {
+    Options options{nb::cast<size_t>(given["events"])};
+    for (const auto& [name, field] : switches) options.*field = nb::cast<bool>(given[name]);
+    auto& [skip, record, every] = options.schedule;
+    std::tie(skip, record, every) = nb::cast<std::tuple<uint64_t, uint64_t, uint64_t>>(given["schedule"]);
+    return options;
+}
+
+using Folder = std::tuple<nb::bytes, double, bool>;  // as OutputOptions
+
 // An interrupt can come between the start of a session and the Profiler's keeping it.
-struct OwnedSession : SessionBox {
+struct OwnedSession {
+    SessionRef session;
     std::atomic<bool> stopped{false};
 
-    explicit OwnedSession(SessionRef started) : SessionBox{std::move(started)} {}
-    ~OwnedSession() {
-        const QuietSection quiet;
-        if (!stopped) error_boundary([&] { stop(); });
+    OwnedSession(nb::dict options, const std::optional<Folder>& folder) {
+        std::optional<OutputOptions> output;
+        if (folder) output = {std::get<0>(*folder).c_str(), std::get<1>(*folder), std::get<2>(*folder)};
+        try {
+            if (runtime) session = runtime->start_profiler(options_from(options), output ? &*output : nullptr, wait_without_gil);
+        } catch (const std::system_error& error) {
+            errno = error.code().value();
+            checked(PyErr_SetFromErrno(PyExc_OSError));
+        }
     }
 
-    ProfileData stop() {
-        stopped = true;
-        return SessionBox::stop();
+    ~OwnedSession() {
+        const QuietSection quiet;
+        if (!stopped) error_boundary([&] { read<Read::stop>(std::nullopt); });
+    }
+
+    // `into` gets the paths of the children's files, and the prointo of those that have none.
+    template <Read how>
+    ProfileData read(std::optional<nb::list> into) {
+        if (how == Read::stop) stopped = true;
+        ChildFiles children;
+        ProfileData own = read_session(session.get(), how, into ? &children : nullptr);
+        for (const std::string& path : children.paths) into->append(checked(PyUnicode_DecodeFSDefault(path.c_str())));
+        for (Profile& profile : children.unsaved) into->append(ProfileData{std::make_shared<Profile>(std::move(profile))});
+        return own;
     }
 };
 
@@ -152,12 +120,12 @@ nb::object method_with_clean_up(nb::handle method, nb::handle clean_up) {
 }
 
 struct Handle {
-    SessionBox box;
+    SessionRef session;
     ProfileRef latest;
     nb::object profile;
 
     nb::object get() {
-        const ProfileData data = box.snapshot();
+        const ProfileData data = read_session(session.get(), Read::snapshot);
         if (data.profile == latest) return profile;  // final
         profile = checked(call_python(hooks.make_profile, nb::cast(ProfileData(data)).ptr()));
         latest = data.profile;
@@ -174,7 +142,7 @@ PyObject* renew_handle() {
     const QuietSection quiet;
     try {
         const SessionRef session = runtime ? runtime->oldest_session() : nullptr;
-        PyObject* handle = nb::cast(Handle{{session}, {}, {}}).release().ptr();
+        PyObject* handle = nb::cast(Handle{session, {}, {}}).release().ptr();
         cached.number = session ? session->number : 0;
         Py_XSETREF(cached.handle, handle);
         return Py_NewRef(handle);
@@ -184,7 +152,7 @@ PyObject* renew_handle() {
 }
 
 PyObject* finish_guard(SessionRef session) {
-    PyObject* data = translating_errors([&] { return nb::cast(finish(*session)); });
+    PyObject* data = translating_errors([&] { return nb::cast(read_session(session.get(), Read::stop)); });
     PyObject* result = data ? call_python(hooks.print_guard, data) : nullptr;
     Py_XDECREF(data);
     // Lack of memory or of stack must not replace the program's own exception.
@@ -196,57 +164,40 @@ PyObject* finish_guard(SessionRef session) {
 void bind_sessions(nb::module_& module) {
 #ifdef Py_GIL_DISABLED
     // A thread that held one of these locks is gone in the child.
-    pthread_atfork(nullptr, nullptr, [] {
+    on_fork(nullptr, nullptr, [] {
         for (CachedHandle& cached : cached_handles) new (&cached.mutex) nb::ft_mutex();
     });
 #endif
     nb::class_<OwnedSession>(module, "Session")
-        .def(
-            "__init__",
-            [](OwnedSession* self, size_t events, bool gpu, bool nvtx, bool shapes, bool memory,
-               const Steps& schedule, const std::optional<Folder>& folder) {
-                new (self)
-                    OwnedSession(start({events, gpu, nvtx, shapes, memory}, schedule, folder));
-            },
-            "events"_a, "gpu"_a, "nvtx"_a, "shapes"_a, "memory"_a, "schedule"_a, "folder"_a.none())
-        .def("reset", &OwnedSession::reset)
-        .def("flush_children",
-             [](OwnedSession& self) {
-                 self.command([&] { runtime->flush_children(*self.session); });
-             })
-        .def(
-            "step",
-            [](OwnedSession& self, std::optional<uint64_t> samples) {
-                if (self.session && runtime->end_step(*self.session, samples))
-                    without_gil([&] { runtime->follow_schedule(*self.session); });
-            },
-            "samples"_a.none())
-        .def("children", &OwnedSession::children, "before_latest_reset"_a)
-        .def("forget_earlier_children",
-             [](OwnedSession& self) {
-                 self.command([&] { runtime->forget_earlier_children(*self.session); });
-             })
-        .def("snapshot", &OwnedSession::snapshot)
-        .def("stop", &OwnedSession::stop);
+        .def(nb::init<nb::dict, const std::optional<Folder>&>(), "options"_a, "folder"_a.none())
+        .def("step", [](OwnedSession& self, std::optional<uint64_t> samples) {
+                if (self.session) runtime->step_profiler(*self.session, samples, wait_without_gil);
+            }, "samples"_a.none())
+        .def("snapshot", &OwnedSession::read<Read::snapshot>, "children"_a = nb::none())
+        .def("reset", &OwnedSession::read<Read::reset>, "children"_a = nb::none())
+        .def("stop", &OwnedSession::read<Read::stop>, "children"_a = nb::none())
+        .def("forget_earlier_children", [](OwnedSession& self) {
+            without_gil([&] { runtime->forget_earlier_children(*self.session); });
+        });
 
     module.def("empty_profile", [] { return ProfileData{std::make_shared<Profile>()}; });
     module.def("open_tickets", [] { return runtime ? runtime->open_tickets() : ""; });
     module.def("join_recordings", [](const std::string& tickets) {
         if (runtime) runtime->join_recordings(tickets);
     });
-    module.def("finish_outputs", [](bool only_inherited) {
-        if (runtime) runtime->finish_outputs(only_inherited);
+    module.def("flush_folder", [](nb::bytes path) {
+        if (runtime) without_gil([folder = path.c_str()] { runtime->flush_folder(folder); });
     });
-
-    module.def("set_outputs_leaving", [](bool leaving) {
-        if (runtime) runtime->set_outputs_leaving(leaving);
-    });
-    module.def("delay_signals_again", [] {
-        if (runtime) runtime->delay_signals_again();
-    });
-    module.def("count_spawned_child", [] {
-        if (runtime) runtime->count_spawned_child();
-    });
+    constexpr std::pair<const char*, ProcessEvent> events[] = {
+        {"note_spawned_child", ProcessEvent::spawned_child},
+        {"note_changed_signal_handler", ProcessEvent::changed_signal_handler},
+        {"note_about_to_leave", ProcessEvent::about_to_leave},
+        {"note_failed_to_leave", ProcessEvent::failed_to_leave},
+        {"note_ending_as_worker", ProcessEvent::ending_as_worker},
+        {"note_ending", ProcessEvent::ending},
+    };
+    for (const auto& [name, event] : events)
+        module.def(name, [event = event] { if (runtime) runtime->notify(event); });
     module.def("method_with_clean_up", method_with_clean_up);
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")

@@ -42,8 +42,7 @@ Owner running_frame_of(const PythonThread* thread) {
     } else if (options.device == Device::cuda || scopeline_private_thread->detours) {
         if (runtime->needs_stream(options.device) && !find_current_stream(target)) return false;
     }
-    (options.starts_recording ? runtime->enter_guard : runtime->enter_scope)(site.name, owner,
-                                                                             std::move(target));
+    runtime->enter_scope(site.name, owner, std::move(target), options.starts_recording);
     return true;
 }
 

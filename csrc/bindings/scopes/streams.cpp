@@ -115,7 +115,7 @@ void bind_streams(nb::module_& module) {
         torch_stream = stream.release().ptr();
     });
     module.def("shut_down_gpu", [] {
-        if (runtime) runtime->shut_down_gpu();
+        if (runtime) runtime->notify(ProcessEvent::unloading_gpu);
     });
 }
 

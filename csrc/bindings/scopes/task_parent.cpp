@@ -8,7 +8,7 @@ PyTypeObject* note_type;
 
 }  // namespace
 
-void PlaceNote::create_variable() {
+void TaskParent::create_variable() {
     const destructor destroy = [](PyObject* self) {
         Py_XDECREF(reinterpret_cast<Note*>(self)->context);
         free_instance(self);
@@ -23,7 +23,7 @@ void PlaceNote::create_variable() {
     variable = checked(PyContextVar_New("scopeline", nullptr)).release().ptr();
 }
 
-Place PlaceNote::inherited(PyObject* context) {
+Place TaskParent::inherited(PyObject* context) {
     PyObject* value = nullptr;
     if (PyContextVar_Get(variable, nullptr, &value) != 0 || !value) return {};
     const nb::object owned = nb::steal(value);
@@ -33,7 +33,7 @@ Place PlaceNote::inherited(PyObject* context) {
     return refers_to(note.context, context) ? note.inherited : note.place;
 }
 
-bool PlaceNote::replace(PyObject* context) {
+bool TaskParent::replace(PyObject* context) {
     const QuietSection quiet;
     forget();
     note_ = nb::steal(PyType_GenericAlloc(note_type, 0));

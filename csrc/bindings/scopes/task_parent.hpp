@@ -10,7 +10,7 @@
 
 namespace scopeline::detail {
 
-class PlaceNote {
+class TaskParent {
   public:
     static void create_variable();
 

@@ -74,7 +74,7 @@ void TaskTable::switch_to(PyObject* task, PyObject* context) {
         if (entry.weak.is_valid()) runtime->drop_task(key_of(task));
         entry.weak = checked(PyWeakref_NewRef(task, nullptr));
         entry.context = context;
-        entry.creator = PlaceNote::inherited(context);
+        entry.creator = TaskParent::inherited(context);
         tasks_by_context_[context] = task;
     }
     runtime->switch_task(key_of(task), entry.creator);

@@ -19,18 +19,20 @@ std::string name_of(const cuda::Pair& pair) {
     return device + formatted(" stream %p", static_cast<void*>(pair.stream.handle));
 }
 
+SCOPELINE_AT_LOAD RegisterCollector gpu_kind([](const Options& options) -> std::shared_ptr<Collector> {
+    return std::make_shared<GpuCollector>(options.events);  // any scope may ask for the GPU
+});
+
 }  // namespace
 
-void GpuTable::restart(Ticks time) {
-    Contents fresh;
-    fresh.start = time;
-    const std::lock_guard lock(mutex_);
-    fresh.first = cuda::Context::pairs_issued();
-    std::swap(contents_, fresh);
+void GpuCollector::start(Ticks time) {
+    contents_.start = time;
+    contents_.first = cuda::Context::pairs_issued();
+    cuda::subscribe(std::static_pointer_cast<GpuCollector>(shared_from_this()));
 }
 
-std::shared_ptr<GpuTable> GpuTable::take(Ticks time) {
-    auto taken = std::make_shared<GpuTable>(most_spans_);
+std::shared_ptr<Collector> GpuCollector::reset(Ticks time) {
+    auto taken = std::make_shared<GpuCollector>(most_spans_);
     taken->contents_.start = time;
     const std::lock_guard lock(mutex_);
     contents_.last = taken->contents_.first = cuda::Context::pairs_issued();
@@ -38,36 +40,33 @@ std::shared_ptr<GpuTable> GpuTable::take(Ticks time) {
     return taken;
 }
 
-void GpuTable::close() {
+void GpuCollector::stop() {
     const std::lock_guard lock(mutex_);
     contents_.last = cuda::Context::pairs_issued();
 }
 
-void GpuTable::pause() {
+void GpuCollector::pause() {
     const std::lock_guard lock(mutex_);
     // No pair is still on its way after so many others.
     if (contents_.pauses.size() == limits::gpu_pairs) contents_.pauses.pop_front();
     contents_.pauses.push_back({cuda::Context::pairs_issued(), UINT64_MAX, 0});
 }
 
-void GpuTable::resume(Ticks time) {
+void GpuCollector::resume(Ticks time) {
     const std::lock_guard lock(mutex_);
     if (contents_.pauses.empty()) return;
     contents_.pauses.back().last = cuda::Context::pairs_issued();
     contents_.pauses.back().end = time;
 }
 
-bool GpuTable::awaits_pairs() const {
+bool GpuCollector::awaits_pairs() const {
     const std::lock_guard lock(mutex_);
     return contents_.last != UINT64_MAX && contents_.delivered < contents_.last - contents_.first;
 }
 
-bool GpuTable::is_empty() const {
-    const std::lock_guard lock(mutex_);
-    return std::min(contents_.last, cuda::Context::pairs_issued()) == contents_.first;
-}
 
-void GpuTable::deliver(const cuda::Pair* first, Ticks seen) {
+
+void GpuCollector::deliver(const cuda::Pair* first, Ticks seen) {
     const std::lock_guard lock(mutex_);
     for (const cuda::Pair* pair = first; pair; pair = pair->next) {
         if (pair->sequence <= contents_.first || pair->sequence > contents_.last) continue;
@@ -76,7 +75,7 @@ void GpuTable::deliver(const cuda::Pair* first, Ticks seen) {
     }
 }
 
-void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
+void GpuCollector::add(const cuda::Pair& pair, Ticks seen) {
     const auto lose = [&](Loss loss) { ++contents_.losses[size_t(loss)]; };
     const cuda::Subject& call = pair.subject;
     const auto pause = std::find_if(contents_.pauses.rbegin(), contents_.pauses.rend(),
@@ -86,14 +85,14 @@ void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
     if (pair.skip != cuda::Skip::no) return lose(loss_for(pair.skip));
     if (is_before(call.host_start, follows_a_pause ? pause->end : contents_.start))
         return lose(Loss::gpu_partial);
-    const uint32_t slot = slot_for(call);
+    const uint32_t slot = contents_.scopes.slot_for(call.serial, *call.node, call.node_key);
     if (slot == none) return lose(Loss::gpu_paths);
 
-    GpuMeasure& measure = contents_.slots[slot].measure;
+    GpuMeasure& measure = contents_.scopes.slots[slot].value;
     measure.finished.add(pair.duration);
     measure.total += pair.duration;
     measure.self += std::max<int64_t>(pair.duration - pair.children, 0);
-    const std::pair shape(contents_.slots[slot].path, call.inputs_key);
+    const std::pair shape(contents_.scopes.slots[slot].path, call.inputs_key);
     if (call.inputs_key &&
         (contents_.by_shape.size() < limits::shapes || contents_.by_shape.count(shape)))
         contents_.by_shape[shape].add(pair.duration);
@@ -110,22 +109,9 @@ void GpuTable::add(const cuda::Pair& pair, Ticks seen) {
                                call.end_order});
 }
 
-uint32_t GpuTable::slot_for(const cuda::Subject& call) {
-    const auto slot_at = [&](uint64_t serial, uint64_t key, size_t limit) {
-        const auto known = contents_.slots_by_node.find(key);
-        if (known != contents_.slots_by_node.end()) return known->second;
-        if (contents_.slots.size() >= limit) return none;
-        contents_.slots.push_back(
-            {serial, intern_path(contents_.paths, *call.node), as_text(call.node->category)});
-        return contents_.slots_by_node[key] = uint32_t(contents_.slots.size() - 1);
-    };
-    const uint32_t slot = slot_at(call.serial, call.node_key, limits::finished_entries);
-    if (slot != none || contents_.paths.size() >= limits::finished_paths) return slot;
-    // So many threads have come and gone that the profile merges them anyway.
-    return slot_at(0, intern_path(contents_.paths, *call.node), 2 * limits::finished_entries);
-}
 
-uint32_t GpuTable::stream_number(const cuda::Pair& pair) {
+
+uint32_t GpuCollector::stream_number(const cuda::Pair& pair) {
     const auto known = contents_.stream_numbers.find({pair.context, pair.stream});
     if (known != contents_.stream_numbers.end()) return known->second;
     if (contents_.streams.size() >= limits::gpu_streams) return none;
@@ -135,7 +121,7 @@ uint32_t GpuTable::stream_number(const cuda::Pair& pair) {
 }
 
 // Each span's `path` is still its slot.
-std::vector<Event> GpuTable::placed(const Contents& contents, const TimeScale& scale) {
+std::vector<Event> GpuCollector::placed(const Contents& contents, const TimeScale& scale) {
     struct Marker {
         uint64_t serial, order;
         uint32_t stream;
@@ -152,7 +138,7 @@ std::vector<Event> GpuTable::placed(const Contents& contents, const TimeScale& s
         // A marker cannot follow the query that saw it, nor precede its record.
         end = std::max({std::min(end, scale.position(span.seen)), scale.position(span.host_end),
                         scale.position(span.host_start) + span.duration});
-        const uint64_t serial = contents.slots[span.slot].serial;
+        const uint64_t serial = contents.scopes.slots[span.slot].serial;
         markers.push_back({serial, span.start_order, span.stream, at, false, end - span.duration});
         markers.push_back({serial, span.end_order, span.stream, at, true, end});
     }
@@ -177,38 +163,43 @@ std::vector<Event> GpuTable::placed(const Contents& contents, const TimeScale& s
     return events;
 }
 
-GpuTimesByShape GpuTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
-                                 const TimeScale& scale, bool final) const {
+void GpuCollector::add_to(Snapshot& snapshot) const {
+    add_times(snapshot);
+    explain_loss(snapshot.profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
+    explain_loss(snapshot.profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
+}
+
+void GpuCollector::add_times(Snapshot& snapshot) const {
+    Profile& profile = snapshot.profile;
     std::unique_lock lock(mutex_);
-    const Contents contents = contents_;
+    if (std::min(contents_.last, cuda::Context::pairs_issued()) == contents_.first) return;
+const Contents contents = contents_;
     lock.unlock();
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         count_loss(profile, Loss(loss), contents.losses[loss]);
-    if (final)
+    if (snapshot.is_final)
         count_loss(profile, Loss::gpu_unfinished,
                    contents.last - contents.first - contents.delivered);
-    if (profile.threads.empty()) return {};
+    if (profile.threads.empty()) return;
 
-    const std::vector<uint32_t> paths = profile.paths.intern_all(contents.paths);
-    for (const Slot& slot : contents.slots) {
-        profile.entries.push_back({paths[slot.path], thread_with(serials, slot.serial), {}});
-        if (!slot.category.empty())
-            profile.entries.back().category = category_number(profile, slot.category);
-        profile.entries.back().measure.gpu = slot.measure;
-    }
-    profile.streams = contents.streams;
+    const std::vector<uint32_t> paths = contents.scopes.add_to(snapshot, [](Entry& entry, const GpuMeasure& gpu) { entry.measure.gpu = gpu; });
+profile.streams = contents.streams;
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
-    for (Event event : placed(contents, scale)) {
-        const Slot& slot = contents.slots[event.path];
+    for (Event event : placed(contents, snapshot.scale)) {
+        const auto& slot = contents.scopes.slots[event.path];
         event.path = paths[slot.path];
-        event.thread = thread_with(serials, slot.serial);
+        event.thread = thread_with(snapshot.serials, slot.serial);
         event.track = tracks.emplace(uint32_t{event.track}, uint32_t(tracks.size())).first->second;
         profile.events.push_back(event);
     }
+    }
+
+GpuTimesByShape GpuCollector::times_by_shape(Paths& paths) const {
+    const std::lock_guard lock(mutex_);
+    const std::vector<uint32_t> numbers = paths.intern_all(contents_.scopes.paths);
     GpuTimesByShape by_shape;
-    for (const auto& [key, times] : contents.by_shape)
-        by_shape[{paths[key.first], key.second}] = times;
-    return by_shape;
+    for (const auto& [key, times] : contents_.by_shape) by_shape[{numbers[key.first], key.second}] = times;
+return by_shape;
 }
 
 }  // namespace scopeline::detail

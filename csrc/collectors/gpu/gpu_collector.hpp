@@ -7,43 +7,34 @@
 #include <mutex>
 
 #include "cuda/poller.hpp"
-#include "session/profile_builder.hpp"
+#include "session/scope_table.hpp"
 
 namespace scopeline::detail {
 
 // By a path and the key of the inputs of a described call.
 using GpuTimesByShape = std::map<std::pair<uint32_t, uint64_t>, CallTimes>;
 
-class GpuTable final : public cuda::Sink {
+class GpuCollector final : public Collector, public cuda::Sink {
   public:
-    explicit GpuTable(size_t events) : most_spans_(events) {}
+    explicit GpuCollector(size_t events) : most_spans_(events) {}
 
-    // Takes the calls that begin after `time`, and forgets all others.
-    void restart(Ticks time);
-    // The same, and returns the others, closed.
-    std::shared_ptr<GpuTable> take(Ticks time);
-    // Takes no call that ends after now.
-    void close();
-    // Takes no call that ends between these two, or begins before the second.
-    void pause();
-    void resume(Ticks time);
+    // A call counts if it both begins and ends between two of these.
+    void start(Ticks time) override;
+    void pause() override;
+    void resume(Ticks time) override;
+    std::shared_ptr<Collector> reset(Ticks time) override;
+    void stop() override;
 
+    void catch_up() override { cuda::deliver_what_has_ended(); }
+    void finish() override { cuda::unsubscribe(*this); }
+    bool may_wait() const override { return cuda::is_polling(); }
     void deliver(const cuda::Pair* first, Ticks seen) override;
     bool awaits_pairs() const override;
 
-    // `serials` has that of each thread of the profile. If `final`, what is pending counts as lost.
-    GpuTimesByShape add_to(Profile& profile, const std::vector<uint64_t>& serials,
-                           const TimeScale& scale, bool final) const;
-    bool is_empty() const;
+    void add_to(Snapshot& snapshot) const override;
+    GpuTimesByShape times_by_shape(Paths& paths) const;
 
   private:
-    struct Slot {
-        uint64_t serial;
-        uint32_t path;
-        std::string category;
-        GpuMeasure measure{};
-    };
-
     struct Span {
         uint32_t slot, stream, track;
         int64_t duration;
@@ -62,10 +53,8 @@ class GpuTable final : public cuda::Sink {
         std::deque<Pause> pauses;
         Ticks start = 0;
         uint64_t first = 0, last = UINT64_MAX, delivered = 0;
-        Paths paths;
-        std::vector<Slot> slots;
-        std::unordered_map<uint64_t, uint32_t> slots_by_node;
-        std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
+        ScopeTable<GpuMeasure> scopes;
+std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
         std::vector<Stream> streams;
         std::deque<Span> spans;
         GpuTimesByShape by_shape;
@@ -73,7 +62,7 @@ class GpuTable final : public cuda::Sink {
     };
 
     void add(const cuda::Pair& pair, Ticks seen);
-    uint32_t slot_for(const cuda::Subject& subject);
+    void add_times(Snapshot& snapshot) const;
     uint32_t stream_number(const cuda::Pair& pair);
     static std::vector<Event> placed(const Contents& contents, const TimeScale& scale);
 

@@ -19,10 +19,9 @@ DescribedCall begin_described(Owner owner) noexcept {
     if (!recorder) return {};
     Node* node = recorder->current;
     if (node->kind != Node::Kind::scope || (node->owner & ~slow_exit_bit) != owner) return {};
-    const OperatorTables& tables = recorder->operator_tables;
-    return {
-        recorder->place_of(*node), node->start, 0,
-        std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table->memory; })};
+    DescribedCall call{recorder->place_of(*node), node->start};
+for_each_of_kind<OperatorCollector>(recorder->collectors, [&](const auto& one) { call.wants_sizes = call.wants_sizes || one.memory; });
+return call;
 }
 
 void end_described(DescribedCall& call, uint64_t inputs_key) noexcept {
@@ -38,13 +37,11 @@ NotedCall note_described(const DescribedCall& call, const DescriptionRef& descri
         const Node* node = node_of(call);
         if (!node) return noted;
         const Recorder* recorder = own_recorder();
-        for (const auto& table : recorder->operator_tables) {
-            std::string id =
-                table->add({recorder->thread, *node, call.start, call.end, description, sizes});
-            if (table->shapes && !id.empty())
-                noted = {std::move(id), table->nanoseconds(ticks_between(call.start, call.end))};
-        }
-        return noted;
+        for_each_of_kind<OperatorCollector>(recorder->collectors, [&](auto& one) {
+std::string id = one.add({recorder->thread, *node, call.start, call.end, description, sizes});
+if (one.shapes && !id.empty()) noted = {std::move(id), one.nanoseconds(ticks_between(call.start, call.end))};
+});
+return noted;
     });
 }
 

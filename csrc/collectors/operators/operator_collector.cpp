@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "profile/analysis/operator_rows.hpp"
 #include "profile/roles.hpp"
+#include "collectors/gpu/gpu_collector.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -27,6 +28,11 @@ bool is_operator(const Node& node) {
     return role == roles::module || role == roles::function;
 }
 
+SCOPELINE_AT_LOAD RegisterCollector operator_kind([](const Options& options) -> std::shared_ptr<Collector> {
+    if (!options.shapes && !options.memory) return nullptr;
+    return std::make_shared<OperatorCollector>(options.shapes, options.memory, options.events);
+});
+
 }  // namespace
 
 KeyedDescription::KeyedDescription(Description description)
@@ -36,19 +42,19 @@ KeyedDescription::KeyedDescription(Description description)
         key = mixed(mixed(key, argument.name), argument.value);
 }
 
-std::shared_ptr<OperatorTable> OperatorTable::take() {
-    auto taken = std::make_shared<OperatorTable>(shapes, memory, most_calls_);
+std::shared_ptr<Collector> OperatorCollector::reset(Ticks) {
+    auto taken = std::make_shared<OperatorCollector>(shapes, memory, most_calls_);
     const std::lock_guard lock(mutex_);
     std::swap(contents_, taken->contents_);
     return taken;
 }
 
-void OperatorTable::close() {
+void OperatorCollector::stop() {
     const std::lock_guard lock(mutex_);
     closed_ = true;
 }
 
-std::string OperatorTable::add(const FinishedCall& call) {
+std::string OperatorCollector::add(const FinishedCall& call) {
     const std::lock_guard lock(mutex_);
     if (closed_) return "";
     const uint32_t owner = owner_of(call.node);
@@ -65,7 +71,7 @@ std::string OperatorTable::add(const FinishedCall& call) {
 }
 
 // An id is the position among the operators in the enclosing one, after that one's id.
-uint32_t OperatorTable::owner_of(const Node& node) {
+uint32_t OperatorCollector::owner_of(const Node& node) {
     Contents& all = contents_;
     if (const auto known = all.owners_by_node.find(node.key); known != all.owners_by_node.end())
         return known->second;
@@ -89,7 +95,7 @@ uint32_t OperatorTable::owner_of(const Node& node) {
     return all.owners_by_node[node.key] = known->second;
 }
 
-void OperatorTable::add_shape(uint32_t owner, const FinishedCall& call) {
+void OperatorCollector::add_shape(uint32_t owner, const FinishedCall& call) {
     Contents& all = contents_;
     uint64_t key = mixed(call.description->inputs_key, owner);
     const bool full = all.shapes.size() >= limits::shapes && !all.shapes_by_key.count(key);
@@ -111,16 +117,19 @@ void OperatorTable::add_shape(uint32_t owner, const FinishedCall& call) {
     all.calls.push_back({owner, call.description, call.serial, call.start, call.end});
 }
 
-void OperatorTable::add_to(Profile& profile, const std::vector<uint64_t>& serials,
-                           const TimeScale& scale, const GpuTimesByShape& gpu) const {
-    std::unique_lock lock(mutex_);
+void OperatorCollector::add_to(Snapshot& snapshot) const {
+Profile& profile = snapshot.profile;
+const TimeScale& scale = snapshot.scale;
+std::unique_lock lock(mutex_);
     Contents all = contents_;
     lock.unlock();
     if (profile.threads.empty()) return;
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         count_loss(profile, Loss(loss), all.losses[loss]);
 
-    OperatorDetails& details = profile.details;
+    GpuTimesByShape gpu;
+for_each_of_kind<GpuCollector>(snapshot.collectors, [&](const auto& times) { gpu = times.times_by_shape(profile.paths); });
+OperatorDetails& details = profile.details;
     const std::vector<uint32_t> paths = profile.paths.intern_all(all.paths);
     details.operators = std::move(all.operators);
     for (Operator& one : details.operators) one.path = paths[one.path];
@@ -146,7 +155,7 @@ void OperatorTable::add_to(Profile& profile, const std::vector<uint64_t>& serial
     for (const Call& call : all.calls) {
         const int64_t start = scale.position(call.start);
         details.calls.push_back({call.owner, number_of(call.description),
-                                 thread_with(serials, call.serial), start,
+                                 thread_with(snapshot.serials, call.serial), start,
                                  std::max<int64_t>(scale.position(call.end) - start, 0)});
     }
 }

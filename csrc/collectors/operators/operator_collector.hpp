@@ -6,8 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "collectors/gpu/gpu_collector.hpp"
 #include "os/clock.hpp"
+#include "session/collector.hpp"
 
 namespace scopeline::detail {
 
@@ -28,28 +28,24 @@ struct FinishedCall {
     const std::vector<OutputSizes>& sizes;
 };
 
-class OperatorTable {
+class OperatorCollector final : public Collector {
   public:
     const bool shapes, memory;
 
-    OperatorTable(bool keeps_shapes, bool keeps_memory, size_t most_calls)
+    OperatorCollector(bool keeps_shapes, bool keeps_memory, size_t most_calls)
         : shapes(keeps_shapes), memory(keeps_memory), most_calls_(most_calls) {}
 
-    // Forgets the calls so far, and returns them.
-    std::shared_ptr<OperatorTable> take();
-    void close();
+    std::shared_ptr<Collector> reset(Ticks) override;
+void stop() override;
+void add_to(Snapshot& snapshot) const override;
 
-    // Returns the operator's id.
+// Returns the operator's id.
     std::string add(const FinishedCall& call);
     int64_t nanoseconds(Ticks ticks) const {
         return TimeScale{0, anchor_.nanoseconds_per_tick()}.duration(ticks);
     }
 
-    // `serials` has that of each thread of the profile.
-    void add_to(Profile& profile, const std::vector<uint64_t>& serials, const TimeScale& scale,
-                const GpuTimesByShape& gpu) const;
-
-  private:
+    private:
     struct Shape {
         uint32_t owner;
         DescriptionRef latest;  // null past the limit

@@ -61,6 +61,9 @@ SCOPELINE_API scopeline_token scopeline_begin_cuda_guard(const char* name, void*
 /* Ends any kind, on the thread that began it. */
 SCOPELINE_API void scopeline_end(scopeline_token token) SCOPELINE_IF_OFF()
 
+/* Adds to a named quantity of the innermost open scope: tokens, bytes, FLOPs. */
+SCOPELINE_API void scopeline_count(const char* name, double amount) SCOPELINE_IF_OFF()
+
 /* Operators: scopes that can say what they were called with, and what they returned */
 
 typedef struct scopeline_operator scopeline_operator;
@@ -173,6 +176,10 @@ SCOPELINE_API const scopeline_row* scopeline_find_row(const scopeline_profile* p
                                                       const char* path)
     SCOPELINE_IF_OFF(return NULL;)
 
+/* The total of a count at that path, or -1 if it has none. */
+SCOPELINE_API double scopeline_count_of(const scopeline_profile* profile, const char* path,
+                                        const char* name) SCOPELINE_IF_OFF(return -1;)
+
 SCOPELINE_API int64_t scopeline_wall_ns(const scopeline_profile* profile)
     SCOPELINE_IF_OFF(return 0;)
 
@@ -220,6 +227,10 @@ SCOPELINE_API scopeline_token scopeline_detail_begin(const char* name, size_t le
                                                      unsigned flags, void* stream)
     SCOPELINE_IF_OFF(return 0;)
 
+/* A hash of 0 is worked out. */
+SCOPELINE_API void scopeline_detail_count(uint64_t hash, const char* name, size_t length,
+                                          double amount) SCOPELINE_IF_OFF()
+
 /* clang-format on */
 
 #if SCOPELINE_WITH_PROFILER
@@ -259,9 +270,12 @@ static inline __attribute__((unused)) void scopeline_detail_end(const scopeline_
     SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? scopeline_begin_cuda(name, stream) : 0)
 #define SCOPELINE_CUDA_PERF_GUARD(name, stream) \
     SCOPELINE_DETAIL_BLOCK(scopeline_begin_cuda_guard(name, stream))
+#define SCOPELINE_COUNT(name, amount) \
+    (SCOPELINE_DETAIL_RECORDING() ? scopeline_count(name, (double)(amount)) : (void)0)
 
 #elif !defined(__cplusplus)
 
+#define SCOPELINE_COUNT(name, amount) ((void)0)
 #define SCOPELINE_SCOPE(name) ((void)0)
 #define SCOPELINE_FUNCTION() ((void)0)
 #define SCOPELINE_PERF_GUARD(name) ((void)0)

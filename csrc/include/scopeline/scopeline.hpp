@@ -7,7 +7,12 @@
 //   SCOPELINE_CUDA_SCOPE(name, stream), SCOPELINE_CUDA_PERF_GUARD(name, stream)
 //                                  also timed on that stream; any string
 //
-// Each lasts to the end of its block. With -DSCOPELINE_WITH_PROFILER=0 they vanish with their
+// Each lasts to the end of its block.
+//
+//   SCOPELINE_COUNT("name", amount)  adds to a named quantity of the innermost open scope
+//   SCOPELINE_DYNAMIC_COUNT(name, amount)  any string
+//
+// With -DSCOPELINE_WITH_PROFILER=0 they vanish with their
 // arguments, the classes become empty, and the program needs no library.
 #ifndef SCOPELINE_SCOPELINE_HPP
 #define SCOPELINE_SCOPELINE_HPP
@@ -160,7 +165,9 @@ class Profile {
     SCOPELINE_DETAIL_INLINE const Row* find(const char* path) const {
         return scopeline_find_row(profile_, path);
     }
-    SCOPELINE_DETAIL_INLINE int64_t wall_ns() const { return scopeline_wall_ns(profile_); }
+    // -1 if that path has no such count.
+SCOPELINE_DETAIL_INLINE double count(const char* path, const char* name) const { return scopeline_count_of(profile_, path, name); }
+SCOPELINE_DETAIL_INLINE int64_t wall_ns() const { return scopeline_wall_ns(profile_); }
     SCOPELINE_DETAIL_INLINE uint64_t dropped(const char* cause) const {
         return scopeline_dropped(profile_, cause);
     }
@@ -254,6 +261,16 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, const char* name, 
     return name ? begin(flags, std::string_view(name), stream) : 0;
 }
 
+template <uint64_t hash = 0>
+SCOPELINE_DETAIL_INLINE void count(std::string_view name, double amount) {
+    scopeline_detail_count(hash, name.data(), name.size(), amount);
+}
+
+template <uint64_t hash = 0>
+SCOPELINE_DETAIL_INLINE void count(const char* name, double amount) {
+    count<hash>(std::string_view(name ? name : ""), amount);
+}
+
 }  // namespace detail
 
 #define SCOPELINE_DETAIL_BLOCK(...) \
@@ -288,9 +305,15 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, const char* name, 
 #define SCOPELINE_CUDA_PERF_GUARD(...) \
     SCOPELINE_DETAIL_BLOCK(            \
         ::scopeline::detail::begin(SCOPELINE_DETAIL_CUDA | SCOPELINE_DETAIL_GUARD, __VA_ARGS__))
+#define SCOPELINE_DETAIL_COUNT(hash, name, ...) \
+    (SCOPELINE_DETAIL_RECORDING() ? ::scopeline::detail::count<hash>(name, static_cast<double>(__VA_ARGS__)) : void())
+#define SCOPELINE_COUNT(name, ...) SCOPELINE_DETAIL_COUNT(::scopeline::detail::hash_name(name), name, __VA_ARGS__)
+#define SCOPELINE_DYNAMIC_COUNT(name, ...) SCOPELINE_DETAIL_COUNT(0, name, __VA_ARGS__)
 
 #else
 
+#define SCOPELINE_COUNT(...) void()
+#define SCOPELINE_DYNAMIC_COUNT(...) void()
 #define SCOPELINE_SCOPE(...) static_assert(true)
 #define SCOPELINE_FUNCTION() static_assert(true)
 #define SCOPELINE_DYNAMIC_SCOPE(...) static_assert(true)

@@ -1,6 +1,5 @@
 #include "profile/analysis/merge.hpp"
 
-#include <malloc.h>
 
 #include <algorithm>
 #include <set>
@@ -9,6 +8,7 @@
 #include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/processes.hpp"
 #include "profile/spans.hpp"
+#include "os/memory.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -110,9 +110,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         append(whole, std::move(part), shift);
         if (whole.entries.size() < next_trim) continue;
         next_trim = whole.entries.size() + entries_between_trims;
-#ifdef __GLIBC__
-        malloc_trim(0);  // what the parts give up is too scattered for the whole to use
-#endif
+trim_heap();  // what the parts give up is too scattered for the whole to use
     }
     join_children(whole);
     whole.devices = added_up(whole.devices);

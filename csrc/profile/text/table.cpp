@@ -1,11 +1,11 @@
 #include "profile/text/table.hpp"
 
-#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "os/terminal.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -100,9 +100,9 @@ std::string laid_out(const Line& line, const Layout& layout, const Style& style)
 
 Style style_of(int descriptor, bool unicode) {
     Style style;
-    winsize size{};
-    if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return style;
-    if (size.ws_col > 0) style.width = size.ws_col;
+    const std::optional<size_t> width = terminal_width(descriptor);
+ if (!width) return style;
+ if (*width > 0) style.width = *width;
     style.terminal = true;
     style.unicode = unicode;
     style.colour = environment("NO_COLOR").empty() && environment("TERM") != "dumb";

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 
-from scopeline._native import count_spawned_child, join_recordings, open_tickets
+from scopeline._native import join_recordings, note_spawned_child, open_tickets
 from scopeline._recording.endings import watch_endings
 
 TYPE_CHECKING = False
@@ -43,7 +43,7 @@ def count_spawned_workers() -> None:
     prepare = spawn.get_preparation_data
 
     def get_preparation_data(name: str) -> object:
-        count_spawned_child()
+        note_spawned_child()
         return prepare(name)
 
     spawn.get_preparation_data = get_preparation_data

@@ -7,7 +7,7 @@ import atexit
 import os
 import sys
 
-from scopeline._native import delay_signals_again, finish_outputs, set_outputs_leaving
+from scopeline import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _wrap(module: Any, name: str, around: Function) -> None:
 
 
 def _exit(real: Function, *args: Any, **kwargs: Any) -> None:
-    finish_outputs(True)
+    _native.note_ending_as_worker()
     _leave_by(real, *args, **kwargs)
 
 
@@ -59,20 +59,20 @@ def _execute(real: Function, *args: Any, **kwargs: Any) -> None:
 
 def _leave_by(real: Function, *args: Any, **kwargs: Any) -> None:
     try:
-        set_outputs_leaving(True)
+        _native.note_about_to_leave()
         real(*args, **kwargs)
     finally:
-        set_outputs_leaving(False)
+        _native.note_failed_to_leave()
 
 
 def _set_handler(real: Function, *args: Any, **kwargs: Any) -> Any:
     """A handler that has cleaned up restores the default action, and sends its signal again."""
     previous = real(*args, **kwargs)
-    delay_signals_again()
+    _native.note_changed_signal_handler()
     return previous
 
 
 def _finish_if_interrupted() -> None:
     """Python then ends by the signal itself, and the runtime's own exit handler never runs."""
     if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
-        finish_outputs(False)
+        _native.note_ending()

@@ -7,7 +7,8 @@ import errno
 import os
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 
 from scopeline._io.loading import merge_with
 from scopeline._native import ProfileData, Session
@@ -34,29 +35,14 @@ class OutputFolder:
         invite_children()
 
     def snapshot(self, session: Session) -> ProfileData:
-        if os.getpid() != self._owner:
-            return session.snapshot()
-        with self._reading:
-            session.flush_children()
-            own = session.snapshot()
-            whole = _with_children(session, own)
+        own, whole = self._read(session.snapshot)
         return own if whole is own else whole.as_running()
 
     def reset(self, session: Session) -> ProfileData:
-        if os.getpid() != self._owner:
-            return session.reset()
-        with self._reading:
-            own = session.reset()
-            try:
-                return _with_children(session, own, before_latest_reset=True)
-            finally:
-                session.forget_earlier_children()
+        return self._read(session.reset, session.forget_earlier_children)[1]
 
     def stop(self, session: Session) -> ProfileData:
-        if os.getpid() != self._owner:
-            return session.stop()
-        with self._reading:
-            return _with_children(session, session.stop())
+        return self._read(session.stop)[1]
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -69,9 +55,16 @@ class OutputFolder:
                         os.unlink(os.path.join(self.path, name))
                 os.rmdir(self.path)
 
-
-def _with_children(
-    session: Session, own: ProfileData, *, before_latest_reset: bool = False
-) -> ProfileData:
-    files, unsaved = session.children(before_latest_reset)
-    return merge_with([own, *unsaved], files) if files or unsaved else own
+    def _read(
+        self, read: Callable[..., ProfileData], afterwards: Callable[[], None] = lambda: None
+    ) -> tuple[ProfileData, ProfileData]:
+        """This process's profile, and that with its children's."""
+        children: list[str | ProfileData] = []
+        with self._reading if os.getpid() == self._owner else nullcontext():
+            own = read(children)
+            try:
+                files = [child for child in children if isinstance(child, str)]
+                unsaved = [child for child in children if not isinstance(child, str)]
+                return own, merge_with([own, *unsaved], files) if children else own
+            finally:
+                afterwards()

@@ -56,10 +56,7 @@ class Profiler:
         nvtx: bool = False,
     ) -> None:
         check_choice("device", device, ("cpu", "cuda"))
-        self._gpu = device == "cuda"
-        self._events = check_count("events", events, 0, MOST_EVENTS)
-        self._nvtx = bool(nvtx)
-        self._shapes, self._memory = bool(shapes), bool(memory)
+        events = check_count("events", events, 0, MOST_EVENTS)
         if logger is not None and not hasattr(logger, "info"):
             raise TypeError(f"logger must be a logging.Logger, not {type(logger).__name__}")
         if logger is not None and not shapes:
@@ -74,7 +71,14 @@ class Profiler:
         if not isinstance(schedule, Schedule | None):
             kind = type(schedule).__name__
             raise TypeError(f"schedule must be a scopeline.Schedule or None, not {kind}")
-        self._schedule = (0, 1, 1) if schedule is None else schedule._numbers()
+        self._options = {
+            "events": events,
+            "gpu": device == "cuda",
+            "nvtx": bool(nvtx),
+            "shapes": bool(shapes),
+            "memory": bool(memory),
+            "schedule": (0, 1, 1) if schedule is None else schedule._numbers(),
+        }
         self._folder: OutputFolder | None = None
         self._session: Session | None = None
         self._result: Profile | None = None
@@ -160,8 +164,7 @@ class Profiler:
 
             self._folder = OutputFolder(self._output)
             folder = os.fsencode(self._folder.path), self._interval, not self._folder.is_temporary
-        options = self._events, self._gpu, self._nvtx, self._shapes, self._memory
-        self._session = Session(*options, self._schedule, folder)
+        self._session = Session(self._options, folder)
         if self._folder:
             self._folder.open()
         if self._output is not None:

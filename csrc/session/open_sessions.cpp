@@ -1,28 +1,69 @@
-#include "session/lifecycle_state.hpp"
+#include "session/open_sessions.hpp"
 
 #include <algorithm>
 
 #include "base/error_boundary.hpp"
 #include "scopeline/scopeline.h"
-#include "session/forks.hpp"
 #include "session/scope_cost.hpp"
 #include "session/this_thread.hpp"
+#include "os/fork.hpp"
+#include "session/invitations.hpp"
 
 uint64_t scopeline_detail_recording = 0;
 const uint64_t* scopeline_detail_may_record = &scopeline_detail_recording;
 
 namespace scopeline::detail {
+namespace {
 
-void Lifecycle::publish() noexcept {
+void before_fork() {
+    open_sessions().mutex.lock();
+    error_boundary(own_membership);
+    registry().mutex.lock();
+}
+
+void after_fork_in_parent() {
+    registry().mutex.unlock();
+    open_sessions().count_unrecorded_child(Loss::forks);
+    open_sessions().mutex.unlock();
+}
+
+// Stops every session, and starts anew those that follow children. The other threads are gone,
+// perhaps in the middle of an update, so their logs are only leaked.
+void after_fork_in_child() {
+    OpenSessions& state = open_sessions();
+    new (&registry().recorders) Recorders();
+    abandon_recorder_after_fork();
+    registry().mutex.unlock();
+    ResetAfterFork::for_each([](const ForkReset& reset) { reset.run(); });
+    for (const auto& session : state.open) {
+        session->is_open = false;
+        session->inherited = true;
+        session->failure = "This recording belongs to the parent process: a fork stops it here.";
+    }
+    const std::vector<SessionRef> inherited = std::exchange(state.open, {});
+    state.forget_guard();
+    state.publish();
+    error_boundary([&] {
+        Options options;
+        for (const auto& session : inherited)
+            if (auto output = session->output ? session->output->continue_after_fork(options) : nullptr)
+                state.start(options, std::move(output));
+    });
+    state.mutex.unlock();
+}
+
+}  // namespace
+
+void OpenSessions::publish() noexcept {
     settings = {settings.recording};
     for (const auto& session : open) {
         settings.events = std::max(settings.events, session->options.events);
         if (session->is_paused()) continue;
         settings.gpu = settings.gpu || session->options.gpu;
         settings.nvtx = settings.nvtx || session->options.nvtx;
-        error_boundary([&] {
-            if (session->operators) settings.operator_tables.push_back(session->operators);
-            settings.windows.push_back(session->window());
+        settings.describes = settings.describes || session->options.shapes || session->options.memory;
+error_boundary([&] { settings.windows.push_back(session->window());
+for (const auto& collector : session->collectors) settings.collectors.push_back(collector);
         });
     }
     if (open.empty()) settings = {};
@@ -35,24 +76,24 @@ void Lifecycle::publish() noexcept {
                      __ATOMIC_RELAXED);
 }
 
-SessionRef Lifecycle::foreground() const {
+SessionRef OpenSessions::foreground() const {
     for (const auto& session : open)
         if (!session->options.background) return session;
     return nullptr;
 }
 
-void Lifecycle::set_paused(Session& session, bool paused, Ticks time) {
+void OpenSessions::set_paused(Session& session, bool paused, Ticks time) {
     if (paused == session.is_paused()) return;
     error_boundary(
         [&] { paused ? session.pause(registry().joined(), time) : session.resume(time); });
     publish();
 }
 
-SessionRef Lifecycle::start(const SessionOptions& options) {
+SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> output) {
     measure_native_costs();
-    auto session = std::make_shared<Session>(++last_number, options);
+    auto session = std::make_shared<Session>(++last_number, options, std::move(output));
     open.reserve(open.size() + 1);
-    session->restart(now());
+    session->begin(now());
     if (open.empty()) {
         settings.recording = session->number;
     } else {
@@ -61,13 +102,12 @@ SessionRef Lifecycle::start(const SessionOptions& options) {
             session->foreground_start = older ? older->foreground_start : session->start();
     }
     if (!options.schedule.records(0)) session->pause({}, session->start());
-    cuda::subscribe(session->gpu);
     open.push_back(session);
     publish();
     return session;
 }
 
-void Lifecycle::stop(Session& session, std::optional<Ticks> end) {
+void OpenSessions::stop(Session& session, std::optional<Ticks> end) {
     if (!session.is_open) return;
     const Recorders logs = error_boundary([] { return registry().joined(); });
     if (guard_session.get() == &session) forget_guard();
@@ -79,15 +119,14 @@ void Lifecycle::stop(Session& session, std::optional<Ticks> end) {
     const bool last = open.empty();
     if (last) publish();
     if (last && !end) end = now();
-    session.gpu->close();
-    if (session.operators) session.operators->close();
+    for (const auto& collector : session.collectors) error_boundary([&] { collector->stop(); });
     error_boundary([&] { session.stopped = session.collect(logs, end, last); });
     if (!last) return publish();
     for (const auto& log : logs) log->events.release_pages();
     release_own_recorder();
 }
 
-void Lifecycle::end_step(Session& leader, std::optional<uint64_t> samples, Ticks time) {
+void OpenSessions::end_step(Session& leader, std::optional<uint64_t> samples, Ticks time) {
     const Recorders logs = registry().joined();
     leader.end_step(logs, samples, time);
     for (const auto& session : open) {
@@ -102,21 +141,21 @@ void Lifecycle::end_step(Session& leader, std::optional<uint64_t> samples, Ticks
     }
 }
 
-void Lifecycle::count_unrecorded_child(Loss how) {
-    for (const auto& session : open) session->losses[size_t(how)] += !session->options.output;
+void OpenSessions::count_unrecorded_child(Loss how) {
+    for (const auto& session : open) session->losses[size_t(how)] += !session->output;
 }
 
-void Lifecycle::forget_guard() {
+void OpenSessions::forget_guard() {
     guard_session = nullptr;
     guard_owner = 0;
     guard_id = 0;
 }
 
-Lifecycle& lifecycle() {
+OpenSessions& open_sessions() {
     static auto* const instance = [] {
         registry();  // here, since no handler of a fork can fail
-        auto* created = new Lifecycle;
-        handle_forks();
+        auto* created = new OpenSessions;
+        on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
         return created;
     }();
     return *instance;

@@ -6,7 +6,7 @@
 namespace scopeline::detail {
 
 // Its lock comes before the registry's. No scope takes it, and no holder waits for a host.
-struct Lifecycle {
+struct OpenSessions {
     std::mutex mutex;
     std::vector<SessionRef> open;  // oldest first
     Settings settings;
@@ -16,7 +16,7 @@ struct Lifecycle {
     Relaxed<Owner> guard_owner;
     Relaxed<uint64_t> guard_id;
 
-    SessionRef start(const SessionOptions& options);
+    SessionRef start(const Options& options, std::shared_ptr<Output> output = nullptr);
     void stop(Session& session, std::optional<Ticks> end);
     void set_paused(Session& session, bool paused, Ticks time);
     // Nobody can call step() on a session in the background, so it shares a profiler's steps. It
@@ -30,11 +30,11 @@ struct Lifecycle {
     void forget_guard();
 };
 
-Lifecycle& lifecycle();
+OpenSessions& open_sessions();
 
 template <class Action>
 auto locked(Action action) {
-    Lifecycle& state = lifecycle();
+    OpenSessions& state = open_sessions();
     const std::lock_guard lock(state.mutex);
     return action(state);
 }

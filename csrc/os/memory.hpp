@@ -1,0 +1,26 @@
+// Memory straight from the system, and back to it.
+#pragma once
+
+#include <malloc.h>
+#include <sys/mman.h>
+
+namespace scopeline::detail {
+
+// Only the pages that are written cost anything. Null on failure.
+inline void* map_pages(size_t size) {
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? nullptr : memory;
+}
+
+inline void unmap_pages(void* memory, size_t size) { munmap(memory, size); }
+
+// They stay mapped, and read as zeros.
+inline void discard_pages(void* memory, size_t size) { madvise(memory, size, MADV_DONTNEED); }
+
+inline void trim_heap() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+}  // namespace scopeline::detail

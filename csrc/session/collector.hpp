@@ -1,0 +1,52 @@
+// One kind of measurement beside the times of scopes. Each is a folder in csrc/collectors.
+//
+// A session makes one of every registered kind that its options ask for. A forked child makes new
+// ones, and never touches those that it inherits.
+#pragma once
+
+#include "base/registration.hpp"
+#include "recorder/registry.hpp"
+#include "session/options.hpp"
+#include "session/profile_builder.hpp"
+
+namespace scopeline::detail {
+
+// A profile that has the times of its scopes, and awaits the collectors' figures.
+struct Snapshot {
+    Profile profile;
+    std::vector<uint64_t> serials;  // of its threads
+    TimeScale scale;
+    bool is_final = false;  // what has yet to arrive counts as lost
+    Collectors collectors{};
+};
+
+class Collector : public std::enable_shared_from_this<Collector> {
+  public:
+    virtual ~Collector() = default;
+
+    // These are called under the lock of the open sessions, before the threads are told.
+    virtual void start(Ticks) {}
+    virtual void pause() {}
+    virtual void resume(Ticks) {}
+    // Begins anew, and returns a collector that holds what has ended.
+    virtual std::shared_ptr<Collector> reset(Ticks time) = 0;
+    virtual void stop() = 0;
+    virtual void add_to(Snapshot& snapshot) const = 0;
+
+    // For figures that arrive late. These are called without the lock, before a reset and after a
+    // stop, and return at once unless may_wait().
+    virtual void catch_up() {}
+    virtual void finish() {}
+    virtual bool may_wait() const { return false; }
+};
+
+// Returns null if the options do not ask for that kind.
+using RegisterCollector = Registration<std::shared_ptr<Collector> (*)(const Options&)>;
+
+template <class Kind, class Visit>
+void for_each_of_kind(const Collectors& collectors, Visit visit) {
+    for (const auto& collector : collectors)
+        if (auto* one = dynamic_cast<Kind*>(collector.get())) visit(*one);
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,28 @@
+// What a session records. Plain data, since child processes get it through shared memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace scopeline::detail {
+
+// After `skip` steps, the first `record` of each `every` are recorded.
+struct Schedule {
+    uint64_t skip = 0;
+    uint64_t record = 1;
+    uint64_t every = 1;
+
+    bool records(uint64_t step) const { return step >= skip && (step - skip) % every < record; }
+};
+
+struct Options {
+    size_t events = 65536;
+    bool gpu = false;
+    bool nvtx = false;
+    bool shapes = false;
+    bool memory = false;
+    Schedule schedule{};
+    bool background = false;  // the program did not ask for it, and must not notice it
+};
+
+}  // namespace scopeline::detail
