@@ -32,9 +32,10 @@ void link_runtime() {
 }
 
 void install_hooks(nb::object decorate, nb::object name_of, nb::object make_profile,
-                   nb::object print_guard) {
-    hooks = {decorate.release().ptr(), name_of.release().ptr(), make_profile.release().ptr(),
-             print_guard.release().ptr()};
+                   nb::object print_guard, nb::object given_stream, nb::object current_stream) {
+    hooks = {decorate.release().ptr(),     name_of.release().ptr(),
+             make_profile.release().ptr(), print_guard.release().ptr(),
+             given_stream.release().ptr(), current_stream.release().ptr()};
 }
 
 void measure_guard_cost(nb::handle run_scopes) {

@@ -6,12 +6,13 @@ with perf_guard("info"):  # prints a time line on exit
 """
 
 # Importing must stay quick: nothing below loads typing, NumPy or any other large module.
-from scopeline import _setup
-from scopeline._io.loading import load
+from scopeline import _integrations
+from scopeline._loading import load
 from scopeline._model.row import Row
 from scopeline._native import VERSION as _VERSION
 from scopeline._native import WITH_PROFILER, perf_guard, scope
 from scopeline._profile import Profile
+from scopeline._recording import hooks as _hooks
 from scopeline._recording.decorators import operator
 from scopeline._recording.profiler import Profiler
 from scopeline._recording.schedule import Schedule
@@ -29,7 +30,8 @@ __all__ = [
 ]
 __version__: str = _VERSION
 
-_setup.connect_native_module()
+_hooks.connect_native_module()
+_integrations.register_all()
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -264,9 +264,9 @@ def test_every_model_is_observed_as_it_is_called():
         import gc, torch
         from torch import nn
         from scopeline import Profiler
-        from scopeline.torch._every_model import observe_every_model
+        from scopeline._integrations import every_model
 
-        observe_every_model()
+        every_model.attach()
         model = nn.Sequential(nn.Linear(2, 2))
         with Profiler() as profiler:
             for _ in range(3):

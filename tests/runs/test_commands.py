@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from scopeline import Profiler, load, scope
-from scopeline._cli.dashboard import rates_table, screen
-from scopeline._cli.watching import Watcher
+from scopeline._cli.dashboard.screen import rates_table, screen
+from scopeline._cli.dashboard.watcher import Watcher
 from scopeline._native import Style
 from support.checks import calls
 from support.command import COMMAND, Terminal, error_of, scopeline

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from scopeline._io.checkpoint import Checkpoint
-from scopeline._io.run_grouping import runs_of
+from scopeline._io.runs import runs_of
 
 NUMBERS = count()
 

@@ -1,9 +1,10 @@
-from scopeline import _native, _setup, scope
+from scopeline import _native, scope
+from scopeline._recording import hooks
 
 
 def use_clock(name, step=0):
     _native.set_clock(name, step)
-    _setup.measure_guard_cost()
+    hooks.measure_guard_cost()
 
 
 class ManualClock:

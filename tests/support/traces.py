@@ -3,7 +3,8 @@
 import io
 import json
 
-from scopeline._io.loading import read
+from scopeline import Profile
+from scopeline._io.reading import read
 
 
 def x(name, ts, dur, **more):
@@ -31,18 +32,8 @@ def trace(*events, **members):
     return json.dumps({"traceEvents": events, **members}).encode()
 
 
-class Pieces:
-    """A stream whose reads return these pieces."""
-
-    def __init__(self, pieces):
-        self.pieces = filter(None, pieces)
-
-    def read(self, size):
-        return next(self.pieces, b"")
-
-
 def read_bytes(*files, **options):
-    return read(map(io.BytesIO, files), **options)
+    return Profile(read(map(io.BytesIO, files), **options))
 
 
 def read_events(*events, **members):

@@ -1,14 +1,14 @@
 import gzip
+import io
 import json
 import random
-from itertools import chain, repeat
 
 import pytest
 
 import scopeline
-from scopeline._io.loading import UnreadableFile, read
+from scopeline._io.reading import UnreadableFile, read
 from support.checks import ROOT
-from support.traces import Pieces, read_bytes, read_events, trace, x
+from support.traces import read_bytes, read_events, trace, x
 
 A, B, C = (json.dumps(x(name, at, 1, args={"k": [{}]})).encode() for at, name in enumerate("abc"))
 
@@ -102,19 +102,29 @@ def test_an_unreadable_file_gives_one_line(tmp_path, content, cause):
     assert "\n" not in str(error.value)
 
 
+class Endless(io.RawIOBase):
+    def __init__(self, start, repeated):
+        self.rest, self.repeated = io.BytesIO(start), repeated
+
+    def readinto(self, buffer):
+        while not (size := self.rest.readinto(buffer)):
+            self.rest = io.BytesIO(self.repeated)
+        return size
+
+
 def test_an_endless_value_is_refused():
     with pytest.raises(UnreadableFile, match="bytes in one value"):
-        read([Pieces(chain([b'[{"name":"'], repeat(b"a" * 2**20)))])
+        read([Endless(b'[{"name":"', b"a" * 2**20)])
 
 
 def test_an_endless_gzip_bomb_is_refused():
     with pytest.raises(UnreadableFile, match="200 times its size"):
-        read([Pieces(chain([gzip.compress(b"[")], repeat(gzip.compress(b" " * 2**22))))])
+        read([Endless(gzip.compress(b"["), gzip.compress(b" " * 2**22))])
 
 
 def test_endless_text_that_is_no_json_is_refused():
     with pytest.raises(UnreadableFile, match="not JSON"):
-        read([Pieces(repeat(b"yes\n"))])
+        read([Endless(b"", b"yes\n")])
 
 
 def test_recovery_is_not_quadratic():

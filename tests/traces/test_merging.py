@@ -3,7 +3,7 @@
 import pytest
 
 import scopeline
-from scopeline._io.loading import read
+from scopeline._io.reading import read
 from support.checks import figures
 from support.traces import kernel, mark, microseconds, read_bytes, read_events, trace, x
 

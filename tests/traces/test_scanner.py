@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scopeline._io.loading import UnreadableFile, read
-from support.traces import Pieces, contents, read_bytes, trace, x
+from scopeline import Profile
+from scopeline._native import Reader
+from support.traces import contents, read_bytes, trace, x
 
 TEXT = st.text(st.characters() | st.sampled_from('"\\{}[],:\n\ud800'), max_size=20)
 VALUES = st.recursive(
@@ -39,10 +40,15 @@ def slices(profile):
 
 
 def outcome(*pieces):
+    reader = Reader(True)
+    reader.begin("file")
     try:
-        profile = read([Pieces(pieces)])
-    except UnreadableFile as error:
+        for piece in pieces:
+            reader.feed(piece)
+        reader.end()
+    except ValueError as error:
         return str(error)
+    profile = Profile(reader.merge())
     return slices(profile), profile.warnings
 
 
@@ -107,13 +113,13 @@ def test_escapes_in_keys_and_unknown_escapes():
 @pytest.mark.parametrize("packed", [bytes, gzip.compress])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_encodings_and_line_ends(encoding, packed):
-    events = [x("größe 矩阵 \U0001f600", 0, 2)]
+    events = [x("größe 矩阵 " + "a\U0001f600" * 9999, 0, 2)]  # chunks end inside its letters
     text = json.dumps(events, indent=4, ensure_ascii=False).replace("\n", "\r\n")
-    file = packed(text.encode(encoding))
-    profile = read([Pieces(bytes([byte]) for byte in file)])
+    profile = read_bytes(packed(text.encode(encoding)))
     assert contents(profile) == contents(read_bytes(trace(*events)))
 
 
 def test_gzip_members_are_joined():
     file = trace(x("a", 0, 1), x("b", 1, 1))
-    assert outcome(gzip.compress(file[:30]) + gzip.compress(file[30:])) == outcome(file)
+    members = gzip.compress(file[:30]) + gzip.compress(file[30:])
+    assert contents(read_bytes(members)) == contents(read_bytes(file))

@@ -6,10 +6,12 @@
 namespace scopeline::detail {
 
 struct Hooks {
-    PyObject* decorate;      // (guard, function) -> function
-    PyObject* name_of;       // (function) -> str
-    PyObject* make_profile;  // (ProfileData) -> Profile
-    PyObject* print_guard;   // (ProfileData) -> None
+    PyObject* decorate;        // (guard, function) -> function
+    PyObject* name_of;         // (function) -> str
+    PyObject* make_profile;    // (ProfileData) -> Profile
+    PyObject* print_guard;     // (ProfileData) -> None
+    PyObject* given_stream;    // (stream) -> (handle, device)
+    PyObject* current_stream;  // () -> (handle, device, owner) | None
 };
 
 inline Hooks hooks;

@@ -1,9 +1,13 @@
 #include "bindings/results/profile_files.hpp"
 
+#include <nanobind/stl/optional.h>
+
 #include "bindings/python/gil.hpp"
 #include "bindings/results/profile_data.hpp"
 #include "format/reader/reader.hpp"
+#include "format/reader/saved_header.hpp"
 #include "format/writer/writer.hpp"
+#include "os/atomic_file.hpp"
 #include "profile/analysis/merge.hpp"
 #include "profile/analysis/orphans.hpp"
 
@@ -52,6 +56,29 @@ struct Writing {
     ProfileWriter writer;
 };
 
+// By the keys of the file.
+nb::object first_process_in(const nb::bytes& text) {
+    const std::optional<Process> process = first_process({text.c_str(), text.size()});
+    if (!process) return nb::none();
+    nb::dict fields;
+    for_each_field<Process>([&](const char* key, auto member) {
+        if constexpr (std::is_same_v<decltype(member), std::string Process::*>)
+            fields[key] = to_str(*process.*member);
+        else
+            fields[key] = *process.*member;
+    });
+    if (process->rank == none) fields["rank"] = nb::none();
+    return fields;
+}
+
+template <class Step>
+void run_file_step(Step step) {
+    if (const int error = without_gil(step)) {
+        errno = error;
+        checked(PyErr_SetFromErrno(PyExc_OSError));
+    }
+}
+
 }  // namespace
 
 nb::bytes file_bytes(const Profile& profile) {
@@ -97,6 +124,17 @@ void bind_profile_files(nb::module_& module) {
             const std::string_view chunk = run_unlocked([&] { return self.writer.next(); });
             return nb::bytes(chunk.data(), chunk.size());
         });
+
+    nb::class_<AtomicFile>(module, "AtomicFile")
+        .def(nb::init<>())
+        .def("create",
+             [](AtomicFile& self, nb::bytes path) {
+                 run_file_step([&, name = path.c_str()] { return self.create(name); });
+                 return self.descriptor();
+             })
+        .def("commit", [](AtomicFile& self) { run_file_step([&] { return self.commit(); }); })
+        .def("discard", &AtomicFile::discard);
+    module.def("first_process", first_process_in);
 }
 
 }  // namespace scopeline::detail

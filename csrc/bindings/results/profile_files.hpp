@@ -1,4 +1,4 @@
-// The reader and the writer, which Python drives a chunk at a time.
+// Files: the reader and the writer, which Python drives a chunk at a time, and the atomic save.
 #pragma once
 
 #include "bindings/python/objects.hpp"

@@ -1,6 +1,7 @@
 #include "bindings/scopes/streams.hpp"
 
 #include "bindings/python/gil.hpp"
+#include "bindings/python/hooks.hpp"
 #include "bindings/scopes/runtime_link.hpp"
 
 namespace scopeline::detail {
@@ -15,15 +16,7 @@ std::atomic<Kept*> finished{nullptr};
 
 // PyTorch's own C functions, once they are known to be safe to call.
 std::atomic<PyObject*> torch_device{nullptr}, torch_stream{nullptr};
-std::atomic<PyObject*> current_rule{nullptr}, given_rule{nullptr};
 PyObject* cupy_name;
-
-PyObject* rule(std::atomic<PyObject*>& cached, const char* name) {
-    if (cached) return cached;
-    const nb::object rules = checked(
-        hanging_at_shutdown([] { return PyImport_ImportModule("scopeline._recording.streams"); }));
-    return cached = nb::getattr(rules, name).release().ptr();
-}
 
 cuda::StreamChoice choice_of(nb::tuple parts) {
     void* handle = PyLong_AsVoidPtr(nb::object(parts[0]).ptr());
@@ -61,7 +54,7 @@ void look_up(Target& target) {
         target.stream.handle = reinterpret_cast<void*>(handle);
         target.stream.device = nb::cast<int>(device);
     } else {
-        const nb::object found = checked(call_python(rule(current_rule, "current_stream")));
+        const nb::object found = checked(call_python(hooks.current_stream));
         if (found.is_none()) return;
         const auto parts = nb::borrow<nb::tuple>(found);
         target.stream = choice_of(parts);
@@ -73,9 +66,7 @@ void look_up(Target& target) {
 }  // namespace
 
 cuda::StreamChoice given_stream(nb::handle stream) {
-    const auto parts =
-        nb::borrow<nb::tuple>(checked(call_python(rule(given_rule, "given_stream"), stream.ptr())));
-    return choice_of(parts);
+    return choice_of(nb::borrow<nb::tuple>(checked(call_python(hooks.given_stream, stream.ptr()))));
 }
 
 bool find_current_stream(Target& target) {

@@ -1,4 +1,4 @@
-// Finds the stream that a Python scope is timed on. The rules are in _streams.py.
+// Finds the stream that a Python scope is timed on. The rules are hooks, written in Python.
 #pragma once
 
 #include "bindings/python/objects.hpp"

@@ -126,7 +126,7 @@ class Cursor {
     }
 };
 
-// These two read a value that a cursor has passed already. Any other kind of value has no parts.
+// Reads a value that a cursor has passed already. Any other kind of value has no members.
 template <class Visit>
 void for_each_member(std::string_view object, Visit visit) {
     if (object.empty()) return;
@@ -134,14 +134,6 @@ void for_each_member(std::string_view object, Visit visit) {
     std::string_view value;
     cursor.members(
         [&](std::string_view key) { return cursor.value(value) && (visit(key, value), true); });
-}
-
-template <class Visit>
-void for_each_item(std::string_view array, Visit visit) {
-    if (array.empty()) return;
-    Cursor cursor(array.data());
-    std::string_view value;
-    cursor.items([&] { return cursor.value(value) && (visit(value), true); });
 }
 
 inline std::string_view member_of(std::string_view object, std::string_view wanted) {

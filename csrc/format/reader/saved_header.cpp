@@ -20,10 +20,10 @@ void require(bool holds, const char* part) {
                          '"');
 }
 
-// In one pass: a job's files can hold millions of numbers. The scanner has checked the syntax.
+// In one pass: a job's files can hold millions of numbers.
 class HeaderReader {
   public:
-    explicit HeaderReader(Json header) : cursor_(header.data()) {}
+    explicit HeaderReader(const char* start) : cursor_(start) {}
 
     // One object may hold the fields of several records.
     template <class... Records>
@@ -34,6 +34,8 @@ class HeaderReader {
         }),
                 key_);
     }
+
+    bool is_at(char expected) { return cursor_.peek() == expected; }
 
   private:
     Json next() {
@@ -222,9 +224,27 @@ void read_header(std::string_view header, Profile& profile, FileLayout& layout) 
         throw Unreadable("it has format version " + std::to_string(*version) +
                          ", and scopeline " SCOPELINE_VERSION " reads up to version " +
                          std::to_string(file_version) + ". Upgrade scopeline to read it");
-    HeaderReader(header).fields(profile, layout);
+    HeaderReader(header.data()).fields(profile, layout);
     profile.clock = printable(profile.clock);
     check_references(profile, layout);
+}
+
+std::optional<Process> first_process(std::string text) {
+    constexpr std::string_view key = "\"processes\"";
+    text.append(cursor_padding, '\0');
+    for (size_t at = 0; (at = text.find(key, at)) != text.npos;) {
+        Cursor cursor(&text[at += key.size()]);
+        if (!cursor.take(':') || !cursor.take('[')) continue;
+        HeaderReader reader(cursor.at);
+        Process process;
+        try {
+            reader.fields(process);
+        } catch (const Unreadable&) {
+            if (!reader.is_at('}')) continue;  // where it is, a stray comma has stopped it
+        }
+        return process;
+    }
+    return std::nullopt;
 }
 
 }  // namespace scopeline::detail

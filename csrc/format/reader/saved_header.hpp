@@ -27,4 +27,7 @@ std::optional<Number> saved_number(std::string_view value) {
 // Throws Unreadable unless every index and time in it is safe to use.
 void read_header(std::string_view header, Profile& profile, FileLayout& layout);
 
+// Whose a file is, from any piece of it that holds that record whole. The rest may be damaged.
+std::optional<Process> first_process(std::string text);
+
 }  // namespace scopeline::detail

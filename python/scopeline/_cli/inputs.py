@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from scopeline._cli.messages import tell
 from scopeline._cli.output import Output
 from scopeline._cli.progress import progress_bar
-from scopeline._io.loading import files_of, read
+from scopeline._io.reading import files_of, read
 from scopeline._native import ProfileData
 
 STANDARD_INPUT = "-"
@@ -22,7 +22,7 @@ def read_inputs(names: Sequence[str], output: Output, *, events: bool) -> Profil
         output.check_apart_from([_DESCRIPTOR] if name == STANDARD_INPUT else files_of(name))
     sources = [sys.stdin.buffer if name == STANDARD_INPUT else name for name in names]
     with progress_bar() as progress:
-        return read(sources, progress, events=events)._data
+        return read(sources, progress, events=events)
 
 
 def tell_warnings(warnings: Sequence[str]) -> None:

@@ -37,6 +37,7 @@ class Output:
         # Replacing the file behind /dev/stdout would lose what a shell's >> meant to keep.
         self.is_file = name not in (STANDARD_OUTPUT, "/dev/stdout")
         self.is_terminal = not self.is_file and os.isatty(_DESCRIPTOR)
+        self._encoding = sys.stdout.encoding if self.is_terminal else "utf-8"
         self.format = format or suffix_of(name).removeprefix(".")
         if self.is_file:
             _check_writable(name)
@@ -48,7 +49,7 @@ class Output:
             raise ValueError(f"{kind} output is for a program to read: give -o FILE, or a pipe")
 
     def style(self) -> Style:
-        style = style_of(sys.stdout, sys.stdout.encoding) if self.is_terminal else Style(LOG_WIDTH)
+        style = style_of(sys.stdout, self._encoding) if self.is_terminal else Style(LOG_WIDTH)
         style.warnings = self.is_file  # a file is read later, by someone who saw no warning
         return style
 
@@ -71,9 +72,8 @@ class Output:
             yield file
 
     def write(self, pieces: Iterable[str]) -> None:
-        encoding = sys.stdout.encoding if self.is_terminal else "utf-8"
         with self.opened() as file:
-            file.writelines(piece.encode(encoding, "backslashreplace") for piece in pieces)
+            file.writelines(piece.encode(self._encoding, "backslashreplace") for piece in pieces)
 
 
 def _check_writable(name: str) -> None:

@@ -1,1 +1,24 @@
-"""Attaches to other libraries once the program has imported them."""
+"""Attaches to other libraries once the program has imported them.
+
+An integration is a file here with an attach(), which raises if it cannot, and a line below.
+"""
+
+from scopeline._integrations.import_watch import when_imported
+from scopeline._native import ENABLED
+
+
+def register_all() -> None:
+    register("torch._dynamo", "torch_compile", "its graphs are not timed")
+    register("torch.jit", "torchscript", "it may refuse code that has scopes")
+    register("torch.fx", "torch_fx", "it may refuse a decorated forward()")
+    if ENABLED:
+        register("multiprocessing.spawn", "spawned_workers", "its workers are not counted")
+
+
+def register(library: str, file: str, otherwise: str) -> None:
+    """`otherwise` tells the user what is lost if it cannot attach."""
+
+    def attach() -> None:
+        __import__(f"{__name__}.{file}", fromlist=["attach"]).attach()
+
+    when_imported(library, attach, otherwise)

@@ -15,16 +15,16 @@ if TYPE_CHECKING:
 def when_imported(name: str, callback: Callable[[], object], otherwise: str) -> None:
     """`otherwise` tells the user what it means if the callback fails."""
 
-    def call_harmlessly() -> None:
+    def call_or_warn() -> None:
         try:
             callback()
         except Exception as error:
             _warn(f"this version of {name} is not supported, so {otherwise}: {error!r}")
 
     if sys.modules.get(name) is not None:
-        call_harmlessly()
+        call_or_warn()
     else:
-        sys.meta_path.insert(0, _Watch(name, call_harmlessly))
+        sys.meta_path.insert(0, _Watch(name, call_or_warn))
 
 
 def _warn(text: str) -> None:

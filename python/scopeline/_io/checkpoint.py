@@ -1,23 +1,18 @@
 """Tells whose a checkpoint is, by its name and its first few bytes."""
 
-from __future__ import annotations
-
-import io
 import os
 import re
-from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from typing import Any
 
-from scopeline._io.decoding import DamagedGzip, utf8_chunks
+from scopeline._io.decoding import utf8_chunks
+from scopeline._native import first_process
 
-NAME = re.compile(r"\d{8}T\d{6}Z-.*-pid\d+-(?P<family>[0-9a-f]{16})(-child)?\.json(\.gz)?")
-# Not a JSON parser: the reader gets past damage, and what it can read must go to the right run.
-_TEXT = rb'"(?:[^"\\]|\\.)*+"'
-_PROCESS = re.compile(rb'"processes"\s*:\s*\[\s*\{((?:%s|[^"}]){0,4096}+)\}' % _TEXT)
-_FIELD = re.compile(rb'"(\w+)"\s*:\s*(%s|true|\d[\d.]{0,40}(?:[eE][-+]?\d{1,2})?)' % _TEXT)
-_HEAD_BYTES = 4096
-_NAMES = "job", "attempt", "master", "instance", "worker_of", "launch", "command", "family"
+# As csrc/checkpoint/files.cpp writes it.
+_NAME = re.compile(r"\d{8}T\d{6}Z-.*-pid\d+-([0-9a-f]{16})(-child)?\.json(\.gz)?")
+_RECORD_BYTES = 4096
 
 Process = tuple[str, int, int | None]
 
@@ -45,41 +40,40 @@ class Checkpoint:
     end: int
 
 
+def family_in_name(path: str) -> str | None:
+    """None unless it is named as a checkpoint."""
+    name = _NAME.fullmatch(os.path.basename(path))
+    return name[1] if name else None
+
+
+def checkpoints_among(paths: Iterable[str]) -> list[Checkpoint]:
+    """In order of start, and without those that are too damaged to say whose they are."""
+    found = map(peek, filter(family_in_name, paths))
+    return sorted((one for one in found if one and one.family), key=lambda one: one.start)
+
+
 def peek(path: str) -> Checkpoint | None:
-    def number(key: str) -> int:
-        return int(Decimal(fields[key] or "0"))  # a tool may have written 1 as 1.0
-
-    try:
-        fields = defaultdict(str, _first_process(path))
-        rank = number("rank") if "rank" in fields else None
-        start = number("unix_start_ns")
-        checkpoint = Checkpoint(
-            path=path,
-            process=(fields["host"], number("pid"), rank),
-            boot=fields["boot"] or fields["host"],
-            rank=rank,
-            world_size=number("world_size"),
-            **{key: fields[key] for key in _NAMES},
-            is_child=fields["is_child"] == "true",
-            birth=start - number("age_ns"),
-            start=start,
-            end=start + number("length_ns"),
-        )
-    except (OSError, DamagedGzip, ValueError, ArithmeticError):
+    record = _first_process(path)
+    if not record or not (start := record["unix_start_ns"]):
         return None
-    return checkpoint if start else None
+    record["boot"] = record["boot"] or record["host"]
+    return Checkpoint(
+        **{key: record[key] for key in Checkpoint.__match_args__ if key in record},
+        path=path,
+        process=(record["host"], record["pid"], record["rank"]),
+        birth=start - record["age_ns"],
+        start=start,
+        end=start + record["length_ns"],
+    )
 
 
-def _first_process(path: str) -> dict[str, str]:
+def _first_process(path: str) -> dict[str, Any] | None:
     """It is at the very start, unless an editor or jq has laid the file out anew."""
-    with open(path, "rb") as file:
-        head = next(utf8_chunks(io.BytesIO(file.read(_HEAD_BYTES)), lambda size: None), b"")
-        found = _PROCESS.search(head)
-        if not found and (b'"scopeline"' in head or NAME.fullmatch(os.path.basename(path))):
-            file.seek(0)
-            for chunk in utf8_chunks(file, lambda size: None):
-                head = head[-_HEAD_BYTES:] + chunk
-                if found := _PROCESS.search(head):
-                    break
-    pairs = _FIELD.findall(found[1]) if found else []
-    return {key.decode(): value.decode(errors="replace").strip('"') for key, value in pairs}
+    text, is_ours = b"", bool(family_in_name(path))
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        for chunk in utf8_chunks(file):
+            if record := first_process(text := text[-_RECORD_BYTES:] + chunk):
+                return record
+            if not (is_ours := is_ours or b'"scopeline"' in text):
+                break
+    return None

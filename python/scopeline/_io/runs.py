@@ -1,21 +1,34 @@
-"""Chooses the files to read from a folder of checkpoints."""
-
-from __future__ import annotations
+"""Sorts a folder's checkpoints into runs, and chooses the files to read."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 
-from scopeline._io.checkpoint import NAME, Checkpoint, Process, peek
-from scopeline._io.run_grouping import Run, runs_of
+from scopeline._io.checkpoint import Checkpoint, Process, checkpoints_among, family_in_name, peek
+from scopeline._io.rank_matching import match_ranks
 
 _RANKS_NAMED = 8
+_COPY = "Skipped {}: it repeats the checkpoints beside it."
+_MERGED_IN = "{} is another recording than the checkpoints beside it, and was merged in."
+_UNPLACED = (
+    "Skipped {}: it is too damaged to tell that it is of the latest run. Name it to read what is "
+    "left."
+)
+_APART = (
+    "Files of other ranks were not merged with these: nothing shows that their processes lived at "
+    "the same time. If they are one job, name all the files."
+)
+_REPEATS = (
+    "A script that set SCOPELINE_OUTPUT ran one command several times, and these were read as "
+    "stages of one run. If they are repeats, start each with scopeline run."
+)
 
 
-def checkpoints_among(paths: Iterable[str]) -> list[Checkpoint]:
-    """In order of start, and without those that are too damaged to say whose they are."""
-    found = (peek(path) for path in paths if NAME.fullmatch(os.path.basename(path)))
-    return sorted((one for one in found if one and one.family), key=lambda one: one.start)
+@dataclass
+class Run:
+    checkpoints: list[Checkpoint] = field(default_factory=list)  # in order of start
+    doubts: set[str] = field(default_factory=set)
 
 
 def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
@@ -26,12 +39,12 @@ def latest_run(folder: str, paths: list[str]) -> tuple[list[str], list[str]]:
     *earlier, run = runs_of(every)
     chosen = _files_to_read(run)
     repeats = {one.path for one in run.checkpoints}.difference(chosen)
-    notes = [_repeat(path) for path in sorted(repeats)]
+    notes = [_COPY.format(path) for path in sorted(repeats)]
 
     known = {one.path for one in every}
     for path, is_read, note in _strays([one for one in paths if one not in known], every, run):
         chosen += [path] * is_read
-        notes += filter(None, [note])
+        notes += [note.format(path)] if note else []
 
     if earlier:
         newest = os.path.basename(earlier[-1].checkpoints[-1].path)
@@ -50,12 +63,88 @@ def runs_among(every: list[Checkpoint]) -> Iterator[tuple[list[str], list[str]]]
         yield _files_to_read(run), _caveats(folder, run)
 
 
+def runs_of(every: list[Checkpoint]) -> list[Run]:
+    """From checkpoints in order of start. The last run has the recording that began last."""
+    links = _Links()
+    for first, second in _shared_names(every):
+        links.join(first, second)
+    jobs = match_ranks(every, lambda one: links.root(one.family))
+    for job in jobs:
+        for one in job.checkpoints:
+            links.join(job.first.family, one.family)
+
+    runs: dict[str, Run] = defaultdict(Run)
+    for one in every:
+        runs[links.root(one.family)].checkpoints.append(one)
+    for job in jobs:
+        run, before = (runs[links.root(one.first.family)] for one in (job, job.may_continue or job))
+        run.doubts |= job.doubts
+        if before is not run:
+            run.doubts.add(_APART)
+            before.doubts.add(_APART)
+    for run in filter(_has_repeats, runs.values()):
+        run.doubts.add(_REPEATS)
+    return sorted(runs.values(), key=_latest_start)
+
+
 def without_repeats(run: list[Checkpoint]) -> list[Checkpoint]:
     """Two recordings of one process at one time hold the same calls. The earlier has them all."""
     first = set(_first_at_a_time(run))
     # So it is with their children, whose files may hold other workers than the one that they name.
     repeats = {one.family for one in run if not one.is_child and one not in first}
     return _first_at_a_time([one for one in run if one.family not in repeats])
+
+
+class _Links:
+    """Disjoint sets of names."""
+
+    def __init__(self) -> None:
+        self._next: dict[str, str] = {}
+
+    def join(self, first: str, second: str) -> None:
+        self._next[self.root(second)] = self.root(first)
+
+    def root(self, name: str) -> str:
+        while (above := self._next.get(name, name)) != name:
+            self._next[name] = self._next.get(above, above)
+            name = above
+        return name
+
+
+def _shared_names(every: list[Checkpoint]) -> Iterator[tuple[str, str]]:
+    recorded = {one.instance for one in every}
+    workers: dict[Hashable, list[Checkpoint]] = defaultdict(list)
+    for one in every:
+        yield from ((one.family, name) for name in (one.launch, one.instance) if name)
+        if one.worker_of and one.worker_of in recorded:
+            yield one.family, one.worker_of
+        elif one.worker_of:
+            workers[one.worker_of, one.rank].append(one)
+        elif not one.instance and not one.launch:  # a file that has no names goes by its times
+            workers[None if one.rank is None else one.process].append(one)
+    # Those that live together work together. One after another, they are a driver's repeats.
+    for siblings in workers.values():
+        last, *later = sorted(siblings, key=lambda one: one.birth)
+        for one in later:
+            if one.birth <= last.end:
+                yield last.family, one.family
+            last = max(last, one, key=lambda one: one.end)
+
+
+def _has_repeats(run: Run) -> bool:
+    latest: dict[Hashable, Checkpoint] = {}
+    for one in run.checkpoints:
+        if one.command and not one.is_child:
+            before = latest.get((one.command, one.rank), one)
+            if before.instance != one.instance and before.end < one.birth:
+                return True
+            latest[one.command, one.rank] = one
+    return False
+
+
+def _latest_start(run: Run) -> int:
+    """Not by workers, or two jobs that run side by side would take turns."""
+    return max((not one.is_child, one.start) for one in run.checkpoints)[1]
 
 
 def _first_at_a_time(run: list[Checkpoint]) -> list[Checkpoint]:
@@ -69,7 +158,8 @@ def _first_at_a_time(run: list[Checkpoint]) -> list[Checkpoint]:
 
 
 def _files_to_read(run: Run) -> list[str]:
-    return [one.path for one in sorted(without_repeats(run.checkpoints), key=_by_rank)]
+    kept = without_repeats(run.checkpoints)
+    return [one.path for one in sorted(kept, key=lambda one: -1 if one.rank is None else one.rank)]
 
 
 def _strays(
@@ -81,41 +171,21 @@ def _strays(
     for one in every:
         spans[one.process].append(range(one.start, one.end))
     for path in paths:
-        if name := NAME.fullmatch(os.path.basename(path)):
-            is_read = name["family"] in in_run
-            yield path, is_read, None if is_read else _unplaced(path)
+        if family := family_in_name(path):
+            yield path, family in in_run, None if family in in_run else _UNPLACED
         elif not (saved := peek(path)):
             yield path, True, None
         elif saved.family in families or any(
             (saved.start + saved.end) // 2 in span for span in spans[saved.process]
         ):
-            yield path, False, _repeat(path)
+            yield path, False, _COPY
         else:
-            yield path, True, _merged_in(path)
-
-
-def _unplaced(path: str) -> str:
-    return (
-        f"Skipped {path}: it is too damaged to tell that it is of the latest run. "
-        "Name it to read what is left."
-    )
-
-
-def _merged_in(path: str) -> str:
-    return f"{path} is another recording than the checkpoints beside it, and was merged in."
-
-
-def _repeat(path: str) -> str:
-    return f"Skipped {path}: it repeats the checkpoints beside it."
+            yield path, True, _MERGED_IN
 
 
 def _pattern_of(folder: str, run: Run) -> str:
     family, *more = {one.family for one in run.checkpoints}
     return "" if more else f", such as {os.path.join(folder, f'*{family}*')} for the run before"
-
-
-def _by_rank(checkpoint: Checkpoint) -> int:
-    return -1 if checkpoint.rank is None else checkpoint.rank
 
 
 def _caveats(folder: str, run: Run) -> list[str]:

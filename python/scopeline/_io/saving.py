@@ -1,12 +1,12 @@
-"""Writes a profile's file."""
+"""Writes files: profiles, reports and benchmark results."""
 
 import gzip
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import BinaryIO, cast
 
-from scopeline._native import ProfileData, Writer
+from scopeline._native import AtomicFile, ProfileData, Writer
 
 _GZIP_LEVEL = 3  # higher levels take several times as long, for a file a fifth smaller
 
@@ -19,8 +19,8 @@ def suffix_of(name: str) -> str:
 
 @contextmanager
 def writing(name: str) -> Iterator[BinaryIO]:
-    """As replacing(), and compressed if the name says so."""
-    with replacing(name) as file:
+    """Replaces a file once it is whole, or writes to a pipe or device. A .gz is compressed."""
+    with _replacing(name) as file:
         if name.lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
                 yield cast(BinaryIO, packed)
@@ -35,22 +35,17 @@ def write(data: ProfileData, stream: BinaryIO) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole. Pipes and devices are written to."""
-    if os.fspath(path).endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
-        with open(path, "wb") as file:
+def _replacing(name: str) -> Iterator[BinaryIO]:
+    if name.endswith("/") or (os.path.exists(name) and not os.path.isfile(name)):
+        with open(name, "wb") as file:
             yield file
         return
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".scopeline-{os.urandom(8).hex()}.tmp")
+    draft = AtomicFile()
     try:
-        with open(draft, "xb") as file:
-            with suppress(OSError):
-                os.chmod(draft, os.stat(target).st_mode)
+        with open(draft.create(os.fsencode(os.path.realpath(name))), "wb", closefd=False) as file:
             yield file
-        os.replace(draft, target)
+        draft.commit()
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+        raise OSError(error.errno, error.strerror or str(error), name) from None
     finally:
-        with suppress(OSError):
-            os.unlink(draft)
+        draft.discard()

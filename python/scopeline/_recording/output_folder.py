@@ -9,7 +9,7 @@ import tempfile
 import threading
 from contextlib import suppress
 
-from scopeline._io.loading import merge_with
+from scopeline._io.reading import merge_with
 from scopeline._native import ProfileData, Session
 from scopeline._recording.children import invite_children
 

@@ -1,9 +1,14 @@
 """Which CUDA stream a scope is timed on. No framework is imported, and none is initialised."""
 
+from __future__ import annotations
+
 import sys
-from typing import Any
 
 from scopeline import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _UNKNOWN_DEVICE = -1
 _DEFAULT_STREAM = 0

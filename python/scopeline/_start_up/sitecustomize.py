@@ -7,12 +7,6 @@ from importlib import import_module
 from importlib.util import find_spec
 
 
-def _observe_models(*_: object) -> None:
-    from scopeline.torch._every_model import observe_every_model
-
-    observe_every_model()
-
-
 def _make_way_for_the_real_one() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
@@ -28,6 +22,6 @@ try:
     _make_way_for_the_real_one()
 finally:
     with suppress(ImportError):  # the command may start Pythons that lack scopeline
-        from scopeline._integrations.import_watch import when_imported
+        from scopeline._integrations import register
 
-        when_imported("torch", _observe_models, "its models are not timed")
+        register("torch", "every_model", "its models are not timed")

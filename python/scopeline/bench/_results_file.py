@@ -9,14 +9,14 @@ from dataclasses import fields
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from scopeline._io.decoding import DamagedGzip, utf8_chunks
+from scopeline._io.decoding import utf8_chunks
 from scopeline._io.saving import writing
 from scopeline._report.render.as_json import as_json_lines
 from scopeline.bench._results import Measurement, ScopeTime, Sweep
 from scopeline.bench._tables import VERSION, VERSION_KEY, sweep_table
 
 MOST_BYTES = 256 << 20
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 1 << 16
 
 
 def save(sweep: Sweep, name: str) -> None:
@@ -37,11 +37,8 @@ def load(path: str | os.PathLike[str]) -> Sweep:
 
 def holds_sweeps(name: str) -> bool:
     """Whether it starts as saved results do. If it cannot be read, the trace reader says why."""
-    with suppress(OSError, ValueError, DamagedGzip), open(name, "rb") as file:
-        head = b""
-        for chunk in utf8_chunks(file, lambda _: None):
-            if len(head := head + chunk) >= _HEAD_BYTES:
-                break
+    with suppress(OSError, ValueError):
+        head = _start_of(name, _HEAD_BYTES)
         if head.lstrip(b'"').startswith(VERSION_KEY.encode()):
             return True  # CSV, which read_sweeps() refuses with the remedy
         return f'"{VERSION_KEY}"'.encode() in head and b'"traceEvents"' not in head
@@ -52,24 +49,27 @@ def read_sweeps(name: str) -> list[Sweep]:
     """One for each run that was appended to the file."""
     runs: dict[str, list[Any]] = {}
     try:
-        for row in _rows(_text(name)):
+        if len(data := _start_of(name, MOST_BYTES)) > MOST_BYTES:
+            raise ValueError(f"it is past the limit of {MOST_BYTES >> 20} MiB for results")
+        for row in _rows(data.decode()):
             _check_version(row)
             runs.setdefault(_checked(row, "started", str), []).append(row)
         if not runs:
             raise ValueError("it holds no benchmark results")
         return [_sweep(rows) for rows in runs.values()]
-    except (ValueError, DamagedGzip, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def _text(name: str) -> str:
+def _start_of(name: str, size: int) -> bytearray:
+    """More than `size` bytes, or all."""
     data = bytearray()
     with open(name, "rb") as file:
-        for chunk in utf8_chunks(file, lambda _: None):
+        for chunk in utf8_chunks(file):
             data += chunk
-            if len(data) > MOST_BYTES:
-                raise ValueError(f"it is past the limit of {MOST_BYTES >> 20} MiB for results")
-    return data.decode()
+            if len(data) > size:
+                break
+    return data
 
 
 def _rows(text: str) -> Iterator[Any]:

@@ -8,8 +8,8 @@ from itertools import count
 
 import torch
 
-from scopeline._integrations.stand_ins import nothing_observed
 from scopeline._native import CallSlot, ModuleTracker
+from scopeline._recording.stand_ins import nothing_observed
 from scopeline.torch._backward import Backward, stamp
 from scopeline.torch._modules import Claim, Model, Observed
 from scopeline.torch._patches import Patches, private

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from scopeline._arguments import check_choice
-from scopeline._cli import INTERRUPTED
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
 from scopeline._cli.results import FormatOption, write_sweep
 from scopeline._cli.values import count
@@ -156,7 +155,7 @@ def bench(
     elif not result.interrupted:
         raise ValueError(f"no cell could run: choose smaller sizes. {result.warnings[0]}")
     if result.interrupted:
-        raise typer.Exit(INTERRUPTED)
+        raise KeyboardInterrupt
 
 
 def _layers(asked: str | None, default: str, offered: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ import typer
 
 from scopeline._arguments import check_seconds
 from scopeline._cli.messages import describe, tell
-from scopeline._io.loading import files_of, read
+from scopeline._io.reading import files_of, read
 from scopeline._native import DEFAULT_TOP, ENABLED, Style
 from scopeline._recording.profiler import INTERVALS
 from scopeline._report.printing import print_report
@@ -59,7 +59,7 @@ def run(
     """
     import tempfile
 
-    from scopeline._cli.program import end_as, run_program
+    from scopeline._cli.launcher.program import end_as, run_program
     from scopeline._recording.output_folder import OutputFolder
 
     if not program:
@@ -144,7 +144,8 @@ def _why_empty(modules: bool, status: int) -> str:
 
 def _print_time_line(folder: str, launch: str, output: str | None, why_empty: str) -> None:
     """Nothing here may change the exit code."""
-    from scopeline._io.runs import checkpoints_among, without_repeats
+    from scopeline._io.checkpoint import checkpoints_among
+    from scopeline._io.runs import without_repeats
 
     every = []
     with suppress(ValueError):  # an empty folder
@@ -153,7 +154,7 @@ def _print_time_line(folder: str, launch: str, output: str | None, why_empty: st
     if not (own := [one for one in every if one.family in families]):
         return tell("warning", f"nothing was recorded: {why_empty}")
     try:
-        data = read([one.path for one in without_repeats(own)], events=False)._data
+        data = read([one.path for one in without_repeats(own)], events=False)
     except (ValueError, MemoryError) as error:
         return tell("warning", describe(error))
 

@@ -14,7 +14,7 @@ from scopeline._report.render.as_json import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from scopeline._cli.watching import Watcher
+    from scopeline._cli.dashboard.watcher import Watcher
 
 _LINES_BESIDE_ROWS = 9
 
@@ -41,8 +41,8 @@ def top(
       scopeline run -o profiles train.py &
       scopeline top profiles
     """
-    from scopeline._cli.dashboard import rates_table, screen
-    from scopeline._cli.watching import Watcher
+    from scopeline._cli.dashboard.screen import rates_table, screen
+    from scopeline._cli.dashboard.watcher import Watcher
 
     output, watcher = Output(STANDARD_OUTPUT), Watcher(folder)
     is_live = output.is_terminal and not once and format == "text"
@@ -64,7 +64,7 @@ def _watch(watcher: Watcher, output: Output, seconds: float) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from scopeline._cli.dashboard import screen
+    from scopeline._cli.dashboard.screen import screen
 
     console = Console()
     with Live(console=console, screen=True, auto_refresh=False) as live:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from scopeline import Profile
-from scopeline._io.checkpoint import Process
-from scopeline._io.loading import UnreadableFile, read
-from scopeline._io.runs import checkpoints_among, runs_among
+from scopeline._io.checkpoint import Process, checkpoints_among
+from scopeline._io.reading import UnreadableFile, read
+from scopeline._io.runs import runs_among
 from scopeline.bench._results import Sweep
 from scopeline.bench._results_file import holds_sweeps, read_sweeps
 
@@ -104,7 +104,7 @@ def _by_launch(members: Sequence[str], warn: Warn) -> Iterator[tuple[list[str], 
 
 
 def _read_job(files: list[str], is_sorted: bool) -> _Job:
-    return _Job(files, read(files, events=False), is_sorted)
+    return _Job(files, Profile(read(files, events=False)), is_sorted)
 
 
 def _joined(jobs: Sequence[_Job]) -> _Job:

@@ -1,7 +1,4 @@
-"""Teaches torch.compile to see through scopes, and times each graph that it makes.
-
-Imported only once the program has imported torch._dynamo.
-"""
+"""Teaches torch.compile to see through scopes, and times each graph that it makes."""
 
 from typing import Any
 
@@ -12,7 +9,8 @@ from torch._dynamo.variables.builder import VariableBuilder
 from torch._dynamo.variables.ctx_manager import NullContextVariable
 
 from scopeline import _native
-from scopeline._integrations import stand_ins
+from scopeline import torch as observer
+from scopeline._recording import operators, stand_ins
 from scopeline._recording.generators import timed_generator
 from scopeline._recording.operators.calls import Call
 from scopeline.torch._backward import stamp
@@ -22,7 +20,7 @@ from scopeline.torch._watch import meet
 _GRAPH_PREFIX = "__compiled_fn"
 
 
-def connect() -> None:
+def attach() -> None:
     _substitute_stand_ins()
     _keep_out_of_graphs()
     if _native.ENABLED:
@@ -31,14 +29,14 @@ def connect() -> None:
 
 
 def _substitute_stand_ins() -> None:
-    stand_ins: dict[Any, Any] = {
+    pairs: dict[Any, Any] = {
         _native.scope: stand_ins.no_scope,
         _native.perf_guard: stand_ins.no_scope,
         _native.traceable: stand_ins.no_guard,
         _native.is_describing: stand_ins.never,
         timed_generator: stand_ins.untimed,
     }
-    for function, stand_in in stand_ins.items():
+    for function, stand_in in pairs.items():
         torch.compiler.substitute_in_graph(function, skip_signature_check=True)(stand_in)
 
 
@@ -55,8 +53,8 @@ def _trace_guards_as_empty() -> None:
 
 def _keep_out_of_graphs() -> None:
     """The observers' code runs between graphs, where Dynamo would try to compile it too."""
-    trace_rules.add("scopeline.torch")
-    trace_rules.add("scopeline._recording.operators")
+    trace_rules.add(observer.__name__)
+    trace_rules.add(operators.__name__)
     eval_frame = torch._C._dynamo.eval_frame
     # These never call the model, so all that they call can be skipped with them.
     whole = eval_frame._FrameExecStrategy(*[eval_frame._FrameAction.SKIP] * 2)

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scopeline._io.loading import files_of, read
+from scopeline._io.reading import files_of, read
 from scopeline._io.runs import latest_run
 from scopeline._model.selection import make_query, select
 from scopeline._native import ProfileData
@@ -97,7 +97,7 @@ class Watcher:
             stamp = status.st_mtime_ns, status.st_ino
             if known and known[1].stamp == stamp:
                 return known
-            latest = Reading.of(read([file], events=False)._data, stamp)
+            latest = Reading.of(read([file], events=False), stamp)
         except (OSError, ValueError):
             return known
         before, previous = known or (NOTHING, NOTHING)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 
 from scopeline._native import ProfileData, Reader
-from scopeline._profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,28 +28,13 @@ class UnopenedFile(UnreadableFile):
     """It is not there, or not ours to read, as opposed to damaged."""
 
 
-def load(path_or_paths: Path | Iterable[Path], *, executor: Executor | None = None) -> Profile:
-    """Reads a saved profile or any tool's Chrome trace, gzipped or not.
-
-    The files of a list or a folder are merged; of a folder of checkpoints, those of the latest run.
-    A damaged file gives its whole events and a warning. If no file gives anything, ValueError is
-    raised. An `executor`, such as Dask's or a ProcessPoolExecutor, spreads the reading.
-    """
-    if executor is not None and not hasattr(executor, "submit"):
-        kind = type(executor).__name__
-        raise TypeError(f"executor must be a concurrent.futures.Executor, not {kind}")
-    if isinstance(path_or_paths, str | bytes | os.PathLike):
-        path_or_paths = [path_or_paths]
-    return read([os.fsdecode(path) for path in path_or_paths], executor=executor)
-
-
 def read(
     sources: Iterable[Path | BinaryIO],
     progress: Callable[[int, int | None], None] | None = None,
     *,
     events: bool = True,
     executor: Executor | None = None,
-) -> Profile:
+) -> ProfileData:
     """`progress` is told the stored bytes read so far, and their total if that is known."""
     reader = Reader(events)
     named = [pair for source in sources for pair in _chosen_members(source, reader)]
@@ -78,7 +63,7 @@ def read(
             failures.append(failure)
     if len(failures) == len(members):
         raise failures[0]
-    return Profile(_merged(reader))
+    return _merged(reader)
 
 
 def merge_with(profiles: Iterable[ProfileData], files: Iterable[str]) -> ProfileData:
@@ -162,10 +147,8 @@ def _read_apart(files: list[str], events: bool) -> list[ProfileData | Unreadable
 
 
 def _try_reading(
-    reader: Reader, source: Source, count: Callable[[int], None] = lambda size: None
+    reader: Reader, source: Source, count: Callable[[int], None] | None = None
 ) -> UnreadableFile | None:
-    from contextlib import nullcontext
-
     from scopeline._io.decoding import DamagedGzip, utf8_chunks
 
     name = source if isinstance(source, str) else str(getattr(source, "name", "<stream>"))

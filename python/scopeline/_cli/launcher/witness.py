@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from scopeline._cli.signals import LIBC, Inbox, die_with_parent
+from scopeline._cli.launcher.signals import LIBC, Inbox, die_with_parent
 
 _PR_SET_NAME = 15
 _POLL_SECONDS = 0.05

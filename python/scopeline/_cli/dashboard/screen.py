@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from scopeline._cli.rates import recent_spans, scope_rates
-from scopeline._cli.watching import NOTHING, Reading, Watcher
+from scopeline._cli.dashboard.rates import recent_spans, scope_rates
+from scopeline._cli.dashboard.watcher import NOTHING, Reading, Watcher
 from scopeline._model.table import Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
 from scopeline._report.views.open_scopes import open_lines

@@ -1,24 +1,24 @@
-"""Hides scopes from TorchScript and FX, which read a function's source, closure and code object.
+"""Hides scopes from TorchScript, which reads a function's source and closure.
 
-Imported only as the program imports those parts of PyTorch, so the rest may not be there yet.
+The rest of PyTorch may not have been imported yet.
 """
 
 import ast
 import functools
 import inspect
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from scopeline._native import Guard, perf_guard, scope
 from scopeline._recording.wrappers import undecorated
 
 
-def connect_torchscript() -> None:
+def attach() -> None:
     frontend, internal, modules = (
         sys.modules[f"torch.{name}"] for name in ("jit.frontend", "_jit_internal", "jit._recursive")
     )
     parse_def, get_closure = frontend.parse_def, internal.get_closure
+    find_builtin = modules._find_builtin
 
     def parse_without_guards(function: Any) -> Any:
         parsed = parse_def(function)
@@ -30,21 +30,7 @@ def connect_torchscript() -> None:
 
     vars(frontend)["parse_def"] = parse_without_guards
     vars(internal)["get_closure"] = undecorated_closure
-    vars(modules)["_find_builtin"] = _given_undecorated(modules._find_builtin)
-
-
-def connect_fx() -> None:
-    """FX rewrites a function's code to take *args and **kwargs as plain parameters."""
-    tracing = sys.modules["torch.fx._symbolic_trace"]
-    vars(tracing)["_patch_function"] = _given_undecorated(tracing._patch_function)
-
-
-def _given_undecorated(receiver: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(receiver)
-    def receive(fn: Any, *args: Any, **kwargs: Any) -> Any:
-        return receiver(undecorated(fn), *args, **kwargs)
-
-    return receive
+    vars(modules)["_find_builtin"] = lambda fn: find_builtin(undecorated(fn))
 
 
 class _GuardRemover(ast.NodeTransformer):

@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 
-from scopeline._cli.relay import Relay
-from scopeline._cli.signals import CATCHABLE, die_with_parent, take_default_action
+from scopeline._cli.launcher.relay import Relay
+from scopeline._cli.launcher.signals import CATCHABLE, die_with_parent, take_default_action
 
 _STANDARD_ERROR = 2
 

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from scopeline._cli.signals import Inbox, Received, take_default_action
-from scopeline._cli.witness import Witness, wait_for
+from scopeline._cli.launcher.signals import Inbox, Received, take_default_action
+from scopeline._cli.launcher.witness import Witness, wait_for
 
 # How long a sender may take from one process to the next.
 PATIENCE_SECONDS = 0.2

@@ -4,6 +4,6 @@ from scopeline._native import ENABLED
 from scopeline.torch import _watch
 
 
-def observe_every_model() -> None:
+def attach() -> None:
     if ENABLED:
         _watch.adopt_models()

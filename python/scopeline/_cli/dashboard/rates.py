@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from scopeline._cli.watching import NOTHING, Span
+from scopeline._cli.dashboard.watcher import NOTHING, Span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

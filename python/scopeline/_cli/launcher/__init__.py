@@ -1,0 +1,1 @@
+"""Runs the program of `scopeline run`, and passes signals on to it."""

@@ -1,0 +1,34 @@
+"""load(): files and folders as a Profile."""
+
+from __future__ import annotations
+
+import os
+
+from scopeline._profile import Profile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from concurrent.futures import Executor
+
+    from scopeline._io.reading import Path
+
+
+def load(path_or_paths: Path | Iterable[Path], *, executor: Executor | None = None) -> Profile:
+    """Reads a saved profile or any tool's Chrome trace, gzipped or not.
+
+    The files of a list or a folder are merged; of a folder of checkpoints, those of the latest run.
+    A damaged file gives its whole events and a warning. If no file gives anything, ValueError is
+    raised. An `executor`, such as Dask's or a ProcessPoolExecutor, spreads the reading.
+    """
+    from scopeline._io.reading import read
+
+    if executor is not None and not hasattr(executor, "submit"):
+        kind = type(executor).__name__
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {kind}")
+    if isinstance(path_or_paths, str | bytes | os.PathLike):
+        path_or_paths = [path_or_paths]
+    return Profile(read([os.fsdecode(path) for path in path_or_paths], executor=executor))
+
+
+load.__module__ = "scopeline"
