@@ -2,42 +2,42 @@
 // nothing here is promised from one build to the next.
 #pragma once
 
+#include "abi/profiler.hpp"
 #include "collectors/operators/described_call.hpp"
 #include "session/guard_report.hpp"
 #include "session/scope_cost.hpp"
 #include "session/scopes.hpp"
 #include "session/this_thread.hpp"
-#include "abi/profiler.hpp"
 
 namespace scopeline::detail {
 
 #define SCOPELINE_PRIVATE_FUNCTIONS(ITEM) \
-    ITEM(is_enabled) \
-    ITEM(now) \
-    ITEM(enter_scope) \
-    ITEM(exit_scope) \
-    ITEM(suspend_call) \
-    ITEM(resume_call) \
-    ITEM(needs_stream) \
-    ITEM(begin_described) \
-    ITEM(end_described) \
-    ITEM(note_described) \
-    ITEM(share_description) \
-    ITEM(sync_thread) \
-    ITEM(switch_task) \
-    ITEM(drop_task) \
-    ITEM(attach_host) \
-    ITEM(detach_host) \
-    ITEM(measure_cost) \
-    ITEM(start_profiler) \
-    ITEM(step_profiler) \
-    ITEM(read_profiler) \
-    ITEM(forget_earlier_children) \
-    ITEM(oldest_session) \
-    ITEM(guard_report) \
-    ITEM(open_tickets) \
-    ITEM(join_recordings) \
-    ITEM(flush_folder) \
+    ITEM(is_enabled)                      \
+    ITEM(now)                             \
+    ITEM(enter_scope)                     \
+    ITEM(exit_scope)                      \
+    ITEM(suspend_call)                    \
+    ITEM(resume_call)                     \
+    ITEM(needs_stream)                    \
+    ITEM(begin_described)                 \
+    ITEM(end_described)                   \
+    ITEM(note_described)                  \
+    ITEM(share_description)               \
+    ITEM(sync_thread)                     \
+    ITEM(switch_task)                     \
+    ITEM(drop_task)                       \
+    ITEM(attach_host)                     \
+    ITEM(detach_host)                     \
+    ITEM(measure_cost)                    \
+    ITEM(start_profiler)                  \
+    ITEM(step_profiler)                   \
+    ITEM(read_profiler)                   \
+    ITEM(forget_earlier_children)         \
+    ITEM(oldest_session)                  \
+    ITEM(guard_report)                    \
+    ITEM(open_tickets)                    \
+    ITEM(join_recordings)                 \
+    ITEM(flush_folder)                    \
     ITEM(notify)
 
 struct PrivateApi {

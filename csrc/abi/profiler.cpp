@@ -14,17 +14,20 @@ void waiting_if(bool may_be_slow, Wait wait, Action action) {
 }
 
 CheckpointWriter* running_writer_of(Session& session) {
-    return session.output && locked([&](OpenSessions&) { return session.is_open; }) ? writer_of(session) : nullptr;
+    return session.output && locked([&](OpenSessions&) { return session.is_open; })
+               ? writer_of(session)
+               : nullptr;
 }
 
 bool may_wait(const Session& session) {
-    return session.output || std::any_of(session.collectors.begin(), session.collectors.end(), [](const auto& one) { return one->may_wait(); });
+    return session.output || std::any_of(session.collectors.begin(), session.collectors.end(),
+                                         [](const auto& one) { return one->may_wait(); });
 }
 
 }  // namespace
 
 SessionRef start_profiler(Options options, const OutputOptions* output, Wait wait) {
-options.nvtx = options.nvtx && nvtx::tool_is_attached();
+    options.nvtx = options.nvtx && nvtx::tool_is_attached();
     if (!output) return locked([&](OpenSessions& state) { return state.start(options); });
     const SessionRef session = start_with_output(options, *output);
     wait([&] { begin_output(session); });
@@ -32,7 +35,9 @@ options.nvtx = options.nvtx && nvtx::tool_is_attached();
 }
 
 void step_profiler(Session& session, std::optional<uint64_t> samples, Wait wait) {
-    const auto skips = [&](OpenSessions&) { return !session.options.schedule.records(session.steps.number); };
+    const auto skips = [&](OpenSessions&) {
+        return !session.options.schedule.records(session.steps.number);
+    };
     const bool switches = locked([&](OpenSessions& state) {
         if (!session.is_open) return false;
         const Ticks time = now();
@@ -57,7 +62,8 @@ ProfileRef read_profiler(Session& session, Read how, ChildFiles* children, Wait 
     CheckpointWriter* writer = running_writer_of(session);
     ProfileRef result;
     if (how == Read::snapshot) {
-        if (writer && children) wait([&] { writer->block->flush(), note_unfollowed_children(session); });
+        if (writer && children)
+            wait([&] { writer->block->flush(), note_unfollowed_children(session); });
         waiting_if(is_large, wait, [&] { result = snapshot_session(session); });
     } else if (how == Read::reset) {
         waiting_if(is_large || may_wait(session), wait, [&] {

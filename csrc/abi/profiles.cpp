@@ -5,14 +5,14 @@
 #include <mutex>
 
 #include "abi/memory_stats.hpp"
+#include "abi/profiler.hpp"
 #include "base/error_boundary.hpp"
 #include "base/limits.hpp"
+#include "collectors/counts/count_collector.hpp"
 #include "format/writer/save.hpp"
 #include "os/interruption.hpp"
 #include "profile/text/timeline.hpp"
 #include "scopeline/scopeline.h"
-#include "abi/profiler.hpp"
-#include "collectors/counts/count_collector.hpp"
 
 using namespace scopeline::detail;
 
@@ -27,25 +27,28 @@ struct scopeline_profile {
     const std::vector<scopeline_row>& in_tree_order() const {
         const std::lock_guard lock(mutex_);
         if (tree_.empty()) {
-std::vector<scopeline_row> rows;
-for (const Row& from : select_rows(*profile, {})) rows.push_back(convert(from));
-tree_.swap(rows);
-}
+            std::vector<scopeline_row> rows;
+            for (const Row& from : select_rows(*profile, {})) rows.push_back(convert(from));
+            tree_.swap(rows);
+        }
         return tree_;
     }
 
-    struct Found { scopeline_row row; Figures figures; };
+    struct Found {
+        scopeline_row row;
+        Figures figures;
+    };
 
-const Found* find(std::string_view path) const {
+    const Found* find(std::string_view path) const {
         const std::lock_guard lock(mutex_);
         if (by_path_.empty()) {
             Query query;
             query.grouping = Grouping::spelling;
             decltype(by_path_) index;
             for (const Row& from : select_rows(*profile, query)) {
-const scopeline_row row = convert(from);
-index.emplace(row.path, Found{row, from.measure.figures});
-}
+                const scopeline_row row = convert(from);
+                index.emplace(row.path, Found{row, from.measure.figures});
+            }
             by_path_.swap(index);
         }
         const auto row = by_path_.find(path);
@@ -62,30 +65,30 @@ index.emplace(row.path, Found{row, from.measure.figures});
 
   private:
     scopeline_row convert(const Row& from) const {
-            const Measure& measure = from.measure;
-            const Distribution& calls = measure.finished;
-            const bool any = calls.calls > 0;
-            scopeline_row row{};
-            row.path = paths_.emplace_back(profile->paths.joined(from.path)).c_str();
-            row.name = profile->paths.name(from.path).c_str();
-            row.calls = calls.calls;
-            row.open = measure.open;
-            row.total_ns = measure.total;
-            row.self_ns = measure.self;
-            row.min_ns = any ? calls.min : -1;
-            row.max_ns = any ? calls.max : -1;
-            row.mean_ns = any ? calls.mean() : -1;
-            row.std_ns = any ? calls.deviation() : -1;
-            row.p50_ns = any ? calls.percentile(50) : -1;
-            row.p90_ns = any ? calls.percentile(90) : -1;
-            row.p99_ns = any ? calls.percentile(99) : -1;
-            row.percent = percent_of_wall(*profile, measure.total);
-            const GpuMeasure& gpu = measure.gpu;
-            row.gpu_calls = gpu.finished.calls;
-            row.gpu_ns = gpu ? gpu.total : -1;
-            row.gpu_self_ns = gpu ? gpu.self : -1;
-            row.gpu_min_ns = gpu ? gpu.finished.min : -1;
-            row.gpu_max_ns = gpu ? gpu.finished.max : -1;
+        const Measure& measure = from.measure;
+        const Distribution& calls = measure.finished;
+        const bool any = calls.calls > 0;
+        scopeline_row row{};
+        row.path = paths_.emplace_back(profile->paths.joined(from.path)).c_str();
+        row.name = profile->paths.name(from.path).c_str();
+        row.calls = calls.calls;
+        row.open = measure.open;
+        row.total_ns = measure.total;
+        row.self_ns = measure.self;
+        row.min_ns = any ? calls.min : -1;
+        row.max_ns = any ? calls.max : -1;
+        row.mean_ns = any ? calls.mean() : -1;
+        row.std_ns = any ? calls.deviation() : -1;
+        row.p50_ns = any ? calls.percentile(50) : -1;
+        row.p90_ns = any ? calls.percentile(90) : -1;
+        row.p99_ns = any ? calls.percentile(99) : -1;
+        row.percent = percent_of_wall(*profile, measure.total);
+        const GpuMeasure& gpu = measure.gpu;
+        row.gpu_calls = gpu.finished.calls;
+        row.gpu_ns = gpu ? gpu.total : -1;
+        row.gpu_self_ns = gpu ? gpu.self : -1;
+        row.gpu_min_ns = gpu ? gpu.finished.min : -1;
+        row.gpu_max_ns = gpu ? gpu.finished.max : -1;
         return row;
     }
 
@@ -103,21 +106,20 @@ scopeline_profiler* scopeline_start(const scopeline_options* given) {
     return uncancellably([&]() -> scopeline_profiler* {
         auto profiler = std::make_unique<scopeline_profiler>();  // first, or nothing could stop it
         Options chosen{std::min(options.events, limits::events), options.cuda != 0,
-                              options.nvtx != 0, options.shapes != 0, options.memory != 0};
+                       options.nvtx != 0, options.shapes != 0, options.memory != 0};
         chosen.schedule = {options.skip, std::max<uint64_t>(options.record, 1),
                            std::max<uint64_t>(options.every, 1)};
         const OutputOptions output{options.output ? options.output : "", options.interval};
-profiler->session = start_profiler(chosen, output.folder.empty() ? nullptr : &output, wait_plainly);
-return profiler.release();
+        profiler->session =
+            start_profiler(chosen, output.folder.empty() ? nullptr : &output, wait_plainly);
+        return profiler.release();
     });
 }
 
 void scopeline_step(scopeline_profiler* profiler, int64_t samples) {
     const auto count = samples < 0 ? std::nullopt : std::optional(uint64_t(samples));
     if (!profiler) return;
-    uncancellably([&] {
-        step_profiler(*profiler->session, count, wait_plainly);
-    });
+    uncancellably([&] { step_profiler(*profiler->session, count, wait_plainly); });
 }
 
 void scopeline_reset(scopeline_profiler* profiler) {
@@ -162,7 +164,8 @@ const scopeline_row* scopeline_row_at(const scopeline_profile* profile, size_t i
 }
 
 const scopeline_row* scopeline_find_row(const scopeline_profile* profile, const char* path) {
-    const auto* found = profile && path ? error_boundary([&] { return profile->find(path); }) : nullptr;
+    const auto* found =
+        profile && path ? error_boundary([&] { return profile->find(path); }) : nullptr;
     return found ? &found->row : nullptr;
 }
 

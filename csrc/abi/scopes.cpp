@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "scopeline/scopeline.h"
 #include "collectors/counts/count_collector.hpp"
+#include "scopeline/scopeline.h"
 
 using namespace scopeline::detail;
 

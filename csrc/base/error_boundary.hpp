@@ -1,7 +1,6 @@
 // The profiler never harms its host.
 #pragma once
 
-
 #include <atomic>
 #include <cerrno>
 #include <exception>
@@ -27,6 +26,5 @@ auto error_boundary(Action action, OnFailure on_failure = [] {}) noexcept -> dec
         return decltype(action())();
     }
 }
-
 
 }  // namespace scopeline::detail

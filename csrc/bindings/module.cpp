@@ -5,6 +5,7 @@
 #include "bindings/results/profile_data.hpp"
 #include "bindings/results/profile_files.hpp"
 #include "bindings/results/text_layout.hpp"
+#include "bindings/scopes/counts.hpp"
 #include "bindings/scopes/factories.hpp"
 #include "bindings/scopes/generator_call.hpp"
 #include "bindings/scopes/guard.hpp"
@@ -15,7 +16,6 @@
 #include "bindings/torch/backward_hooks.hpp"
 #include "bindings/torch/modules.hpp"
 #include "build_id.hpp"
-#include "bindings/scopes/counts.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -31,9 +31,12 @@ void link_runtime() {
 }
 
 void install_hooks(nb::object decorate, nb::object name_of, nb::object make_profile,
-                   nb::object print_guard) {
-    hooks = {decorate.release().ptr(), name_of.release().ptr(), make_profile.release().ptr(),
-             print_guard.release().ptr()};
+                   nb::object print_guard, nb::object given_stream, nb::object current_stream,
+                   nb::object as_amount) {
+    hooks = {decorate.release().ptr(),     name_of.release().ptr(),
+             make_profile.release().ptr(), print_guard.release().ptr(),
+             given_stream.release().ptr(), current_stream.release().ptr(),
+             as_amount.release().ptr()};
 }
 
 void measure_guard_cost(nb::handle run_scopes) {
@@ -42,8 +45,6 @@ void measure_guard_cost(nb::handle run_scopes) {
     runtime->measure_cost(Language::python,
                           [&](int count) { thread->run_on_scratch_recorder(run_scopes, count); });
 }
-
-
 
 }  // namespace
 }  // namespace scopeline::detail
@@ -61,7 +62,7 @@ NB_MODULE(_native, module) {
     TaskParent::create_variable();
     bind_guard_type(module);
     bind_factories(module);
-bind_count(module);
+    bind_count(module);
     bind_drawing(module);
     bind_generator_call(module);
     bind_operator_calls(module);

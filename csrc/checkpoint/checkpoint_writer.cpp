@@ -1,6 +1,5 @@
 #include "checkpoint/checkpoint_writer.hpp"
 
-
 #include "base/error_boundary.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -18,7 +17,10 @@ using namespace std::chrono_literals;
 constexpr auto time_to_begin = 2s, time_to_flush = 5s, time_to_finish = 60s;
 constexpr EventBudget checkpoint_budget{limits::checkpoint_events, 1000, 64'000};
 
-void abandon(Session& session) { stop_session(session); finish_session(session); }
+void abandon(Session& session) {
+    stop_session(session);
+    finish_session(session);
+}
 
 void mark_incomplete(Profile& profile) {
     profile.processes.front().incomplete = true;
@@ -44,7 +46,8 @@ std::shared_ptr<Output> CheckpointWriter::continue_after_fork(Options& options) 
 void CheckpointWriter::begin(const SessionRef& session) {
     std::unique_lock lock(mutex_);
     if (finished_ || begun_.exchange(true) || role == Role::parent_without_file) return;
-    if (const int error = thread_.start("scopeline-out", [this, session] { run(*session); })) return warn(error);
+    if (const int error = thread_.start("scopeline-out", [this, session] { run(*session); }))
+        return warn(error);
     running_ = true;
     progress_.wait_for(lock, time_to_begin, [&] { return flushes_done_ > 0 || !running_; });
 }
@@ -77,8 +80,6 @@ void CheckpointWriter::finish(ProfileRef result) {
     block->close_file();
 }
 
-
-
 void CheckpointWriter::invite() {
     const std::string ticket = block->ticket();
     const std::lock_guard lock(mutex_);
@@ -104,7 +105,8 @@ void CheckpointWriter::run(Session& session) {
 }
 
 void CheckpointWriter::keep_writing(Session& session) {
-    if (role == Role::child) child_file_.emplace(*block, locked([&](OpenSessions&) { return session.process; }));
+    if (role == Role::child)
+        child_file_.emplace(*block, locked([&](OpenSessions&) { return session.process; }));
     Commands done = block->commands();
     if (role == Role::child && done.ended) return abandon(session);
     done.paused = false;
@@ -113,7 +115,7 @@ void CheckpointWriter::keep_writing(Session& session) {
         const uint32_t seen = block->changes();
         std::unique_lock lock(mutex_);
         const bool finished = finished_, leaving = leaving_;
-const uint64_t asked = flushes_asked_;
+        const uint64_t asked = flushes_asked_;
         const auto result = result_;
         lock.unlock();
         if (finished) return result ? write(*result) : void();
@@ -122,11 +124,11 @@ const uint64_t asked = flushes_asked_;
 
         const Deadline time = Deadline::clock::now();
         if (time >= due || asked != flushes_done_) {
-due = time + std::chrono::nanoseconds(block->settings().interval);
-checkpoint(session, leaving);
-lock.lock();
-flushes_done_ = asked;
-progress_.notify_all();
+            due = time + std::chrono::nanoseconds(block->settings().interval);
+            checkpoint(session, leaving);
+            lock.lock();
+            flushes_done_ = asked;
+            progress_.notify_all();
             lock.unlock();
         }
         join_invited_recordings();  // the program's threads look only while nothing records
@@ -150,14 +152,13 @@ bool CheckpointWriter::comply(Session& session, const Commands& commands, Comman
         abandon(session);
         return false;
     }
-    if (commands.flushes != done.flushes)
-        checkpoint(session, leaving_);
+    if (commands.flushes != done.flushes) checkpoint(session, leaving_);
     done = commands;
     return true;
 }
 
 void CheckpointWriter::checkpoint(Session& session, bool leaving) {
-if (leaving) return write_last(session, Ending::left);
+    if (leaving) return write_last(session, Ending::left);
     error_boundary([&] {
         std::optional<Profile> profile = checkpoint_session(session, checkpoint_budget);
         if (!profile) return;

@@ -23,7 +23,8 @@ class CheckpointWriter final : public Output {
     const std::shared_ptr<ControlBlock> block;
     const Role role;
 
-    CheckpointWriter(std::shared_ptr<ControlBlock> shared, Role own_role) : block(std::move(shared)), role(own_role) {}
+    CheckpointWriter(std::shared_ptr<ControlBlock> shared, Role own_role)
+        : block(std::move(shared)), role(own_role) {}
 
     void describe(Profile& profile) const override;
     std::shared_ptr<Output> continue_after_fork(Options& options) const override;

@@ -47,8 +47,8 @@ int ChildFile::write(const Profile& own) {
     const bool has_backup = slot_ && back_up(whole);
     const int error = save_in_folder(block_, name_, whole);
     if (error == 0 && slot_) slot_->is_saved = true;
-const bool was_unsaved = std::exchange(is_unsaved_, error != 0 && !has_backup);
-block_.unsaved_children(resets_) += uint32_t(is_unsaved_ - was_unsaved);
+    const bool was_unsaved = std::exchange(is_unsaved_, error != 0 && !has_backup);
+    block_.unsaved_children(resets_) += uint32_t(is_unsaved_ - was_unsaved);
     return has_backup && block_.settings().is_temporary ? 0 : error;
 }
 
@@ -57,7 +57,8 @@ bool ChildFile::back_up(Profile whole) {
     // Steps are one program's, and would not stay flat.
     const bool is_inheritable =
         whole.step_series.empty() && whole.entries.size() < limits::finished_entries;
-    return block_.store_backup(*slot_, {name_, resets_, packed(whole)}, is_inheritable ? group_ : 0);
+    return block_.store_backup(*slot_, {name_, resets_, packed(whole)},
+                               is_inheritable ? group_ : 0);
 }
 
 }  // namespace scopeline::detail

@@ -9,14 +9,18 @@ namespace scopeline::detail {
 class ChildFile {
   public:
     ChildFile(ControlBlock& block, const Process& process);
-    ~ChildFile() { if (slot_) slot_->held.unlock(); }
+    ~ChildFile() {
+        if (slot_) slot_->held.unlock();
+    }
     ChildFile(const ChildFile&) = delete;
     ChildFile& operator=(const ChildFile&) = delete;
 
     // Those that the file is of.
     uint32_t resets() const { return resets_; }
     void begin_anew(uint32_t resets);
-    void acknowledge(const Commands& done) { if (slot_) slot_->acknowledged = done.number, slot_->is_silent = false; }
+    void acknowledge(const Commands& done) {
+        if (slot_) slot_->acknowledged = done.number, slot_->is_silent = false;
+    }
     // Returns 0 or an errno value.
     int write(const Profile& own);
 

@@ -44,7 +44,8 @@ SCOPELINE_AT_LOAD ResetAfterFork let_outputs_sleep({[] { has_woken = false, asle
 
 SharedSettings settings_for(const Options& options, const OutputOptions& output) {
     SharedSettings settings{};
-    formatted("%016llx", static_cast<unsigned long long>(random_id())).copy(settings.id, sizeof settings.id);
+    formatted("%016llx", static_cast<unsigned long long>(random_id()))
+        .copy(settings.id, sizeof settings.id);
     // The program may change its directory.
     const std::string folder = std::filesystem::absolute(output.folder);
     if (folder.size() >= sizeof settings.folder)
@@ -69,16 +70,20 @@ void begin_if_it_has_children(const SessionRef& session) {
 // After the destructors of all that depends on this library, which may have scopes.
 [[gnu::destructor]] void on_unload() {
     if (!has_had_output) return;
-    uncancellably([] { interruption() != Interruption::no ? await_last_writes() : finish_outputs(false); });
+    uncancellably(
+        [] { interruption() != Interruption::no ? await_last_writes() : finish_outputs(false); });
 }
 
 }  // namespace
 
 SessionRef start_with_output(const Options& options, const OutputOptions& output) {
     has_had_output = true;
-    const auto writer = std::make_shared<CheckpointWriter>(ControlBlock::create(settings_for(options, output)), output.has_own_file ? Role::parent : Role::parent_without_file);
+    const auto writer = std::make_shared<CheckpointWriter>(
+        ControlBlock::create(settings_for(options, output)),
+        output.has_own_file ? Role::parent : Role::parent_without_file);
     writer->block->set_paused(!options.schedule.records(0));
-    const SessionRef session = locked([&](OpenSessions& state) { return state.start(options, writer); });
+    const SessionRef session =
+        locked([&](OpenSessions& state) { return state.start(options, writer); });
     if (options.background) let_output_sleep_until_used();
     return session;
 }
@@ -97,7 +102,8 @@ void begin_output(const SessionRef& session) noexcept {
 ProfileRef finish_with_output(Session& session) {
     note_unfollowed_children(session);
     const ProfileRef result = error_boundary([&] { return finish_session(session); });
-    if (CheckpointWriter* writer = writer_of(session)) error_boundary([&] { writer->finish(result); });
+    if (CheckpointWriter* writer = writer_of(session))
+        error_boundary([&] { writer->finish(result); });
     if (!result) throw std::bad_alloc();
     return result;
 }
@@ -125,7 +131,7 @@ Options child_options(const SharedSettings& settings, bool may_have_gpu) {
     Options options = settings.options;
     options.gpu = options.gpu && may_have_gpu && identify_process().rank != settings.rank;
     options.nvtx = options.nvtx && nvtx::tool_is_attached();
-options.schedule = {};  // the parent pauses it
+    options.schedule = {};  // the parent pauses it
     return options;
 }
 
@@ -147,7 +153,9 @@ void join_recordings(const std::string& tickets) {
         locked([&](OpenSessions& state) {
             // Another thread may have had the same ticket.
             for (const SessionRef& one : state.open)
-                if (one->output && std::strcmp(writer_of(*one)->block->settings().id, settings.id) == 0) return;
+                if (one->output &&
+                    std::strcmp(writer_of(*one)->block->settings().id, settings.id) == 0)
+                    return;
             become_child_of(settings.parent);
             state.start(options, std::make_shared<CheckpointWriter>(block, Role::child));
         });
@@ -162,7 +170,9 @@ void join_invited_recordings() {
 void flush_folder(const char* folder) {
     for (const SessionRef& session : sessions_with_output()) {
         CheckpointWriter& writer = *writer_of(*session);
-        if (std::error_code error; !std::filesystem::equivalent(folder, writer.block->settings().folder, error)) continue;
+        if (std::error_code error;
+            !std::filesystem::equivalent(folder, writer.block->settings().folder, error))
+            continue;
         if (writer.role != Role::child) writer.block->flush();
         writer.flush();
     }

@@ -4,12 +4,12 @@
 #include <cstring>
 #include <thread>
 
+#include <mutex>
 #include "base/text.hpp"
 #include "build_id.hpp"
 #include "os/memory.hpp"
 #include "os/process.hpp"
 #include "os/termination.hpp"
-#include <mutex>
 
 namespace scopeline::detail {
 namespace {
@@ -29,7 +29,8 @@ struct BackupHeader {
 // Named after the build too, since only the same one has the same layout.
 MemoryFile memory_file_of(const char* id) {
     MemoryFile file{};
-    std::snprintf(file.name.data(), file.name.size(), "scopeline-%.8s-%.16s", SCOPELINE_BUILD_ID, id);
+    std::snprintf(file.name.data(), file.name.size(), "scopeline-%.8s-%.16s", SCOPELINE_BUILD_ID,
+                  id);
     return file;
 }
 
@@ -72,7 +73,8 @@ std::string ControlBlock::ticket() const {
 
 // The number first: what follows is then at least as new.
 Commands ControlBlock::commands() const {
-    return {shared_->command, shared_->resets, shared_->flushes, shared_->paused, shared_->ended, shared_->collected};
+    return {shared_->command, shared_->resets, shared_->flushes,
+            shared_->paused,  shared_->ended,  shared_->collected};
 }
 
 void ControlBlock::set_paused(bool paused) {
@@ -110,7 +112,8 @@ void ControlBlock::await_children(std::chrono::milliseconds limit) {
             if (std::unique_lock(slot->held, std::try_to_lock)) break;
             const auto waited = Deadline::clock::now() - start;
             const bool is_late = waited >= limit / 50;
-            if (waited >= limit || (is_late && error_boundary([&] { return is_suspended(slot->pid); }))) {
+            if (waited >= limit ||
+                (is_late && error_boundary([&] { return is_suspended(slot->pid); }))) {
                 slot->is_silent = true;
                 break;
             }
@@ -128,7 +131,9 @@ ChildSlot* ControlBlock::take_slot(uint64_t group, bool& inherits) {
         }
         return nullptr;
     };
-    ChildSlot* slot = shared_->files < files_before_inheriting ? nullptr : first_free([&](ChildSlot& one) { return one.group == group; });
+    ChildSlot* slot = shared_->files < files_before_inheriting
+                          ? nullptr
+                          : first_free([&](ChildSlot& one) { return one.group == group; });
     inherits = slot;
     if (!slot) slot = first_free([](ChildSlot& one) { return uint32_t(one.backup) == 0; });
     if (!slot) slot = first_free([](ChildSlot&) { return true; });
@@ -137,7 +142,8 @@ ChildSlot* ControlBlock::take_slot(uint64_t group, bool& inherits) {
     slot->pid = own_pid();
     slot->is_silent = false;
     const auto count = uint32_t(slot - shared_->slots + 1);
-    for (uint32_t used = 0; used < count && !shared_->slots_used.compare_exchange_weak(used, count);) {
+    for (uint32_t used = 0;
+         used < count && !shared_->slots_used.compare_exchange_weak(used, count);) {
     }
     return slot;
 }
@@ -153,9 +159,9 @@ bool ControlBlock::store_backup(ChildSlot& slot, const Backup& backup, uint64_t 
     backup.name.copy(header.name, sizeof header.name - 1);
     const uint64_t version = (slot.backup >> 32) + 1, size = backup.profile.size();
     const int64_t at = backup_place(slot, version);
-    const bool stored = size + sizeof header <= largest_backup &&
-                        shared_->file.write(&header, sizeof header, at) &&
-                        shared_->file.write(backup.profile.data(), size, at + int64_t{sizeof header});
+    const bool stored =
+        size + sizeof header <= largest_backup && shared_->file.write(&header, sizeof header, at) &&
+        shared_->file.write(backup.profile.data(), size, at + int64_t{sizeof header});
     slot.group = 0;
     slot.is_saved = false;
     slot.backup = version << 32 | (stored ? size : 0);
@@ -172,7 +178,9 @@ std::optional<Backup> ControlBlock::backup_of(const ChildSlot& slot, bool with_p
             !shared_->file.read(profile.data(), profile.size(), at + int64_t{sizeof header}))
             break;
         if (slot.backup == seen)
-            return Backup{{header.name, strnlen(header.name, sizeof header.name)}, header.resets, std::move(profile)};
+            return Backup{{header.name, strnlen(header.name, sizeof header.name)},
+                          header.resets,
+                          std::move(profile)};
     }
     return std::nullopt;
 }

@@ -78,7 +78,9 @@ class ControlBlock {
     ChildSlot* take_slot(uint64_t group, bool& inherits);
     uint32_t next_file_number() { return shared_->files++; }
     // Of the children whose latest calls after so many resets have neither a file nor a backup.
-    std::atomic<uint32_t>& unsaved_children(uint32_t resets) { return shared_->unsaved[resets % 2]; }
+    std::atomic<uint32_t>& unsaved_children(uint32_t resets) {
+        return shared_->unsaved[resets % 2];
+    }
 
     // If this fails, the slot has none.
     bool store_backup(ChildSlot& slot, const Backup& backup, uint64_t group);

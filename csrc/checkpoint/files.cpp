@@ -1,6 +1,5 @@
 #include "checkpoint/files.hpp"
 
-
 #include <filesystem>
 
 #include "base/text.hpp"
@@ -61,11 +60,12 @@ std::vector<std::string> names_of_child_files(const ControlBlock& block, std::er
 }
 
 // Null if its file has as much.
-std::optional<Backup> unsaved_backup(const ControlBlock& block, const ChildSlot& slot, bool is_saved,
-                                     uint32_t resets) {
+std::optional<Backup> unsaved_backup(const ControlBlock& block, const ChildSlot& slot,
+                                     bool is_saved, uint32_t resets) {
     std::optional<Backup> backup = block.backup_of(slot, false);
     if (!backup || backup->resets != resets) return std::nullopt;
-    if (std::error_code error; is_saved && std::filesystem::exists(path_in_folder(block, backup->name), error))
+    if (std::error_code error;
+        is_saved && std::filesystem::exists(path_in_folder(block, backup->name), error))
         return std::nullopt;
     backup = block.backup_of(slot);
     return backup && backup->resets == resets ? backup : std::nullopt;
@@ -110,7 +110,8 @@ ChildFiles child_files(ControlBlock& block, uint32_t resets) {
     const std::vector<std::string> names = names_of_child_files(block, error);
     if (error) return take_backups(false), files;  // such as when descriptors have run out
     for (const std::string& name : names)
-        if (is_after_resets(name, resets) && std::count(replaced.begin(), replaced.end(), name) == 0)
+        if (is_after_resets(name, resets) &&
+            std::count(replaced.begin(), replaced.end(), name) == 0)
             files.paths.push_back(path_in_folder(block, name));
     return files;
 }
@@ -129,7 +130,9 @@ void restore_child_files(ControlBlock& block) {
 void remove_earlier_child_files(ControlBlock& block) {
     const uint32_t resets = block.commands().resets;
     std::error_code error;
-for (const std::string& name : names_of_child_files(block, error)) if (!is_after_resets(name, resets)) std::filesystem::remove(path_in_folder(block, name), error);
+    for (const std::string& name : names_of_child_files(block, error))
+        if (!is_after_resets(name, resets))
+            std::filesystem::remove(path_in_folder(block, name), error);
 }
 
 }  // namespace scopeline::detail

@@ -16,7 +16,7 @@ int save_in_folder(const ControlBlock& block, const std::string& name, const Pro
 struct ChildFiles {
     std::vector<std::string> paths;
     std::vector<Profile> unsaved;  // the backups of those that have no file, or only an older one
-    uint64_t missing = 0;  // children that have neither
+    uint64_t missing = 0;          // children that have neither
 };
 ChildFiles child_files(ControlBlock& block, uint32_t resets);
 

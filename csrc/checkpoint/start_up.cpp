@@ -32,17 +32,20 @@ double chosen_interval() {
 
 bool records_in_background(const std::string& folder) {
     for (const SessionRef& session : sessions_with_output())
-        if (session->options.background && writer_of(*session)->block->settings().variable_hash == std::hash<std::string>{}(folder)) return true;
+        if (session->options.background && writer_of(*session)->block->settings().variable_hash ==
+                                               std::hash<std::string>{}(folder))
+            return true;
     return false;
 }
 
 void record_from_start_up() {
-    open_sessions();  // which handles forks: a later profiler must reach the workers forked until then
+    open_sessions();  // which handles forks: a later profiler must reach the workers forked until
+                      // then
     join_recordings(environment("SCOPELINE_PARENT"));
     const std::string folder = environment("SCOPELINE_OUTPUT");
     if (folder.empty() || records_in_background(folder)) return;
     Options options;
-options.background = true;
+    options.background = true;
     options.gpu = has_cuda_device();
     options.shapes = is_switched_on("SCOPELINE_SHAPES", false);
     options.memory = is_switched_on("SCOPELINE_MEMORY", false);

@@ -2,12 +2,11 @@
 // Its lock guards a few pointers, and is never held across a call to the driver.
 #pragma once
 
-
 #include <atomic>
 #include <mutex>
 
-#include "cuda/pair.hpp"
 #include <thread>
+#include "cuda/pair.hpp"
 
 namespace scopeline::detail::cuda {
 
@@ -34,7 +33,6 @@ class Context {
     // For the thread's current context. Never freed.
     static Context* of_current(ContextHandle handle, Result& failure);
     static Context* newest();
-    
 
     // Pairs that have been handed in with a subject, in all contexts.
     static uint64_t pairs_issued();

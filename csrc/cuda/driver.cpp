@@ -1,6 +1,5 @@
 #include "cuda/driver.hpp"
 
-
 #include <atomic>
 #include <memory>
 #include "os/fork.hpp"

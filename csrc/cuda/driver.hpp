@@ -61,7 +61,6 @@ bool may_call_driver();
 
 void stop_calling_driver();
 
-
 // Why a scope gets no GPU time.
 enum class Skip { no, unavailable, capture, pool_full, error, interrupted };
 

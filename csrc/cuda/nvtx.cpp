@@ -1,6 +1,5 @@
 #include "cuda/nvtx.hpp"
 
-
 #include <cstdlib>
 
 #include "base/text.hpp"
@@ -66,7 +65,8 @@ const void* get_export_table(uint32_t which) {
 }
 
 bool attach_tool() {
-    const auto initialise = function_in<int (*)(decltype(&get_export_table))>(load_library_named_by("NVTX_INJECTION64_PATH"), "InitializeInjectionNvtx2");
+    const auto initialise = function_in<int (*)(decltype(&get_export_table))>(
+        load_library_named_by("NVTX_INJECTION64_PATH"), "InitializeInjectionNvtx2");
     if (!initialise || !initialise(get_export_table)) return false;
     domain = call<const void*>(create_domain, "scopeline");
     return true;

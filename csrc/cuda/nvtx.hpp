@@ -2,11 +2,10 @@
 // It speaks NVTX's injection protocol itself, so that building needs no toolkit.
 #pragma once
 
-
 #include <cstdint>
 #include <string_view>
-#include <utility>
 #include <thread>
+#include <utility>
 
 namespace scopeline::detail::nvtx {
 

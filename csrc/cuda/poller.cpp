@@ -1,6 +1,5 @@
 #include "cuda/poller.hpp"
 
-
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
@@ -37,7 +36,8 @@ class Poller {
         thread_.join();
         // Handlers run in reverse, so this one comes before the driver's.
         if (!std::exchange(exit_handler_set_, true)) std::atexit(shut_down);
-        running = error_boundary([&] { return thread_.start("scopeline-gpu", [this] { run(); }) == 0; });
+        running =
+            error_boundary([&] { return thread_.start("scopeline-gpu", [this] { run(); }) == 0; });
     }
 
     void subscribe(std::shared_ptr<Sink> sink) {
@@ -83,7 +83,6 @@ class Poller {
     }
 
     void run() {
-        
         std::unique_lock lock(mutex_);
         int quiet_rounds = 0;
         for (uint64_t issued = 0; !exiting_;) {
@@ -164,7 +163,6 @@ void deliver_what_has_ended() {
 }
 
 void shut_down() { poller()->exit(); }
-
 
 void set_time_limit(std::chrono::milliseconds limit) { time_limit = limit; }
 

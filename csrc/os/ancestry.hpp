@@ -1,7 +1,6 @@
 // What /proc says of this process and of those that started it. Each process reads it once.
 #pragma once
 
-
 #include <cstdint>
 
 namespace scopeline::detail {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "base/ticks.hpp"
 #include <optional>
+#include "base/ticks.hpp"
 
 namespace scopeline::detail {
 

@@ -25,7 +25,8 @@ ShortText descriptor_path(int pid, int descriptor) {
 bool leads_to(int pid, int descriptor, const MemoryFile& file) {
     ShortText target{}, expected;
     std::snprintf(expected.data(), expected.size(), "/memfd:%.39s (deleted)", file.name.data());
-    return readlink(descriptor_path(pid, descriptor).data(), target.data(), target.size() - 1) > 0 &&
+    return readlink(descriptor_path(pid, descriptor).data(), target.data(), target.size() - 1) >
+               0 &&
            std::strcmp(target.data(), expected.data()) == 0;
 }
 
@@ -80,7 +81,8 @@ void* MemoryFile::map(size_t size) const {
 }
 
 bool MemoryFile::write(const void* data, size_t size, int64_t at) const {
-    return with_descriptor(*this, [&](int to) { return pwrite(to, data, size, at) == ssize_t(size); });
+    return with_descriptor(*this,
+                           [&](int to) { return pwrite(to, data, size, at) == ssize_t(size); });
 }
 
 bool MemoryFile::read(void* data, size_t size, int64_t at) const {

@@ -9,7 +9,6 @@
 #include <optional>
 #include "os/thread.hpp"
 
-
 namespace scopeline::detail {
 namespace {
 

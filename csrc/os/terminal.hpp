@@ -8,7 +8,8 @@ namespace scopeline::detail {
 // Nothing if it is no terminal, and 0 if that does not know.
 inline std::optional<size_t> terminal_width(int descriptor) {
     winsize size{};
-    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? std::optional<size_t>(size.ws_col) : std::nullopt;
+    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? std::optional<size_t>(size.ws_col)
+                                                     : std::nullopt;
 }
 
 }  // namespace scopeline::detail

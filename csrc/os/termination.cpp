@@ -66,7 +66,8 @@ void remove_handlers() {
 }
 
 bool nobody_delays() {
-    return std::none_of(std::begin(sleepers), std::end(sleepers), [](auto& slot) { return slot.load(); });
+    return std::none_of(std::begin(sleepers), std::end(sleepers),
+                        [](auto& slot) { return slot.load(); });
 }
 
 void wake_sleepers() {
@@ -152,6 +153,5 @@ void await_last_writes() {
     while (!nobody_delays() && Deadline::clock::now() < deadline)
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
-
 
 }  // namespace scopeline::detail

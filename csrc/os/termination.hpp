@@ -2,14 +2,13 @@
 // terminal or a pool sends for that purpose. A program that handles the signal is left alone.
 #pragma once
 
-
-
 #include "os/futex.hpp"
 #include "os/thread.hpp"
 
 namespace scopeline::detail {
 
-// While one exists, such a signal wakes those who sleep on `word`, and takes effect once the last has gone.
+// While one exists, such a signal wakes those who sleep on `word`, and takes effect once the last
+// has gone.
 class TerminationDelay {
   public:
     explicit TerminationDelay(Futex& word);
@@ -30,7 +29,5 @@ BlockedSignals block_delayed_signals();
 // malloc's included. So that thread takes none: it has the checkpoint threads write, as SIGTERM
 // does.
 void await_last_writes();
-
-
 
 }  // namespace scopeline::detail

@@ -64,7 +64,8 @@ class BackgroundThread {
 
     // Both do nothing the second time.
     void join() {
-        if (const auto thread = std::exchange(thread_, std::nullopt)) pthread_join(*thread, nullptr);
+        if (const auto thread = std::exchange(thread_, std::nullopt))
+            pthread_join(*thread, nullptr);
     }
     void detach() {
         if (const auto thread = std::exchange(thread_, std::nullopt)) pthread_detach(*thread);

@@ -23,7 +23,9 @@ using Figures = std::vector<Figure>;
 
 // The one with the same key, or null.
 inline const Figure* find_figure(const Figures& figures, const Figure& figure) {
-    const auto at = std::partition_point(figures.begin(), figures.end(), [&](const Figure& other) { return other.key() < figure.key(); });
+    const auto at = std::partition_point(figures.begin(), figures.end(), [&](const Figure& other) {
+        return other.key() < figure.key();
+    });
     return at != figures.end() && at->key() == figure.key() ? &*at : nullptr;
 }
 

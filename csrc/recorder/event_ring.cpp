@@ -1,6 +1,5 @@
 #include "recorder/event_ring.hpp"
 
-
 #include <algorithm>
 #include "os/memory.hpp"
 
@@ -32,7 +31,7 @@ void EventRing::resize(size_t size) {
     Span* spans = &only_span_;
     if (size > 0) {
         spans = static_cast<Span*>(map_pages(capacity * sizeof(Span)));
- if (!spans) return;
+        if (!spans) return;
     }
 
     const std::lock_guard lock(resizing_);

@@ -6,7 +6,6 @@
 #include "cuda/open_pair.hpp"
 #include "recorder/node.hpp"
 
-
 namespace scopeline::detail {
 
 struct ThreadLog;
@@ -30,9 +29,9 @@ struct Frame {
     uint64_t id = 0;
     Owner owner = 0;
     Ticks start = 0;
-    Ticks carried = 0;    // time of the call before it was last suspended
-    bool nested = false;  // inside an overflow call, whose node it shares
-    bool leads = false;   // the guard that started the recording
+    Ticks carried = 0;           // time of the call before it was last suspended
+    bool nested = false;         // inside an overflow call, whose node it shares
+    bool leads = false;          // the guard that started the recording
     bool has_gpu_scope = false;  // it has an entry in its stack's GpuScopeStack
 };
 

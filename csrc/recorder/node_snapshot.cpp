@@ -2,7 +2,6 @@
 #include <thread>
 #include "os/thread.hpp"
 
-
 namespace scopeline::detail {
 namespace {
 

@@ -25,7 +25,8 @@ class Recorder : public ThreadLog {
         static constexpr char kind = 0;
         for (const auto& [known, state] : states_)
             if (known == &kind) return *static_cast<State*>(state.get());
-        return *static_cast<State*>(states_.emplace_back(&kind, std::make_shared<State>(*this)).second.get());
+        return *static_cast<State*>(
+            states_.emplace_back(&kind, std::make_shared<State>(*this)).second.get());
     }
     void leave_collectors() { states_.clear(), collectors.clear(); }
 

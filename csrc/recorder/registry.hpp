@@ -17,8 +17,8 @@ struct Settings {
     bool gpu = false;
     bool nvtx = false;
     bool describes = false;
-Windows windows{};
-Collectors collectors{};
+    Windows windows{};
+    Collectors collectors{};
 };
 
 struct Registry {

@@ -75,7 +75,8 @@ Frame ScopeStack::finish(Ticks end, Timing timing) {
         }
     }
     if (frame.has_gpu_scope)
-        gpu_scopes_.close(log_, node, timing == Timing::on_time ? std::optional(end) : std::nullopt);
+        gpu_scopes_.close(log_, node,
+                          timing == Timing::on_time ? std::optional(end) : std::nullopt);
     return frame;
 }
 
@@ -174,8 +175,8 @@ void ScopeStack::adopt(ParkedStack& stack) {
 Frame ScopeStack::frame_of(Node& node) {
     const Owner owner = node.owner;
     if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
-    return {&node,      node.call_id, owner & ~slow_exit_bit, node.start, node.carried, false,
-            node.leads, node.has_gpu_scope};
+    return {&node, node.call_id, owner & ~slow_exit_bit, node.start, node.carried,
+            false, node.leads,   node.has_gpu_scope};
 }
 
 // Returns the time since the frame's start.

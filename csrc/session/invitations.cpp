@@ -1,6 +1,5 @@
 #include "session/invitations.hpp"
 
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -68,9 +67,7 @@ SCOPELINE_AT_LOAD ResetAfterFork become_child({[] {
 void free_slots_of_the_dead(InvitationPage& page) {
     for (InvitationPage::Slot& slot : page.slots) {
         int pid = slot.pid;
-        if (pid <= 0 || !has_ended(pid) ||
-            !slot.pid.compare_exchange_strong(pid, -1))
-            continue;
+        if (pid <= 0 || !has_ended(pid) || !slot.pid.compare_exchange_strong(pid, -1)) continue;
         __atomic_fetch_and(&page.posted, ~(uint64_t{1} << (&slot - page.slots)), __ATOMIC_SEQ_CST);
         slot.pid = 0;
     }
@@ -87,7 +84,6 @@ PageMember own_membership() {
     membership.enter(*page, segment.id);
     return membership.self;
 }
-
 
 void become_child_of(const PageMember& parent) {
     if (parent.page < 0) return;

@@ -7,8 +7,6 @@
 namespace scopeline::detail {
 namespace {
 
-
-
 ProfileRef result_of(Session& session) {
     if (session.result) return session.result;
     Profile empty;
@@ -26,7 +24,8 @@ ProfileRef reset_session(Session& session) {
         const Ticks time = now();
         Session::Ended ended = session.begin_reset(time);
         state.publish();
-        return std::make_shared<Profile>(session.finish_reset(registry().joined(), std::move(ended), time));
+        return std::make_shared<Profile>(
+            session.finish_reset(registry().joined(), std::move(ended), time));
     });
 }
 
@@ -66,13 +65,13 @@ std::optional<Profile> checkpoint_session(Session& session, const EventBudget& b
     return profile;
 }
 
-
-
 ProfileRef snapshot_session(Session& session) {
     return locked([&](OpenSessions&) -> ProfileRef {
         if (!session.is_open && !session.stopped) return result_of(session);
-        return std::make_shared<Profile>(session.complete(session.stopped ? *session.stopped : session.collect(registry().joined(), std::nullopt, false)));
-});
+        return std::make_shared<Profile>(session.complete(
+            session.stopped ? *session.stopped
+                            : session.collect(registry().joined(), std::nullopt, false)));
+    });
 }
 
 SessionRef start_guard_session(const Name& name, const Options& options) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/error_boundary.hpp"
+#include "os/fork.hpp"
 #include "scopeline/scopeline.h"
+#include "session/invitations.hpp"
 #include "session/scope_cost.hpp"
 #include "session/this_thread.hpp"
-#include "os/fork.hpp"
-#include "session/invitations.hpp"
 
 uint64_t scopeline_detail_recording = 0;
 const uint64_t* scopeline_detail_may_record = &scopeline_detail_recording;
@@ -46,7 +46,8 @@ void after_fork_in_child() {
     error_boundary([&] {
         Options options;
         for (const auto& session : inherited)
-            if (auto output = session->output ? session->output->continue_after_fork(options) : nullptr)
+            if (auto output =
+                    session->output ? session->output->continue_after_fork(options) : nullptr)
                 state.start(options, std::move(output));
     });
     state.mutex.unlock();
@@ -61,9 +62,12 @@ void OpenSessions::publish() noexcept {
         if (session->is_paused()) continue;
         settings.gpu = settings.gpu || session->options.gpu;
         settings.nvtx = settings.nvtx || session->options.nvtx;
-        settings.describes = settings.describes || session->options.shapes || session->options.memory;
-error_boundary([&] { settings.windows.push_back(session->window());
-for (const auto& collector : session->collectors) settings.collectors.push_back(collector);
+        settings.describes =
+            settings.describes || session->options.shapes || session->options.memory;
+        error_boundary([&] {
+            settings.windows.push_back(session->window());
+            for (const auto& collector : session->collectors)
+                settings.collectors.push_back(collector);
         });
     }
     if (open.empty()) settings = {};

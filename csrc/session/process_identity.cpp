@@ -1,6 +1,5 @@
 #include "session/process_identity.hpp"
 
-
 #include <algorithm>
 #include <charconv>
 
@@ -38,9 +37,6 @@ std::optional<uint32_t> number_in(const char* variable) {
     if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
     return number;
 }
-
-
-
 
 std::string digits_of(uint64_t name) {
     char digits[16];
@@ -87,8 +83,5 @@ void date_process(Process& process, int64_t age) {
     process.unix_start = std::max<int64_t>(unix_time() - age, 0);
     process.age = std::max<int64_t>(process.monotonic_start - own_birth(), 0);
 }
-
-
-
 
 }  // namespace scopeline::detail

@@ -1,7 +1,6 @@
 // What this process knows of its place in a job. Nothing here talks to another process.
 #pragma once
 
-
 #include "profile/process.hpp"
 
 namespace scopeline::detail {
@@ -11,7 +10,5 @@ Process identify_process();
 
 // Sets the process's start on the host's clocks, to `age` nanoseconds ago.
 void date_process(Process& process, int64_t age);
-
-
 
 }  // namespace scopeline::detail

@@ -36,10 +36,10 @@ class ScopeTable {
         const std::vector<uint32_t> numbers = profile.paths.intern_all(paths);
         for (const Slot& slot : slots) {
             if (slot.serial == other_threads && snapshot.serials.back() != other_threads) {
-snapshot.serials.push_back(other_threads);
-profile.threads.push_back({other_threads_name, 0, false});
-}
-Entry entry{numbers[slot.path], thread_with(snapshot.serials, slot.serial), {}};
+                snapshot.serials.push_back(other_threads);
+                profile.threads.push_back({other_threads_name, 0, false});
+            }
+            Entry entry{numbers[slot.path], thread_with(snapshot.serials, slot.serial), {}};
             if (!slot.category.empty()) entry.category = category_number(profile, slot.category);
             fill(entry, slot.value);
             profile.entries.push_back(std::move(entry));

@@ -1,11 +1,11 @@
 #include "session/scopes.hpp"
 
 #include "base/error_boundary.hpp"
+#include "cuda/driver.hpp"
+#include "os/thread.hpp"
 #include "scopeline/scopeline.h"
 #include "session/guard_report.hpp"
 #include "session/this_thread.hpp"
-#include "os/thread.hpp"
-#include "cuda/driver.hpp"
 
 namespace scopeline::detail {
 namespace {

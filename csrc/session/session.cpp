@@ -1,9 +1,9 @@
 #include "session/session.hpp"
 
 #include "base/error_boundary.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "session/scope_cost.hpp"
-#include "base/limits.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -61,9 +61,13 @@ void warn_of_unfollowed(Profile& profile, const std::map<int, std::string>& chil
 
 }  // namespace
 
-Session::Session(uint64_t session_number, const Options& session_options, std::shared_ptr<Output> given)
-    : number(session_number), options(session_options), output(std::move(given)),
-      collectors(collectors_for(options)), ended_threads_(options.events) {}
+Session::Session(uint64_t session_number, const Options& session_options,
+                 std::shared_ptr<Output> given)
+    : number(session_number),
+      options(session_options),
+      output(std::move(given)),
+      collectors(collectors_for(options)),
+      ended_threads_(options.events) {}
 
 void Session::begin(Ticks time) {
     replace_window(time);
@@ -129,7 +133,7 @@ void Session::add_ended_log(const ThreadLog& log, Ticks time, bool goes_on) {
 }
 
 Snapshot Session::collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
-                             size_t most_events) const {
+                          size_t most_events) const {
     // Running threads are read first, so that none has more time than the wall.
     std::vector<ThreadSnapshot> snapshots(window_ ? logs.size() : 0);
     for (size_t at = 0; at < snapshots.size(); ++at)
@@ -142,7 +146,7 @@ Snapshot Session::collect(const Recorders& logs, std::optional<Ticks> end, bool 
 }
 
 Snapshot Session::build(const Recorders& logs, std::vector<ThreadSnapshot> snapshots, Ticks end,
-                           size_t most_events) const {
+                        size_t most_events) const {
     const TimeScale scale = time_scale();
     ProfileBuilder builder = ended_threads_;
     builder.keep_at_most(most_events);
@@ -181,7 +185,7 @@ Profile Session::complete(Snapshot whole) const {
 }
 
 ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
-                            const ReadOptions& how) const {
+                             const ReadOptions& how) const {
     ThreadSnapshot snapshot = read_thread(log, window, how);
     steps.annotate(log, snapshot);
     for (size_t at = 0; foreground_start && at < snapshot.values.size(); ++at) {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "os/clock.hpp"
-#include "session/process_identity.hpp"
-#include "session/step_log.hpp"
 #include "session/collector.hpp"
 #include "session/output.hpp"
+#include "session/process_identity.hpp"
+#include "session/step_log.hpp"
 
 namespace scopeline::detail {
 
@@ -26,7 +26,7 @@ class Session {
     std::optional<Ticks> foreground_start;
 
     bool is_open = true;
-    bool inherited = false;              // through a fork, so its collectors may be locked for good
+    bool inherited = false;           // through a fork, so its collectors may be locked for good
     std::optional<Snapshot> stopped;  // until there is a result
     const char* failure = "There was not enough memory to collect this profile.";
     std::shared_ptr<const Profile> result;
@@ -58,7 +58,7 @@ class Session {
 
     // `end` is the moment at which the calling thread stopped, and the others too if `frozen`.
     Snapshot collect(const Recorders& logs, std::optional<Ticks> end, bool frozen,
-                        size_t most_events = SIZE_MAX) const;
+                     size_t most_events = SIZE_MAX) const;
     Profile complete(Snapshot snapshot) const;
     void release_memory();
 
@@ -67,7 +67,7 @@ class Session {
     void forget_figures(Ticks time);
     ThreadSnapshot read(const ThreadLog& log, const Window& window, const ReadOptions& how) const;
     Snapshot build(const Recorders& logs, std::vector<ThreadSnapshot> readings, Ticks end,
-                      size_t most_events) const;
+                   size_t most_events) const;
     void describe(Profile& profile, const TimeScale& scale, Ticks end) const;
     TimeScale time_scale() const { return {origin_, anchor_.nanoseconds_per_tick()}; }
 

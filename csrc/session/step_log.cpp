@@ -63,7 +63,8 @@ void StepLog::keep_events(const Recorders& logs, Ticks end) {
         const auto position = positions_.find(log->serial);
         auto kept = std::make_shared<KeptSpans>();
         kept->end = log->ring.written.acquire();
-        kept->spans = log->events.copy(position == positions_.end() ? 0 : position->second.event, kept->end);
+        kept->spans =
+            log->events.copy(position == positions_.end() ? 0 : position->second.event, kept->end);
         if (!kept->spans.empty()) slow.spans[log->serial] = std::move(kept);
     }
     erase_where(slow_, [&](const auto& item) {
@@ -79,7 +80,8 @@ void StepLog::annotate(const ThreadLog& log, ThreadSnapshot& snapshot) const {
     const auto position = positions_.find(log.serial);
     for (size_t at = 0; at < snapshot.values.size(); ++at) {
         const uint32_t index = snapshot.nodes[at]->index;
-        const bool is_known = position != positions_.end() && index < position->second.totals.size();
+        const bool is_known =
+            position != positions_.end() && index < position->second.totals.size();
         NodeInWindow& value = snapshot.values[at];
         value.in_running_step =
             ticks_between(is_known ? position->second.totals[index] : 0, value.lifetime_total);

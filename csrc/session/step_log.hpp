@@ -48,7 +48,7 @@ class StepLog {
     Ticks start_ = 0;
     StepSeries series_;
     std::unordered_map<uint64_t, Position> positions_;  // by serial
-    std::map<uint64_t, Slow> slow_;             // by number
+    std::map<uint64_t, Slow> slow_;                     // by number
 };
 
 }  // namespace scopeline::detail

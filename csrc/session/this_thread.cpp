@@ -1,10 +1,9 @@
 #include "session/this_thread.hpp"
 
-
 #include "base/error_boundary.hpp"
 #include "os/clock.hpp"
-#include "recorder/registry.hpp"
 #include "os/thread.hpp"
+#include "recorder/registry.hpp"
 #include "session/lifecycle.hpp"
 
 namespace scopeline::detail {
@@ -22,7 +21,9 @@ void on_thread_exit() {
     scopeline_private_thread = &no_recorder;
 }
 
-const std::shared_ptr<ThreadHome>& own_home() { return thread_specific<HomeSlot, on_thread_exit>().home; }
+const std::shared_ptr<ThreadHome>& own_home() {
+    return thread_specific<HomeSlot, on_thread_exit>().home;
+}
 
 std::string own_name(const Host* host) {
     return host && !host->thread_name.empty() ? host->thread_name : system_thread_name();
@@ -67,8 +68,8 @@ Recorder* refresh() {
 
     recorder.events.resize(settings.events);
     recorder.describes = settings.describes;
-recorder.leave_collectors();
-recorder.collectors = std::move(settings.collectors);
+    recorder.leave_collectors();
+    recorder.collectors = std::move(settings.collectors);
     error_boundary([&] { recorder.finish_calls_ended_elsewhere(); });
     return &recorder;
 }

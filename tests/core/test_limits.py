@@ -5,9 +5,10 @@ from itertools import repeat
 
 import pytest
 
-from scopeline import Profiler, _native, load, perf_guard, scope
+from scopeline import Profiler, load, perf_guard, scope
 from support.checks import calls, figures, in_thread, run_python
 from support.clock import ManualClock
+from support.controls import advance_clock
 
 
 def test_paths_past_the_limit_go_to_a_visible_row(clock):

@@ -9,7 +9,7 @@ namespace {
 
 bool needs_stream(const SuspendedCall& call) {
     return std::any_of(call.frames.begin(), call.frames.end(), [](const SuspendedFrame& saved) {
-        return (saved.frame.marked || scopeline_private_thread->detours) &&
+        return (saved.frame.has_gpu_scope || scopeline_private_thread->detours) &&
                runtime->needs_stream(saved.target.device);
     });
 }

@@ -63,7 +63,8 @@ Options options_from(nb::dict given) {
     Options options{nb::cast<size_t>(given["events"])};
     for (const auto& [name, field] : switches) options.*field = nb::cast<bool>(given[name]);
     auto& [skip, record, every] = options.schedule;
-    std::tie(skip, record, every) = nb::cast<std::tuple<uint64_t, uint64_t, uint64_t>>(given["schedule"]);
+    std::tie(skip, record, every) =
+        nb::cast<std::tuple<uint64_t, uint64_t, uint64_t>>(given["schedule"]);
     return options;
 }
 
@@ -76,9 +77,12 @@ struct OwnedSession {
 
     OwnedSession(nb::dict options, const std::optional<Folder>& folder) {
         std::optional<OutputOptions> output;
-        if (folder) output = {std::get<0>(*folder).c_str(), std::get<1>(*folder), std::get<2>(*folder)};
+        if (folder)
+            output = {std::get<0>(*folder).c_str(), std::get<1>(*folder), std::get<2>(*folder)};
         try {
-            if (runtime) session = runtime->start_profiler(options_from(options), output ? &*output : nullptr, wait_without_gil);
+            if (runtime)
+                session = runtime->start_profiler(options_from(options),
+                                                  output ? &*output : nullptr, wait_without_gil);
         } catch (const std::system_error& error) {
             errno = error.code().value();
             checked(PyErr_SetFromErrno(PyExc_OSError));
@@ -96,8 +100,10 @@ struct OwnedSession {
         if (how == Read::stop) stopped = true;
         ChildFiles children;
         ProfileData own = read_session(session.get(), how, into ? &children : nullptr);
-        for (const std::string& path : children.paths) into->append(checked(PyUnicode_DecodeFSDefault(path.c_str())));
-        for (Profile& profile : children.unsaved) into->append(ProfileData{std::make_shared<Profile>(std::move(profile))});
+        for (const std::string& path : children.paths)
+            into->append(checked(PyUnicode_DecodeFSDefault(path.c_str())));
+        for (Profile& profile : children.unsaved)
+            into->append(ProfileData{std::make_shared<Profile>(std::move(profile))});
         return own;
     }
 };
@@ -152,7 +158,8 @@ PyObject* renew_handle() {
 }
 
 PyObject* finish_guard(SessionRef session) {
-    PyObject* data = translating_errors([&] { return nb::cast(read_session(session.get(), Read::stop)); });
+    PyObject* data =
+        translating_errors([&] { return nb::cast(read_session(session.get(), Read::stop)); });
     PyObject* result = data ? call_python(hooks.print_guard, data) : nullptr;
     Py_XDECREF(data);
     // Lack of memory or of stack must not replace the program's own exception.
@@ -170,9 +177,12 @@ void bind_sessions(nb::module_& module) {
 #endif
     nb::class_<OwnedSession>(module, "Session")
         .def(nb::init<nb::dict, const std::optional<Folder>&>(), "options"_a, "folder"_a.none())
-        .def("step", [](OwnedSession& self, std::optional<uint64_t> samples) {
+        .def(
+            "step",
+            [](OwnedSession& self, std::optional<uint64_t> samples) {
                 if (self.session) runtime->step_profiler(*self.session, samples, wait_without_gil);
-            }, "samples"_a.none())
+            },
+            "samples"_a.none())
         .def("snapshot", &OwnedSession::read<Read::snapshot>, "children"_a = nb::none())
         .def("reset", &OwnedSession::read<Read::reset>, "children"_a = nb::none())
         .def("stop", &OwnedSession::read<Read::stop>, "children"_a = nb::none())
@@ -197,7 +207,9 @@ void bind_sessions(nb::module_& module) {
         {"note_ending", ProcessEvent::ending},
     };
     for (const auto& [name, event] : events)
-        module.def(name, [event = event] { if (runtime) runtime->notify(event); });
+        module.def(name, [event = event] {
+            if (runtime) runtime->notify(event);
+        });
     module.def("method_with_clean_up", method_with_clean_up);
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")

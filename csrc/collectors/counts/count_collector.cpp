@@ -30,14 +30,17 @@ class CountTotals {
     uint64_t refused = 0;
 
     // False past a cap.
-    bool add(uint64_t thread, const Node& node, const std::string& name, double amount, uint64_t calls) {
+    bool add(uint64_t thread, const Node& node, const std::string& name, double amount,
+             uint64_t calls) {
         if (!names_.count(name) && names_.size() >= limits::count_names) return false;
-        const uint32_t slot = scopes_.slot_for(thread, node, node.key, figures_ >= limits::counts / 2);
+        const uint32_t slot =
+            scopes_.slot_for(thread, node, node.key, figures_ >= limits::counts / 2);
         if (slot == none) return false;
         Counted& counted = scopes_.slots[slot].value;
         const Figure figure{counts_group, name, amount};
         if (!find_figure(counted.figures, figure)) {
-            if (figures_ >= limits::counts || bytes_ + name.size() > limits::finished_name_bytes) return false;
+            if (figures_ >= limits::counts || bytes_ + name.size() > limits::finished_name_bytes)
+                return false;
             names_.insert(name);
             ++figures_, bytes_ += name.size();
         }
@@ -51,7 +54,9 @@ class CountTotals {
             const uint64_t calls = cell.calls.acquire();
             const double total = cell.total;
             const uint64_t more = calls - cell.calls_reported;
-            if (more > 0 && !add(cells.thread, *cell.node, cell.name, total - cell.total_reported, more)) refused += more;
+            if (more > 0 &&
+                !add(cells.thread, *cell.node, cell.name, total - cell.total_reported, more))
+                refused += more;
             if (more > 0 && is_report) cell.total_reported = total, cell.calls_reported = calls;
         }
     }
@@ -61,7 +66,8 @@ class CountTotals {
         count_loss(profile, Loss::counts, refused);
         if (scopes_.slots.empty()) return;
         if (profile.threads.empty()) {
-            for (const auto& slot : scopes_.slots) count_loss(profile, Loss::unscoped_counts, slot.value.calls);
+            for (const auto& slot : scopes_.slots)
+                count_loss(profile, Loss::unscoped_counts, slot.value.calls);
             return;
         }
         std::unordered_set<uint64_t> unrecorded;
@@ -69,7 +75,8 @@ class CountTotals {
             if (entry.predates) unrecorded.insert(pair_key(entry.thread, entry.path));
         scopes_.add_to(snapshot, [&](Entry& entry, const Counted& counted) {
             entry.measure.figures = counted.figures;
-            if (unrecorded.count(pair_key(entry.thread, entry.path))) count_loss(profile, Loss::unscoped_counts, counted.calls);
+            if (unrecorded.count(pair_key(entry.thread, entry.path)))
+                count_loss(profile, Loss::unscoped_counts, counted.calls);
         });
     }
 
@@ -124,7 +131,8 @@ class CountCollector final : public Collector {
     }
 
     // Null past a cap.
-    [[gnu::noinline]] CountCell* new_cell(Cells cells, uint64_t key, const Node& node, std::string_view given) {
+    [[gnu::noinline]] CountCell* new_cell(Cells cells, uint64_t key, const Node& node,
+                                          std::string_view given) {
         std::string name = as_text(given);
         const std::lock_guard lock(mutex_);
         if (stopped_) return nullptr;
@@ -151,7 +159,10 @@ class CountingThread {
     explicit CountingThread(const Recorder& recorder) {
         sessions_.reserve(recorder.collectors.size());
         for_each_of_kind<CountCollector>(recorder.collectors, [&](CountCollector& collector) {
-            error_boundary([&] { sessions_.push_back({{collector.shared_from_this(), &collector}, collector.join(recorder.thread)}); });
+            error_boundary([&] {
+                sessions_.push_back(
+                    {{collector.shared_from_this(), &collector}, collector.join(recorder.thread)});
+            });
         });
     }
     CountingThread(const CountingThread&) = delete;
@@ -163,7 +174,9 @@ class CountingThread {
         const uint64_t key = mixed(id, reinterpret_cast<uintptr_t>(&node));
         for (const auto& [collector, cells] : sessions_) {
             const auto known = cells->by_key.find(key);
-            CountCell* cell = SCOPELINE_LIKELY(known != cells->by_key.end()) ? &known->second : collector->new_cell(cells, key, node, name);
+            CountCell* cell = SCOPELINE_LIKELY(known != cells->by_key.end())
+                                  ? &known->second
+                                  : collector->new_cell(cells, key, node, name);
             if (!cell) continue;
             cell->total += amount;
             cell->calls.release(cell->calls + 1);
@@ -174,7 +187,9 @@ class CountingThread {
     std::vector<std::pair<std::shared_ptr<CountCollector>, CountCollector::Cells>> sessions_;
 };
 
-SCOPELINE_AT_LOAD RegisterCollector count_kind([](const Options&) -> std::shared_ptr<Collector> { return std::make_shared<CountCollector>(); });
+SCOPELINE_AT_LOAD RegisterCollector count_kind([](const Options&) -> std::shared_ptr<Collector> {
+    return std::make_shared<CountCollector>();
+});
 
 }  // namespace
 

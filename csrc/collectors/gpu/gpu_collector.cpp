@@ -19,9 +19,10 @@ std::string name_of(const cuda::Pair& pair) {
     return device + formatted(" stream %p", static_cast<void*>(pair.stream.handle));
 }
 
-SCOPELINE_AT_LOAD RegisterCollector gpu_kind([](const Options& options) -> std::shared_ptr<Collector> {
-    return std::make_shared<GpuCollector>(options.events);  // any scope may ask for the GPU
-});
+SCOPELINE_AT_LOAD RegisterCollector
+    gpu_kind([](const Options& options) -> std::shared_ptr<Collector> {
+        return std::make_shared<GpuCollector>(options.events);  // any scope may ask for the GPU
+    });
 
 }  // namespace
 
@@ -63,8 +64,6 @@ bool GpuCollector::awaits_pairs() const {
     const std::lock_guard lock(mutex_);
     return contents_.last != UINT64_MAX && contents_.delivered < contents_.last - contents_.first;
 }
-
-
 
 void GpuCollector::deliver(const cuda::Pair* first, Ticks seen) {
     const std::lock_guard lock(mutex_);
@@ -108,8 +107,6 @@ void GpuCollector::add(const cuda::Pair& pair, Ticks seen) {
                                call.host_start, call.host_end, seen, call.start_order,
                                call.end_order});
 }
-
-
 
 uint32_t GpuCollector::stream_number(const cuda::Pair& pair) {
     const auto known = contents_.stream_numbers.find({pair.context, pair.stream});
@@ -165,7 +162,8 @@ std::vector<Event> GpuCollector::placed(const Contents& contents, const TimeScal
 
 void GpuCollector::add_to(Snapshot& snapshot) const {
     add_times(snapshot);
-    explain_loss(snapshot.profile, Loss::gpu_unavailable, cuda::reason_for(cuda::Skip::unavailable));
+    explain_loss(snapshot.profile, Loss::gpu_unavailable,
+                 cuda::reason_for(cuda::Skip::unavailable));
     explain_loss(snapshot.profile, Loss::gpu_error, cuda::reason_for(cuda::Skip::error));
 }
 
@@ -173,7 +171,7 @@ void GpuCollector::add_times(Snapshot& snapshot) const {
     Profile& profile = snapshot.profile;
     std::unique_lock lock(mutex_);
     if (std::min(contents_.last, cuda::Context::pairs_issued()) == contents_.first) return;
-const Contents contents = contents_;
+    const Contents contents = contents_;
     lock.unlock();
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         count_loss(profile, Loss(loss), contents.losses[loss]);
@@ -182,8 +180,9 @@ const Contents contents = contents_;
                    contents.last - contents.first - contents.delivered);
     if (profile.threads.empty()) return;
 
-    const std::vector<uint32_t> paths = contents.scopes.add_to(snapshot, [](Entry& entry, const GpuMeasure& gpu) { entry.measure.gpu = gpu; });
-profile.streams = contents.streams;
+    const std::vector<uint32_t> paths = contents.scopes.add_to(
+        snapshot, [](Entry& entry, const GpuMeasure& gpu) { entry.measure.gpu = gpu; });
+    profile.streams = contents.streams;
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
     for (Event event : placed(contents, snapshot.scale)) {
         const auto& slot = contents.scopes.slots[event.path];
@@ -192,14 +191,15 @@ profile.streams = contents.streams;
         event.track = tracks.emplace(uint32_t{event.track}, uint32_t(tracks.size())).first->second;
         profile.events.push_back(event);
     }
-    }
+}
 
 GpuTimesByShape GpuCollector::times_by_shape(Paths& paths) const {
     const std::lock_guard lock(mutex_);
     const std::vector<uint32_t> numbers = paths.intern_all(contents_.scopes.paths);
     GpuTimesByShape by_shape;
-    for (const auto& [key, times] : contents_.by_shape) by_shape[{numbers[key.first], key.second}] = times;
-return by_shape;
+    for (const auto& [key, times] : contents_.by_shape)
+        by_shape[{numbers[key.first], key.second}] = times;
+    return by_shape;
 }
 
 }  // namespace scopeline::detail

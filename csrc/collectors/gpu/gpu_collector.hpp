@@ -54,7 +54,7 @@ class GpuCollector final : public Collector, public cuda::Sink {
         Ticks start = 0;
         uint64_t first = 0, last = UINT64_MAX, delivered = 0;
         ScopeTable<GpuMeasure> scopes;
-std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
+        std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
         std::vector<Stream> streams;
         std::deque<Span> spans;
         GpuTimesByShape by_shape;

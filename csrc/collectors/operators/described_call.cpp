@@ -20,8 +20,10 @@ DescribedCall begin_described(Owner owner) noexcept {
     Node* node = recorder->current;
     if (node->kind != Node::Kind::scope || (node->owner & ~slow_exit_bit) != owner) return {};
     DescribedCall call{recorder->place_of(*node), node->start};
-for_each_of_kind<OperatorCollector>(recorder->collectors, [&](const auto& one) { call.wants_sizes = call.wants_sizes || one.memory; });
-return call;
+    for_each_of_kind<OperatorCollector>(recorder->collectors, [&](const auto& one) {
+        call.wants_sizes = call.wants_sizes || one.memory;
+    });
+    return call;
 }
 
 void end_described(DescribedCall& call, uint64_t inputs_key) noexcept {
@@ -38,10 +40,12 @@ NotedCall note_described(const DescribedCall& call, const DescriptionRef& descri
         if (!node) return noted;
         const Recorder* recorder = own_recorder();
         for_each_of_kind<OperatorCollector>(recorder->collectors, [&](auto& one) {
-std::string id = one.add({recorder->thread, *node, call.start, call.end, description, sizes});
-if (one.shapes && !id.empty()) noted = {std::move(id), one.nanoseconds(ticks_between(call.start, call.end))};
-});
-return noted;
+            std::string id =
+                one.add({recorder->thread, *node, call.start, call.end, description, sizes});
+            if (one.shapes && !id.empty())
+                noted = {std::move(id), one.nanoseconds(ticks_between(call.start, call.end))};
+        });
+        return noted;
     });
 }
 

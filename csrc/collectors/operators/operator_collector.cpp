@@ -2,9 +2,9 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "collectors/gpu/gpu_collector.hpp"
 #include "profile/analysis/operator_rows.hpp"
 #include "profile/roles.hpp"
-#include "collectors/gpu/gpu_collector.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -28,10 +28,11 @@ bool is_operator(const Node& node) {
     return role == roles::module || role == roles::function;
 }
 
-SCOPELINE_AT_LOAD RegisterCollector operator_kind([](const Options& options) -> std::shared_ptr<Collector> {
-    if (!options.shapes && !options.memory) return nullptr;
-    return std::make_shared<OperatorCollector>(options.shapes, options.memory, options.events);
-});
+SCOPELINE_AT_LOAD RegisterCollector
+    operator_kind([](const Options& options) -> std::shared_ptr<Collector> {
+        if (!options.shapes && !options.memory) return nullptr;
+        return std::make_shared<OperatorCollector>(options.shapes, options.memory, options.events);
+    });
 
 }  // namespace
 
@@ -118,9 +119,9 @@ void OperatorCollector::add_shape(uint32_t owner, const FinishedCall& call) {
 }
 
 void OperatorCollector::add_to(Snapshot& snapshot) const {
-Profile& profile = snapshot.profile;
-const TimeScale& scale = snapshot.scale;
-std::unique_lock lock(mutex_);
+    Profile& profile = snapshot.profile;
+    const TimeScale& scale = snapshot.scale;
+    std::unique_lock lock(mutex_);
     Contents all = contents_;
     lock.unlock();
     if (profile.threads.empty()) return;
@@ -128,8 +129,9 @@ std::unique_lock lock(mutex_);
         count_loss(profile, Loss(loss), all.losses[loss]);
 
     GpuTimesByShape gpu;
-for_each_of_kind<GpuCollector>(snapshot.collectors, [&](const auto& times) { gpu = times.times_by_shape(profile.paths); });
-OperatorDetails& details = profile.details;
+    for_each_of_kind<GpuCollector>(
+        snapshot.collectors, [&](const auto& times) { gpu = times.times_by_shape(profile.paths); });
+    OperatorDetails& details = profile.details;
     const std::vector<uint32_t> paths = profile.paths.intern_all(all.paths);
     details.operators = std::move(all.operators);
     for (Operator& one : details.operators) one.path = paths[one.path];

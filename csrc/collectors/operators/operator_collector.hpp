@@ -36,16 +36,16 @@ class OperatorCollector final : public Collector {
         : shapes(keeps_shapes), memory(keeps_memory), most_calls_(most_calls) {}
 
     std::shared_ptr<Collector> reset(Ticks) override;
-void stop() override;
-void add_to(Snapshot& snapshot) const override;
+    void stop() override;
+    void add_to(Snapshot& snapshot) const override;
 
-// Returns the operator's id.
+    // Returns the operator's id.
     std::string add(const FinishedCall& call);
     int64_t nanoseconds(Ticks ticks) const {
         return TimeScale{0, anchor_.nanoseconds_per_tick()}.duration(ticks);
     }
 
-    private:
+  private:
     struct Shape {
         uint32_t owner;
         DescriptionRef latest;  // null past the limit

@@ -166,8 +166,10 @@ class Profile {
         return scopeline_find_row(profile_, path);
     }
     // -1 if that path has no such count.
-SCOPELINE_DETAIL_INLINE double count(const char* path, const char* name) const { return scopeline_count_of(profile_, path, name); }
-SCOPELINE_DETAIL_INLINE int64_t wall_ns() const { return scopeline_wall_ns(profile_); }
+    SCOPELINE_DETAIL_INLINE double count(const char* path, const char* name) const {
+        return scopeline_count_of(profile_, path, name);
+    }
+    SCOPELINE_DETAIL_INLINE int64_t wall_ns() const { return scopeline_wall_ns(profile_); }
     SCOPELINE_DETAIL_INLINE uint64_t dropped(const char* cause) const {
         return scopeline_dropped(profile_, cause);
     }
@@ -305,9 +307,12 @@ SCOPELINE_DETAIL_INLINE void count(const char* name, double amount) {
 #define SCOPELINE_CUDA_PERF_GUARD(...) \
     SCOPELINE_DETAIL_BLOCK(            \
         ::scopeline::detail::begin(SCOPELINE_DETAIL_CUDA | SCOPELINE_DETAIL_GUARD, __VA_ARGS__))
-#define SCOPELINE_DETAIL_COUNT(hash, name, ...) \
-    (SCOPELINE_DETAIL_RECORDING() ? ::scopeline::detail::count<hash>(name, static_cast<double>(__VA_ARGS__)) : void())
-#define SCOPELINE_COUNT(name, ...) SCOPELINE_DETAIL_COUNT(::scopeline::detail::hash_name(name), name, __VA_ARGS__)
+#define SCOPELINE_DETAIL_COUNT(hash, name, ...)                                     \
+    (SCOPELINE_DETAIL_RECORDING()                                                   \
+         ? ::scopeline::detail::count<hash>(name, static_cast<double>(__VA_ARGS__)) \
+         : void())
+#define SCOPELINE_COUNT(name, ...) \
+    SCOPELINE_DETAIL_COUNT(::scopeline::detail::hash_name(name), name, __VA_ARGS__)
 #define SCOPELINE_DYNAMIC_COUNT(name, ...) SCOPELINE_DETAIL_COUNT(0, name, __VA_ARGS__)
 
 #else

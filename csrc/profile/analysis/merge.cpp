@@ -1,14 +1,13 @@
 #include "profile/analysis/merge.hpp"
 
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "os/memory.hpp"
 #include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/processes.hpp"
 #include "profile/spans.hpp"
-#include "os/memory.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -110,7 +109,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         append(whole, std::move(part), shift);
         if (whole.entries.size() < next_trim) continue;
         next_trim = whole.entries.size() + entries_between_trims;
-trim_heap();  // what the parts give up is too scattered for the whole to use
+        trim_heap();  // what the parts give up is too scattered for the whole to use
     }
     join_children(whole);
     whole.devices = added_up(whole.devices);

@@ -1,6 +1,5 @@
 #include "profile/text/table.hpp"
 
-
 #include <algorithm>
 #include <cmath>
 
@@ -101,8 +100,8 @@ std::string laid_out(const Line& line, const Layout& layout, const Style& style)
 Style style_of(int descriptor, bool unicode) {
     Style style;
     const std::optional<size_t> width = terminal_width(descriptor);
- if (!width) return style;
- if (*width > 0) style.width = *width;
+    if (!width) return style;
+    if (*width > 0) style.width = *width;
     style.terminal = true;
     style.unicode = unicode;
     style.colour = environment("NO_COLOR").empty() && environment("TERM") != "dumb";

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
-from scopeline._io.loading import merge_with
+from scopeline._io.reading import merge_with
 from scopeline._native import ProfileData, Session
 from scopeline._recording.children import invite_children
 
