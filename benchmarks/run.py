@@ -12,7 +12,7 @@ from harness import as_table, machine
 SUITES = sorted(
     file.stem for file in Path(__file__).parent.glob("*.py") if "\ndef run()" in file.read_text()
 )
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[1] / "docs" / "design" / "performance.md"
 
 
 def write_table(suite: str, table: str) -> None:

@@ -1,4 +1,4 @@
-// Every cap of the runtime. docs/limits.md states them for users.
+// Every cap of the runtime. docs/reference/limits.md states them for users.
 #pragma once
 
 #include <chrono>

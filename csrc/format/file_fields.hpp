@@ -10,7 +10,7 @@ namespace scopeline::detail {
 
 // Saved files open for ever: never rename a key or change a field's default, which is what an
 // absent key means. New keys need no new version, since readers ignore those they do not know.
-// docs/file-format.md describes each.
+// docs/reference/file-format.md describes each.
 constexpr uint64_t file_version = 1;
 
 // A row of the viewer, numbered from 1 by its `tid`.

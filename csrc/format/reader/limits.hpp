@@ -1,4 +1,4 @@
-// What the reader refuses. docs/traces.md states each limit.
+// What the reader refuses. docs/reference/traces.md states each limit.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-/* The C interface of scopeline, for C99 and later. docs/native.md is the guide.
+/* The C interface of scopeline, for C99 and later. docs/guides/native.md is the guide.
  *
  * Every function may be called from any thread at any time, static initialisers and thread-local
  * destructors included. None throws, aborts or changes errno, and each accepts a null pointer.
@@ -108,7 +108,7 @@ typedef struct scopeline_options {
     int nvtx;      /* forwards scopes to Nsight */
     int shapes;    /* keeps what operators are called with */
     int memory;    /* keeps the sizes of operators' outputs */
-    const char* output; /* a folder for checkpoints, or null; docs/long-runs.md is the guide */
+    const char* output; /* a folder for checkpoints, or null; see docs/guides/long-runs.md */
     double interval;    /* between checkpoints, in seconds */
     uint64_t skip;      /* after so many steps, */
     uint64_t record;    /* so many are recorded */
@@ -176,7 +176,7 @@ SCOPELINE_API const scopeline_row* scopeline_find_row(const scopeline_profile* p
 SCOPELINE_API int64_t scopeline_wall_ns(const scopeline_profile* profile)
     SCOPELINE_IF_OFF(return 0;)
 
-/* The causes are listed in docs/limits.md. */
+/* The causes are listed in docs/reference/limits.md. */
 SCOPELINE_API uint64_t scopeline_dropped(const scopeline_profile* profile, const char* cause)
     SCOPELINE_IF_OFF(return 0;)
 

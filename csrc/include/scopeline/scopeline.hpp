@@ -1,4 +1,4 @@
-// The C++17 interface of scopeline. docs/native.md is the guide.
+// The C++17 interface of scopeline. docs/guides/native.md is the guide.
 //
 //   SCOPELINE_PERF_GUARD(name)     starts a recording if there is none, and prints it at its end
 //   SCOPELINE_SCOPE("name")        a scope whose name is known when compiling

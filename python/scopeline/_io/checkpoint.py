@@ -24,7 +24,7 @@ Process = tuple[str, int, int | None]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The texts are those of docs/file-format.md."""
+    """The texts are those of docs/reference/file-format.md."""
 
     path: str
     process: Process  # host, pid, rank: containers can share the first two
