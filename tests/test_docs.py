@@ -1,32 +1,70 @@
+import gzip
+import json
 import re
 
 import pytest
 
 from support.checks import ROOT, run_python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The examples of the other pages need files of the reader's own.
-RUNNABLE = ["README.md", "docs/python.md", "docs/gpu.md", "docs/migrating.md", "docs/pytorch.md"]
-RUNNABLE += ["docs/long-runs.md", "docs/html.md"]
+DOCS = ROOT / "docs"
+PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
+TUTORIAL = DOCS / "tutorial.md"
+TRACE = [{"ph": "X", "name": "aten::mm", "cat": "cpu_op", "pid": 1, "tid": 1, "ts": 0, "dur": 5}]
 
 
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # some write files
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
-    assert examples
-    for example in examples:
-        run_python(example)
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
 
 
 def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def links_of(page):
+    return [
+        ((page.parent / file).resolve() if file else page, anchor)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose_of(page))
+    ]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page != TUTORIAL and blocks(page, "python")], ids=name_of
+)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # some write files, and one reads a trace
+    (tmp_path / "trace.json.gz").write_bytes(gzip.compress(json.dumps(TRACE).encode()))
+    for example in blocks(page, "python"):
+        run_python(re.sub(r"seconds=[\d.]+", "seconds=0.05", example))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / file if file else page
+    for target, anchor in links_of(page):
         assert target.exists()
-        assert not anchor or anchor in anchors_of(target)
+        assert not anchor or anchor in anchors_of(target), f"{name_of(target)}#{anchor}"
+
+
+def test_the_index_links_to_every_page():
+    index = DOCS / "README.md"
+    assert set(DOCS.rglob("*.md")) - {target for target, _ in links_of(index)} == {index}
+
+
+def test_links_in_the_source_lead_somewhere():
+    named = {
+        (name_of(file), page)
+        for folder in ("benchmarks", "csrc", "examples", "python", "tests")
+        for file in (ROOT / folder).rglob("*")
+        if file.suffix in {".c", ".cpp", ".cu", ".h", ".hpp", ".py"}
+        for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text())
+    }
+    assert named
+    assert [(file, page) for file, page in named if not (ROOT / page).exists()] == []

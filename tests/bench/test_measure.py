@@ -213,14 +213,6 @@ def test_with_profiling_off_the_whole_is_still_timed():
     run_python(source, env={"SCOPELINE": "0"})
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/benchmarking.md").read_text(), re.S)
-    assert len(examples) >= 3
-    for example in examples:
-        exec(re.sub(r"seconds=[\d.]+", "seconds=0.01", example), {})
-
-
 def test_a_scope_on_the_calling_thread_and_on_a_worker_is_added_up(machine):
     with ThreadPoolExecutor(1) as pool:
 
