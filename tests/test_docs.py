@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,6 +11,14 @@ DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
 TUTORIAL = DOCS / "tutorial.md"
 TRACE = [{"ph": "X", "name": "aten::mm", "cat": "cpu_op", "pid": 1, "tid": 1, "ts": 0, "dur": 5}]
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
+LOAD_THE_MODEL = """
+try:
+    import suggester
+except OSError as error:
+    print("cannot download the model:", error)
+    raise SystemExit
+"""
 
 
 def name_of(page):
@@ -17,11 +26,11 @@ def name_of(page):
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+    return [text for found, text in FENCE.findall(page.read_text()) if found == language]
 
 
 def prose_of(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
+    return FENCE.sub("", page.read_text())
 
 
 def anchors_of(page):
@@ -44,6 +53,30 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "trace.json.gz").write_bytes(gzip.compress(json.dumps(TRACE).encode()))
     for example in blocks(page, "python"):
         run_python(re.sub(r"seconds=[\d.]+", "seconds=0.05", example))
+
+
+def labels_of(output):
+    return {line.split()[0] for line in output.splitlines() if line.strip()} - {"..."}
+
+
+@pytest.mark.skipif(not find_spec("transformers"), reason="needs transformers")
+def test_the_tutorial_prints_what_it_shows(monkeypatch):
+    monkeypatch.chdir(ROOT / "examples/next_word")
+    session = "".join(blocks(TUTORIAL, "python"))
+    # However little time it is given, a comparison calls each side a few dozen times.
+    for slow, quick in ("draft = DRAFTS[-1]", "draft = 'Dear'"), ("seconds=30", "seconds=0.05"):
+        assert slow in session
+        session = session.replace(slow, quick)
+
+    result = run_python(LOAD_THE_MODEL + session)
+    if result.stdout.startswith("cannot download"):
+        pytest.skip(result.stdout)
+
+    printed = result.stdout + result.stderr
+    suggestion, _, _, shapes, _ = shown = blocks(TUTORIAL, "")
+    assert labels_of("".join(shown)) <= labels_of(printed)
+    assert suggestion in printed
+    assert shapes.partition("--------- Finished")[0] in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

@@ -10,7 +10,7 @@ Monday, and so far we have heard only good things from the people who use it. A 
 asked whether it could be faster on small machines, and I think that they have a point. If you have
 some time this week, please take a look and let me know what you think"""
 WORDS = TEXT.split()
-DRAFTS = [" ".join(WORDS[:-missing]) for missing in range(10, 0, -1)]
+DRAFTS = [" ".join(WORDS[:-missing]) for missing in range(5, 0, -1)]
 
 torch.set_num_threads(1)  # the steadiest times, on a machine that has other work too
 tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")

@@ -12,7 +12,7 @@ from scopeline import Profiler, perf_guard, scope
 from scopeline.bench import measure, sweep
 from scopeline.bench._method import Method
 from scopeline.bench._peak import Peak
-from support.checks import ROOT, run_python
+from support.checks import run_python
 
 MS = 1_000_000
 

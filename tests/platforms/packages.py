@@ -9,7 +9,7 @@ import zipfile
 from environments import PROJECT, ROOT, UNOPTIMISED, Environment, require, run
 
 SDIST_CONTENTS = ["CMakeLists.txt", "README.md", "cmake", "csrc", "docs", "examples", "python"]
-SDIST_CONTENTS += ["pyproject.toml"]
+SDIST_CONTENTS += ["CHANGELOG.md", "CONTRIBUTING.md", "pyproject.toml"]
 PROGRAM = """
 from scopeline import perf_guard, scope
 
