@@ -18,6 +18,7 @@ try:
 except OSError as error:
     print("cannot download the model:", error)
     raise SystemExit
+del suggester.DRAFTS[:-1]  # one is enough here
 """
 
 
