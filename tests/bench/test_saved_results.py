@@ -7,8 +7,7 @@ import pytest
 
 from scopeline._report.render.as_csv import as_csv
 from scopeline.bench import load, sweep
-from scopeline.bench._sweep_text import sweep_markdown
-from scopeline.bench._tables import wide_sweep_table
+from scopeline.bench._results import sweep_markdown, wide_sweep_table
 
 VERSION_1 = Path(__file__).parent / "fixtures/version_1.jsonl"
 TEXT = VERSION_1.read_text()

@@ -76,18 +76,20 @@ def test_daemon_threads_inside_observed_modules(tmp_path):
 
 
 def test_a_guard_in_the_very_last_finaliser():
-    run_python("""
-        import sys
+    result = run_python("""
+        import os, sys
         from scopeline import perf_guard
 
         class Resource:
             @perf_guard
-            def __del__(self):
-                pass
+            def __del__(self, write=os.write, is_finalizing=sys.is_finalizing):
+                write(1, b"at the end" if is_finalizing() else b"too early")
 
         resource = Resource()
         sys.excepthook = lambda *_: None  # keeps this module's globals to the end
     """)
+    assert result.stdout == "at the end"
+    assert "Exception ignored" not in result.stderr
 
 
 def test_a_full_stderr():

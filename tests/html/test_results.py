@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from scopeline import scope
 from scopeline._report.html.charts import Point, Series, line_chart
-from scopeline._report.html.comparison_page import comparison_page
-from scopeline._report.html.sweep_page import sweep_page
 from scopeline.bench import Change, Comparison, ScopeTime, Sweep, measure
+from scopeline.bench._comparison_page import comparison_page
+from scopeline.bench._sweep_page import sweep_page
 from support.browser import cells_in, fits_width
 
 MARKUP = '"><img src=x onerror=alert(1)>'

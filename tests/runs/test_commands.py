@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import re
+import shlex
 import shutil
 import signal
 import sys
@@ -44,7 +45,7 @@ def test_a_program_keeps_its_arguments_streams_and_exit_code(script, tmp_path, h
 def test_a_reused_folder_prints_this_run_alone(script, tmp_path):
     program = script("import sys\nwith scope(sys.argv[1]): pass")
     scopeline("run", "-o", tmp_path / "out", program, "first")
-    twice = f"{sys.executable} {program} second; {sys.executable} {program} second"
+    twice = "; ".join([shlex.join([sys.executable, str(program), "second"])] * 2)
     result = scopeline("run", "-o", tmp_path / "out", "--", "sh", "-c", twice)
     assert printed_calls(result.stderr) == calls(load(tmp_path / "out")) == {"second": 2}
 
@@ -254,7 +255,7 @@ def test_a_worker_that_came_and_went_counts_in_the_latest_interval(tmp_path):
 )
 def test_top_has_the_shares_of_the_report(script, tmp_path, launch):
     script("import time\nwith scope('work'): time.sleep(0.02)", "work.py")
-    twice = "--", "sh", "-c", f"{sys.executable} work.py; {sys.executable} work.py"
+    twice = "--", "sh", "-c", "; ".join([shlex.join([sys.executable, "work.py"])] * 2)
     command = [script(f"import os, subprocess, sys\n{launch}")] if launch else twice
     scopeline("run", "-o", "out", *command, cwd=tmp_path)
     whole = load(tmp_path / "out")

@@ -23,7 +23,9 @@ def test_real_traces_give_their_known_values():
 
 
 def test_every_real_trace_gives_a_table_that_survives_saving_or_says_why_not(tmp_path):
-    for path in sorted(shared_file("traces").glob("*/*")):
+    paths = sorted(shared_file("traces").glob("*/*"))
+    assert {path.name for path in paths} > UNREADABLE.keys()
+    for path in paths:
         if path.name in UNREADABLE:
             with pytest.raises(ValueError, match=f"no timed slices.*{UNREADABLE[path.name]}"):
                 scopeline.load(path)

@@ -1,4 +1,4 @@
-// The nodes of an autograd graph, and the threads that made them.
+// The nodes of an autograd graph, the threads that made them, and which of them to hook.
 #pragma once
 
 #include "bindings/torch/module_tracker.hpp"
@@ -17,5 +17,26 @@ struct ThreadsNodes {
 
 // Without the leaves: those run straight after the node that feeds them.
 std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker);
+
+struct Visit {
+    const GraphNode* node;
+    ModulePath* path;
+    uint32_t keep;
+    bool is_first_pass;
+};
+
+struct PassOptions {
+    bool partial;  // the engine may skip any node, or mix those of several threads
+    bool keeps_graph, creates_graph;
+};
+
+bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type);
+size_t count_forgotten(const ThreadsNodes& group);
+
+// The engine runs one thread's nodes from the newest to the oldest. So it is enough to hook the
+// newest node of each stretch: all that follows belongs to that module, until the next hook.
+// The first visit is of the newest node.
+std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes,
+                               const PassOptions& options, nb::handle recomputing_type);
 
 }  // namespace scopeline::detail

@@ -1,7 +1,7 @@
 #include "bindings/torch/backward_hooks.hpp"
 
+#include "bindings/torch/autograd_graph.hpp"
 #include "bindings/torch/hooked_pass.hpp"
-#include "bindings/torch/visit_plan.hpp"
 
 namespace scopeline::detail {
 namespace {

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "bindings/torch/backward_pass.hpp"
-#include "bindings/torch/stamp.hpp"
 
 namespace scopeline::detail {
 

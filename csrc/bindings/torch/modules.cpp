@@ -5,7 +5,6 @@
 
 #include "bindings/scopes/timed_call.hpp"
 #include "bindings/torch/backward_pass.hpp"
-#include "bindings/torch/stamp.hpp"
 
 namespace scopeline::detail {
 

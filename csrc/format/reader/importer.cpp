@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/reader/meanings.hpp"
-#include "format/reader/pairing.hpp"
+#include "format/reader/producers.hpp"
+#include "format/reader/raw_trace.hpp"
 #include "format/reader/slice_tree.hpp"
 #include "profile/analysis/device_usage.hpp"
 
@@ -22,12 +22,18 @@ bool starts_first(const Slice& left, const Slice& right) {
     return left.start != right.start ? left.start < right.start : left.end > right.end;
 }
 
+template <class Item, class Key>
+void sort_stably_by(std::vector<Item>& items, Key key) {
+    std::stable_sort(items.begin(), items.end(),
+                     [&](const Item& left, const Item& right) { return key(left) < key(right); });
+}
+
 class Importer {
   public:
     Importer(RawTrace& trace, bool keep_events) : trace_(trace), keeps_events_(keep_events) {}
 
     std::optional<Profile> make() && {
-        const std::vector<uint32_t> strays = pair_marks(trace_);
+        const std::vector<uint32_t> strays = trace_.pair_edges();
         meanings_ = find_meanings(trace_);
         for (uint32_t label : strays)
             count_loss(profile_, Loss::unmatched, meanings_.by_label[label].is_work);
@@ -40,12 +46,9 @@ class Importer {
         profile_.origin = std::min(first_ + trace_.base_time, longest_time);
         profile_.categories = std::move(meanings_.categories);
         measure_devices();
-        SliceTree tree(profile_, meanings_.names,
-                       {trace_limits::slice_depth, trace_limits::entries}, keeps_events_);
+        SliceTree tree(profile_, meanings_.names, keeps_events_);
         for (Part& part : parts_) nest(std::move(part), tree);
-        std::stable_sort(
-            profile_.steps.begin(), profile_.steps.end(),
-            [](const Step& left, const Step& right) { return left.start < right.start; });
+        sort_stably_by(profile_.steps, [](const Step& step) { return step.start; });
         add_counters();
         return std::move(profile_);
     }
@@ -81,9 +84,7 @@ class Importer {
                 last_ = std::max(last_, slice.end == never_ended ? slice.start : slice.end);
             count += part.slices.size();
         }
-        std::stable_sort(parts_.begin(), parts_.end(), [](const Part& left, const Part& right) {
-            return left.slices.front().start < right.slices.front().start;
-        });
+        sort_stably_by(parts_, [](const Part& part) { return part.slices.front().start; });
         if (keeps_events_) profile_.events.reserve(count);
     }
 
@@ -138,10 +139,7 @@ class Importer {
     void nest(Part part, SliceTree& tree) {
         const bool is_async = part.row->is_async;
         const uint32_t thread = add_thread(part);
-        if (is_async)
-            std::stable_sort(
-                part.slices.begin(), part.slices.end(),
-                [](const Slice& left, const Slice& right) { return left.link < right.link; });
+        if (is_async) sort_stably_by(part.slices, [](const Slice& slice) { return slice.link; });
         tree.begin_thread(thread);
         uint32_t stack = 0;
         for (const Slice& slice : part.slices) {
@@ -161,9 +159,7 @@ class Importer {
 
     void add_counters() {
         for (auto& [key, samples] : trace_.counters) {
-            std::stable_sort(
-                samples.begin(), samples.end(),
-                [](const auto& left, const auto& right) { return left.first < right.first; });
+            sort_stably_by(samples, [](const auto& sample) { return sample.first; });
             for (auto& sample : samples)
                 sample.first = std::clamp(sample.first - first_, -longest_time, longest_time);
             profile_.counters.push_back(

@@ -1,37 +1,32 @@
 // What each tool means by its slices. To add a tool, add a rule to producers.cpp.
 #pragma once
 
-#include <optional>
-#include <set>
-#include <string_view>
+#include <string>
+#include <vector>
 
-#include "format/reader/interner.hpp"
+#include "format/reader/raw_trace.hpp"
 
 namespace scopeline::detail {
 
-struct FileFacts {
-    const Interner& texts;
-    std::set<std::string_view> processes{};
-    std::set<std::string_view> thread_categories{};  // those of slices that are not async
-
-    // As a name, a category, a pid or a tid.
-    bool mentions(std::string_view text) const { return texts.find(text) != none; }
-};
-
-// All the slices that have one name and category on one thread.
-struct SliceKind {
-    std::string_view name, category, op_name;
-    std::string_view pid, process, thread;  // a process or thread with no name has its id
-    std::optional<int32_t> device_argument;
-    bool is_async;
-
-    // What the rules decide, beside a better name.
-    bool is_work = true;  // false for a repeat or a summary of other slices
-    std::optional<int32_t> gpu{};
+struct Meaning {
+    bool is_work = false;
     bool can_have_children = true;
+    uint32_t name = none;
+    uint32_t category = none;
+    std::optional<int32_t> gpu{};
     std::optional<uint64_t> step{};
 };
 
-void apply_producer_rules(SliceKind& kind, const FileFacts& file);
+struct Meanings {
+    std::vector<Meaning> by_label;
+    std::vector<std::string> names;
+    std::vector<std::string> categories;
+};
+
+Meanings find_meanings(const RawTrace& trace);
+
+// As reports and viewers show them.
+std::string process_title(const RawTrace& trace, uint32_t pid);
+std::string thread_title(const RawTrace& trace, const TraceRow& row);
 
 }  // namespace scopeline::detail

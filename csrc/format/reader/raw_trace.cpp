@@ -2,9 +2,54 @@
 
 #include <cmath>
 
-#include "format/reader/times.hpp"
+#include <algorithm>
+#include <utility>
+#include "format/reader/values.hpp"
 
 namespace scopeline::detail {
+namespace {
+
+// The begins of one stack that wait for an end. Each step takes constant time, however deep it is.
+class Waiting {
+  public:
+    explicit Waiting(size_t names) : nearest_(names, none) {}
+
+    void push(uint32_t name, uint32_t row, size_t slice) {
+        begins_.push_back(
+            {name, std::exchange(nearest_[name], uint32_t(begins_.size())), row, slice});
+    }
+
+    // The nearest begin of that name or, given `none`, of any.
+    Slice* pop(uint32_t name, std::vector<TraceRow>& rows) {
+        if (name == none && !begins_.empty()) name = begins_.back().name;
+        if (name == none || nearest_[name] == none) return nullptr;
+        Begin& begin = begins_[nearest_[name]];
+        nearest_[name] = begin.previous;
+        begin.ended = true;
+        Slice* slice = &rows[begin.row].slices[begin.slice];
+        while (!begins_.empty() && begins_.back().ended) begins_.pop_back();
+        return slice;
+    }
+
+    void clear() {
+        for (const Begin& begin : begins_) nearest_[begin.name] = none;
+        begins_.clear();
+    }
+
+  private:
+    struct Begin {
+        uint32_t name;
+        uint32_t previous;  // of the same name
+        uint32_t row;
+        size_t slice;
+        bool ended = false;
+    };
+
+    std::vector<Begin> begins_;
+    std::vector<uint32_t> nearest_;
+};
+
+}  // namespace
 
 void RawTrace::add(const RawEvent& event) {
     const char phase = event.phase();
@@ -18,7 +63,7 @@ void RawTrace::add(const RawEvent& event) {
         case 'e':
         case 'S':
         case 'F':
-            return add_mark(event, phase);
+            return add_edge(event, phase);
         case 'C':
             return add_counter(event);
         case 'M':
@@ -52,7 +97,7 @@ void RawTrace::add_slice(const RawEvent& event) {
         slice.link = uint32_t(*number + 1);
 }
 
-void RawTrace::add_mark(const RawEvent& event, char phase) {
+void RawTrace::add_edge(const RawEvent& event, char phase) {
     const std::optional<int64_t> time = nanoseconds_of(event.ts);
     if (!time) return void(++untimed);
     const bool is_async = phase != 'B' && phase != 'E';
@@ -68,7 +113,7 @@ void RawTrace::add_mark(const RawEvent& event, char phase) {
                                                  global, member_of(event.id2, "local"))) |
             uint64_t{1} << 63;
     }
-    marks.push_back({stack, *time, label, phase == 'B' || phase == 'b' || phase == 'S'});
+    edges_.push_back({stack, *time, label, phase == 'B' || phase == 'b' || phase == 'S'});
 }
 
 void RawTrace::add_counter(const RawEvent& event) {
@@ -124,6 +169,35 @@ std::string_view RawTrace::joined(bool flag, const Values&... values) {
     };
     (append(unquoted(values)), ...);
     return {scratch_.data(), size_t(out - scratch_.data())};
+}
+
+std::vector<uint32_t> RawTrace::pair_edges() {
+    std::vector<SliceEdge> edges = std::move(edges_);
+    std::stable_sort(edges.begin(), edges.end(), [](const SliceEdge& left, const SliceEdge& right) {
+        return std::pair(left.stack, left.time) < std::pair(right.stack, right.time);
+    });
+    Waiting waiting(texts.size());
+    std::vector<uint32_t> strays;
+    uint32_t stack = 0;
+    for (size_t at = 0; at < edges.size(); ++at) {
+        const SliceEdge& edge = edges[at];
+        if (at == 0 || edge.stack != edges[at - 1].stack) {
+            waiting.clear();
+            ++stack;
+        }
+        const Label& label = labels[edge.label];
+        TraceRow& row = rows[label.row];
+        if (edge.begins) {
+            waiting.push(label.name, label.row, row.slices.size());
+            row.slices.push_back({edge.time, never_ended, edge.label, row.is_async ? stack : 0});
+        } else if (Slice* slice =
+                       waiting.pop(texts[label.name].empty() ? none : label.name, rows)) {
+            slice->end = edge.time;
+        } else {
+            strays.push_back(edge.label);
+        }
+    }
+    return strays;
 }
 
 }  // namespace scopeline::detail

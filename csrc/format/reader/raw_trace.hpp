@@ -37,7 +37,7 @@ struct TraceRow {
 };
 
 // A begin or an end, which is paired once all are in.
-struct Mark {
+struct SliceEdge {
     uint64_t stack;
     int64_t time;
     uint32_t label;
@@ -52,11 +52,12 @@ class RawTrace {
 
     void add(const RawEvent& event);
     void add_member(std::string_view key, std::string_view value);
+    // Makes a slice of each begin. Returns the labels of the ends that closed nothing.
+    std::vector<uint32_t> pair_edges();
 
     Interner texts;
     std::vector<Label> labels;
     std::vector<TraceRow> rows;
-    std::vector<Mark> marks;
     std::map<std::pair<uint32_t, std::string>, Samples> counters;  // by pid and name
     std::map<uint32_t, std::string> process_names, process_labels;
     std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names;
@@ -68,7 +69,7 @@ class RawTrace {
 
   private:
     void add_slice(const RawEvent& event);
-    void add_mark(const RawEvent& event, char phase);
+    void add_edge(const RawEvent& event, char phase);
     void add_counter(const RawEvent& event);
     void add_metadata(const RawEvent& event);
     uint32_t label_of(const RawEvent& event, bool is_async);
@@ -79,6 +80,7 @@ class RawTrace {
     const bool keeps_counters_;
     Interner spellings_;  // of labels, undecoded: most events cost this one look-up
     std::map<std::tuple<uint32_t, uint32_t, bool>, uint32_t> row_ids_;
+    std::vector<SliceEdge> edges_;
     std::string scratch_;
 };
 

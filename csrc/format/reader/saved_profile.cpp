@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "format/reader/saved_header.hpp"
-#include "format/reader/times.hpp"
+#include "format/reader/values.hpp"
 #include "profile/analysis/device_usage.hpp"
 #include "profile/spans.hpp"
 

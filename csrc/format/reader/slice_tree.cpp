@@ -1,6 +1,7 @@
 #include "format/reader/slice_tree.hpp"
 
 #include <algorithm>
+#include "format/reader/limits.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -38,7 +39,7 @@ int64_t SliceTree::add(const NestedSlice& slice) {
         Frame& above = stack_.back();
         end = std::min(end, above.end);
         above.children.add(slice.start, end);
-        overflow = stack_.size() >= limits_.depth ? Loss::depth : above.overflow;
+        overflow = stack_.size() >= trace_limits::slice_depth ? Loss::depth : above.overflow;
         parent = above.entry;
     } else if (track_ == 0) {
         tracked_.add(slice.start, slice.end);
@@ -78,7 +79,7 @@ uint32_t SliceTree::recent_entry_for(uint32_t parent_entry, const NestedSlice& s
     RecentChild& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - recent_bits)];
     if (recent.key != key || recent.child.category != slice.category || parent_entry == none ||
         recent.child.entry == none) {
-        const bool may_add = profile_.entries.size() < limits_.entries;
+        const bool may_add = profile_.entries.size() < trace_limits::entries;
         recent = {key, {slice.category, entry_for(parent_entry, slice, may_add)}};
     }
     return recent.child.entry;
@@ -105,7 +106,8 @@ uint32_t SliceTree::entry_for(uint32_t parent_entry, const NestedSlice& slice, b
 // To the operator around the launch or, if there is none, to the launch itself.
 void SliceTree::attribute(int64_t launched) {
     auto owner = stack_.rbegin();
-    for (size_t steps = 0; owner->is_launch && owner + 1 != stack_.rend() && steps < limits_.depth;
+    for (size_t steps = 0;
+         owner->is_launch && owner + 1 != stack_.rend() && steps < trace_limits::slice_depth;
          ++steps)
         ++owner;
     owner->gpu_total = owner->gpu_total.value_or(0) + launched;

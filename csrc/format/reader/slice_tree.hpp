@@ -21,19 +21,12 @@ struct NestedSlice {
     std::optional<int64_t> launched;  // the GPU time that it queued
 };
 
-// Past either, a slice goes under "(other)", where it keeps its name.
-struct TreeLimits {
-    size_t depth;
-    size_t entries;
-};
-
 class SliceTree {
   public:
-    SliceTree(Profile& profile, const std::vector<std::string>& names, TreeLimits limits,
-              bool keep_events)
+    SliceTree(Profile& profile, const std::vector<std::string>& names, bool keep_events)
         : profile_(profile),
           names_(names),
-          limits_(limits),
+
           keeps_events_(keep_events),
           running_(names.size()) {}
 
@@ -74,7 +67,6 @@ class SliceTree {
 
     Profile& profile_;
     const std::vector<std::string>& names_;
-    const TreeLimits limits_;
     const bool keeps_events_;
     uint32_t thread_ = none, track_ = 0;
     std::vector<Frame> stack_;

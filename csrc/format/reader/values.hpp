@@ -3,9 +3,11 @@
 
 #include <charconv>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
+#include "profile/spans.hpp"
 
 namespace scopeline::detail {
 
@@ -33,5 +35,42 @@ std::optional<Number> number_of(std::string_view value) {
 }
 
 void append_utf8(std::string& out, uint32_t code);
+
+// Microseconds as whole nanoseconds, by their digits.
+// Any spelling: a sign, an exponent, more digits than a nanosecond needs. Halves round outwards.
+std::optional<int64_t> nanoseconds_in_general(std::string_view value);
+
+// From 1 to 8 digits at once: pairs, then fours, then the whole. It loads 8 bytes in any case.
+// Whatever is no digit leaves a bit in `strays`.
+inline uint64_t digits_at(const char* text, size_t count, uint64_t& strays) {
+    constexpr uint64_t ones = 0x0101010101010101;
+    uint64_t digits;
+    std::memcpy(&digits, text, sizeof digits);
+    digits = (digits ^ '0' * ones) << 8 * (8 - count);
+    strays |= (digits | (digits + 6 * ones)) & 0xf0 * ones;
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+    return (digits * 10'000 + (digits >> 32)) & 0xffffffff;
+}
+
+// For a value in a cursor's text, which is padded. Nothing if it is no number, or out of range.
+[[gnu::always_inline]] inline std::optional<int64_t> nanoseconds_of(std::string_view value) {
+    // Nearly always: up to 16 digits, then up to three decimals.
+    constexpr uint64_t last_unit[] = {0, 100, 10, 1};
+    size_t decimals = 3;
+    while (decimals > 0 && !(decimals < value.size() && value[value.size() - decimals - 1] == '.'))
+        --decimals;
+    const size_t whole = value.size() - decimals - (decimals > 0);
+    if (whole == 0 || whole > 16) return nanoseconds_in_general(value);
+    const char* text = value.data();
+    uint64_t strays = 0;
+    uint64_t time = whole <= 8 ? digits_at(text, whole, strays)
+                               : digits_at(text, whole - 8, strays) * 100'000'000 +
+                                     digits_at(text + whole - 8, 8, strays);
+    time *= 1000;
+    if (decimals > 0) time += digits_at(text + whole + 1, decimals, strays) * last_unit[decimals];
+    if (strays || time > uint64_t{longest_time}) return nanoseconds_in_general(value);
+    return int64_t(time);
+}
 
 }  // namespace scopeline::detail

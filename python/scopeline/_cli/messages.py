@@ -1,6 +1,7 @@
 """What a command says on standard error: one line each, whatever a name in it holds."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 
 from scopeline._native import printable
@@ -11,6 +12,11 @@ def tell(kind: str, message: str) -> None:
         return
     with suppress(OSError):
         print(f"scopeline: {kind}: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def tell_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        tell("warning", warning)
 
 
 def describe(error: Exception) -> str:

@@ -15,15 +15,9 @@ from scopeline._report.printing import LOG_WIDTH, style_of
 STANDARD_OUTPUT = "-"
 _DESCRIPTOR = 1
 
+_HELP = "Write to this file instead of standard output."
 OutputOption = Annotated[
-    str,
-    typer.Option(
-        "-o",
-        "--output",
-        metavar="FILE",
-        show_default=False,
-        help="Write to this file instead of standard output.",
-    ),
+    str, typer.Option("-o", "--output", metavar="FILE", show_default=False, help=_HELP)
 ]
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
-from scopeline._cli.inputs import tell_warnings
+from scopeline._cli.messages import tell_warnings
+from scopeline._cli.options import format_option
 from scopeline._cli.output import Output
 from scopeline._report.render.as_csv import as_csv
 from scopeline._report.render.as_json import as_json, as_json_lines
@@ -16,21 +15,16 @@ if TYPE_CHECKING:
 
 FormatOption = Annotated[
     Literal["text", "json", "jsonl", "csv", "markdown", "html"] | None,
-    typer.Option(
-        "--format",
-        metavar="FORMAT",
-        help="text, json, jsonl, csv, markdown or html. By default the suffix of -o, or else text.",
-    ),
+    format_option("text, json, jsonl, csv, markdown or html", "text"),
 ]
 
 
 def write_sweep(sweep: Sweep, output: Output) -> None:
-    from scopeline.bench._sweep_text import sweep_markdown, sweep_text
-    from scopeline.bench._tables import sweep_table, wide_sweep_table
+    from scopeline.bench._results import sweep_markdown, sweep_table, sweep_text, wide_sweep_table
 
     match output.format:
         case "html":
-            from scopeline._report.html.sweep_page import sweep_page
+            from scopeline.bench._sweep_page import sweep_page
 
             output.write([sweep_page(sweep)])
         case "json":
@@ -47,12 +41,11 @@ def write_sweep(sweep: Sweep, output: Output) -> None:
 
 
 def write_comparison(comparison: Comparison, output: Output, top: int | None) -> None:
-    from scopeline.bench._comparison_text import comparison_markdown, comparison_text
-    from scopeline.bench._tables import comparison_table
+    from scopeline.bench._comparison import comparison_markdown, comparison_table, comparison_text
 
     match output.format:
         case "html":
-            from scopeline._report.html.comparison_page import comparison_page
+            from scopeline.bench._comparison_page import comparison_page
 
             output.write([comparison_page(comparison)])
         case "json":

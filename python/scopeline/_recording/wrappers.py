@@ -158,10 +158,10 @@ def _is_made_by(decorator: Function, function: Function) -> bool:
 def _compile(
     form: tuple[str, str], guard: Any, function: Function, operator_type: str | None = None
 ) -> Any:
-    spelling = _spell_parameters(function) if isinstance(function, types.FunctionType) else None
+    texts = _parameter_texts(function) if isinstance(function, types.FunctionType) else None
     # In the function's own module, where FX looks for the functions that it must not trace.
     module = getattr(function, "__globals__", globals())
-    make = types.FunctionType(_maker_code(form, *(spelling or _ANY_ARGUMENTS)), module)
+    make = types.FunctionType(_maker_code(form, *(texts or _ANY_ARGUMENTS)), module)
     describe = None
     if operator_type:
         from scopeline._recording.operators.calls import described, described_await
@@ -170,7 +170,7 @@ def _compile(
     wrapper = make(
         guard, function, timed_generator, traceable, is_describing, describe, operator_type
     )
-    if spelling:
+    if texts:
         wrapper.__defaults__ = function.__defaults__
         wrapper.__kwdefaults__ = function.__kwdefaults__
     return wrapper
@@ -191,7 +191,7 @@ def _maker_code(
     return namespace["make"].__code__
 
 
-def _spell_parameters(function: types.FunctionType) -> tuple[str, str, str] | None:
+def _parameter_texts(function: types.FunctionType) -> tuple[str, str, str] | None:
     """The parameters, the arguments that pass them on, and their names, if all can be written."""
     code = function.__code__
     names = iter(code.co_varnames)

@@ -7,7 +7,8 @@ print(compare(lambda: old(x), lambda: new(x)))
 from scopeline.bench._compare import compare
 from scopeline.bench._comparison import Change, Comparison
 from scopeline.bench._measure import measure
-from scopeline.bench._results import Measurement, ScopeTime, Sweep
+from scopeline.bench._measurement import Measurement, ScopeTime
+from scopeline.bench._results import Sweep
 from scopeline.bench._results_file import load
 from scopeline.bench._sweep import sweep
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from scopeline import scope
 from scopeline._arguments import check_choice
 from scopeline._optional import needing
+from scopeline.bench._measurement import Value
 from scopeline.bench._method import DTYPES
-from scopeline.bench._results import Value
 from scopeline.bench.layers._kernels import Kernels, Tensor
 
 BACKENDS = "numpy", "torch", "torch-sdpa", "torch-compiled"

@@ -14,13 +14,11 @@ from time import perf_counter
 
 from scopeline import Profiler
 from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, Comparison, verdict_of
+from scopeline.bench._measurement import Parts, key_values, tree_order
 from scopeline.bench._method import Method, check_callable, check_threads
-from scopeline.bench._results import spelled
 from scopeline.bench._state import current_threads, likely_library, preserved
 from scopeline.bench._statistics import fewest_for_interval, has_drift, median_interval
 from scopeline.bench._timer import Timer, Totals, warm_up
-from scopeline.bench._timers import timer_for
-from scopeline.bench._tree import Parts, tree_order
 
 Turn = dict[Parts, Totals]  # one side's figures in one round; the whole has the empty path
 Round = tuple[Turn, Turn]
@@ -50,14 +48,14 @@ def compare(
     if not 0 <= tolerance < 1:
         raise ValueError(f"tolerance is a fraction, such as 0.02 for 2%, not {tolerance}")
     method = Method(seconds, device, flush, graph)
-    timers = timer_for(a, method), timer_for(b, method)
+    timers = method.timer(a), method.timer(b)
     with preserved(check_threads(threads)), Profiler(events=0):
         settings = {**method.settings(), "threads": threads or current_threads(likely_library())}
         call_ns, steady = zip(*(warm_up(timer, seconds) for timer in timers), strict=True)
         rounds = _take_rounds(timers, call_ns, seconds)
 
     changes = judge(rounds, tolerance, "gpu" if device == "cuda" else "cpu")
-    notes = f"Changes within {100 * tolerance:g}% are not flagged.", spelled(settings)
+    notes = f"Changes within {100 * tolerance:g}% are not flagged.", key_values(settings)
     warnings = tuple(_warnings(rounds, all(steady)))
     return Comparison(changes, "call", "round", (len(rounds), len(rounds)), notes, warnings)
 

@@ -1,17 +1,29 @@
-"""What compare() and `scopeline diff` give."""
+"""What compare() and `scopeline diff` give, and how it reads as text or Markdown."""
 
-from collections.abc import Iterator
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from scopeline._model.suggestions import unknown_path
-from scopeline._native import Style
+from scopeline._model.table import Table
+from scopeline._native import DEFAULT_TOP, Style, lay_out, paragraph, printable
+from scopeline._report.formatting import counted, duration, rate
 from scopeline._report.printing import LOG_WIDTH
+from scopeline._report.render.as_markdown import as_markdown, escaped
 
 Verdict = Literal["slower", "faster", "unchanged", "unknown", "new", "vanished"]
 
 WHOLE = "(whole)"
 FALSE_ALARM_RATE = 0.01
+
+_COLUMNS = {
+    **{"cell": str, "path": str, "parts": tuple, "device": str, "verdict": str},
+    **dict.fromkeys(("ratio", "low", "high", "before_ns", "after_ns"), float),
+    **dict.fromkeys(("before_calls", "after_calls"), float),
+    "per": str,
+}
 
 
 @dataclass(frozen=True)
@@ -73,8 +85,6 @@ class Comparison:
         return iter(dict.fromkeys(change.path for change in self.changes))
 
     def __str__(self) -> str:
-        from scopeline.bench._comparison_text import comparison_text
-
         return comparison_text(self, Style(LOG_WIDTH))
 
 
@@ -85,3 +95,116 @@ def verdict_of(interval: tuple[float, float] | None, tolerance: float) -> Verdic
     if low > 1 + tolerance:
         return "slower"
     return "faster" if high < 1 / (1 + tolerance) else "unchanged"
+
+
+def comparison_table(comparison: Comparison) -> Table:
+    rows = (
+        vars(change)
+        | {"cell": change._cell, "path": change.path, "device": change._device}
+        | {"per": comparison._per}
+        for change in comparison.changes
+    )
+    return Table(_COLUMNS, ({key: row[key] for key in _COLUMNS} for row in rows))
+
+
+def comparison_text(comparison: Comparison, style: Style, top: int | None = DEFAULT_TOP) -> str:
+    blocks = [paragraph(summary_of(comparison), style)]
+    shown, notes = largest_changes(comparison, top)
+    for cell, rows in _rows_by_cell(shown).items():
+        lines = [(printable(row["scope"]), list(row.values())[1:], 0.0) for row in rows]
+        title = paragraph(printable(cell), style) if cell else ""
+        blocks.append(title + lay_out(list(rows[0]), lines, style))
+    notes += notes_of(comparison)
+    if style.warnings:
+        notes += [f"warning: {warning}" for warning in comparison.warnings]
+    return "\n".join([*blocks, "".join(paragraph(printable(note), style) for note in notes)])
+
+
+def comparison_markdown(comparison: Comparison, top: int | None = DEFAULT_TOP) -> Iterator[str]:
+    yield f"**{summary_of(comparison)}**\n"
+    shown, notes = largest_changes(comparison, top)
+    for cell, rows in _rows_by_cell(shown).items():
+        yield f"\n{escaped(cell)}\n\n" if cell else "\n"
+        yield from as_markdown(Table(dict.fromkeys(rows[0], str), rows), ["scope"])
+    for note in *notes, *notes_of(comparison), *comparison.warnings:
+        yield f"\n{escaped(note)}\n"
+
+
+def label_of(change: Change) -> str:
+    return change.path + " [gpu]" * (change._device == "gpu")
+
+
+def percent_change(ratio: float) -> str:
+    if ratio >= 10:
+        return f"{ratio:.0f}x" if ratio < 1000 else "huge"
+    return f"{100 * (ratio - 1):+.{int(abs(ratio - 1) < 0.0995)}f}%"
+
+
+def summary_of(comparison: Comparison) -> str:
+    counts = Counter[str](change.verdict for change in comparison.changes)
+    order = "slower", "faster", "new", "vanished", "unchanged", "unknown"
+    found = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts[verdict])
+    before, after = comparison._samples
+    if comparison._sample == "round":
+        basis = f"{before:,} interleaved rounds"
+    else:
+        basis = f"{counted(before, 'run')} against {after:,}"
+    return f"Time per {comparison._per}, from {basis}: {found}."
+
+
+def notes_of(comparison: Comparison) -> list[str]:
+    method = "The intervals hold all together at 99%; unchanged means that no change was shown."
+    has_intervals = any(change.low is not None for change in comparison.changes)
+    return [*[method] * has_intervals, *comparison._notes]
+
+
+def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
+    """In their order: every whole, what is flagged, and then what moved most by itself."""
+    changes = comparison.changes
+    scopes = [change for change in changes if change.parts]
+    if top is None or len(scopes) <= top:
+        return changes, []
+
+    # Less what its children moved, or the ancestors of one slow scope would fill the list.
+    own: defaultdict[object, float] = defaultdict(float)
+    for change in scopes:
+        moved = (change.after_ns or 0) - (change.before_ns or 0)
+        if comparison._per == "call" and comparison._sample == "run" and change._cell is None:
+            moved *= change.after_calls or change.before_calls or 1
+        own[change._cell, change._device, change.parts] += moved
+        own[change._cell, change._device, change.parts[:-1]] -= moved
+
+    def weight(change: Change) -> tuple[bool, float]:
+        moved = own[change._cell, change._device, change.parts]
+        return change.verdict in ("slower", "faster"), abs(moved)
+
+    kept = set(map(id, heapq.nlargest(top, scopes, key=weight)))
+    note = f"{len(scopes) - top:,} scopes that moved less by themselves are not shown"
+    remedy = "--top 0 shows all" if comparison._sample == "run" else "`changes` has all"
+    shown = [change for change in changes if not change.parts or id(change) in kept]
+    return shown, [f"{note}: {remedy}."]
+
+
+def _rows_by_cell(changes: Sequence[Change]) -> dict[str | None, list[dict[str, str]]]:
+    """Without the columns that say nothing."""
+    rows = [_row(change) for change in changes]
+    kept = [key for row in rows[:1] for key in row if any(each[key] for each in rows)]
+    by_cell: dict[str | None, list[dict[str, str]]] = {}
+    for change, row in zip(changes, rows, strict=True):
+        by_cell.setdefault(change._cell, []).append({key: row[key] for key in kept})
+    return by_cell
+
+
+def _row(change: Change) -> dict[str, str]:
+    low, high, calls = change.low, change.high, (change.before_calls, change.after_calls)
+    before, after = map(rate, calls)
+    return {
+        "scope": label_of(change),
+        "calls": f"{before} to {after}" if None not in calls and before != after else "",
+        "before": duration(change.before_ns),
+        "after": duration(change.after_ns),
+        "change": "" if change.ratio is None else percent_change(change.ratio),
+        "from": "" if low is None else percent_change(low),
+        "to": "" if high is None else percent_change(high),
+        "verdict": change.verdict,
+    }

@@ -12,7 +12,6 @@ import torch
 
 from scopeline import Profiler, Row, scope
 from scopeline.bench._machine import is_out_of_memory
-from scopeline.bench._method import Method
 from scopeline.bench._timer import ROOT, Block, Timer, Totals, scopes_inside
 
 _QUEUED = 16  # samples between waits; more could fill the launch queue, which stalls the host
@@ -24,9 +23,9 @@ _cuda: Any = torch.cuda
 
 
 class CudaTimer(Timer):
-    def __init__(self, function: Callable[[], object], method: Method) -> None:
+    def __init__(self, function: Callable[[], object], flush: bool, graph: bool) -> None:
         super().__init__(function)
-        self._method = method
+        self._replays = graph
         self._launch = function
         self._host_times: deque[float] = deque(maxlen=1024)
         self._pairs = [
@@ -34,14 +33,14 @@ class CudaTimer(Timer):
             for _ in range(_QUEUED)
         ]
         self._filler = None
-        if method.flush:
+        if flush:
             l2_bytes = _cuda.get_device_properties(_cuda.current_device()).L2_cache_size
             self._filler = torch.empty(_FLUSH_TIMES_L2 * l2_bytes, dtype=torch.int8, device="cuda")
 
     def prepare(self, call_ns: float) -> None:
-        if self._method.graph:
+        if self._replays:
             # Only the first call of a replay would find the cache flushed.
-            most = 1 if self._method.flush else _MOST_CAPTURED
+            most = _MOST_CAPTURED if self._filler is None else 1
             self.calls_per_sample = min(math.ceil(_REPLAY_NS / call_ns), most)
             self._launch = self._captured(self.calls_per_sample).replay
             self.time(1)  # the first replay uploads the graph
@@ -57,7 +56,7 @@ class CudaTimer(Timer):
     def block(self, samples: int) -> Block:
         """Scopes get calls of their own, since their events lengthen a call."""
         times = self.time(samples)
-        if self._method.graph:  # a replay runs no Python
+        if self._replays:  # a replay runs no Python
             return Block(times, {}, fmean(times))
         scoped = min(samples, _QUEUED)
         with Profiler(device="cuda", events=0) as window:

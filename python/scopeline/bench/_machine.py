@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scopeline._native import VERSION
-from scopeline.bench._results import Value
+from scopeline.bench._measurement import Value
 
 
 def describe_machine(device: str) -> dict[str, Value]:

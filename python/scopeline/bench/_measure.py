@@ -10,14 +10,12 @@ import numpy as np
 from scopeline import Profiler
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
+from scopeline.bench._measurement import Measurement, ScopeTime, Value, tree_order
 from scopeline.bench._method import DTYPES, Method, check_callable, check_threads
 from scopeline.bench._peak import Peak
-from scopeline.bench._results import Measurement, ScopeTime, Value
 from scopeline.bench._state import current_threads, likely_library, preserved, torch_settings
 from scopeline.bench._statistics import FEWEST_SAMPLES, has_drift, is_noisy, series_interval
 from scopeline.bench._timer import Block, warm_up
-from scopeline.bench._timers import timer_for
-from scopeline.bench._tree import tree_order
 
 _BLOCKS = 12
 _LAUNCH_BOUND = 0.8
@@ -79,7 +77,7 @@ def users_workload(
 def measure_workload(
     workload: Workload, method: Method, threads: int | None, peak: Peak
 ) -> Measurement:
-    timer = timer_for(workload.function, method)
+    timer = method.timer(workload.function)
     # With a recording open, a perf_guard in the function is a scope and prints nothing.
     with preserved(threads), Profiler(events=0):
         threads = threads or current_threads(workload.library)

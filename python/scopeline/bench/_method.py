@@ -1,13 +1,15 @@
 """How something is to be timed."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from numbers import Real
 
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
-from scopeline.bench._results import Value
+from scopeline.bench._measurement import Value
+from scopeline.bench._timer import Timer
 
 DTYPES = {"float32": 4, "float64": 8, "float16": 2, "bfloat16": 2}  # with their sizes
 MOST_THREADS = 1024
@@ -37,6 +39,13 @@ class Method:
             "launch": "graph" if self.graph else "direct",
             "seconds": float(self.seconds),
         }
+
+    def timer(self, function: Callable[[], object]) -> Timer:
+        if self.device == "cpu":
+            return Timer(function)
+        from scopeline.bench._cuda_timer import CudaTimer
+
+        return CudaTimer(function, self.flush, self.graph)
 
 
 def check_threads(threads: int | None) -> int | None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from scopeline.bench._machine import free_bytes
 from scopeline.bench._method import Method
-from scopeline.bench._timers import timer_for
 
 _SIZES = {"cpu": (256, 512, 1024, 2048), "cuda": (2048, 4096, 8192)}
 _SECONDS_A_PRODUCT = 0.05
@@ -42,7 +41,7 @@ class Peak:
         return is_quick and 64 * size**2 <= free_bytes(self._method.device)
 
     def _try(self, size: int, transposed: bool) -> None:
-        timer = timer_for(self._product(size, transposed), self._method)
+        timer = self._method.timer(self._product(size, transposed))
         until, fastest = perf_counter() + self._method.seconds, min(timer.time(2))
         while perf_counter() < until:
             fastest = min(fastest, *timer.time(2))

@@ -1,4 +1,4 @@
-"""Writes and reads saved sweeps."""
+"""Reads saved sweeps."""
 
 import json
 import math
@@ -10,20 +10,11 @@ from types import UnionType
 from typing import Any, get_args, get_origin
 
 from scopeline._io.decoding import utf8_chunks
-from scopeline._io.saving import writing
-from scopeline._report.render.as_json import as_json_lines
-from scopeline.bench._results import Measurement, ScopeTime, Sweep
-from scopeline.bench._tables import VERSION, VERSION_KEY, sweep_table
+from scopeline.bench._measurement import Measurement, ScopeTime
+from scopeline.bench._results import VERSION, VERSION_KEY, Sweep
 
 MOST_BYTES = 256 << 20
 _HEAD_BYTES = 1 << 16
-
-
-def save(sweep: Sweep, name: str) -> None:
-    if not sweep:
-        raise ValueError(f"no cell finished, so there is nothing to save in {name}")
-    with writing(name) as file:
-        file.writelines(line.encode() for line in as_json_lines(sweep_table(sweep)))
 
 
 def load(path: str | os.PathLike[str]) -> Sweep:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from scopeline.bench._results import Value
+from scopeline.bench._measurement import Value
 
 # Under torch.backends. Setting one may change those after it.
 _TORCH_FLAGS = (

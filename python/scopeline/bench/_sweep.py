@@ -1,8 +1,10 @@
 """Times a function at each point of a grid."""
 
 import math
+import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -11,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from scopeline._native import printable
 from scopeline._recording.decorators import name_of
 from scopeline.bench._machine import describe_machine, is_out_of_memory, shortage
 from scopeline.bench._measure import Workload, measure_workload, users_workload
+from scopeline.bench._measurement import Measurement, Value, key_values
 from scopeline.bench._method import Method, check_threads
 from scopeline.bench._peak import Peak
-from scopeline.bench._progress import cell_progress
-from scopeline.bench._results import Measurement, Sweep, Value, spelled
+from scopeline.bench._results import Sweep
 from scopeline.bench._state import preserved
 
 MOST_CELLS = 100_000
@@ -33,7 +36,7 @@ class Cell:
     needed_bytes: int = 0
 
     def __str__(self) -> str:
-        return spelled({**self.parameters, "threads": self.threads})
+        return key_values({**self.parameters, "threads": self.threads})
 
 
 def sweep(
@@ -106,7 +109,7 @@ def run_cells(name: str, cells: Sequence[Cell], method: Method) -> Sweep:
     finished, warnings, peaks = list[tuple[Measurement, Peak]](), list[str](), Peaks()
     interrupted = False
     try:
-        with cell_progress(len(cells)) as show:
+        with _progress(len(cells)) as show:
             for done, cell in enumerate(cells):
                 show(done, str(cell))
                 outcome = _run_cell(cell, method, peaks)
@@ -123,6 +126,30 @@ def run_cells(name: str, cells: Sequence[Cell], method: Method) -> Sweep:
         warnings.append(f"{max(crowded)} threads shared {machine['cores']} cores.")
     results = (replace(result, peak_gflops=peak.gflops or None) for result, peak in finished)
     return Sweep(name, tuple(results), machine, started, tuple(warnings), interrupted)
+
+
+@contextmanager
+def _progress(cells: int) -> Iterator[Callable[[int, str], None]]:
+    if not os.isatty(2):  # standard error
+        yield lambda done, label: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    bar = Progress(
+        BarColumn(20),
+        MofNCompleteColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        auto_refresh=False,  # a drawing thread would disturb the timing
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("", total=cells)
+    with bar:
+        yield lambda done, label: bar.update(
+            task, completed=done, description=printable(label), refresh=True
+        )
 
 
 def _run_cell(cell: Cell, method: Method, peaks: Peaks) -> tuple[Measurement, Peak] | str:

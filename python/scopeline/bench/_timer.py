@@ -8,7 +8,7 @@ from statistics import median
 from time import perf_counter, perf_counter_ns
 
 from scopeline import Profile, Profiler, Row, scope
-from scopeline.bench._tree import Parts
+from scopeline.bench._measurement import Parts
 
 ROOT = "scopeline.bench"  # the scope around the calls, which parts them from the caller's scopes
 

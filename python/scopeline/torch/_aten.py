@@ -30,7 +30,7 @@ class _Timing(TorchDispatchMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs = kwargs or {}
-        guard, name, parameters = _spelling_of(func)
+        guard, name, parameters = _signature_of(func)
         if is_describing():
             return described(guard, name, _values(parameters, args, kwargs), func, *args, **kwargs)
         with guard:
@@ -44,7 +44,7 @@ def timing_operators() -> AbstractContextManager[Any]:
 
 
 @functools.lru_cache(maxsize=8192)
-def _spelling_of(func: Any) -> tuple[Any, str, list[str]]:
+def _signature_of(func: Any) -> tuple[Any, str, list[str]]:
     schema = getattr(func, "_schema", None)
     name = schema.name if schema else func.name()
     parameters = [one.name for one in schema.arguments] if schema else []

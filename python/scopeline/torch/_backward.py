@@ -76,8 +76,8 @@ class Backward:
             hooked,
         ):
             gradients = self._engine.run_backward(*args, **kwargs)
-        if creates_graph and (mark := hooked.stamp()):
-            stamp(gradients, mark)
+        if creates_graph and (stamp := hooked.stamp()):
+            stamp_outputs(gradients, stamp)
         return gradients
 
 
@@ -95,35 +95,35 @@ def _read_arguments(
     return roots, bool(inputs), bool(keep_graph), bool(create_graph)
 
 
-def stamp(result: Any, mark: Stamp) -> None:
+def stamp_outputs(result: Any, stamp: Stamp) -> None:
     """Ties a call's notes to the graph of its outputs."""
     try:
         if type(result) is torch.Tensor and not has_torch_function_unary(result):
-            _stamp_tensor(result, mark)  # the usual case, without the cost of the block
+            _stamp_tensor(result, stamp)  # the usual case, without the cost of the block
             return
         with torch._C.DisableTorchFunction():
-            if not _stamp_within(result, mark, 3):
-                _stamp_within(vars(result), mark, 2)  # such as a distribution
+            if not _stamp_within(result, stamp, 3):
+                _stamp_within(vars(result), stamp, 2)  # such as a distribution
     except Exception:
         return  # then they count as made by the thread that runs backward, while they are recent
 
 
-def _stamp_within(value: Any, mark: Stamp, depth: int) -> bool:
+def _stamp_within(value: Any, stamp: Stamp, depth: int) -> bool:
     """Whether it is a tensor or a container."""
     if isinstance(value, torch.Tensor):
-        _stamp_tensor(value, mark)
+        _stamp_tensor(value, stamp)
         return True
     members = members_of(value) if depth else None
     for _, member in members or ():
-        _stamp_within(member, mark, depth - 1)
+        _stamp_within(member, stamp, depth - 1)
     return members is not None
 
 
-def _stamp_tensor(tensor: torch.Tensor, mark: Stamp) -> None:
+def _stamp_tensor(tensor: torch.Tensor, stamp: Stamp) -> None:
     if (node := tensor.grad_fn) is not None:
-        mark.put_on(node)
+        stamp.put_on(node)
         if (base := tensor._base) is not None:  # an operation in place drops a view's own node
-            _stamp_tensor(base, mark)
+            _stamp_tensor(base, stamp)
 
 
 @functools.cache

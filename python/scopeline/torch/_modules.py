@@ -9,15 +9,54 @@ from typing import Any, NamedTuple
 
 import torch
 
-from scopeline._native import ModuleCall, ModulePath, is_describing
+from scopeline._native import (
+    ModuleCall,
+    ModulePath,
+    ModuleTracker,
+    categorised_scope,
+    is_describing,
+)
 from scopeline._recording.operators.calls import described
 from scopeline._recording.operators.values import text_of
 from scopeline.torch._aten import timing_operators
-from scopeline.torch._paths import Path, Paths
 from scopeline.torch._tree import unwrapped
 
 _MOST_CALLERS = 4096
+_MOST_PATHS = 100_000  # as many as a thread records
+_OTHER = "(other)"
 _serials = count(1)
+
+
+class Path:
+    """A chain of module calls, with its guards."""
+
+    def __init__(self, tracker: ModuleTracker, above: "Path | None", name: str, kind: str) -> None:
+        self.children: dict[tuple[str, str], Path] = {}
+        self.full_name: str = f"{above.full_name}/{name}" if above else name
+        self.native: ModulePath = tracker.add_path(
+            above.native if above else None,
+            categorised_scope(name, f"module,{kind}"),
+            categorised_scope(name, f"backward,{kind}"),
+            # Its callers do not run again, so its name has to spell them.
+            categorised_scope(self.full_name, f"module,{kind}"),
+            self,
+        )
+
+
+class Paths:
+    def __init__(self, tracker: ModuleTracker) -> None:
+        self.tracker = tracker
+        self._roots: dict[tuple[str, str], Path] = {}
+        self._count = 0
+
+    def find(self, above: Path | None, name: str, kind: str) -> ModulePath:
+        if (name, kind) not in (siblings := above.children if above else self._roots):
+            if self._count >= _MOST_PATHS:
+                above, name, kind, siblings = None, _OTHER, _OTHER, self._roots
+            if (name, kind) not in siblings:
+                self._count += 1
+                siblings[name, kind] = Path(self.tracker, above, name, kind)
+        return siblings[name, kind].native
 
 
 class Model:
@@ -68,7 +107,7 @@ class Observed:
         self._callers: set[int] = set()
         self._paths = paths
         self._call: ModuleCall | None = ModuleCall(paths.tracker, weakref.ref(module, on_end), self)
-        self._spelling: tuple[list[str], list[str]] | None = None
+        self._value_names: tuple[list[str], list[str]] | None = None
         paths.tracker.set_call(self.key, self._call)
 
     def set_claim(self, model: Model, claim: Claim | None) -> None:
@@ -140,11 +179,11 @@ class Observed:
         self, module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Iterator[tuple[str, Any]]:
         attributes = vars(module)
-        if self._spelling is None:
+        if self._value_names is None:
             public = (key for key in attributes if not key.startswith("_"))
             settings = [key for key in public if text_of(attributes[key]) is not None]
-            self._spelling = _positional_names(module), settings
-        parameters, settings = self._spelling
+            self._value_names = _positional_names(module), settings
+        parameters, settings = self._value_names
         for at, value in enumerate(args):
             if value is not None:
                 yield (

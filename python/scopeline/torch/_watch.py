@@ -10,10 +10,9 @@ import torch
 
 from scopeline._native import CallSlot, ModuleTracker
 from scopeline._recording.stand_ins import nothing_observed
-from scopeline.torch._backward import Backward, stamp
-from scopeline.torch._modules import Claim, Model, Observed
+from scopeline.torch._backward import Backward, stamp_outputs
+from scopeline.torch._modules import Claim, Model, Observed, Paths
 from scopeline.torch._patches import Patches, private
-from scopeline.torch._paths import Paths
 from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
 
 _SLOT = "_compiled_call_impl"
@@ -32,7 +31,7 @@ class _Watch:
     def __init__(self) -> None:
         private(torch.nn.Module, _SLOT)
         private(torch.nn.Module, "_call_impl")
-        self.tracker = ModuleTracker(_node_counter(), stamp, meet)
+        self.tracker = ModuleTracker(_node_counter(), stamp_outputs, meet)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
         self.claimed: set[Observed] = set()

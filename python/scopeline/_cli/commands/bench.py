@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from scopeline._arguments import check_choice
+from scopeline._cli.options import count, flag, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
 from scopeline._cli.results import FormatOption, write_sweep
-from scopeline._cli.values import count
 
 if TYPE_CHECKING:
     from scopeline.bench.layers import Architecture
@@ -44,13 +44,9 @@ def _spans(text: str) -> list[range]:
     return spans
 
 
-def _option(metavar: str, help: str, parser: Any = None) -> Any:
-    return typer.Option(metavar=metavar, help=help, parser=parser)
-
-
 def bench(
     preset: Annotated[
-        str | None, _option("NAME", "bert-base, which is the default, gpt2 or llama.")
+        str | None, option("NAME", "bert-base, which is the default, gpt2 or llama.")
     ] = None,
     model: Annotated[
         str | None,
@@ -60,7 +56,7 @@ def bench(
     ] = None,
     layer: Annotated[
         str | None,
-        _option(
+        option(
             "LIST",
             "encoder, prefill, decode, cross, cross-decode, attention, ffn, norm, or all. By "
             "default the model's own.",
@@ -68,36 +64,34 @@ def bench(
     ] = None,
     backend: Annotated[
         str | None,
-        _option(
+        option(
             "LIST", "numpy, torch, torch-sdpa or torch-compiled. By default numpy where it can."
         ),
     ] = None,
-    batch: Annotated[Any, _option("LIST", "Batch sizes.", _sizes)] = "1,4",
+    batch: Annotated[Any, option("LIST", "Batch sizes.", _sizes)] = "1,4",
     seq_len: Annotated[
-        Any, _option("LIST", "Lengths. A range such as 5-500 draws some at random.", _spans)
+        Any, option("LIST", "Lengths. A range such as 5-500 draws some at random.", _spans)
     ] = "10,40,128",
     threads: Annotated[
-        Any, _option("LIST", "Thread counts. By default the library's own.", _sizes)
+        Any, option("LIST", "Thread counts. By default the library's own.", _sizes)
     ] = None,
-    draws: Annotated[int, _option("N", "How many lengths a range draws.", _size)] = 8,
-    seed: Annotated[int, _option("N", "For those lengths, and the weights.", count)] = 0,
-    hidden: Annotated[int | None, _option("N", "The layer's width.", _size)] = None,
-    heads: Annotated[int | None, _option("N", "Query heads.", _size)] = None,
-    kv_heads: Annotated[int | None, _option("N", "Key and value heads.", _size)] = None,
-    ffn: Annotated[int | None, _option("N", "The feed-forward width.", _size)] = None,
+    draws: Annotated[int, option("N", "How many lengths a range draws.", _size)] = 8,
+    seed: Annotated[int, option("N", "For those lengths, and the weights.", count)] = 0,
+    hidden: Annotated[int | None, option("N", "The layer's width.", _size)] = None,
+    heads: Annotated[int | None, option("N", "Query heads.", _size)] = None,
+    kv_heads: Annotated[int | None, option("N", "Key and value heads.", _size)] = None,
+    ffn: Annotated[int | None, option("N", "The feed-forward width.", _size)] = None,
     memory_len: Annotated[
-        int | None, _option("N", "What cross-attention reads. By default the length.", _size)
+        int | None, option("N", "What cross-attention reads. By default the length.", _size)
     ] = None,
-    device: Annotated[Literal["cpu", "cuda"], _option("cpu|cuda", "Where it runs.")] = "cpu",
-    dtype: Annotated[str, _option("TYPE", "float32, float64, float16 or bfloat16.")] = "float32",
-    backward: Annotated[bool, typer.Option("--backward", help="Add the backward pass.")] = False,
+    device: Annotated[Literal["cpu", "cuda"], option("cpu|cuda", "Where it runs.")] = "cpu",
+    dtype: Annotated[str, option("TYPE", "float32, float64, float16 or bfloat16.")] = "float32",
+    backward: Annotated[bool, flag("--backward", "Add the backward pass.")] = False,
     flush: Annotated[
-        bool, typer.Option("--flush", help="On CUDA, empty the L2 cache before each call.")
+        bool, flag("--flush", "On CUDA, empty the L2 cache before each call.")
     ] = False,
-    graph: Annotated[
-        bool, typer.Option("--graph", help="On CUDA, replay the calls from a graph.")
-    ] = False,
-    seconds: Annotated[float, _option("N", "How long each cell is timed.")] = 1.0,
+    graph: Annotated[bool, flag("--graph", "On CUDA, replay the calls from a graph.")] = False,
+    seconds: Annotated[float, option("N", "How long each cell is timed.")] = 1.0,
     format: FormatOption = None,
     output_name: OutputOption = STANDARD_OUTPUT,
 ) -> None:

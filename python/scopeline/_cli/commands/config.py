@@ -7,16 +7,13 @@ from typing import Annotated
 import typer
 
 from scopeline import _native
+from scopeline._cli.options import flag
 
 
 def config(
-    cflags: Annotated[bool, typer.Option("--cflags", help="The compiler's flags.")] = False,
-    libs: Annotated[
-        bool, typer.Option("--libs", help="The linker's flags, with the run path.")
-    ] = False,
-    cmake_dir: Annotated[
-        bool, typer.Option("--cmake-dir", help="The value for CMake's scopeline_DIR.")
-    ] = False,
+    cflags: Annotated[bool, flag("--cflags", "The compiler's flags.")] = False,
+    libs: Annotated[bool, flag("--libs", "The linker's flags, with the run path.")] = False,
+    cmake_dir: Annotated[bool, flag("--cmake-dir", "The value for CMake's scopeline_DIR.")] = False,
 ) -> None:
     """Print what a C or C++ build needs to use scopes.
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from scopeline._cli.messages import tell
+from scopeline._cli.options import argument, count, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
 from scopeline._cli.results import FormatOption, write_comparison
-from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP
 
 if TYPE_CHECKING:
@@ -29,36 +29,23 @@ def _percentage(text: str) -> float:
 
 
 def diff(
-    before: Annotated[str, typer.Argument(metavar="BEFORE", hidden=True)],
-    after: Annotated[str, typer.Argument(metavar="AFTER", hidden=True)],
+    before: Annotated[str, argument("BEFORE")],
+    after: Annotated[str, argument("AFTER")],
     per: Annotated[
         Literal["call", "step", "run"] | None,
-        typer.Option(metavar="UNIT", help="call, step or run. By default step, if there are any."),
+        option("UNIT", "call, step or run. By default step, if there are any."),
     ] = None,
-    step: Annotated[
-        str | None, typer.Option(metavar="SCOPE", help="Count this scope's calls as the steps.")
-    ] = None,
-    by: Annotated[
-        Literal["path", "name"], typer.Option(metavar="path|name", help="How scopes are matched.")
-    ] = "path",
-    op: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only the scopes that contain this.")
-    ] = None,
+    step: Annotated[str | None, option("SCOPE", "Count this scope's calls as the steps.")] = None,
+    by: Annotated[Literal["path", "name"], option("path|name", "How scopes are matched.")] = "path",
+    op: Annotated[str | None, option("TEXT", "Only the scopes that contain this.")] = None,
     ignore_under: Annotated[
-        float | None,
-        typer.Option(metavar="N%", parser=_percentage, help="Leave out scopes of a smaller share."),
+        float | None, option("N%", "Leave out scopes of a smaller share.", _percentage)
     ] = None,
     fail_over: Annotated[
-        float | None,
-        typer.Option(
-            metavar="N%", parser=_percentage, help="Exit with 1 if a scope is slower by more."
-        ),
+        float | None, option("N%", "Exit with 1 if a scope is slower by more.", _percentage)
     ] = None,
     top: Annotated[
-        int,
-        typer.Option(
-            metavar="N", parser=count, help="In text and Markdown, show N scopes; 0 shows all."
-        ),
+        int, option("N", "In text and Markdown, show N scopes; 0 shows all.", count)
     ] = DEFAULT_TOP,
     format: FormatOption = None,
     output_name: OutputOption = STANDARD_OUTPUT,
@@ -112,7 +99,7 @@ def _over(comparison: Comparison, limit: float) -> tuple[list[Change], list[Chan
 
 
 def _named(changes: list[Change]) -> str:
-    from scopeline.bench._comparison_text import label_of, percent_change
+    from scopeline.bench._comparison import label_of, percent_change
 
     names = [
         f"{change._cell or ''} {label_of(change)} {percent_change(change.ratio or 0)}".lstrip()

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from scopeline._cli.inputs import read_inputs, tell_warnings
+from scopeline._cli.inputs import read_inputs
+from scopeline._cli.messages import tell_warnings
+from scopeline._cli.options import argument, format_option, nanoseconds, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
-from scopeline._cli.values import nanoseconds
 from scopeline._io.export.folded import folded_stacks
 from scopeline._io.saving import write
 from scopeline._model.selection import gpu_rows
@@ -17,30 +18,23 @@ _BY_SUFFIX = {"json": "chrome", "folded": "folded", "parquet": "parquet", "html"
 
 
 def export(
-    files: Annotated[list[str], typer.Argument(metavar="FILE", hidden=True)],
+    files: Annotated[list[str], argument("FILE")],
     format: Annotated[
         Literal["chrome", "folded", "parquet", "html"] | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help="chrome, folded, parquet or html. By default the suffix of -o, or else chrome.",
-        ),
+        format_option("chrome, folded, parquet or html", "chrome"),
     ] = None,
     start: Annotated[
         int | None,
-        typer.Option(
-            metavar="TIME",
-            parser=nanoseconds,
-            help="Leave out what came earlier, counted from the recording's start: 250ms, 1.5s.",
+        option(
+            "TIME",
+            "Leave out what came earlier, counted from the recording's start: 250ms, 1.5s.",
+            nanoseconds,
         ),
     ] = None,
-    end: Annotated[
-        int | None,
-        typer.Option(metavar="TIME", parser=nanoseconds, help="Leave out what came later."),
-    ] = None,
+    end: Annotated[int | None, option("TIME", "Leave out what came later.", nanoseconds)] = None,
     device: Annotated[
         Literal["cpu", "gpu"] | None,
-        typer.Option(metavar="cpu|gpu", help="Whose time folded stacks hold. By default cpu."),
+        option("cpu|gpu", "Whose time folded stacks hold. By default cpu."),
     ] = None,
     output_name: OutputOption = STANDARD_OUTPUT,
 ) -> None:

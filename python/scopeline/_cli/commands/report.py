@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from scopeline._arguments import check_choice
-from scopeline._cli.inputs import read_inputs, tell_warnings
+from scopeline._cli.inputs import read_inputs
+from scopeline._cli.messages import tell_warnings
+from scopeline._cli.options import argument, count, format_option, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
-from scopeline._cli.values import count
 from scopeline._native import DEFAULT_TOP, ProfileData
 from scopeline._report.render.as_csv import as_csv
 from scopeline._report.render.as_json import as_json
@@ -21,55 +22,41 @@ _DEFAULT_FILE = "profile.json"
 _EVERY_OP = "all"
 
 _ViewName = StrEnum("_ViewName", list(VIEWS))  # type: ignore[misc]
+_DEFAULT_VIEW = _ViewName["timeline"]
 
 
 def report(
-    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", hidden=True)] = None,
-    view: Annotated[
-        _ViewName, typer.Option(metavar="VIEW", help=f"One of {', '.join(VIEWS)}.")
-    ] = _ViewName["timeline"],
+    files: Annotated[list[str] | None, argument("FILE")] = None,
+    view: Annotated[_ViewName, option("VIEW", f"One of {', '.join(VIEWS)}.")] = _DEFAULT_VIEW,
     sort: Annotated[
         Literal["calls", "total", "self", "min", "max", "ave"] | None,
-        typer.Option(metavar="KEY", help="Largest first by calls, total, self, min, max or ave."),
+        option("KEY", "Largest first by calls, total, self, min, max or ave."),
     ] = None,
     op: Annotated[
-        str, typer.Option(metavar="TEXT", help="Only the rows that contain this, case included.")
+        str, option("TEXT", "Only the rows that contain this, case included.")
     ] = _EVERY_OP,
-    category: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only the slices of this category.")
-    ] = None,
+    category: Annotated[str | None, option("NAME", "Only the slices of this category.")] = None,
     device: Annotated[
-        Literal["cpu", "gpu"] | None,
-        typer.Option(metavar="cpu|gpu", help="Only the slices that ran there."),
+        Literal["cpu", "gpu"] | None, option("cpu|gpu", "Only the slices that ran there.")
     ] = None,
     threads: Annotated[
         bool | None, typer.Option(help="Keep threads apart, as paddle does, or merge them.")
     ] = None,
     top: Annotated[
         int | None,
-        typer.Option(
-            metavar="N",
-            parser=count,
-            help=f"In text, show the N largest rows; 0 shows all. By default {DEFAULT_TOP} in "
+        option(
+            "N",
+            f"In text, show the N largest rows; 0 shows all. By default {DEFAULT_TOP} in "
             "timeline, flat and gpu.",
+            count,
         ),
     ] = None,
     iterations: Annotated[
-        int,
-        typer.Option(
-            metavar="N",
-            parser=count,
-            show_default=False,
-            help="In the mxnet view, add figures per iteration.",
-        ),
+        int, option("N", "In the mxnet view, add figures per iteration.", count, show_default=False)
     ] = 0,
     format: Annotated[
         Literal["text", "json", "csv", "html"] | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help="text, json, csv or html. By default the suffix of -o, or else text.",
-        ),
+        format_option("text, json, csv or html", "text"),
     ] = None,
     output_name: OutputOption = STANDARD_OUTPUT,
     file: Annotated[

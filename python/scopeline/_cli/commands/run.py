@@ -9,6 +9,7 @@ import typer
 
 from scopeline._arguments import check_seconds
 from scopeline._cli.messages import describe, tell
+from scopeline._cli.options import argument, flag, option
 from scopeline._io.reading import files_of, read
 from scopeline._native import DEFAULT_TOP, ENABLED, Style
 from scopeline._recording.profiler import INTERVALS
@@ -23,27 +24,23 @@ _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
 
 
 def run(
-    program: Annotated[
-        list[str] | None, typer.Argument(metavar="SCRIPT [ARGS]...", hidden=True)
-    ] = None,
+    program: Annotated[list[str] | None, argument("SCRIPT [ARGS]...")] = None,
     output: Annotated[
         str | None,
         typer.Option("-o", "--output", metavar="DIR", help="Keep each process's file here."),
     ] = None,
     device: Annotated[
-        Literal["cpu", "cuda"], typer.Option(metavar="cpu|cuda", help="Where scopes are timed.")
+        Literal["cpu", "cuda"], option("cpu|cuda", "Where scopes are timed.")
     ] = "cpu",
-    interval: Annotated[float, typer.Option(metavar="SECONDS", help="Between checkpoints.")] = 5.0,
+    interval: Annotated[float, option("SECONDS", "Between checkpoints.")] = 5.0,
     modules: Annotated[
-        bool, typer.Option("--modules", help="Observe every PyTorch model that it calls.")
+        bool, flag("--modules", "Observe every PyTorch model that it calls.")
     ] = False,
-    shapes: Annotated[
-        bool, typer.Option("--shapes", help="Note operators' inputs, for --view ops.")
-    ] = False,
+    shapes: Annotated[bool, flag("--shapes", "Note operators' inputs, for --view ops.")] = False,
     memory: Annotated[
-        bool, typer.Option("--memory", help="Note their outputs' sizes, for --view memory.")
+        bool, flag("--memory", "Note their outputs' sizes, for --view memory.")
     ] = False,
-    is_module: Annotated[bool, typer.Option("-m", help="Run a module, as python -m does.")] = False,
+    is_module: Annotated[bool, flag("-m", "Run a module, as python -m does.")] = False,
 ) -> int:
     """Record a program, unedited, and print its time line when it ends.
 

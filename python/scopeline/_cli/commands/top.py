@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from scopeline._cli.options import argument, flag, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output
 from scopeline._native import DEFAULT_TOP
 from scopeline._report.render.as_json import as_json
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from scopeline._cli.dashboard.watcher import Watcher
 
@@ -20,16 +20,16 @@ _LINES_BESIDE_ROWS = 9
 
 
 def top(
-    folder: Annotated[str, typer.Argument(metavar="DIR", hidden=True)],
+    folder: Annotated[str, argument("DIR")],
     refresh: Annotated[
         float,
         typer.Option(metavar="SECONDS", min=0.01, max=3600, help="How often to look for changes."),
     ] = 1.0,
     once: Annotated[
-        bool, typer.Option("--once", help="Print one screen, as happens without a terminal.")
+        bool, flag("--once", "Print one screen, as happens without a terminal.")
     ] = False,
     format: Annotated[
-        Literal["text", "json"], typer.Option(metavar="text|json", help="json implies --once.")
+        Literal["text", "json"], option("text|json", "json implies --once.")
     ] = "text",
 ) -> None:
     """Watch a running job: its recent rates and open scopes.

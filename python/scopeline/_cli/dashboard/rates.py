@@ -1,14 +1,9 @@
 """Turns what changed between a job's checkpoints into rates."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from scopeline._cli.dashboard.watcher import NOTHING, Span
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._model.table import Cells
+from scopeline._model.table import Cells
 
 
 def recent_spans(pairs: list[Span]) -> list[Span]:

@@ -1,18 +1,12 @@
 """Lays out what `scopeline top` shows."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from scopeline._cli.dashboard.rates import recent_spans, scope_rates
-from scopeline._cli.dashboard.watcher import NOTHING, Reading, Watcher
-from scopeline._model.table import Table
+from scopeline._cli.dashboard.watcher import NOTHING, Snapshot, Watcher
+from scopeline._model.table import Cells, Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
 from scopeline._report.views.open_scopes import open_lines
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._model.table import Cells
 
 _COLUMNS = {
     "path": str,
@@ -46,14 +40,14 @@ def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
 
 def _status(watcher: Watcher) -> str:
     latest = [pair[1] for pair in watcher.spans]
-    by_state: dict[str, list[Reading]] = defaultdict(list)
-    for reading in latest:
-        by_state[reading.state].append(reading)
+    by_state: dict[str, list[Snapshot]] = defaultdict(list)
+    for snapshot in latest:
+        by_state[snapshot.state].append(snapshot)
     counts = ", ".join(f"{len(group):,} {state}" for state, group in sorted(by_state.items()))
-    newest = format_duration(min(reading.age for reading in latest))
+    newest = format_duration(min(snapshot.age for snapshot in latest))
     text = f"{printable(watcher.folder)}: {counts}; written {newest} ago."
     if silent := by_state.get("silent"):
-        longest = max(silent, key=lambda reading: reading.age)
+        longest = max(silent, key=lambda snapshot: snapshot.age)
         text += f" Nothing from {longest.process['title']} for {format_duration(longest.age)}."
     recent = any(before is not NOTHING for before, _ in recent_spans(watcher.spans))
     period = "the latest interval" if recent else "the whole run"

@@ -1,4 +1,4 @@
-"""Follows a folder of checkpoints, and keeps the last two readings of each."""
+"""Follows a folder of checkpoints, and keeps the last two snapshots of each."""
 
 from __future__ import annotations
 
@@ -10,18 +10,15 @@ from dataclasses import dataclass
 from scopeline._io.reading import files_of, read
 from scopeline._io.runs import latest_run
 from scopeline._model.selection import make_query, select
+from scopeline._model.table import Cells
 from scopeline._native import ProfileData
 from scopeline._report.views.open_scopes import open_rows
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from scopeline._model.table import Cells
 
 _SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
 
 
 @dataclass
-class Reading:
+class Snapshot:
     """What is kept of one version of a file."""
 
     stamp: tuple[int, int]
@@ -32,10 +29,10 @@ class Reading:
     open: list[Cells]
 
     @staticmethod
-    def of(data: ProfileData, stamp: tuple[int, int]) -> Reading:
+    def of(data: ProfileData, stamp: tuple[int, int]) -> Snapshot:
         rows = select(data, make_query("spelling", None, merge_devices=True))
         series = (data.step_series(1) or [{}])[0]
-        return Reading(
+        return Snapshot(
             stamp,
             (data.processes() or [{}])[0],
             data.wall_ns,
@@ -66,38 +63,38 @@ class Reading:
         return range(start, start + max(self.process.get("length_ns") or 0, 1))
 
 
-NOTHING = Reading((0, 0), {}, 0, {}, (0, 0, 0), [])
-Span = tuple[Reading, Reading]  # the one before, the latest
+NOTHING = Snapshot((0, 0), {}, 0, {}, (0, 0, 0), [])
+Span = tuple[Snapshot, Snapshot]  # the one before, the latest
 
 
 class Watcher:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.warnings: list[str] = []
-        self._readings: dict[str, Span] = {}
+        self._spans: dict[str, Span] = {}
 
     def refresh(self) -> None:
         files: list[str] = []
         with suppress(ValueError):  # the job has yet to write
             files, self.warnings = latest_run(self.folder, files_of(self.folder))
-        self._readings = {file: pair for file in files if (pair := self._reread(file))}
+        self._spans = {file: pair for file in files if (pair := self._reread(file))}
 
     @property
     def spans(self) -> list[Span]:
-        return list(self._readings.values())
+        return list(self._spans.values())
 
     @property
     def is_over(self) -> bool:
-        return {latest.state for _, latest in self._readings.values()} == {"finished"}
+        return {latest.state for _, latest in self._spans.values()} == {"finished"}
 
     def _reread(self, file: str) -> Span | None:
-        known = self._readings.get(file)
+        known = self._spans.get(file)
         try:
             status = os.stat(file)
             stamp = status.st_mtime_ns, status.st_ino
             if known and known[1].stamp == stamp:
                 return known
-            latest = Reading.of(read([file], events=False), stamp)
+            latest = Snapshot.of(read([file], events=False), stamp)
         except (OSError, ValueError):
             return known
         before, previous = known or (NOTHING, NOTHING)

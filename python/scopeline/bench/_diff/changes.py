@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean, geometric_mean
 
 from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, verdict_of
+from scopeline.bench._measurement import Parts, tree_order
 from scopeline.bench._statistics import ratio_interval
-from scopeline.bench._tree import Parts, tree_order
 
 Key = tuple[str | None, Parts, str]  # cell, path and device
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from scopeline.bench._diff.changes import Figure, Key
-from scopeline.bench._results import Measurement, Sweep, Value, coordinates, spelled
+from scopeline.bench._measurement import Measurement, Value, coordinates, key_values
+from scopeline.bench._results import Sweep
 
 
 def matching_axes(sides: Sequence[Sequence[Sweep]]) -> list[str]:
@@ -38,7 +39,7 @@ def sweep_figures(sweep: Sweep, axes: Sequence[str]) -> Iterator[tuple[Key, Figu
     seen = Counter[str]()
     for cell in sweep:
         place = _place(sweep, cell)
-        name = spelled({key: place.get(key) for key in axes})
+        name = key_values({key: place.get(key) for key in axes})
         seen[name] += 1
         if seen[name] > 1:  # values can be spelled alike, as lambdas are
             name = f"{name} ({seen[name]})".lstrip()

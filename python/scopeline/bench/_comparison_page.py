@@ -8,8 +8,14 @@ from scopeline._report.formatting import duration
 from scopeline._report.html.budget import FILE
 from scopeline._report.html.icicle import Icicle, Piece, icicle
 from scopeline._report.html.page import render
-from scopeline.bench import Change, Comparison
-from scopeline.bench._comparison_text import largest_changes, notes_of, percent_change, summary_of
+from scopeline.bench._comparison import (
+    Change,
+    Comparison,
+    largest_changes,
+    notes_of,
+    percent_change,
+    summary_of,
+)
 
 _LEVELS = 16
 _MOVERS = 6

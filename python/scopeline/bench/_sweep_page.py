@@ -10,9 +10,9 @@ from scopeline._report.html.icicle import Icicle, Parts, Piece, icicle
 from scopeline._report.html.page import render
 from scopeline._report.html.tables import Columns, Listing, listing
 from scopeline._report.html.trees import LEADERS
-from scopeline.bench import Measurement, ScopeTime, Sweep
-from scopeline.bench._results import coordinates
-from scopeline.bench._sweep_words import axes_of, cell_name, conditions_of, legend_of
+from scopeline.bench._measurement import Measurement, ScopeTime, coordinates, legend_of
+from scopeline.bench._results import Sweep
+from scopeline.bench._sweep_text import axes_of, cell_name, conditions_of
 
 _LEVELS = 3
 _FIGURES: Columns = {
@@ -36,7 +36,7 @@ def sweep_page(sweep: Sweep) -> str:
         "static.js",
         title=sweep.name,
         sweep=sweep,
-        conditions=conditions_of(sweep),
+        conditions=conditions_of(sweep._cells, sweep.machine),
         thinned=[f"This page has the first {len(cells):,} of {len(sweep):,} cells."]
         * (len(cells) < len(sweep)),
         charts=list(_curves(cells, axes)),
