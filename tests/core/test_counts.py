@@ -102,7 +102,9 @@ def test_a_recording_in_the_background_changes_nothing_for_a_profiler(tmp_path):
         print({row.path: dict(row.counts) for row in profiler.profile.rows()}, profiler.profile.dropped)
     """
     printed = run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path)}).stdout
-    assert printed == run_python(source).stdout == "{'inner': {'tokens': 7}} {'unscoped_counts': 1}\n"
+    assert (
+        printed == run_python(source).stdout == "{'inner': {'tokens': 7}} {'unscoped_counts': 1}\n"
+    )
     assert counts(load(tmp_path)) == {"older": {"tokens": 5}, "older/inner": {"tokens": 7}}
 
 
@@ -158,9 +160,7 @@ def test_threads_are_kept_apart_after_they_end():
 
 
 def test_no_count_falls_between_resets():
-    threads = [
-        threading.Thread(target=lambda: [serve() for _ in range(50_000)]) for _ in range(4)
-    ]
+    threads = [threading.Thread(target=lambda: [serve() for _ in range(50_000)]) for _ in range(4)]
     total = Counter()
     with Profiler() as profiler:
         for thread in threads:

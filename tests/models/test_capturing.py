@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 import scopeline
-from scopeline import Profiler, operator, perf_guard, scope
+from scopeline import Profiler, count, operator, perf_guard, scope
 from scopeline import scope as region
 from support.checks import calls, run_python
 
@@ -74,6 +74,14 @@ class Callables(nn.Module):
         return x * 2
 
 
+class Counting(nn.Module):
+    def forward(self, x):
+        with scope("counting"):
+            count("calls")
+            scopeline.count("rows", x.size(0))
+        return x * 2 + 3
+
+
 def saved(model):
     torch.save(model, file := io.BytesIO())
     return torch.load(io.BytesIO(file.getvalue()), weights_only=False)
@@ -91,10 +99,15 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("kind", [Blocks, HeldGuards, Decorated, Callables])
+@pytest.mark.parametrize("kind", [Blocks, HeldGuards, Decorated, Callables, Counting])
 def test_the_same_result(kind, way):
     with Profiler(shapes=True):
         assert WAYS[way](kind())(X).tolist() == [1, 7]
+
+
+def test_a_tensor_is_no_amount():
+    with pytest.raises(TypeError, match="not Tensor"):
+        count("tokens", X.sum())
 
 
 def test_a_graph_break_inside_a_guard_that_was_made_outside():

@@ -15,7 +15,9 @@ from scopeline._report.printing import print_report
 
 
 def connect_native_module() -> None:
-    _native.install_hooks(decorate, name_of, Profile, _print_guard, given_stream, current_stream, _as_amount)
+    _native.install_hooks(
+        decorate, name_of, Profile, _print_guard, given_stream, current_stream, _as_amount
+    )
     # Frameworks destroy their CUDA contexts as the interpreter shuts down.
     atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
