@@ -69,6 +69,20 @@ double dynamic_scopes() {
     });
 }
 
+double counts() {
+    SCOPELINE_SCOPE("counting");
+    return time_of([] { SCOPELINE_COUNT("tokens", 512); });
+}
+
+double dynamic_counts() {
+    SCOPELINE_SCOPE("counting");
+    return time_of([] {
+        const char* name = "attention";
+        asm volatile("" : "+r"(name));
+        SCOPELINE_DYNAMIC_COUNT(name, 512);
+    });
+}
+
 struct Signals {
     std::atomic<bool> running{false}, done{false};
 };
@@ -115,6 +129,8 @@ int main(int, char** arguments) {
               }));
 #else
         print("dynamic", warm(dynamic_scopes));
+        print("count", warm(counts));
+        print("dynamic_count", warm(dynamic_counts));
         print("two_threads", beside_neighbour<false>());
         print("two_processes", beside_neighbour<true>());
 #endif

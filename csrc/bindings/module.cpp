@@ -1,9 +1,8 @@
-#include <nanobind/stl/string_view.h>
-
 #include "base/limits.hpp"
 #include "bindings/python/hooks.hpp"
 #include "bindings/results/profile_data.hpp"
 #include "bindings/results/profile_files.hpp"
+#include "bindings/scopes/counts.hpp"
 #include "bindings/scopes/factories.hpp"
 #include "bindings/scopes/generator_call.hpp"
 #include "bindings/scopes/guard.hpp"
@@ -29,9 +28,12 @@ void link_runtime() {
 }
 
 void install_hooks(nb::object decorate, nb::object name_of, nb::object make_profile,
-                   nb::object print_guard) {
-    hooks = {decorate.release().ptr(), name_of.release().ptr(), make_profile.release().ptr(),
-             print_guard.release().ptr()};
+                   nb::object print_guard, nb::object given_stream, nb::object current_stream,
+                   nb::object as_amount) {
+    hooks = {decorate.release().ptr(),     name_of.release().ptr(),
+             make_profile.release().ptr(), print_guard.release().ptr(),
+             given_stream.release().ptr(), current_stream.release().ptr(),
+             as_amount.release().ptr()};
 }
 
 void measure_guard_cost(nb::handle run_scopes) {
@@ -39,22 +41,6 @@ void measure_guard_cost(nb::handle run_scopes) {
     if (!thread) return;
     runtime->measure_cost(Language::python,
                           [&](int count) { thread->run_on_scratch_recorder(run_scopes, count); });
-}
-
-void bind_test_controls(nb::module_& module) {
-    module.def("set_clock", [](std::string_view name, int64_t step) {
-        runtime->set_clock(name == "manual"      ? ClockKind::manual
-                           : name == "monotonic" ? ClockKind::monotonic
-                                                 : ClockKind::counter,
-                           step);
-        runtime->forget_native_costs();
-    });
-    module.def("advance_clock",
-               [](int64_t nanoseconds) { return runtime->advance_manual_clock(nanoseconds); });
-    module.def("set_gpu_wait", [](int milliseconds) { runtime->set_gpu_wait(milliseconds); });
-    module.def("trusts_counter", [](bool constant_rate, std::string_view kernel_source) {
-        return runtime->choose_clock(constant_rate, kernel_source) == ClockKind::counter;
-    });
 }
 
 }  // namespace
@@ -70,9 +56,10 @@ NB_MODULE(_native, module) {
     module.attr("MOST_EVENTS") = limits::events;
     module.attr("VERSION") = SCOPELINE_VERSION;
 
-    PlaceNote::create_variable();
+    TaskParent::create_variable();
     bind_guard_type(module);
     bind_factories(module);
+    bind_count(module);
     bind_generator_call(module);
     bind_operator_calls(module);
     bind_modules(module);
@@ -83,5 +70,4 @@ NB_MODULE(_native, module) {
     bind_streams(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);
-    if (runtime) bind_test_controls(module);
 }

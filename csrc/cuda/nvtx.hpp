@@ -2,10 +2,9 @@
 // It speaks NVTX's injection protocol itself, so that building needs no toolkit.
 #pragma once
 
-#include <pthread.h>
-
 #include <cstdint>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 namespace scopeline::detail::nvtx {
@@ -32,7 +31,7 @@ class Range {
 
     Kind kind_ = Kind::idle;
     uint64_t id_ = 0;
-    pthread_t thread_{};
+    std::thread::id thread_;
 };
 
 }  // namespace scopeline::detail::nvtx

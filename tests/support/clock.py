@@ -1,9 +1,13 @@
-from scopeline import _native, _setup, scope
+from scopeline import scope
+from scopeline._recording import hooks
+from support.controls import advance_clock, set_clock
+
+CLOCKS = "default", "monotonic", "manual"  # as ClockKind
 
 
 def use_clock(name, step=0):
-    _native.set_clock(name, step)
-    _setup.measure_guard_cost()
+    set_clock(CLOCKS.index(name), step)
+    hooks.measure_guard_cost()
 
 
 class ManualClock:
@@ -20,7 +24,7 @@ class ManualClock:
         use_clock("default")
 
     def advance(self, nanoseconds):
-        _native.advance_clock(nanoseconds)
+        advance_clock(nanoseconds)
 
     def call(self, name, nanoseconds=0):
         with scope(name):

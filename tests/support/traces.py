@@ -4,7 +4,8 @@ import io
 import json
 import struct
 
-from scopeline._io.loading import read
+from scopeline import Profile
+from scopeline._io.reading import read
 
 
 def x(name, ts, dur, **more):
@@ -32,18 +33,8 @@ def trace(*events, **members):
     return json.dumps({"traceEvents": events, **members}).encode()
 
 
-class Pieces:
-    """A stream whose reads return these pieces."""
-
-    def __init__(self, pieces):
-        self.pieces = filter(None, pieces)
-
-    def read(self, size):
-        return next(self.pieces, b"")
-
-
 def read_bytes(*files, **options):
-    return read(map(io.BytesIO, files), **options)
+    return Profile(read(map(io.BytesIO, files), **options))
 
 
 def read_events(*events, **members):

@@ -1,11 +1,10 @@
 #include "profile/text/table.hpp"
 
-#include <sys/ioctl.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "os/terminal.hpp"
 #include "profile/figures.hpp"
 
 namespace scopeline::detail {
@@ -111,9 +110,9 @@ std::string format_rate(double value) { return with_digits(value, 3); }
 
 Style style_of(int descriptor, bool unicode) {
     Style style;
-    winsize size{};
-    if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return style;
-    if (size.ws_col > 0) style.width = size.ws_col;
+    const std::optional<size_t> width = terminal_width(descriptor);
+    if (!width) return style;
+    if (*width > 0) style.width = *width;
     style.terminal = true;
     style.unicode = unicode;
     style.colour = environment("NO_COLOR").empty() && environment("TERM") != "dumb";

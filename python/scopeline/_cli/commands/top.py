@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from scopeline._cli.options import argument, flag, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output
 from scopeline._native import DEFAULT_TOP
 from scopeline._report.render.as_json import as_json
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from scopeline._cli.watching import Watcher
+    from scopeline._cli.dashboard.watcher import Watcher
 
 _LINES_BESIDE_ROWS = 9
 
 
 def top(
-    folder: Annotated[str, typer.Argument(metavar="DIR", hidden=True)],
+    folder: Annotated[str, argument("DIR")],
     refresh: Annotated[
         float,
         typer.Option(metavar="SECONDS", min=0.01, max=3600, help="How often to look for changes."),
     ] = 1.0,
     once: Annotated[
-        bool, typer.Option("--once", help="Print one screen, as happens without a terminal.")
+        bool, flag("--once", "Print one screen, as happens without a terminal.")
     ] = False,
     format: Annotated[
-        Literal["text", "json"], typer.Option(metavar="text|json", help="json implies --once.")
+        Literal["text", "json"], option("text|json", "json implies --once.")
     ] = "text",
 ) -> None:
     """Watch a running job: its recent rates and open scopes.
@@ -41,8 +41,8 @@ def top(
       scopeline run -o profiles train.py &
       scopeline top profiles
     """
-    from scopeline._cli.dashboard import rates_table, screen
-    from scopeline._cli.watching import Watcher
+    from scopeline._cli.dashboard.screen import rates_table, screen
+    from scopeline._cli.dashboard.watcher import Watcher
 
     output, watcher = Output(STANDARD_OUTPUT), Watcher(folder)
     is_live = output.is_terminal and not once and format == "text"
@@ -64,7 +64,7 @@ def _watch(watcher: Watcher, output: Output, seconds: float) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from scopeline._cli.dashboard import screen
+    from scopeline._cli.dashboard.screen import screen
 
     console = Console()
     with Live(console=console, screen=True, auto_refresh=False) as live:

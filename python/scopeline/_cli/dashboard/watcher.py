@@ -1,0 +1,106 @@
+"""Follows a folder of checkpoints, and keeps the last two snapshots of each."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from scopeline._io.reading import files_of, read
+from scopeline._io.runs import latest_run
+from scopeline._model.records import OpenScope
+from scopeline._model.selection import make_query, select
+from scopeline._model.table import Cells
+from scopeline._native import ProfileData
+
+_SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
+
+
+@dataclass
+class Snapshot:
+    """What is kept of one version of a file."""
+
+    stamp: tuple[int, int]
+    process: Cells
+    wall: int
+    scopes: dict[str, tuple[int, int, float]]  # calls, total, time in finished calls
+    steps: tuple[int, int, int]  # count, time, samples
+    open: list[OpenScope]
+
+    @staticmethod
+    def of(data: ProfileData, stamp: tuple[int, int]) -> Snapshot:
+        rows = select(data, make_query("joined_path", None, merge_devices=True))
+        steps = [(one.steps, one.total_ns, one.samples or 0) for one in data.step_series(1)]
+        return Snapshot(
+            stamp,
+            next((dict(zip(one.__match_args__, one, strict=True)) for one in data.processes()), {}),
+            data.wall_ns,
+            {row.path: (row.calls, row.total_ns, (row.mean_ns or 0) * row.calls) for row in rows},
+            steps[0] if steps else (0, 0, 0),
+            [row for row in data.open_scopes() if row.innermost],
+        )
+
+    @property
+    def age(self) -> int:
+        return max(time.time_ns() - self.stamp[0], 0)
+
+    @property
+    def state(self) -> str:
+        if not self.process.get("incomplete"):
+            return "finished"
+        patience = _SILENT_AFTER_INTERVALS * self.process["interval_ns"] + _GRACE_NS
+        return "silent" if self.age > patience else "running"
+
+    @property
+    def group(self) -> tuple[str, int | None]:
+        """What a process shares with its workers."""
+        return self.process.get("family", ""), self.process.get("rank")
+
+    @property
+    def life(self) -> range:
+        start = self.process.get("unix_start_ns") or 0
+        return range(start, start + max(self.process.get("length_ns") or 0, 1))
+
+
+NOTHING = Snapshot((0, 0), {}, 0, {}, (0, 0, 0), [])
+Span = tuple[Snapshot, Snapshot]  # the one before, the latest
+
+
+class Watcher:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.warnings: list[str] = []
+        self._spans: dict[str, Span] = {}
+
+    def refresh(self) -> None:
+        files: list[str] = []
+        with suppress(ValueError):  # the job has yet to write
+            files, self.warnings = latest_run(self.folder, files_of(self.folder))
+        self._spans = {file: pair for file in files if (pair := self._reread(file))}
+
+    @property
+    def spans(self) -> list[Span]:
+        return list(self._spans.values())
+
+    @property
+    def is_over(self) -> bool:
+        return {latest.state for _, latest in self._spans.values()} == {"finished"}
+
+    def _reread(self, file: str) -> Span | None:
+        known = self._spans.get(file)
+        try:
+            status = os.stat(file)
+            stamp = status.st_mtime_ns, status.st_ino
+            if known and known[1].stamp == stamp:
+                return known
+            latest = Snapshot.of(read([file], events=False), stamp)
+        except (OSError, ValueError):
+            return known
+        before, previous = known or (NOTHING, NOTHING)
+        if latest.wall == previous.wall:  # a schedule is skipping steps
+            return before, latest
+        was_reset = latest.wall < previous.wall or any(
+            latest.scopes.get(path, (0,))[0] < counts[0] for path, counts in previous.scopes.items()
+        )
+        return NOTHING if was_reset else previous, latest

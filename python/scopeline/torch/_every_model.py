@@ -1,9 +1,0 @@
-"""Observes whichever models the program calls, for `scopeline run --modules`."""
-
-from scopeline._native import ENABLED
-from scopeline.torch import _watch
-
-
-def observe_every_model() -> None:
-    if ENABLED:
-        _watch.adopt_models()
