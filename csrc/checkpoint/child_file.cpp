@@ -3,7 +3,6 @@
 #include "base/error_boundary.hpp"
 #include "base/limits.hpp"
 #include "format/packing.hpp"
-#include "profile/analysis/earlier_workers.hpp"
 #include "profile/analysis/trimming.hpp"
 
 namespace scopeline::detail {

@@ -12,7 +12,7 @@ int64_t saturated_sum(int64_t left, int64_t right) {
 }
 
 bool any_on_device(const std::vector<ArrayInfo>& arrays) {
-    return std::any_of(arrays.begin(), arrays.end(), [](const ArrayInfo& array) {
+    return any_in(arrays, [](const ArrayInfo& array) {
         return !array.device.empty() && array.device != "cpu" && array.device != "meta";
     });
 }

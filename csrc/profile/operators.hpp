@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/lists.hpp"
 #include "profile/paths.hpp"
 
 namespace scopeline::detail {

@@ -167,8 +167,8 @@ inline uint32_t category_number(Profile& profile, std::string_view category) {
 }
 
 inline bool has_figures(const Profile& profile) {
-    return std::any_of(profile.entries.begin(), profile.entries.end(),
-                       [](const Entry& entry) { return !entry.measure.figures.empty(); });
+    return any_in(profile.entries,
+                  [](const Entry& entry) { return !entry.measure.figures.empty(); });
 }
 
 inline std::vector<Run> runs_of(const Profile& profile) {

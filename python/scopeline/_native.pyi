@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar, final, overload
 
-import scopeline._model.records as records
+from scopeline._model import records
 from scopeline._model.row import Figure, GpuTimes, Row
 from scopeline._profile import Profile
 

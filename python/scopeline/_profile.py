@@ -172,7 +172,7 @@ class Profile:
         fields = "real_memory_size", "reserved_memory_size"
         return {
             operator.key: {
-                field: [output and getattr(output, field) for output in operator.outputs]
+                field: [getattr(output, field, None) for output in operator.outputs]
                 for field in (*fields, *(f"max_{field}" for field in fields))
             }
             for operator in self._data.memory()

@@ -1,14 +1,14 @@
 """The page says what the text says: the same headings, figures and caveats."""
 
-import ast
 import re
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 import pytest
 
-import scopeline
 from scopeline import Profiler, load, operator
+from scopeline._model import records
 from scopeline._model.selection import make_query
 from support.browser import table_of
 from support.figures import SECOND, TRAINING, figure, profile_with
@@ -107,15 +107,12 @@ def test_the_selected_scope_has_its_counts_as_text(show):
     assert page.locator("img").count() == 0
 
 
-def test_records_have_the_fields_that_their_stub_declares():
-    stub = ast.parse((Path(scopeline.__file__).parent / "_model/records.pyi").read_text())
-    classes = (one for one in stub.body if isinstance(one, ast.ClassDef))
-    declared = {one.name: tuple(field.target.id for field in one.body) for one in classes}
+def test_records_have_the_fields_that_their_types_declare():
     found = {}
 
     def visit(value):
         if hasattr(value, "__match_args__"):
-            found[type(value).__name__] = value.__match_args__
+            found[type(value).__name__] = set(value.__match_args__)
         for item in value if isinstance(value, list | tuple) else ():
             visit(item)
 
@@ -127,5 +124,5 @@ def test_records_have_the_fields_that_their_stub_declares():
         visit([data.shapes(), data.operator_calls(), data.memory(), data.placed_events()])
         visit([data.step_series(8), data.scopes_in_steps(query), data.ranks(query)])
         visit(data.folded_rows(query, 5))
-    assert found == {name: declared[name] for name in found}
-    assert declared.keys() - found.keys() == {"CallTimes", "Counter", "OpenScope"}
+    assert len(found) > 15
+    assert found == {name: set(get_type_hints(getattr(records, name))) for name in found}

@@ -87,5 +87,7 @@ def test_a_killed_process_shows_where_it_stood(show, tmp_path):
     run_python(source, returncode=-signal.SIGKILL)
     profile = load(tmp_path / "job")
     page = show(profile)
-    assert [row[0].partition("MainThread: ")[2] for row in cells_in(page, "#open")] == ["train/hang"]
+    assert [row[0].partition("MainThread: ")[2] for row in cells_in(page, "#open")] == [
+        "train/hang"
+    ]
     assert profile.warnings[0] in page.text_content(".warnings")

@@ -1,5 +1,5 @@
 // The one form in which results cross to Python: immutable records with named fields, whose types
-// _model/records.pyi declares. What was not measured is None.
+// _model/records.py declares. What was not measured is None.
 #pragma once
 
 #include <nanobind/stl/optional.h>

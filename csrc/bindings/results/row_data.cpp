@@ -122,8 +122,7 @@ nb::list folded_rows(const ProfileData& data, const Query& query, size_t top) {
     const Profile& profile = *data.profile;
     const bool gpu = query.by_gpu;
     std::vector<Row> rows = select_rows(profile, query);
-    const auto unmeasured = [&](const Row& row) { return gpu && !row.measure.gpu; };
-    rows.erase(std::remove_if(rows.begin(), rows.end(), unmeasured), rows.end());
+    erase_where(rows, [&](const Row& row) { return gpu && !row.measure.gpu; });
     const Distribution unknown;
     return list_of(fold_tail(profile.paths, std::move(rows), query, top), [&](const Folded& item) {
         const Measure& measure = item.row.measure;

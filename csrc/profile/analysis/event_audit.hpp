@@ -1,5 +1,5 @@
 // Holds a profile's events against its statistics, which count every call, to learn where the
-// events are complete.
+// events are complete, and so which part of a time range they give true figures for.
 #pragma once
 
 #include "profile/profile.hpp"
@@ -52,5 +52,15 @@ struct SourceAudit {
 
 // By source.
 std::vector<SourceAudit> audit_events(const Profile& profile);
+
+struct RangePlan {
+    Stretch range;
+    std::vector<bool> keeps;  // by source
+    std::vector<std::string> warnings;
+};
+
+// Throws std::invalid_argument if no thread has all its events in any part of the range.
+RangePlan plan_range(const Profile& profile, const std::vector<SourceAudit>& sources,
+                     Stretch asked);
 
 }  // namespace scopeline::detail

@@ -75,8 +75,7 @@ std::map<uint32_t, RankMembers> members_by_rank(const Profile& profile) {
 // The ranks that have nothing but workers. `none` stands for the processes that have no rank.
 std::set<uint32_t> orphaned_ranks(const Profile& profile) {
     const std::vector<Process>& processes = profile.processes;
-    if (std::none_of(processes.begin(), processes.end(), [](auto& one) { return one.is_child; }))
-        return {};
+    if (!any_in(processes, [](auto& one) { return one.is_child; })) return {};
     const std::map<uint32_t, RankMembers> ranks = members_by_rank(profile);
     std::optional<size_t> fewest;  // processes in a rank that keeps pace
     for (const auto& [rank, members] : ranks)

@@ -69,7 +69,7 @@ std::vector<std::string> module_names_of(const std::vector<ModuleRoute>& routes,
 
 RowNames::RowNames(const Profile& profile, bool whole) : profile_(profile) {
     const std::vector<std::string>& categories = profile.categories;
-    if (std::none_of(categories.begin(), categories.end(), is_module_category)) return;
+    if (!any_in(categories, is_module_category)) return;
     const ModuleRoutes modules(profile);
     std::unordered_set<std::string> scope_names;
     for (size_t at = 0; at < profile.entries.size(); ++at)

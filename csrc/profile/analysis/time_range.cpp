@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "profile/analysis/event_audit.hpp"
 #include "profile/analysis/operator_rows.hpp"
-#include "profile/analysis/range_plan.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -29,8 +29,8 @@ class Cut {
           categories_(source),
           start_(plan.range.start),
           end_(end),
-          skips_steps_(std::any_of(source.step_series.begin(), source.step_series.end(),
-                                   [](const StepSeries& series) { return series.skipped > 0; })) {}
+          skips_steps_(any_in(source.step_series,
+                              [](const StepSeries& series) { return series.skipped > 0; })) {}
 
     Profile make() && {
         copy_description();
@@ -233,14 +233,11 @@ class Cut {
     }
 
     void leave_out_unknown_paths() {
-        const auto erase_from = [&](auto& items) {
-            const auto is_unknown = [&](const auto& item) {
-                return unknown_.count(pair_key(item.thread, item.path)) > 0;
-            };
-            items.erase(std::remove_if(items.begin(), items.end(), is_unknown), items.end());
+        const auto is_unknown = [&](auto& item) {
+            return unknown_.count(pair_key(item.thread, item.path));
         };
-        erase_from(cut_.entries);
-        erase_from(cut_.events);
+        erase_where(cut_.entries, is_unknown);
+        erase_where(cut_.events, is_unknown);
         std::set<uint32_t> paths;
         for (uint64_t key : unknown_) {
             paths.insert(uint32_t(key));

@@ -1,4 +1,4 @@
-// Takes out of a fresh profile what its recording was not asked to keep.
+// Takes out of a profile what its recording was not asked to keep, or has no room for.
 #pragma once
 
 #include "profile/profile.hpp"
@@ -17,5 +17,11 @@ void keep_latest_events(Profile& profile, const std::vector<SlowStep>& slow_step
 
 // Removes the entries marked `predates`, and moves what was under them up.
 void drop_earlier_scopes(Profile& profile);
+
+// For workers that ran one after another. Keeps the latest few apart, and adds up the rest as one
+// thread with no events.
+Profile with_oldest_workers_merged(Profile workers);
+
+Profile with_earlier_workers(Profile latest, const Profile& earlier);
 
 }  // namespace scopeline::detail

@@ -13,16 +13,9 @@ namespace scopeline::detail {
 namespace {
 
 constexpr size_t costly_rows_named = 3;
-constexpr size_t streams_named = 3;
 
 bool has_gpu_times(const Profile& profile) {
-    return std::any_of(profile.entries.begin(), profile.entries.end(),
-                       [](const Entry& entry) { return bool(entry.measure.gpu); });
-}
-
-template <class Test>
-bool any_category(const Profile& profile, Test test) {
-    return std::any_of(profile.categories.begin(), profile.categories.end(), test);
+    return any_in(profile.entries, [](const Entry& entry) { return bool(entry.measure.gpu); });
 }
 
 // Mean and p99.
@@ -172,12 +165,11 @@ class Timeline {
     }
 
     std::string gpu_note() const {
-        std::string note = "gpu and the columns after it are stream time, idle gaps included";
-        const std::vector<Stream>& streams = profile_.streams;
-        for (size_t at = 0; at < std::min(streams.size(), streams_named); ++at)
-            note += (at ? ", " : ", on ") + printable(streams[at].name);
-        if (streams.size() > streams_named)
-            note += " and " + format_count(streams.size() - streams_named) + " more";
+        std::vector<std::string> streams;
+        for (const Stream& stream : profile_.streams) streams.push_back(printable(stream.name));
+        const std::string note =
+            "gpu and the columns after it are stream time, idle gaps included" +
+            (streams.empty() ? "" : ", on " + first_few(streams));
         return note + (streams.size() > 1 ? ". Streams overlap, so their times do not add up: the "
                                             "gpu view has the time that each device was busy."
                                           : ".");
@@ -198,8 +190,8 @@ class Timeline {
     std::optional<std::string> modules_note() const {
         const auto is_module = [](std::string_view one) { return role_in(one) == roles::module; };
         const auto is_sought = [&](std::string_view one) { return type_in(one) == query_.match; };
-        if (!any_category(profile_, is_module)) return std::nullopt;
-        if (!matched_ && !query_.match.empty() && any_category(profile_, is_sought))
+        if (!any_in(profile_.categories, is_module)) return std::nullopt;
+        if (!matched_ && !query_.match.empty() && any_in(profile_.categories, is_sought))
             return "It is a module's class: ask for it as the category, or in the layers view.";
         if (folded_) return "The layers view is shorter: it adds up a model's repeated blocks.";
         return std::nullopt;

@@ -26,6 +26,11 @@ class Table:
         return Table(columns, (_flattened(self.columns, row) for row in self.rows))
 
 
+def fields_of(record: Any) -> Cells:
+    """Of a native record, in order."""
+    return dict(zip(record.__match_args__, record, strict=True))
+
+
 def table_of(records: Iterable[object], keys: str, **groups: str) -> Table:
     """Of those fields. Records of several kinds can share a table: a field that one lacks is None.
 

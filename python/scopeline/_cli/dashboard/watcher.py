@@ -11,7 +11,7 @@ from scopeline._io.reading import files_of, read
 from scopeline._io.runs import latest_run
 from scopeline._model.records import OpenScope
 from scopeline._model.selection import make_query, select
-from scopeline._model.table import Cells
+from scopeline._model.table import Cells, fields_of
 from scopeline._native import ProfileData
 
 _SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
@@ -34,7 +34,7 @@ class Snapshot:
         steps = [(one.steps, one.total_ns, one.samples or 0) for one in data.step_series(1)]
         return Snapshot(
             stamp,
-            next((dict(zip(one.__match_args__, one, strict=True)) for one in data.processes()), {}),
+            next(map(fields_of, data.processes()), {}),
             data.wall_ns,
             {row.path: (row.calls, row.total_ns, (row.mean_ns or 0) * row.calls) for row in rows},
             steps[0] if steps else (0, 0, 0),

@@ -33,8 +33,8 @@ def write_parquet(data: ProfileData, file: BinaryIO) -> None:
     event_categories = np.frombuffer(data.event_categories(), np.int32)
     names, paths = _texts(data.names()), _texts(data.paths())
     categories, streams = _texts(data.categories), _texts(data.streams)
-    thread_names = _texts(title for title, _, _ in data.threads)
-    ranks = pa.array([rank for _, rank, _ in data.threads], pa.int64())
+    thread_names = _texts(thread.title for thread in data.threads)
+    ranks = pa.array([thread.rank for thread in data.threads], pa.int64())
 
     with pq.ParquetWriter(file, _SCHEMA) as writer:
         for first in range(0, len(order), _BATCH):

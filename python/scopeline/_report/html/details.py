@@ -1,20 +1,15 @@
 """What the page tells of the selected scope beside its times: counts, shapes and sizes."""
 
-from __future__ import annotations
+from collections.abc import Callable
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
+from scopeline._model.records import Output, Shape
+from scopeline._native import ProfileData
 from scopeline._report.formatting import amount, counted, duration, rate, size, text
 from scopeline._report.views.counts import Count, counts_of
 from scopeline._report.views.memory import outputs_of
 from scopeline._report.views.ops import shapes_of
 from scopeline._report.views.request import Request
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from scopeline._model.records import Output, Shape
-    from scopeline._native import ProfileData
 
 Details = dict[str, list[list[str]]]  # by heading: entries of a few lines
 

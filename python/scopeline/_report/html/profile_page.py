@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from os.path import basename, normpath
 
+from scopeline._model.table import fields_of
 from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import brief
 from scopeline._report.html.budget import FILE, Budget
@@ -33,7 +34,7 @@ def profile_page(
     details, thinned_details = details_of(data, request.match, budget.rows)
     drawn = {row.path for tree in trees for row in tree.paths + tree.names} | timeline.paths
     paths = _paths(data, names, drawn, budget)
-    fields = type(trees[0].paths[0]).__match_args__ if trees else ()
+    fields = fields_of(trees[0].paths[0]) if trees else {}
     payload = {
         "wall": data.wall_ns,
         "paths": paths,
@@ -73,7 +74,10 @@ def profile_page(
 
 
 def _packed_tree(tree: Tree, budget: Budget) -> dict[str, object]:
-    names = [(_shown(row.name, budget), *row[1:]) if row.name else row for row in tree.names]
+    names = [
+        [*(fields_of(row) | {"name": _shown(row.name, budget)}).values()] if row.name else row
+        for row in tree.names
+    ]
     return {"kind": tree.kind, "paths": tree.paths, "names": names, "colours": tree.colours}
 
 

@@ -1,12 +1,9 @@
 """The heat map of each scope's time on each rank."""
 
-from __future__ import annotations
-
 import struct
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from scopeline._model.records import Ranks, ScopeInRanks
+from scopeline._model.records import Ranks, ScopeInRanks
 
 _Cell = tuple[int, int | None, int]  # rank, time, and heat to ±100
 

@@ -1,21 +1,14 @@
 """The parts of the page that only some profiles have. Their tables are the views' own."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from scopeline._native import Style
+from scopeline._model.records import StepSeries
+from scopeline._native import ProfileData, Style
 from scopeline._report.formatting import duration
+from scopeline._report.html.budget import Budget
 from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
 from scopeline._report.html.ranks import heat_map
 from scopeline._report.printing import LOG_WIDTH
 from scopeline._report.views import counts, gpu, layers, memory, open_scopes, ranks, steps
-
-if TYPE_CHECKING:
-    from scopeline._model.records import StepSeries
-    from scopeline._native import ProfileData
-    from scopeline._report.html.budget import Budget
-    from scopeline._report.views.request import Request
+from scopeline._report.views.request import Request
 
 
 def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """Events and counters for the page's timeline, thinned to its budget."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scopeline._model.events import PLACED, SAMPLE
+from scopeline._model.records import Lane
 from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import counted, duration
 from scopeline._report.html.budget import Budget
@@ -55,9 +55,7 @@ def _shallow(events: Events, budget: Budget, timeline: Timeline) -> Events:
     return events[kept]
 
 
-def _add_lanes(
-    events: Events, lanes: Sequence[tuple[str, str]], budget: Budget, timeline: Timeline
-) -> None:
+def _add_lanes(events: Events, lanes: list[Lane], budget: Budget, timeline: Timeline) -> None:
     levels = events["lane"].astype(np.int64) * budget.depth + events["depth"]
     order = np.argsort(levels, kind="stable")
     events, levels = events[order], levels[order]
@@ -78,8 +76,8 @@ def _add_lanes(
     for slices in np.split(np.arange(len(firsts)), np.flatnonzero(new_level[firsts])[1:]):
         first = events[firsts[slices[0]]]
         if first["depth"] == 0:
-            title, kind = lanes[first["lane"]]
-            timeline.lanes.append({"title": printable(title), "kind": kind, "levels": []})
+            lane = lanes[first["lane"]]
+            timeline.lanes.append({"title": printable(lane.title), "kind": lane.kind, "levels": []})
         level = {
             "starts": np.diff(starts[slices], prepend=0),  # differences pack tighter
             "durations": ends[slices] - starts[slices],

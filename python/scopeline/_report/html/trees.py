@@ -1,13 +1,10 @@
 """The rows of the timeline and flat views, for each kind of time that a profile has."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from scopeline._model.records import FoldedRow
-    from scopeline._native import ProfileData
-    from scopeline._report.views.request import Request
+from scopeline._model.records import FoldedRow
+from scopeline._native import ProfileData
+from scopeline._report.views.request import Request
 
 LEADERS = 6  # as many as there are colours in 1-theme.css
 

@@ -1,17 +1,11 @@
 """Time per layer of an observed model, with forward beside backward."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from scopeline._model.records import Layer
 from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData
 from scopeline._report.formatting import path, text
 from scopeline._report.section import Column, Section
 from scopeline._report.views.request import Request, view_of
-
-if TYPE_CHECKING:
-    from scopeline._model.records import Layer
-    from scopeline._native import ProfileData
 
 _PASSES = ("forward", "backward", "recompute")
 _KEYS = "kind name class_ modules timed_on forward backward recompute percent scope"

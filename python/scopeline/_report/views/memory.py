@@ -1,17 +1,11 @@
 """How large each operator's outputs got, with the fields of DALI's executor statistics."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from scopeline._model.records import Output
 from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData
 from scopeline._report.formatting import path, size
 from scopeline._report.section import Column, Section
 from scopeline._report.views.request import Request, view_of
-
-if TYPE_CHECKING:
-    from scopeline._model.records import Output
-    from scopeline._native import ProfileData
 
 _KEYS = (
     "key path output name calls real_memory_size reserved_memory_size max_real_memory_size "

@@ -1,17 +1,11 @@
 """Where each thread stood at the last checkpoint of a process that had not stopped."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from scopeline._model.records import OpenScope
 from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData
 from scopeline._report.formatting import text
 from scopeline._report.section import Column, Section, share_of_largest
 from scopeline._report.views.request import Request, view_of
-
-if TYPE_CHECKING:
-    from scopeline._model.records import OpenScope
-    from scopeline._native import ProfileData
 
 _COLUMNS = [
     Column("open scope", lambda row: f"{row.title}, {row.thread_name}: {row.path}", text),

@@ -1,18 +1,12 @@
 """What operators were called with: by input shape, and call by call as Caffe2 printed it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from scopeline._model.records import OperatorCall, Shape
 from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData
 from scopeline._report.formatting import text
 from scopeline._report.render.as_text import with_notes
 from scopeline._report.section import Column, Section
 from scopeline._report.views.request import Request, View, view_of
-
-if TYPE_CHECKING:
-    from scopeline._model.records import OperatorCall, Shape
-    from scopeline._native import ProfileData
 
 _IDENTITY = "path type id inputs arguments outputs"
 _TIMES = "calls total_ns min_ns max_ns mean_ns"

@@ -1,17 +1,11 @@
 """How the ranks of a job differ, and which one the others wait for."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from scopeline._model.records import Rank, Ranks
 from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData
 from scopeline._report.formatting import label, path, text
 from scopeline._report.section import Column, Section, share_of_largest
 from scopeline._report.views.request import Request, view_of
-
-if TYPE_CHECKING:
-    from scopeline._model.records import Rank, Ranks
-    from scopeline._native import ProfileData
 
 _KEYS = (
     "kind path device ranks min_ns median_ns max_ns min_rank max_rank rank host steps wall_ns "

@@ -1,17 +1,11 @@
 """How long steps took, what they were spent on, and how that changed over the run."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from scopeline._model.records import Period, SlowStep, StepSeries
 from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData
 from scopeline._report.formatting import drift, label, path, rate, text
 from scopeline._report.section import Column, Section, share_of_largest
 from scopeline._report.views.request import Request, view_of
-
-if TYPE_CHECKING:
-    from scopeline._model.records import Period, SlowStep, StepSeries
-    from scopeline._native import ProfileData
 
 PERIODS_IN_TABLE, _PERIODS_IN_TEXT, _SLOWEST = 64, 8, 5
 _KEYS = (

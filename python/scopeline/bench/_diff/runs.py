@@ -38,7 +38,7 @@ class _Job:
         return {process.family for process in self.profile._data.processes()} - {""}
 
     def ranks(self) -> frozenset[int]:
-        return frozenset(rank for _, rank, _ in self.profile._data.threads if rank is not None)
+        return frozenset(one.rank for one in self.profile._data.threads if one.rank is not None)
 
 
 def members_of(name: str) -> list[str]:

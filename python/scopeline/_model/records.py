@@ -1,8 +1,19 @@
-# The records that csrc/bindings/results makes. What was not measured is None.
+"""The types of the records that csrc/bindings/results makes. What was not measured is None."""
 
-from typing import NamedTuple
+from typing import Protocol
 
-class FoldedRow(NamedTuple):
+
+class Statistics(Protocol):
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+    std_ns: float | None
+    p50_ns: int | None
+    p90_ns: int | None
+    p99_ns: int | None
+
+
+class FoldedRow(Statistics, Protocol):
     name: str | None  # of a module's row by name
     path: int  # for a fold, the one that it hangs from
     hidden: int  # how many rows a fold stands for
@@ -11,31 +22,28 @@ class FoldedRow(NamedTuple):
     total_ns: int
     self_ns: int
     percent: float
-    min_ns: int | None
-    max_ns: int | None
-    mean_ns: float | None
-    std_ns: float | None
-    p50_ns: int | None
-    p90_ns: int | None
-    p99_ns: int | None
     bars: tuple[int, int, list[int]] | None  # first bucket, buckets in a bar, calls in each
     caveat: str | None
 
-class Thread(NamedTuple):
+
+class Thread(Protocol):
     title: str
     rank: int | None
     device: str
 
-class Lane(NamedTuple):
+
+class Lane(Protocol):
     title: str
     kind: str
 
-class Counter(NamedTuple):
+
+class Counter(Protocol):
     title: str
     name: str
     samples: bytes  # an array of events.SAMPLE
 
-class Device(NamedTuple):
+
+class Device(Protocol):
     rank: int | None
     number: int
     busy_ns: int
@@ -47,12 +55,14 @@ class Device(NamedTuple):
     name: str
     percent: float
 
-class Pass(NamedTuple):
+
+class Pass(Protocol):
     calls: int
     total_ns: int
     self_ns: int
 
-class Layer(NamedTuple):
+
+class Layer(Protocol):
     kind: str  # "layer", "class", or "rest" for time in no module
     name: str
     class_: str | None
@@ -64,40 +74,36 @@ class Layer(NamedTuple):
     percent: float
     scope: str | None
 
-class CallTimes(NamedTuple):
+
+class CallTimes(Protocol):
     calls: int
     total_ns: int
     min_ns: int | None
     max_ns: int | None
     mean_ns: float | None
 
-class Shape(NamedTuple):
+
+class CallIdentity(Protocol):
     path: str
     type: str
     id: str
     inputs: str
     arguments: str | None
     outputs: str | None
-    calls: int
-    total_ns: int
-    min_ns: int | None
-    max_ns: int | None
-    mean_ns: float | None
+
+
+class Shape(CallTimes, CallIdentity, Protocol):
     gpu: CallTimes | None
     percent: float
 
-class OperatorCall(NamedTuple):
-    path: str
-    type: str
-    id: str
-    inputs: str
-    arguments: str | None
-    outputs: str | None
+
+class OperatorCall(CallIdentity, Protocol):
     thread: int
     start_ns: int
     duration_ns: int
 
-class Output(NamedTuple):
+
+class Output(Protocol):
     key: str
     path: str
     output: int
@@ -110,15 +116,20 @@ class Output(NamedTuple):
     latest_real_memory_size: int | None
     bytes_per_sample_hint: int
 
-class Memory(NamedTuple):
+
+class Memory(Protocol):
     key: str
     outputs: list[Output | None]
 
-class Process(NamedTuple):
+
+class ProcessIdentity(Protocol):
     title: str
     host: str
     pid: int
     rank: int | None
+
+
+class Process(ProcessIdentity, Protocol):
     family: str
     is_child: bool
     incomplete: bool
@@ -126,43 +137,44 @@ class Process(NamedTuple):
     interval_ns: int
     unix_start_ns: int
 
-class OpenScope(NamedTuple):
-    title: str
-    host: str
-    pid: int
-    rank: int | None
+
+class OpenScope(ProcessIdentity, Protocol):
     thread_name: str
     path: str
     open: int
     open_ns: int  # the mean age of the open calls, of which tasks can have several
     innermost: bool
 
-class Step(NamedTuple):
+
+class Step(Protocol):
     number: int
     start_ns: int
     duration_ns: int
     rank: int | None
 
-# Steps in a row.
-class Period(NamedTuple):
+
+class StepRange(Protocol):
     kind: str
     rank: int | None
     first_step: int
     last_step: int
+
+
+class Period(StepRange, Protocol):
+    """Steps in a row."""
+
     steps: int
     total_ns: int
     mean_ns: float
     samples_per_second: float | None
 
-class SlowStep(NamedTuple):
-    kind: str
-    rank: int | None
-    first_step: int
-    last_step: int
+
+class SlowStep(StepRange, Protocol):
     start_ns: int
     total_ns: int
 
-class StepSeries(NamedTuple):
+
+class StepSeries(Statistics, Protocol):
     kind: str
     rank: int | None
     first_step: int | None
@@ -170,29 +182,27 @@ class StepSeries(NamedTuple):
     steps: int
     skipped: int
     total_ns: int
-    min_ns: int | None
-    max_ns: int | None
-    mean_ns: float | None
-    std_ns: float | None
-    p50_ns: int | None
-    p90_ns: int | None
-    p99_ns: int | None
     samples: int | None
     samples_per_second: float | None
     drift_percent: float | None
     periods: list[Period]
     slowest: list[SlowStep]
 
-class ScopeInSteps(NamedTuple):
+
+class ScopeRow(Protocol):
     kind: str
     path: str
     device: str
+
+
+class ScopeInSteps(ScopeRow, Protocol):
     total_ns: int
     mean_ns: float  # for each step
     gpu_mean_ns: float | None
     percent: float
 
-class Rank(NamedTuple):
+
+class Rank(Protocol):
     kind: str
     rank: int
     host: str | None
@@ -205,10 +215,8 @@ class Rank(NamedTuple):
     finding: str | None
     path: str | None  # where the straggler loses the most
 
-class ScopeInRanks(NamedTuple):
-    kind: str
-    path: str
-    device: str
+
+class ScopeInRanks(ScopeRow, Protocol):
     ranks: int
     min_ns: int
     median_ns: float
@@ -217,7 +225,8 @@ class ScopeInRanks(NamedTuple):
     max_rank: int
     totals: bytes  # pairs of int64, a rank and its total
 
-class Ranks(NamedTuple):
+
+class Ranks(Protocol):
     ranks: list[Rank]
     scopes: list[ScopeInRanks]
     verdict: str
