@@ -99,7 +99,8 @@ def test_a_recording_in_the_background_changes_nothing_for_a_profiler(tmp_path):
             count("tokens", 5)
             with scope("inner"):
                 count("tokens", 7)
-        print({row.path: dict(row.counts) for row in profiler.profile.rows()}, profiler.profile.dropped)
+        profile = profiler.profile
+        print({row.path: dict(row.counts) for row in profile.rows()}, dict(profile.dropped))
     """
     printed = run_python(source, env={"SCOPELINE_OUTPUT": str(tmp_path)}).stdout
     assert (

@@ -254,6 +254,6 @@ def test_a_child_is_merged_or_reported_when_the_system_refuses(tmp_path, limit, 
         child()
         {limit}
     held.clear()
-    print(counts(profiler.profile), profiler.profile.dropped)
+    print(counts(profiler.profile), dict(profiler.profile.dropped))
     """).stdout
     assert printed.strip() == expected

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "bindings/results/profile_files.hpp"
 #include "bindings/results/run_data.hpp"
-#include "bindings/scopes/runtime_link.hpp"
+#include "bindings/python/runtime_link.hpp"
 #include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/time_range.hpp"
 #include "profile/losses.hpp"

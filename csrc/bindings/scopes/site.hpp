@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/python/cpython.hpp"
-#include "bindings/scopes/runtime_link.hpp"
+#include "bindings/python/runtime_link.hpp"
 
 namespace scopeline::detail {
 

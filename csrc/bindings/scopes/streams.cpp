@@ -2,7 +2,7 @@
 
 #include "bindings/python/gil.hpp"
 #include "bindings/python/hooks.hpp"
-#include "bindings/scopes/runtime_link.hpp"
+#include "bindings/python/runtime_link.hpp"
 
 namespace scopeline::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "bindings/python/objects.hpp"
-#include "bindings/scopes/runtime_link.hpp"
+#include "bindings/python/runtime_link.hpp"
 
 namespace scopeline::detail {
 

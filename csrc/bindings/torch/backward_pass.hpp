@@ -1,7 +1,7 @@
 // The scopes of one backward pass. They follow the modules whose nodes the engine is running.
 #pragma once
 
-#include "bindings/scopes/runtime_link.hpp"
+#include "bindings/python/runtime_link.hpp"
 #include "bindings/torch/module_tracker.hpp"
 
 namespace scopeline::detail {
