@@ -19,6 +19,8 @@ struct Figure {
     double value = 0;
     bool is_peak = false;  // the largest counts; otherwise they add up, and have a rate
 
+    // Such a group is for findings and views of its own, and is not shown beside the times.
+    bool is_evidence() const { return group[0] == '_'; }
     auto key() const { return std::tie(group, name); }
 
     // Per second of that time.

@@ -167,8 +167,9 @@ inline uint32_t category_number(Profile& profile, std::string_view category) {
 }
 
 inline bool has_figures(const Profile& profile) {
-    return any_in(profile.entries,
-                  [](const Entry& entry) { return !entry.measure.figures.empty(); });
+    return any_in(profile.entries, [](const Entry& entry) {
+        return any_in(entry.measure.figures, [](const Figure& one) { return !one.is_evidence(); });
+    });
 }
 
 inline std::vector<Run> runs_of(const Profile& profile) {

@@ -20,6 +20,13 @@ struct Snapshot {
     Collectors collectors{};
 };
 
+// The time since the last of these.
+struct EndedStep {
+    bool is_recorded;  // or else it was start-up or warm-up, as any step so far now turns out to be
+    uint64_t number;
+    const std::vector<SlowStep>& slowest;  // so far, perhaps with this one
+};
+
 class Collector : public std::enable_shared_from_this<Collector> {
   public:
     virtual ~Collector() = default;
@@ -28,6 +35,7 @@ class Collector : public std::enable_shared_from_this<Collector> {
     virtual void start(Ticks) {}
     virtual void pause() {}
     virtual void resume(Ticks) {}
+    virtual void end_step(const EndedStep&) {}
     // Begins anew, and returns a collector that holds what has ended.
     virtual std::shared_ptr<Collector> reset(Ticks time) = 0;
     virtual void stop() = 0;

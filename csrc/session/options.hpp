@@ -21,6 +21,7 @@ struct Options {
     bool nvtx = false;
     bool shapes = false;
     bool memory = false;
+    bool automatic = false;  // finds steps and phases, and samples Python stacks
     Schedule schedule{};
     bool background = false;  // the program did not ask for it, and must not notice it
 };

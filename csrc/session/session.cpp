@@ -204,11 +204,14 @@ void Session::end_step(const Recorders& logs, std::optional<uint64_t> samples, T
     if (paused_) return steps.skip();
     steps.record(logs, time, time_scale(), samples);
     ended_threads_.end_step(true);
+    const EndedStep ended{true, steps.number - 1, steps.series().slowest};
+    for (const auto& collector : collectors) collector->end_step(ended);
 }
 
 void Session::begin_step(const Recorders& logs, uint64_t next, Ticks time) {
     steps.begin_late(logs, time, next);
     ended_threads_.end_step(false);
+    for (const auto& collector : collectors) collector->end_step({false, 0, {}});
 }
 
 void Session::pause(const Recorders& logs, Ticks time) {

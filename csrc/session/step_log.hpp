@@ -25,6 +25,7 @@ class StepLog {
     // Gives a snapshot its slow steps' spans, and its time since the last step.
     void annotate(const ThreadLog& log, ThreadSnapshot& snapshot) const;
 
+    const StepSeries& series() const { return series_; }
     std::vector<SlowStep> slowest(const TimeScale& scale) const;
     void add_to(Profile& profile, const TimeScale& scale, uint32_t rank) const;
 

@@ -71,13 +71,15 @@ nb::list rows_of(const ProfileData& data, const Query& query, nb::type_object ro
                         "mean_ns"_f = gpu.finished.mean());
     };
     const auto figures = [&](const Measure& measure) {
-        return nb::tuple(list_of(measure.figures, [&](const Figure& one) {
-            return make_figure("group"_f = one.group, "name"_f = one.name,
-                               "is_peak"_f = one.is_peak,
-                               "value"_f = is_whole(one.value) ? nb::cast(int64_t(one.value))
-                                                               : nb::cast(one.value),
-                               "per_second"_f = one.rate(measure.total));
-        }));
+        nb::list shown;
+        for (const Figure& one : measure.figures)
+            if (!one.is_evidence())
+                shown.append(make_figure(
+                    "group"_f = one.group, "name"_f = one.name, "is_peak"_f = one.is_peak,
+                    "value"_f =
+                        is_whole(one.value) ? nb::cast(int64_t(one.value)) : nb::cast(one.value),
+                    "per_second"_f = one.rate(measure.total)));
+        return shown.empty() ? nb::none() : nb::object(nb::tuple(shown));
     };
     return list_of(select_rows(profile, query), [&](const Row& row) {
         const Measure& measure = row.measure;
@@ -95,7 +97,7 @@ nb::list rows_of(const ProfileData& data, const Query& query, nb::type_object ro
             "gpu"_f = measure.gpu ? gpu_times(measure.gpu) : nb::none(),
             "category"_f =
                 row.category == none ? nb::none() : nb::object(categories[size_t{row.category}]),
-            "_figures"_f = measure.figures.empty() ? nb::none() : nb::object(figures(measure)));
+            "_figures"_f = measure.figures.empty() ? nb::none() : figures(measure));
     });
 }
 

@@ -16,7 +16,27 @@ nb::list thread_records(Data data) {
     static RecordType record("scopeline.Thread");
     return list_of(data.profile->threads, [](const Thread& thread) {
         return record("title"_f = title_of(thread), "rank"_f = unless_none(thread.rank),
+                      "name"_f = thread.name, "process"_f = thread.process, "run"_f = thread.run,
                       "device"_f = device_name(thread.stream != none));
+    });
+}
+
+// Unmerged, and with all their figures: what findings and sampled functions are worked out from.
+nb::list entry_records(Data data) {
+    static RecordType record("scopeline.Entry");
+    const Profile& profile = *data.profile;
+    return list_of(profile.entries, [&](const Entry& entry) {
+        const Measure& measure = entry.measure;
+        const auto figure = [](const Figure& one) {
+            return nb::make_tuple(to_str(one.group), to_str(one.name), one.value);
+        };
+        return record(
+            "thread"_f = entry.thread, "path"_f = entry.path,
+            "category"_f = entry.category == none ? "" : profile.categories[entry.category],
+            "calls"_f = measure.finished.calls, "total_ns"_f = measure.total,
+            "self_ns"_f = measure.self, "outside_steps_ns"_f = measure.outside_steps,
+            "gpu_calls"_f = measure.gpu.finished.calls, "gpu_ns"_f = measure.gpu.total,
+            "figures"_f = list_of(measure.figures, figure));
     });
 }
 
@@ -178,6 +198,7 @@ ProfileData as_running(Data data) {
 void bind_run_data(nb::class_<ProfileData>& type) {
     type.def_prop_ro("threads", thread_records)
         .def_prop_ro("steps", imported_steps)
+        .def("entries", entry_records)
         .def("devices", device_records)
         .def("processes", process_records)
         .def("open_scopes", open_scope_records)

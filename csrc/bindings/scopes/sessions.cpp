@@ -53,10 +53,8 @@ ProfileData read_session(Session* session, Read how, ChildFiles* children = null
 }
 
 constexpr std::pair<const char*, bool Options::*> switches[] = {
-    {"gpu", &Options::gpu},
-    {"nvtx", &Options::nvtx},
-    {"shapes", &Options::shapes},
-    {"memory", &Options::memory},
+    {"gpu", &Options::gpu},       {"nvtx", &Options::nvtx},      {"shapes", &Options::shapes},
+    {"memory", &Options::memory}, {"auto", &Options::automatic},
 };
 
 Options options_from(nb::dict given) {

@@ -108,6 +108,7 @@ class Timeline {
     void add_figures(uint32_t thread, const Folded& item) {
         const Measure& measure = item.row.measure;
         for (const Figure& figure : measure.figures) {
+            if (figure.is_evidence()) continue;
             std::vector<Line>& lines = figures_[figure.group];
             if (lines.empty())
                 lines.push_back(

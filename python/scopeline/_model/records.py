@@ -26,8 +26,26 @@ class FoldedRow(Statistics, Protocol):
     caveat: str | None
 
 
+class Entry(Protocol):
+    """What one thread measured at one path. A pair may have several, which add up."""
+
+    thread: int
+    path: int
+    category: str
+    calls: int
+    total_ns: int
+    self_ns: int
+    outside_steps_ns: int
+    gpu_calls: int
+    gpu_ns: int
+    figures: list[tuple[str, str, float]]  # group, name, value
+
+
 class Thread(Protocol):
     title: str
+    name: str
+    process: str
+    run: int
     rank: int | None
     device: str
 

@@ -44,6 +44,7 @@ class Profiler:
     def __init__(
         self,
         *,
+        auto: bool = False,
         device: str = "cpu",
         events: int = 65536,
         shapes: bool = False,
@@ -73,6 +74,7 @@ class Profiler:
             raise TypeError(f"schedule must be a scopeline.Schedule or None, not {kind}")
         self._options = {
             "events": events,
+            "auto": bool(auto),
             "gpu": device == "cuda",
             "nvtx": bool(nvtx),
             "shapes": bool(shapes),
