@@ -44,6 +44,8 @@ def interface():
             yield full_name if is_result else spelled(full_name, value)
             if isinstance(value, type):
                 members = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
+                if name == "Callback":  # the rest is its trainer's
+                    members = {one for one in vars(value) if not hasattr(value.__base__, one)}
                 for member in sorted(one for one in members if not one.startswith("_")):
                     yield spelled(f"{full_name}.{member}", getattr(value, member, None))
     for name, command in sorted(typer.main.get_command(app).commands.items()):

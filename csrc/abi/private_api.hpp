@@ -4,6 +4,7 @@
 
 #include "abi/profiler.hpp"
 #include "collectors/operators/described_call.hpp"
+#include "os/process.hpp"
 #include "session/guard_report.hpp"
 #include "session/scope_cost.hpp"
 #include "session/scopes.hpp"
@@ -31,6 +32,11 @@ namespace scopeline::detail {
     ITEM(measure_cost)                    \
     ITEM(start_profiler)                  \
     ITEM(step_profiler)                   \
+    ITEM(step_automatically)              \
+    ITEM(has_automatic_session)           \
+    ITEM(begin_native_with)               \
+    ITEM(end_native_slowly)               \
+    ITEM(resident_bytes)                  \
     ITEM(read_profiler)                   \
     ITEM(forget_earlier_children)         \
     ITEM(oldest_session)                  \

@@ -24,6 +24,29 @@ bool may_wait(const Session& session) {
                                          [](const auto& one) { return one->may_wait(); });
 }
 
+bool skips_step(const Session& session) {
+    return !session.options.schedule.records(session.steps.number);
+}
+
+// Under the lock, as a step ends. Returns whether the schedule has yet to be followed.
+bool pause_if_due(OpenSessions& state, Session& session, Ticks time) {
+    if (skips_step(session) == session.is_paused()) return false;
+    if (skips_step(session)) state.set_paused(session, true, time);
+    return true;
+}
+
+// The children are waited for between two periods, where it is part of no step.
+void follow_schedule(Session& session, Wait wait) {
+    CheckpointWriter* writer = running_writer_of(session);
+    waiting_if(writer && writer->block->has_had_children(), wait, [&] {
+        if (writer)
+            writer->block->set_paused(locked([&](OpenSessions&) { return skips_step(session); }));
+        locked([&](OpenSessions& state) {
+            if (session.is_open) state.set_paused(session, skips_step(session), now());
+        });
+    });
+}
+
 }  // namespace
 
 SessionRef start_profiler(Options options, const OutputOptions* output, Wait wait) {
@@ -35,25 +58,37 @@ SessionRef start_profiler(Options options, const OutputOptions* output, Wait wai
 }
 
 void step_profiler(Session& session, std::optional<uint64_t> samples, Wait wait) {
-    const auto skips = [&](OpenSessions&) {
-        return !session.options.schedule.records(session.steps.number);
-    };
     const bool switches = locked([&](OpenSessions& state) {
         if (!session.is_open) return false;
         const Ticks time = now();
+        const bool was_paused = session.is_paused();
         error_boundary([&] { state.end_step(session, samples, time); });
-        if (skips(state) == session.is_paused()) return false;
-        if (skips(state)) state.set_paused(session, true, time);
-        return true;
+        return pause_if_due(state, session, time) || session.is_paused() != was_paused;
     });
-    if (!switches) return;
-    // The children are waited for between two periods, where it is part of no step.
-    CheckpointWriter* writer = running_writer_of(session);
-    waiting_if(writer && writer->block->has_had_children(), wait, [&] {
-        if (writer) writer->block->set_paused(locked(skips));
-        locked([&](OpenSessions& state) {
-            if (session.is_open) state.set_paused(session, skips(state), now());
+    if (switches) follow_schedule(session, wait);
+}
+
+void step_automatically(StepEvent event, const StepReport& report, Wait wait) {
+    std::vector<SessionRef> switching;
+    locked([&](OpenSessions& state) {
+        error_boundary([&] {
+            const Ticks time = now();
+            const Recorders logs = registry().joined();
+            for (const SessionRef& session : state.open) {
+                if (!session->steps.are_automatic) continue;
+                session->follow(logs, event, report, time);
+                // A child has no schedule, and is paused by its parent.
+                if (!session->options.schedule.records_all() && pause_if_due(state, *session, time))
+                    switching.push_back(session);
+            }
         });
+    });
+    for (const SessionRef& session : switching) follow_schedule(*session, wait);
+}
+
+bool has_automatic_session() {
+    return locked([](OpenSessions& state) {
+        return any_in(state.open, [](const SessionRef& one) { return one->options.automatic; });
     });
 }
 

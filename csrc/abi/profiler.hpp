@@ -13,6 +13,9 @@ inline void wait_plainly(const std::function<void()>& action) { action(); }
 SessionRef start_profiler(Options options, const OutputOptions* output, Wait wait);
 // Ends a step, and pauses or resumes as the schedule says.
 void step_profiler(Session& session, std::optional<uint64_t> samples, Wait wait);
+// The same for each automatic session whose steps the program does not mark.
+void step_automatically(StepEvent event, const StepReport& report, Wait wait);
+bool has_automatic_session();
 
 enum class Read { snapshot, reset, stop };
 // `children` is null for a caller that does not merge them.

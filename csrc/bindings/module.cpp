@@ -7,6 +7,7 @@
 #include "bindings/scopes/generator_call.hpp"
 #include "bindings/scopes/guard.hpp"
 #include "bindings/scopes/operator_calls.hpp"
+#include "bindings/scopes/phases.hpp"
 #include "bindings/scopes/python_thread.hpp"
 #include "bindings/scopes/sessions.hpp"
 #include "bindings/scopes/streams.hpp"
@@ -68,6 +69,7 @@ NB_MODULE(_native, module) {
     bind_profile_files(module);
     bind_sessions(module);
     bind_streams(module);
+    bind_phases(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);
 }

@@ -28,6 +28,7 @@ struct Subject {
     Ticks host_start = 0, host_end = 0;
     uint64_t start_order = 0, end_order = 0;  // among the thread's records
     uint64_t inputs_key = 0;                  // 0 unless the call was described
+    bool is_only_phase = false;               // only automatic sessions want it
 };
 
 // Of the end event, on the host's clock.

@@ -102,6 +102,11 @@ void for_each_field(Field field) {
         field("times", &T::times);
         field("segments", &T::segments);
         field("slowest", &T::slowest);
+        field("warm_up_steps", &T::warm_up);
+        field("start_up_ns", &T::start_up);
+        field("workers", &T::workers);
+        field("tokens", &T::tokens);
+        field("token_ns", &T::token_time);
     } else if constexpr (std::is_same_v<T, StepSegment>) {
         field("first", &T::first);
         field("last", &T::last);
@@ -109,6 +114,7 @@ void for_each_field(Field field) {
         field("time_ns", &T::time);
         field("samples", &T::samples);
         field("sampled_ns", &T::sampled_time);
+        field("resident_bytes", &T::resident);
     } else if constexpr (std::is_same_v<T, SlowStep>) {
         field("number", &T::number);
         field("start_ns", &T::start);
@@ -126,6 +132,7 @@ void for_each_field(Field field) {
         field("tracked_is_exact", &T::tracked_is_exact);
         field("has_tasks", &T::has_tasks);
         field("launches", &T::launches);
+        field("is_stepping", &T::is_stepping);
     } else if constexpr (std::is_same_v<T, KernelLaunch>) {
         field("start_ns", &T::start);
         field("gpu_ns", &T::gpu);
@@ -142,11 +149,11 @@ void for_each_field(Field field) {
         field("total_ns", &T::total);
         field("self_ns", &T::self);
         field("finished", &T::finished);
+        field("outside_steps_ns", &T::outside_steps);
         if constexpr (std::is_same_v<T, Measure>) {
             field("open", &T::open);
             field("first_end_ns", &T::first_end);
             field("own_cost_ns", &T::own_cost);
-            field("outside_steps_ns", &T::outside_steps);
             field("gpu", &T::gpu);
             field("figures", &T::figures);
         }

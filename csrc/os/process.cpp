@@ -97,6 +97,12 @@ std::string proc_file(const std::string& process, const char* name) {
     return text;
 }
 
+int64_t resident_bytes() {
+    const std::string pages = proc_file("self", "statm");
+    const size_t space = pages.find(' ');
+    return space == std::string::npos ? 0 : std::atoll(&pages[space]) * sysconf(_SC_PAGESIZE);
+}
+
 std::map<int, std::string> descendants_without(int segment) {
     std::map<int, std::string> found;
     if (segment < 0 || !has_children()) return found;

@@ -17,6 +17,9 @@ bool is_privileged();
 // `process` is a pid, or "self". Empty if it cannot be read.
 std::string proc_file(const std::string& process, const char* name);
 
+// 0 if the system does not say.
+int64_t resident_bytes();
+
 // The living descendants that have loaded this library, but not attached that System V segment.
 // Their commands, by pid.
 std::map<int, std::string> descendants_without(int segment);

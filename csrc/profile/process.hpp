@@ -63,6 +63,7 @@ struct StepSegment {
     int64_t time = 0;
     uint64_t samples = 0;
     int64_t sampled_time = 0;  // of the steps that gave their samples
+    int64_t resident = 0;      // the least bytes at the end of a step that was probed, if any was
 };
 
 struct SlowStep {
@@ -78,6 +79,13 @@ struct StepSeries {
     Distribution times;
     std::vector<StepSegment> segments;  // equal in steps, but for the last
     std::vector<SlowStep> slowest;      // slowest first
+
+    // Of steps that were found automatically.
+    uint64_t warm_up = 0;
+    std::optional<int64_t> start_up;  // until the first recorded step
+    std::optional<int64_t> workers;   // of the training loader
+    uint64_t tokens = 0;
+    int64_t token_time = 0;  // of the steps that gave their tokens
 };
 
 }  // namespace scopeline::detail

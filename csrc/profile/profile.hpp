@@ -20,6 +20,7 @@ struct GpuMeasure {
     Distribution finished;
     int64_t total = 0;
     int64_t self = 0;
+    int64_t outside_steps = 0;  // of `total`; also 0 where that is not known
 
     explicit operator bool() const { return finished.calls > 0; }
 };
@@ -47,6 +48,7 @@ struct Measure {
         for (const Figure& figure : other.figures) add_figure(figures, figure);
         if (nested) return;
         gpu.total += other.gpu.total;
+        gpu.outside_steps += other.gpu.outside_steps;
         total += other.total;
         outside_steps += other.outside_steps;
         own_cost += other.own_cost;
@@ -59,7 +61,8 @@ struct Entry {
     uint32_t thread;
     Measure measure;
     uint32_t category = none;
-    bool predates = false;  // only while a profile is being made: see drop_earlier_scopes()
+    bool predates = false;      // only while a profile is being made: see drop_earlier_scopes()
+    bool is_automatic = false;  // likewise, for drop_automatic_scopes()
 };
 
 // A call in an imported trace that queued work on the GPU.
@@ -80,6 +83,7 @@ struct Thread {
     uint32_t run = 0;
     uint32_t stream = none;  // set for a GPU's stream in an imported trace, which runs no host code
     std::vector<KernelLaunch> launches{};  // in order of start, and only beside events
+    bool is_stepping = false;              // it ended the latest recorded step
 };
 
 struct Stream {

@@ -13,6 +13,7 @@ constexpr std::string_view recompute = "recompute";
 constexpr std::string_view unattributed = "unattributed";
 constexpr std::string_view function = "operator";
 constexpr std::string_view compiled = "torch.compile";
+constexpr std::string_view phase = "phase";
 }  // namespace roles
 
 inline std::string_view role_in(std::string_view category) {

@@ -22,6 +22,8 @@ struct Target {
     Source source = Source::unknown;
     cuda::StreamChoice stream{};
     std::shared_ptr<void> owner{};  // keeps the stream alive
+    // Timed on the stream whatever its device, unless it is inside another. Nothing inherits that.
+    bool is_phase = false;
 };
 
 struct Frame {

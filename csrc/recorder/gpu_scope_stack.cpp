@@ -41,8 +41,9 @@ void GpuScopeStack::open(ThreadLog& log, Node& node, Language language, Target&&
         scope.range.begin(static_cast<nvtx::Label>(node.nvtx_label), log.track != 0);
     }
     // Native code names its stream or is timed on the host alone: a guess would give wrong times.
-    const bool timed = is_gpu(device, log) && (gives || language == Language::python);
-    if (!timed || node.kind == Node::Kind::overflow) return;
+    const bool timed = is_gpu(device, log) && (gives || language != Language::native);
+    if (node.kind == Node::Kind::overflow) return;
+    if (!timed) return time_as_phase(log);
 
     if (giver == another_stack) return log.count(Loss::gpu_stream);
     const Target& source = giver == none ? scope.target : scopes_[giver].target;
@@ -52,17 +53,30 @@ void GpuScopeStack::open(ThreadLog& log, Node& node, Language language, Target&&
     if (skip != cuda::Skip::no) return log.count(loss_for(skip));
     scope.start_order = ++log.gpu_records;
     for (size_t outer = scopes_.size() - 1; outer-- > 0;)
-        if (scope.pair.nest_in(scopes_[outer].pair)) break;
+        if (!scopes_[outer].is_only_phase && scope.pair.nest_in(scopes_[outer].pair)) break;
+}
+
+// The program did not ask for this, so a failure shows only as a call with no GPU time.
+void GpuScopeStack::time_as_phase(ThreadLog& log) {
+    GpuScope& scope = scopes_.back();
+    const auto is_phase = [](const GpuScope& outer) { return outer.target.is_phase; };
+    if (!is_phase(scope) || scope.target.source == Target::Source::unknown ||
+        std::any_of(scopes_.begin(), scopes_.end() - 1, is_phase))
+        return;
+    scope.is_only_phase = true;
+    if (scope.pair.begin(scope.target.stream, log.thread) == cuda::Skip::no)
+        scope.start_order = ++log.gpu_records;
 }
 
 void GpuScopeStack::close(ThreadLog& log, const Node& node, std::optional<Ticks> end) {
     GpuScope& scope = scopes_.back();
-    if (scope.pair && !end) log.count(Loss::gpu_partial);
+    if (scope.pair && !end && !scope.is_only_phase) log.count(Loss::gpu_partial);
     if (scope.pair && end) {
-        const cuda::Skip skip = scope.pair.end(
-            {log.shared_from_this(), &node, log.thread, node.key, uint32_t(log.track >> 32),
-             scope.opened, *end, scope.start_order, ++log.gpu_records, scope.inputs_key});
-        if (skip != cuda::Skip::no) log.count(loss_for(skip));
+        const cuda::Skip skip =
+            scope.pair.end({log.shared_from_this(), &node, log.thread, node.key,
+                            uint32_t(log.track >> 32), scope.opened, *end, scope.start_order,
+                            ++log.gpu_records, scope.inputs_key, scope.is_only_phase});
+        if (skip != cuda::Skip::no && !scope.is_only_phase) log.count(loss_for(skip));
     }
     scopes_.pop_back();
 }

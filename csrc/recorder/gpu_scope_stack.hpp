@@ -40,10 +40,12 @@ class GpuScopeStack {
         Ticks opened = 0;
         uint64_t start_order = 0;
         uint64_t inputs_key = 0;
+        bool is_only_phase = false;
         cuda::OpenPair pair{};
         nvtx::Range range{};
     };
 
+    void time_as_phase(ThreadLog& log);
     Device enclosing_device(const ThreadLog& log) const;
     size_t enclosing_giver(const ThreadLog& log) const;
 

@@ -11,12 +11,14 @@
 #include "base/relaxed.hpp"
 #include "base/ticks.hpp"
 #include "profile/buckets.hpp"
+#include "profile/roles.hpp"
 
 namespace scopeline::detail {
 
 __extension__ typedef unsigned __int128 Wide;
 
-enum class Language : uint8_t { native, python };
+// An automatic scope is a Python one that the program did not ask for.
+enum class Language : uint8_t { native, python, automatic };
 
 enum class Device : uint8_t { inherited, cpu, cuda };
 
@@ -125,6 +127,10 @@ struct alignas(64) Node {
     Node* overflow = nullptr;
     Node* task_floor = nullptr;
     const void* nvtx_label = nullptr;
+
+    bool is_automatic() const {
+        return language == Language::automatic || role_in(category) == roles::phase;
+    }
 
     bool is_usual(Ticks duration) const { return duration - usual_min < usual_range; }
 

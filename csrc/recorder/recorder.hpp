@@ -36,7 +36,7 @@ class Recorder : public ThreadLog {
     Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
     // The usual cases of enter() and exit(), which change nothing if they return false.
     bool try_enter_quickly(const Name& scope, Owner owner, Target& target) {
-        return needs_gpu_scope(target.device, scope.language)
+        return needs_gpu_scope(target, scope.language)
                    ? stack_.try_push_with_gpu_scope(scope, owner, target)
                    : try_enter(scope.id, owner, now);
     }

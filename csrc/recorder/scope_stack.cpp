@@ -49,7 +49,7 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
         log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
 
     const Language language = name ? name->language : node.language;
-    frame.has_gpu_scope = log_.needs_gpu_scope(target.device, language);
+    frame.has_gpu_scope = log_.needs_gpu_scope(target, language);
     if (frame.has_gpu_scope) gpu_scopes_.open(log_, node, language, std::move(target));
     if (!frame.start) frame.start = now();
     if (frame.has_gpu_scope) gpu_scopes_.note_start(frame.start);

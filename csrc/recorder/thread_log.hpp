@@ -8,6 +8,7 @@
 #include "recorder/baselines.hpp"
 #include "recorder/call_tree.hpp"
 #include "recorder/event_ring.hpp"
+#include "recorder/frame.hpp"
 
 namespace scopeline::detail {
 
@@ -26,8 +27,9 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     bool forwards_nvtx = false;
     uint64_t gpu_records = 0;
 
-    bool needs_gpu_scope(Device device, Language language) const {
-        return forwards_nvtx || device == Device::cuda || (detours && language == Language::python);
+    bool needs_gpu_scope(const Target& target, Language language) const {
+        return forwards_nvtx || target.device == Device::cuda || target.is_phase ||
+               (detours && language != Language::native);
     }
 
     // For the rest of the recording.

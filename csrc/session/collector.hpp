@@ -8,6 +8,7 @@
 #include "recorder/registry.hpp"
 #include "session/options.hpp"
 #include "session/profile_builder.hpp"
+#include "session/step_report.hpp"
 
 namespace scopeline::detail {
 
@@ -25,6 +26,7 @@ struct EndedStep {
     bool is_recorded;  // or else it was start-up or warm-up, as any step so far now turns out to be
     uint64_t number;
     const std::vector<SlowStep>& slowest;  // so far, perhaps with this one
+    const StepReport* report = nullptr;    // of a recorded step
 };
 
 class Collector : public std::enable_shared_from_this<Collector> {
@@ -36,6 +38,8 @@ class Collector : public std::enable_shared_from_this<Collector> {
     virtual void pause() {}
     virtual void resume(Ticks) {}
     virtual void end_step(const EndedStep&) {}
+    // The steps so far were none: all their time is part of the running one again.
+    virtual void forget_steps() {}
     // Begins anew, and returns a collector that holds what has ended.
     virtual std::shared_ptr<Collector> reset(Ticks time) = 0;
     virtual void stop() = 0;

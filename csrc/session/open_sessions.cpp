@@ -132,15 +132,21 @@ void OpenSessions::stop(Session& session, std::optional<Ticks> end) {
 
 void OpenSessions::end_step(Session& leader, std::optional<uint64_t> samples, Ticks time) {
     const Recorders logs = registry().joined();
-    leader.end_step(logs, samples, time);
+    const StepReport report{samples};
+    const bool was_paused = leader.is_paused();
+    leader.leave_steps_to_program(logs, time);
+    if (leader.is_paused() != was_paused) publish();
+    leader.end_step(logs, report, time);
     for (const auto& session : open) {
         if (!session->options.background) continue;
         const auto leads_it = [&](const auto& one) { return one->number == session->steps_with; };
         if (session->steps_with == leader.number) {
-            session->end_step(logs, samples, time);
+            session->end_step(logs, report, time);
         } else if (std::none_of(open.begin(), open.end(), leads_it)) {
             session->steps_with = leader.number;
-            session->begin_step(logs, leader.steps.number, time);
+            session->leave_steps_to_program(logs, time);
+            session->begin_step(logs, std::max(session->steps.number + 1, leader.steps.number),
+                                time);
         }
     }
 }

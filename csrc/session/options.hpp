@@ -13,6 +13,7 @@ struct Schedule {
     uint64_t every = 1;
 
     bool records(uint64_t step) const { return step >= skip && (step - skip) % every < record; }
+    bool records_all() const { return skip == 0 && record >= every; }
 };
 
 struct Options {

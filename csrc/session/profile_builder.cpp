@@ -131,6 +131,13 @@ void ProfileBuilder::end_step(bool counts) {
     in_running_step_.clear();
 }
 
+void ProfileBuilder::forget_steps() {
+    for (size_t at = 0; at < profile_.entries.size(); ++at) {
+        Measure& measure = profile_.entries[at].measure;
+        in_running_step_[at] = measure.outside_steps = measure.total;
+    }
+}
+
 uint32_t ProfileBuilder::thread_for(const ThreadLog& log, bool ended) {
     if (const auto known = continued_threads_.find(log.thread); known != continued_threads_.end())
         return known->second;
@@ -179,7 +186,7 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadSnapshot& snapshot
             std::min(scale.duration(snapshot.values[at].in_running_step), measure.total);
         add_entry({paths[at], thread, std::move(measure),
                    plain ? none : category_number(profile_, as_text(node.category)),
-                   snapshot.values[at].predates},
+                   snapshot.values[at].predates, node.is_automatic() && !overflowed[at]},
                   in_running_step);
     }
     return paths;
@@ -198,6 +205,7 @@ void ProfileBuilder::add_entry(Entry entry, int64_t in_running_step) {
     } else {
         entries[at].measure.merge(entry.measure);
         entries[at].predates = entries[at].predates && entry.predates;
+        entries[at].is_automatic = entries[at].is_automatic && entry.is_automatic;
     }
     if (in_running_step > 0) in_running_step_[at] += in_running_step;
 }

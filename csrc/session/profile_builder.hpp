@@ -40,6 +40,8 @@ class ProfileBuilder {
     void trim_events(const std::vector<SlowStep>& slow_steps);
     // What was added since the last call now lies within a step, or else never will.
     void end_step(bool counts);
+    // All that was added is part of the running step again.
+    void forget_steps();
     bool has_periods() const { return has_periods_; }
     void keep_at_most(size_t events) { events_ = std::min(events_, events); }
 

@@ -45,6 +45,7 @@ void measure_cost(Language language, const std::function<void(int)>& run_scopes)
 }
 
 ScopeCost cost_of(Language language) {
+    if (language == Language::automatic) language = Language::python;
     return {inside_costs[size_t(language)], outside_costs[size_t(language)]};
 }
 

@@ -9,6 +9,7 @@ namespace scopeline::detail {
 namespace {
 
 constexpr double slow_clock_nanoseconds = 500;
+constexpr uint64_t most_warm_up_steps = 3;
 
 bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 
@@ -67,7 +68,9 @@ Session::Session(uint64_t session_number, const Options& session_options,
       options(session_options),
       output(std::move(given)),
       collectors(collectors_for(options)),
-      ended_threads_(options.events) {}
+      ended_threads_(options.events) {
+    steps.are_automatic = options.automatic;
+}
 
 void Session::begin(Ticks time) {
     replace_window(time);
@@ -155,6 +158,8 @@ Snapshot Session::build(const Recorders& logs, std::vector<ThreadSnapshot> snaps
 
     std::vector<uint64_t> serials;
     Profile profile = std::move(builder).finish(serials);
+    for (size_t at = 0; at < serials.size(); ++at)
+        profile.threads[at].is_stepping = serials[at] == steps.thread();
     profile.for_gpu = options.gpu;
     profile.guard = guard;
     profile.clock = clock_name();
@@ -175,6 +180,7 @@ Profile Session::complete(Snapshot whole) const {
     Profile& profile = whole.profile;
     for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
+    if (!options.automatic) drop_automatic_scopes(profile);
     drop_earlier_scopes(profile);
     for (Thread& thread : profile.threads) {
         thread.rank = process.rank;
@@ -200,11 +206,11 @@ ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
     return snapshot;
 }
 
-void Session::end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time) {
+void Session::end_step(const Recorders& logs, const StepReport& report, Ticks time) {
     if (paused_) return steps.skip();
-    steps.record(logs, time, time_scale(), samples);
+    steps.record(logs, time, time_scale(), report);
     ended_threads_.end_step(true);
-    const EndedStep ended{true, steps.number - 1, steps.series().slowest};
+    const EndedStep ended{true, steps.number - 1, steps.series().slowest, &report};
     for (const auto& collector : collectors) collector->end_step(ended);
 }
 
@@ -212,6 +218,37 @@ void Session::begin_step(const Recorders& logs, uint64_t next, Ticks time) {
     steps.begin_late(logs, time, next);
     ended_threads_.end_step(false);
     for (const auto& collector : collectors) collector->end_step({false, 0, {}});
+}
+
+void Session::follow(const Recorders& logs, StepEvent event, const StepReport& report, Ticks time) {
+    if (event == StepEvent::restart) return forget_steps(start_);
+    if (event == StepEvent::begin) {
+        if (!std::exchange(steps.is_warm, true) && !paused_) begin_step(logs, steps.number, time);
+        return;
+    }
+    steps.is_warm = steps.is_warm || steps.number >= (report.has_compiled ? most_warm_up_steps : 1);
+    if (steps.is_warm || paused_) return end_step(logs, report, time);
+    steps.count_warm_up();
+    begin_step(logs, steps.number + 1, time);
+}
+
+void Session::forget_steps(Ticks start) {
+    steps.forget(start);
+    ended_threads_.forget_steps();
+    for (const auto& collector : collectors) collector->forget_steps();
+}
+
+void Session::leave_steps_to_program(const Recorders& logs, Ticks time) {
+    if (!std::exchange(steps.are_automatic, false)) return;
+    // Automatic steps may have driven the schedule on.
+    if (options.schedule.records(0)) {
+        if (paused_ && !options.schedule.records_all()) resume(time);
+        return forget_steps(start_ - recorded_);
+    }
+    if (!paused_) pause(logs, time);
+    recorded_ = 0;
+    ended_threads_ = ProfileBuilder(options.events);
+    forget_steps(time);
 }
 
 void Session::pause(const Recorders& logs, Ticks time) {

@@ -46,8 +46,11 @@ class Session {
     void move_start(Ticks time) { origin_ = start_ = time; }
     Ticks start() const { return start_; }
 
-    void end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time);
+    void end_step(const Recorders& logs, const StepReport& report, Ticks time);
     void begin_step(const Recorders& logs, uint64_t next, Ticks time);
+    void follow(const Recorders& logs, StepEvent event, const StepReport& report, Ticks time);
+    // As the program first ends a step itself. It may then be paused, or resumed.
+    void leave_steps_to_program(const Recorders& logs, Ticks time);
     bool is_paused() const { return paused_; }
     void pause(const Recorders& logs, Ticks time);
     void resume(Ticks time);
@@ -65,6 +68,7 @@ class Session {
   private:
     std::shared_ptr<Window> replace_window(Ticks time);
     void forget_figures(Ticks time);
+    void forget_steps(Ticks start);
     ThreadSnapshot read(const ThreadLog& log, const Window& window, const ReadOptions& how) const;
     Snapshot build(const Recorders& logs, std::vector<ThreadSnapshot> readings, Ticks end,
                    size_t most_events) const;

@@ -24,9 +24,21 @@ void StepLog::begin_period(Ticks time) {
     for (auto& step : slow_) step.second.spans.clear();  // the builder has them by now
 }
 
+void StepLog::forget(Ticks start) {
+    restart(start);
+    number = thread_ = 0;
+    is_warm = false;
+}
+
 void StepLog::record(const Recorders& logs, Ticks time, const TimeScale& scale,
-                     std::optional<uint64_t> samples) {
-    if (add_step(series_, {number, 0, scale.duration(ticks_between(start_, time))}, samples))
+                     const StepReport& report) {
+    const int64_t duration = scale.duration(ticks_between(start_, time));
+    if (are_automatic && !series_.start_up) series_.start_up = scale.position(start_);
+    if (report.workers) series_.workers = report.workers;
+    if (report.tokens) series_.tokens += *report.tokens, series_.token_time += duration;
+    for (const auto& log : logs)
+        if (log.get() == scopeline_private_thread) thread_ = log->thread;
+    if (add_step(series_, {number, 0, duration}, report.samples, report.resident))
         keep_events(logs, time);
     note_positions(logs, time);
     ++number;
@@ -36,13 +48,14 @@ void StepLog::begin_late(const Recorders& logs, Ticks time, uint64_t next) {
     auto before = positions_;
     note_positions(logs, time);
     for (auto& [serial, position] : positions_) {
+        if (!before.count(serial)) position.leaves_out_all_before = true;
         std::vector<Ticks>& totals = before[serial].totals;
         totals.resize(position.totals.size());
         position.left_out.resize(totals.size());
         for (size_t at = 0; at < totals.size(); ++at)
             position.left_out[at] += ticks_between(totals[at], position.totals[at]);
     }
-    number = std::max(number + 1, next);
+    number = next;
 }
 
 void StepLog::note_positions(const Recorders& logs, Ticks time) {
@@ -85,8 +98,11 @@ void StepLog::annotate(const ThreadLog& log, ThreadSnapshot& snapshot) const {
         NodeInWindow& value = snapshot.values[at];
         value.in_running_step =
             ticks_between(is_known ? position->second.totals[index] : 0, value.lifetime_total);
-        if (is_known && index < position->second.left_out.size())
-            value.before_step = position->second.left_out[index];
+        if (!is_known || index >= position->second.left_out.size()) continue;
+        const Ticks before_window = position->second.leaves_out_all_before
+                                        ? ticks_between(value.total, value.lifetime_total)
+                                        : 0;
+        value.before_step = ticks_between(before_window, position->second.left_out[index]);
     }
 }
 

@@ -3,23 +3,30 @@
 
 #include "recorder/registry.hpp"
 #include "session/profile_builder.hpp"
+#include "session/step_report.hpp"
 
 namespace scopeline::detail {
 
 class StepLog {
   public:
-    uint64_t number = 0;  // of the running step
+    uint64_t number = 0;         // of the running step
+    bool are_automatic = false;  // until the program ends one itself
+    bool is_warm = false;        // automatic ones are past start-up and warm-up
 
     // Forgets all but the number.
     void restart(Ticks time);
     // For the running step, when nothing before it is being recorded.
     void begin_period(Ticks time);
 
+    // Step 0 is running again, since `start`.
+    void forget(Ticks start);
+
     // Ends a recorded step. `time` is also the start of the next.
     void record(const Recorders& logs, Ticks time, const TimeScale& scale,
-                std::optional<uint64_t> samples);
+                const StepReport& report);
     // Begins step `next` now, and leaves what came since the last in no step.
     void begin_late(const Recorders& logs, Ticks time, uint64_t next);
+    void count_warm_up() { ++series_.warm_up; }
     void skip() { ++number, ++series_.skipped; }
 
     // Gives a snapshot its slow steps' spans, and its time since the last step.
@@ -28,6 +35,8 @@ class StepLog {
     const StepSeries& series() const { return series_; }
     std::vector<SlowStep> slowest(const TimeScale& scale) const;
     void add_to(Profile& profile, const TimeScale& scale, uint32_t rank) const;
+    // The serial of the thread that ended the latest recorded step, or 0.
+    uint64_t thread() const { return thread_; }
 
   private:
     // Where a thread stood at the end of the last step.
@@ -35,7 +44,8 @@ class StepLog {
         uint64_t step = 0;
         uint64_t event = 0;
         std::vector<Ticks> totals;
-        std::vector<Ticks> left_out;  // by begin_late()
+        std::vector<Ticks> left_out;         // by begin_late()
+        bool leaves_out_all_before = false;  // with the time from before the window
     };
 
     struct Slow {
@@ -47,6 +57,7 @@ class StepLog {
     void keep_events(const Recorders& logs, Ticks end);
 
     Ticks start_ = 0;
+    uint64_t thread_ = 0;
     StepSeries series_;
     std::unordered_map<uint64_t, Position> positions_;  // by serial
     std::map<uint64_t, Slow> slow_;                     // by number

@@ -17,7 +17,8 @@ nb::list thread_records(Data data) {
     return list_of(data.profile->threads, [](const Thread& thread) {
         return record("title"_f = title_of(thread), "rank"_f = unless_none(thread.rank),
                       "name"_f = thread.name, "process"_f = thread.process, "run"_f = thread.run,
-                      "device"_f = device_name(thread.stream != none));
+                      "device"_f = device_name(thread.stream != none),
+                      "is_stepping"_f = thread.is_stepping);
     });
 }
 
@@ -36,6 +37,7 @@ nb::list entry_records(Data data) {
             "calls"_f = measure.finished.calls, "total_ns"_f = measure.total,
             "self_ns"_f = measure.self, "outside_steps_ns"_f = measure.outside_steps,
             "gpu_calls"_f = measure.gpu.finished.calls, "gpu_ns"_f = measure.gpu.total,
+            "gpu_outside_steps_ns"_f = measure.gpu.outside_steps,
             "figures"_f = list_of(measure.figures, figure));
     });
 }
@@ -101,7 +103,8 @@ nb::object series_record(const StepSeries& series, size_t most_periods) {
         return period("kind"_f = "period", "rank"_f = rank, "first_step"_f = one.first,
                       "last_step"_f = one.last, "steps"_f = one.steps, "total_ns"_f = one.time,
                       "mean_ns"_f = double(one.time) / double(one.steps),
-                      "samples_per_second"_f = sample_rate(one));
+                      "samples_per_second"_f = sample_rate(one),
+                      "resident_bytes"_f = only_if(one.resident > 0, one.resident));
     };
     const auto slow_step = [&](const SlowStep& one) {
         return slow("kind"_f = "slow", "rank"_f = rank, "first_step"_f = one.number,
@@ -112,15 +115,20 @@ nb::object series_record(const StepSeries& series, size_t most_periods) {
     const StepSegment whole = all.empty() ? StepSegment() : all.front();
     const bool any = series.times.calls > 0;
     const std::optional<double> drift = drift_of(series);
-    return record("kind"_f = "steps", "rank"_f = rank, "first_step"_f = only_if(any, whole.first),
-                  "last_step"_f = only_if(any, whole.last), "steps"_f = series.times.calls,
-                  "skipped"_f = series.skipped, "total_ns"_f = series.times.sum,
-                  statistics_of(series.times),
-                  "samples"_f = only_if(whole.sampled_time > 0, whole.samples),
-                  "samples_per_second"_f = sample_rate(whole),
-                  "drift_percent"_f = only_if(drift.has_value(), 100 * drift.value_or(0)),
-                  "periods"_f = list_of(condensed(series.segments, most_periods), period_of),
-                  "slowest"_f = list_of(series.slowest, slow_step));
+    return record(
+        "kind"_f = "steps", "rank"_f = rank, "first_step"_f = only_if(any, whole.first),
+        "last_step"_f = only_if(any, whole.last), "steps"_f = series.times.calls,
+        "skipped"_f = series.skipped, "total_ns"_f = series.times.sum, statistics_of(series.times),
+        "samples"_f = only_if(whole.sampled_time > 0, whole.samples),
+        "samples_per_second"_f = sample_rate(whole),
+        "tokens"_f = only_if(series.token_time > 0, series.tokens),
+        "tokens_per_second"_f =
+            only_if(series.token_time > 0, double(series.tokens) * 1e9 / double(series.token_time)),
+        "warm_up_steps"_f = series.warm_up, "start_up_ns"_f = series.start_up,
+        "workers"_f = series.workers,
+        "drift_percent"_f = only_if(drift.has_value(), 100 * drift.value_or(0)),
+        "periods"_f = list_of(condensed(series.segments, most_periods), period_of),
+        "slowest"_f = list_of(series.slowest, slow_step));
 }
 
 nb::list series_records(Data data, size_t most_periods) {
@@ -141,13 +149,21 @@ nb::list scopes_in_steps(Data data, const Query& query) {
         const bool all_inside = measure.outside_steps == 0;
         const int64_t total = measure.total - measure.outside_steps;
         if (!all_inside && total <= 0) continue;
+        const bool knows_gpu = measure.gpu && (all_inside || measure.gpu.outside_steps > 0);
         list.append(record(
             "kind"_f = "scope", "path"_f = label_of(*data.profile, row, query.grouping),
             "device"_f = device_name(row.on_gpu), "total_ns"_f = total,
             "mean_ns"_f = double(total) / steps,
-            "gpu_mean_ns"_f = only_if(measure.gpu && all_inside, double(measure.gpu.total) / steps),
+            "gpu_mean_ns"_f = only_if(
+                knows_gpu, (double(measure.gpu.total) - double(measure.gpu.outside_steps)) / steps),
             "percent"_f = 100 * double(total) / std::max(time, 1.0)));
     }
+    const std::optional<int64_t> rest = untracked_in_steps(*data.profile);
+    if (rest && !query.filters())
+        list.append(record("kind"_f = "untracked", "path"_f = "(untracked)",
+                           "device"_f = device_name(false), "total_ns"_f = *rest,
+                           "mean_ns"_f = double(*rest) / steps, "gpu_mean_ns"_f = nb::none(),
+                           "percent"_f = 100 * double(*rest) / std::max(time, 1.0)));
     return list;
 }
 

@@ -113,11 +113,19 @@ void bind_operator_calls(nb::module_& module) {
     static PyMethodDef definitions[] = {{"is_describing", is_describing, METH_NOARGS, nullptr}, {}};
     if (PyModule_AddFunctions(module.ptr(), definitions) != 0) throw nb::python_error();
 
-    module.def("categorised_scope", [](nb::str name, nb::str category) {
-        const std::string bytes = to_bytes(category);
-        return make_guard(name.ptr(),
-                          {false, Device::inherited, nullptr, {}, nb::bytes(bytes.c_str()).ptr()});
-    });
+    module.def(
+        "categorised_scope",
+        [](nb::str name, nb::str category, bool is_automatic, bool is_phase) {
+            const std::string bytes = to_bytes(category);
+            return make_guard(name.ptr(), {false,
+                                           Device::inherited,
+                                           nullptr,
+                                           {},
+                                           nb::bytes(bytes.c_str()).ptr(),
+                                           is_automatic,
+                                           is_phase});
+        },
+        nb::arg(), nb::arg(), nb::arg("is_automatic") = false, nb::arg("is_phase") = false);
     module.def("timed", timed);
     nb::class_<SharedDescription>(module, "Description").def(nb::new_(&describe));
     nb::class_<DescribedScope>(module, "DescribedScope")

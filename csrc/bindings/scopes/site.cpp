@@ -33,12 +33,17 @@ Owner running_frame_of(const PythonThread* thread) {
     return running_frame(thread ? thread->state() : PyThreadState_Get());
 }
 
+bool is_gpu_phase(const Site& site) { return site.options.is_phase && phases_are_on_gpu; }
+
 [[gnu::noinline]] bool enter_through_runtime(Site& site, Owner owner) {
     const SiteOptions& options = site.options;
     Target target{options.device};
     if (options.stream) {
         target = {options.device, Target::Source::given, options.choice,
                   keep_alive(options.stream)};
+    } else if (is_gpu_phase(site)) {
+        if (!find_current_stream(target)) return false;
+        target.is_phase = true;
     } else if (options.device == Device::cuda || scopeline_private_thread->detours) {
         if (runtime->needs_stream(options.device) && !find_current_stream(target)) return false;
     }
@@ -52,7 +57,7 @@ Owner running_frame_of(const PythonThread* thread) {
     if (!owner) owner = running_frame_of(thread);
     HotState& hot = *scopeline_private_thread;
     const bool plain = hot.gate == Gate::fast && !hot.detours &&
-                       site.options.device != Device::cuda &&
+                       site.options.device != Device::cuda && !is_gpu_phase(site) &&
                        !(site.options.starts_recording && recording_number() == only_in_background);
     if (!(plain && hot.try_enter(site.name.id, owner, read_counter)) &&
         !enter_through_runtime(site, owner))
@@ -205,10 +210,10 @@ Site* make_site(PyObject* text, const SiteOptions& options) {
                                 size_t(PyBytes_GET_SIZE(bytes.ptr())));
     auto* site =
         reinterpret_cast<Site*>(checked(PyType_GenericAlloc(site_type, 0)).release().ptr());
-    site->enter = options.device == Device::cuda ? on_gpu_entry
-                  : options.starts_recording     ? on_guard_entry
-                                                 : on_scope_entry;
-    site->name = name_from(view, Language::python,
+    site->enter = options.device == Device::cuda || options.is_phase ? on_gpu_entry
+                  : options.starts_recording                         ? on_guard_entry
+                                                                     : on_scope_entry;
+    site->name = name_from(view, options.is_automatic ? Language::automatic : Language::python,
                            options.category ? PyBytes_AS_STRING(options.category) : "");
     site->bytes = bytes.release().ptr();
     site->text = Py_NewRef(text);

@@ -12,7 +12,12 @@ struct SiteOptions {
     PyObject* stream = nullptr;  // as the user gave it
     cuda::StreamChoice choice{};
     PyObject* category = nullptr;  // bytes
+    bool is_automatic = false;
+    bool is_phase = false;  // see Target
 };
+
+// Whether an automatic session wants phases timed on the GPU, which the program is using.
+inline Relaxed<bool> phases_are_on_gpu;
 
 // Calling a site enters its scope, so it serves as the guard's bound __enter__.
 struct Site {

@@ -27,6 +27,9 @@ struct ModuleTracker {
     const std::shared_ptr<const void> token = std::make_shared<char>();  // each trail has a copy
 
     nb::ft_mutex mutex;
+    // Is told of each outermost call. It returns what to call afterwards, with whether that call
+    // returned. Null unless phases are being found.
+    nb::object announce;
     std::deque<ModulePath> paths;
     AddressMap<nb::object> calls;  // by module
 

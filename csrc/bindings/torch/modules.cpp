@@ -142,6 +142,26 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
     return result;
 }
 
+[[gnu::noinline]] nb::object run_outermost(ModuleCall& call, Interest interest,
+                                           const Invocation& what) {
+    nb::object announce;
+    {
+        const nb::ft_lock_guard lock(call.tracker.mutex);
+        announce = call.tracker.announce;
+    }
+    if (!announce.is_valid()) return run_observed(call, interest, what);
+    const nb::object finish =
+        checked(call_python(announce.ptr(), call.observed.ptr(), what.module, what.arguments,
+                            what.keywords ? what.keywords : Py_None));
+    if (finish.is_none()) return run_observed(call, interest, what);
+    nb::object result =
+        nb::steal(translating_errors([&] { return run_observed(call, interest, what); }));
+    if (result.is_valid()) return checked(call_python(finish.ptr(), Py_True)), result;
+    const nb::error_scope pending;
+    Py_XDECREF(call_python(finish.ptr(), Py_False));
+    return result;
+}
+
 [[gnu::hot]] PyObject* call_module(PyObject* self, PyObject* arguments, PyObject* keywords) {
     return translating_errors([&] {
         ModuleCall& call = *nb::inst_ptr<ModuleCall>(self);
@@ -151,7 +171,9 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
         const Interest interest = current_interest();
         if (interest == Interest::off)
             return nb::steal(call_python_with(function.ptr(), arguments, keywords));
-        return run_observed(call, interest, {module.ptr(), function.ptr(), arguments, keywords});
+        const Invocation what{module.ptr(), function.ptr(), arguments, keywords};
+        return ModuleThread::of(call.tracker).places.empty() ? run_outermost(call, interest, what)
+                                                             : run_observed(call, interest, what);
     });
 }
 
@@ -212,6 +234,14 @@ void bind_tracker(nb::module_& module) {
                 return &self.paths.back();
             },
             nb::rv_policy::reference, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+            nb::arg().none())
+        .def(
+            "announce_to",
+            [](ModuleTracker& self, nb::object announce) {
+                if (announce.is_none()) announce.reset();
+                const nb::ft_lock_guard lock(self.mutex);
+                std::swap(self.announce, announce);
+            },
             nb::arg().none())
         // By id(), since a module that has gone is dropped too.
         .def(

@@ -21,7 +21,8 @@ std::string name_of(const cuda::Pair& pair) {
 
 SCOPELINE_AT_LOAD RegisterCollector
     gpu_kind([](const Options& options) -> std::shared_ptr<Collector> {
-        return std::make_shared<GpuCollector>(options.events);  // any scope may ask for the GPU
+        return std::make_shared<GpuCollector>(options.events,
+                                              options.automatic);  // any scope may ask for the GPU
     });
 
 }  // namespace
@@ -33,7 +34,7 @@ void GpuCollector::start(Ticks time) {
 }
 
 std::shared_ptr<Collector> GpuCollector::reset(Ticks time) {
-    auto taken = std::make_shared<GpuCollector>(most_spans_);
+    auto taken = std::make_shared<GpuCollector>(most_spans_, wants_phases_);
     taken->contents_.start = time;
     const std::lock_guard lock(mutex_);
     contents_.last = taken->contents_.first = cuda::Context::pairs_issued();
@@ -44,6 +45,47 @@ std::shared_ptr<Collector> GpuCollector::reset(Ticks time) {
 void GpuCollector::stop() {
     const std::lock_guard lock(mutex_);
     contents_.last = cuda::Context::pairs_issued();
+}
+
+void GpuCollector::end_step(const EndedStep& step) {
+    const std::lock_guard lock(mutex_);
+    contents_.running_step = now();
+    if (!step.is_recorded) contents_.first_step = contents_.running_step;
+    for (auto& slot : contents_.scopes.slots) {
+        Timed& timed = slot.value;
+        if (!step.is_recorded) {
+            timed.measure.outside_steps += timed.in_running_step;
+            timed.is_cut = timed.is_cut || timed.running_began_earlier;
+        }
+        timed.in_running_step = 0;
+        timed.running_began_earlier = false;
+    }
+}
+
+void GpuCollector::forget_steps() {
+    const std::lock_guard lock(mutex_);
+    contents_.first_step = contents_.running_step = 0;
+    for (auto& slot : contents_.scopes.slots) {
+        slot.value.measure.outside_steps = 0;
+        slot.value = {slot.value.measure, slot.value.measure.total};
+    }
+}
+
+// By the host's clock: the work belongs to the step that queued it.
+void GpuCollector::place_among_steps(Timed& timed, const cuda::Pair& pair) const {
+    const auto precedes = [](Ticks time, Ticks edge) { return edge && !is_before(edge, time); };
+    const cuda::Subject& call = pair.subject;
+    if (precedes(call.host_end, contents_.first_step)) {
+        timed.measure.outside_steps += pair.duration;
+        return;
+    }
+    timed.is_cut =
+        timed.is_cut || (contents_.first_step && is_before(call.host_start, contents_.first_step));
+    if (precedes(call.host_end, contents_.running_step)) return;
+    timed.in_running_step += pair.duration;
+    timed.running_began_earlier =
+        timed.running_began_earlier ||
+        (contents_.running_step && is_before(call.host_start, contents_.running_step));
 }
 
 void GpuCollector::pause() {
@@ -77,6 +119,7 @@ void GpuCollector::deliver(const cuda::Pair* first, Ticks seen) {
 void GpuCollector::add(const cuda::Pair& pair, Ticks seen) {
     const auto lose = [&](Loss loss) { ++contents_.losses[size_t(loss)]; };
     const cuda::Subject& call = pair.subject;
+    if (call.is_only_phase && !wants_phases_) return;
     const auto pause = std::find_if(contents_.pauses.rbegin(), contents_.pauses.rend(),
                                     [&](const Pause& one) { return one.first < pair.sequence; });
     const bool follows_a_pause = pause != contents_.pauses.rend();
@@ -87,7 +130,8 @@ void GpuCollector::add(const cuda::Pair& pair, Ticks seen) {
     const uint32_t slot = contents_.scopes.slot_for(call.serial, *call.node, call.node_key);
     if (slot == none) return lose(Loss::gpu_paths);
 
-    GpuMeasure& measure = contents_.scopes.slots[slot].value;
+    place_among_steps(contents_.scopes.slots[slot].value, pair);
+    GpuMeasure& measure = contents_.scopes.slots[slot].value.measure;
     measure.finished.add(pair.duration);
     measure.total += pair.duration;
     measure.self += std::max<int64_t>(pair.duration - pair.children, 0);
@@ -180,8 +224,13 @@ void GpuCollector::add_times(Snapshot& snapshot) const {
                    contents.last - contents.first - contents.delivered);
     if (profile.threads.empty()) return;
 
-    const std::vector<uint32_t> paths = contents.scopes.add_to(
-        snapshot, [](Entry& entry, const GpuMeasure& gpu) { entry.measure.gpu = gpu; });
+    const std::vector<uint32_t> paths =
+        contents.scopes.add_to(snapshot, [&](Entry& entry, const Timed& timed) {
+            GpuMeasure& gpu = entry.measure.gpu = timed.measure;
+            gpu.outside_steps += timed.in_running_step;
+            if (timed.is_cut || timed.running_began_earlier || profile.step_series.empty())
+                gpu.outside_steps = 0;
+        });
     profile.streams = contents.streams;
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
     for (Event event : placed(contents, snapshot.scale)) {

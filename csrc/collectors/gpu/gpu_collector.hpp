@@ -16,7 +16,8 @@ using GpuTimesByShape = std::map<std::pair<uint32_t, uint64_t>, CallTimes>;
 
 class GpuCollector final : public Collector, public cuda::Sink {
   public:
-    explicit GpuCollector(size_t events) : most_spans_(events) {}
+    GpuCollector(size_t events, bool wants_phases)
+        : most_spans_(events), wants_phases_(wants_phases) {}
 
     // A call counts if it both begins and ends between two of these.
     void start(Ticks time) override;
@@ -24,6 +25,8 @@ class GpuCollector final : public Collector, public cuda::Sink {
     void resume(Ticks time) override;
     std::shared_ptr<Collector> reset(Ticks time) override;
     void stop() override;
+    void end_step(const EndedStep& step) override;
+    void forget_steps() override;
 
     void catch_up() override { cuda::deliver_what_has_ended(); }
     void finish() override { cuda::unsubscribe(*this); }
@@ -49,11 +52,19 @@ class GpuCollector final : public Collector, public cuda::Sink {
         Ticks end;
     };
 
+    struct Timed {
+        GpuMeasure measure;
+        int64_t in_running_step = 0;
+        bool running_began_earlier = false;  // a call of that time began before the step did
+        bool is_cut = false;                 // a call lies partly in steps, and partly not
+    };
+
     struct Contents {
         std::deque<Pause> pauses;
         Ticks start = 0;
         uint64_t first = 0, last = UINT64_MAX, delivered = 0;
-        ScopeTable<GpuMeasure> scopes;
+        Ticks first_step = 0, running_step = 0;  // when they began, unless with the recording
+        ScopeTable<Timed> scopes;
         std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
         std::vector<Stream> streams;
         std::deque<Span> spans;
@@ -62,11 +73,13 @@ class GpuCollector final : public Collector, public cuda::Sink {
     };
 
     void add(const cuda::Pair& pair, Ticks seen);
+    void place_among_steps(Timed& timed, const cuda::Pair& pair) const;
     void add_times(Snapshot& snapshot) const;
     uint32_t stream_number(const cuda::Pair& pair);
     static std::vector<Event> placed(const Contents& contents, const TimeScale& scale);
 
     const size_t most_spans_;
+    const bool wants_phases_;
     mutable std::mutex mutex_;
     Contents contents_;
 };

@@ -40,6 +40,7 @@ NotedCall note_described(const DescribedCall& call, const DescriptionRef& descri
         if (!node) return noted;
         const Recorder* recorder = own_recorder();
         for_each_of_kind<OperatorCollector>(recorder->collectors, [&](auto& one) {
+            if (node->is_automatic() && !one.is_automatic) return;
             std::string id =
                 one.add({recorder->thread, *node, call.start, call.end, description, sizes});
             if (one.shapes && !id.empty())

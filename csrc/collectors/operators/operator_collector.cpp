@@ -31,7 +31,10 @@ bool is_operator(const Node& node) {
 SCOPELINE_AT_LOAD RegisterCollector
     operator_kind([](const Options& options) -> std::shared_ptr<Collector> {
         if (!options.shapes && !options.memory) return nullptr;
-        return std::make_shared<OperatorCollector>(options.shapes, options.memory, options.events);
+        auto collector =
+            std::make_shared<OperatorCollector>(options.shapes, options.memory, options.events);
+        collector->is_automatic = options.automatic;
+        return collector;
     });
 
 }  // namespace

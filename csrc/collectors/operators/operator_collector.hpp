@@ -31,6 +31,7 @@ struct FinishedCall {
 class OperatorCollector final : public Collector {
   public:
     const bool shapes, memory;
+    bool is_automatic = false;
 
     OperatorCollector(bool keeps_shapes, bool keeps_memory, size_t most_calls)
         : shapes(keeps_shapes), memory(keeps_memory), most_calls_(most_calls) {}

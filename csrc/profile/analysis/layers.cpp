@@ -19,12 +19,13 @@ struct ModulePace {
     uint64_t steady_calls = 0;
     int64_t steady_time = 0;
 
-    void add(const Distribution& of_a_thread, int64_t end) {
+    void add(const Distribution& of_a_thread, int64_t end, int64_t paused) {
         first_end = std::min(first_end, end);
         if (of_a_thread.calls == 0) return;
         calls.merge(of_a_thread);
         steady_calls += of_a_thread.calls - 1;
-        steady_time += of_a_thread.sum - std::min(std::abs(of_a_thread.max), of_a_thread.sum);
+        steady_time += of_a_thread.sum -
+                       std::min(std::max(std::abs(of_a_thread.max), paused), of_a_thread.sum);
     }
 
     double steady_mean() const {
@@ -118,9 +119,8 @@ class LayerMaker {
           nodes_(phases_.nodes),
           times_(nodes_.size()),
           paces_(nodes_.size()) {
-        for (size_t at = 0; !host && at < profile.entries.size(); ++at)
-            if (modules_.of_entry[at] != none && profile.entries[at].measure.gpu)
-                result_.on_gpu = true;
+        result_.on_gpu = !host && has_gpu_layers();
+        for (const Entry& entry : profile.entries) note_pause(entry);
     }
 
     Layers make() && {
@@ -145,16 +145,55 @@ class LayerMaker {
 
     Key type_key(uint32_t node) const { return {phases_.phases[node].prefix, nodes_[node].type}; }
 
+    // Models that were timed only as phases say nothing of their layers.
+    bool has_gpu_layers() const {
+        bool has_inner = false, has_timed_model = false;
+        for (size_t at = 0; at < profile_.entries.size(); ++at) {
+            if (modules_.of_entry[at] == none) continue;
+            const Entry& entry = profile_.entries[at];
+            const bool is_inner = modules_.places[entry.path].owner != none;
+            if (is_inner && entry.measure.gpu) return true;
+            has_inner = has_inner || is_inner;
+            has_timed_model = has_timed_model || entry.measure.gpu;
+        }
+        return has_timed_model && !has_inner;
+    }
+
+    // A collection or a compilation is not the work of the layer that it interrupts.
+    static bool is_pause(std::string_view category) {
+        return category == "phase,gc" || category == "phase,compile";
+    }
+
+    bool is_in_pause(uint32_t path) const {
+        while (path != none && !is_pause(modules_.places[path].category))
+            path = profile_.paths.parent(path);
+        return path != none;
+    }
+
+    void note_pause(const Entry& entry) {
+        uint32_t above = profile_.paths.parent(entry.path);
+        if (!is_pause(modules_.places[entry.path].category) || is_in_pause(above)) return;
+        for (; above != none; above = profile_.paths.parent(above))
+            pauses_[pair_key(entry.thread, above)] += entry.measure.total;
+    }
+
     void add(const Entry& entry, uint32_t route) {
+        if (is_in_pause(entry.path)) return;
         const Measure& measure = entry.measure;
+        int64_t paused = 0;
+        if (const auto found = pauses_.find(pair_key(entry.thread, entry.path));
+            found != pauses_.end() && !result_.on_gpu) {
+            paused = std::min(found->second, measure.total);
+            found->second -= paused;
+        }
         const Distribution& calls = result_.on_gpu ? measure.gpu.finished : measure.finished;
-        const PassTime time{calls.calls, result_.on_gpu ? measure.gpu.total : measure.total,
-                            result_.on_gpu ? measure.gpu.self : measure.self,
-                            !result_.on_gpu || bool(measure.gpu)};
+        const PassTime time{
+            calls.calls, result_.on_gpu ? measure.gpu.total : measure.total - paused,
+            result_.on_gpu ? measure.gpu.self : measure.self, !result_.on_gpu || bool(measure.gpu)};
         const ModuleRoutes::Place& here = modules_.places[entry.path];
         if (route != none) {
             paces_[phases_.node_of[route]][size_t(modules_.routes[route].pass)].add(
-                calls, measure.first_end);
+                calls, measure.first_end, paused);
             add_to_module(route, time);
             if (here.recomputed && modules_.places[here.owner].route == none)
                 add_to_callers(route, time.total);
@@ -265,6 +304,7 @@ class LayerMaker {
     const std::vector<bool> ran_ = routes_that_ran();
     std::vector<std::array<PassTime, module_passes>> times_;  // by node
     ModulePaces paces_;
+    std::unordered_map<uint64_t, int64_t> pauses_;  // the time of those below, by thread and path
     std::map<Key, LayerRow> types_;
     std::map<std::string, LayerRow> rest_;
     Layers result_;

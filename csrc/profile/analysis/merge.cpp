@@ -129,6 +129,7 @@ void check_sums(const Profile& profile) {
         add_time(host, largest(measure));
         add_time(gpu, largest(measure.gpu));
         add_time(outside_steps, measure.outside_steps);
+        add_time(outside_steps, measure.gpu.outside_steps);
     }
     host = gpu = 0;
     for (const ShapeEntry& entry : profile.details.shapes) {

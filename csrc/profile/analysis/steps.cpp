@@ -22,6 +22,8 @@ void extend(StepSegment& segment, const StepSegment& next) {
     add_saturating(segment.time, next.time);
     add_saturating(segment.samples, next.samples);
     add_saturating(segment.sampled_time, next.sampled_time);
+    if (next.resident > 0 && (segment.resident == 0 || next.resident < segment.resident))
+        segment.resident = next.resident;
 }
 
 template <class Iterator>
@@ -33,11 +35,13 @@ double typical_step(Iterator first, size_t count) {
 
 }  // namespace
 
-bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> samples) {
+bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> samples,
+              int64_t resident) {
     series.times.add(step.duration);
     std::vector<StepSegment>& segments = series.segments;
     const StepSegment one{step.number,   step.number,         1,
-                          step.duration, samples.value_or(0), samples ? step.duration : 0};
+                          step.duration, samples.value_or(0), samples ? step.duration : 0,
+                          resident};
     if (!segments.empty() && segments.back().steps < segments.front().steps) {
         extend(segments.back(), one);
     } else {
@@ -68,6 +72,22 @@ std::vector<StepSeries> step_series_of(const Profile& profile) {
     std::stable_sort(all.begin(), all.end(),
                      [](const auto& left, const auto& right) { return left.rank < right.rank; });
     return all;
+}
+
+std::optional<int64_t> untracked_in_steps(const Profile& profile) {
+    int64_t time = 0;
+    size_t unmatched = 0;  // series without their thread
+    for (const StepSeries& series : profile.step_series) {
+        add_saturating(time, series.times.sum);
+        unmatched += series.times.calls > 0;
+    }
+    for (const Thread& thread : profile.threads)
+        unmatched -= thread.is_stepping && thread.tracked_is_exact;
+    if (time <= 0 || unmatched != 0 || !profile.steps.empty()) return std::nullopt;
+    for (const Entry& entry : profile.entries)
+        if (profile.threads[entry.thread].is_stepping && profile.paths.parent(entry.path) == none)
+            time -= std::clamp<int64_t>(entry.measure.total - entry.measure.outside_steps, 0, time);
+    return time;
 }
 
 std::vector<StepSegment> condensed(std::vector<StepSegment> segments, size_t count) {

@@ -8,10 +8,14 @@ namespace scopeline::detail {
 constexpr size_t slow_steps_kept = 5;
 
 // Returns whether the step is among the slowest so far.
-bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> samples);
+bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> samples,
+              int64_t resident = 0);
 
 // The recorded series, then one for each rank's imported steps.
 std::vector<StepSeries> step_series_of(const Profile& profile);
+
+// The time of all steps in which their threads had no scope open, if that is known.
+std::optional<int64_t> untracked_in_steps(const Profile& profile);
 
 // Joins neighbours until there are at most `count`.
 std::vector<StepSegment> condensed(std::vector<StepSegment> segments, size_t count);

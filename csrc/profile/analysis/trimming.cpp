@@ -190,6 +190,49 @@ void drop_earlier_scopes(Profile& profile) {
     renumber(profile.details.calls);
 }
 
+void drop_automatic_scopes(Profile& profile) {
+    std::vector<Entry>& entries = profile.entries;
+    if (!any_in(entries, [](auto& entry) { return entry.is_automatic; })) return;
+    // Collectors' entries are not marked, and go with those that hold the times.
+    std::unordered_set<uint64_t> hidden;
+    std::unordered_map<uint64_t, size_t> kept, on_gpu;
+    const auto key_of = [](const Entry& entry) { return pair_key(entry.thread, entry.path); };
+    for (const Entry& entry : entries)
+        if (entry.is_automatic) hidden.insert(key_of(entry));
+    for (size_t at = 0; at < entries.size(); ++at) {
+        const Measure& measure = entries[at].measure;
+        if (measure.gpu) on_gpu.emplace(key_of(entries[at]), at);
+        if (entries[at].is_automatic ||
+            (measure.finished.calls == 0 && measure.open == 0 && measure.total == 0))
+            continue;
+        kept.emplace(key_of(entries[at]), at);
+        hidden.erase(key_of(entries[at]));
+    }
+    const auto goes = [&](const Entry& entry) {
+        return entry.is_automatic || hidden.count(key_of(entry));
+    };
+    for (Entry& entry : entries) {
+        if (!goes(entry)) continue;
+        uint32_t above = profile.paths.parent(entry.path);
+        while (above != none && hidden.count(pair_key(entry.thread, above)))
+            above = profile.paths.parent(above);
+        const uint64_t key = pair_key(entry.thread, above);
+        if (on_gpu.count(key)) entries[on_gpu[key]].measure.gpu.self += entry.measure.gpu.self;
+        if (!kept.count(key)) continue;
+        Measure& parent = entries[kept[key]].measure;
+        parent.self += entry.measure.self;
+        const bool has_own_counts =
+            entry.category != none && profile.categories[entry.category] == "phase,generate";
+        if (has_own_counts) continue;
+        for (const Figure& figure : entry.measure.figures) add_figure(parent.figures, figure);
+    }
+    // One that shares its path with a scope of the program's must not take that path away.
+    erase_where(entries, [&](const Entry& entry) {
+        return entry.is_automatic && !hidden.count(key_of(entry));
+    });
+    for (Entry& entry : entries) entry.predates = entry.predates || goes(entry);
+}
+
 Profile with_oldest_workers_merged(Profile workers) {
     workers.processes.resize(std::min(workers.processes.size(), workers_kept_apart));
     erase_where(workers.open_scopes,

@@ -17,6 +17,8 @@ void keep_latest_events(Profile& profile, const std::vector<SlowStep>& slow_step
 
 // Removes the entries marked `predates`, and moves what was under them up.
 void drop_earlier_scopes(Profile& profile);
+// Comes before that, which then drops them. Their self times and figures go to the scopes around.
+void drop_automatic_scopes(Profile& profile);
 
 // For workers that ran one after another. Keeps the latest few apart, and adds up the rest as one
 // thread with no events.

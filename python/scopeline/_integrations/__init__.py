@@ -4,7 +4,8 @@ An integration is a file here with an attach(), which raises if it cannot, and a
 """
 
 from scopeline._integrations.import_watch import when_imported
-from scopeline._native import ENABLED
+from scopeline._native import ENABLED, has_automatic_session
+from scopeline._recording.automatic import listeners
 
 
 def register_all() -> None:
@@ -13,6 +14,13 @@ def register_all() -> None:
     register("torch.fx", "torch_fx", "it may refuse a decorated forward()")
     if ENABLED:
         register("multiprocessing.spawn", "spawned_workers", "its workers are not counted")
+        listeners.append(_follow_automatic_sessions)
+        if has_automatic_session():  # the library began to record as it was loaded
+            _follow_automatic_sessions()
+
+
+def _follow_automatic_sessions() -> None:
+    __import__(f"{__name__}.automatic", fromlist=["follow_sessions"]).follow_sessions()
 
 
 def register(library: str, file: str, otherwise: str) -> None:

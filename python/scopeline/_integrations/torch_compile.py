@@ -1,5 +1,6 @@
 """Teaches torch.compile to see through scopes, and times each graph that it makes."""
 
+from types import CodeType
 from typing import Any
 
 import torch
@@ -69,18 +70,21 @@ def _time_graphs() -> None:
 
     def install_timed(graph: Any, name: str, value: Any) -> None:
         if name.startswith(_GRAPH_PREFIX) and not graph.export:
-            label = f"(compiled {_name_of(graph.root_tx)})"
-            value = _native.timed(_native.categorised_scope(label, "torch.compile"), value)
+            value = timed_graph(graph.root_tx, value)
         install(graph, name, value)
 
     output_graph.OutputGraph.install_global_unsafe = install_timed  # type: ignore[method-assign,assignment]
 
 
-def _name_of(frame: Any) -> str:
-    code = frame.f_code
+def timed_graph(frame: Any, graph: Any) -> Any:
+    label = f"(compiled {name_of_frame(frame.f_code, frame.f_locals)})"
+    return _native.timed(_native.categorised_scope(label, "torch.compile"), graph)
+
+
+def name_of_frame(code: CodeType, variables: dict[str, Any]) -> str:
     # torch's own modules and functions are compiled inside a wrapper.
-    if code.co_qualname.startswith("wrap_inline.") and "fn" in frame.f_locals:
-        wrapped = frame.f_locals["fn"]
+    if code.co_qualname.startswith("wrap_inline.") and "fn" in variables:
+        wrapped = variables["fn"]
         return str(getattr(wrapped, "__name__", type(wrapped).__name__))
     is_resumed = code.co_name.startswith("torch_dynamo_")  # after a graph break
     name: str = code.co_name if is_resumed else code.co_qualname

@@ -38,6 +38,7 @@ class Entry(Protocol):
     outside_steps_ns: int
     gpu_calls: int
     gpu_ns: int
+    gpu_outside_steps_ns: int  # also 0 where that is not known
     figures: list[tuple[str, str, float]]  # group, name, value
 
 
@@ -48,6 +49,7 @@ class Thread(Protocol):
     run: int
     rank: int | None
     device: str
+    is_stepping: bool  # it ended its process's latest recorded step
 
 
 class Lane(Protocol):
@@ -185,6 +187,7 @@ class Period(StepRange, Protocol):
     total_ns: int
     mean_ns: float
     samples_per_second: float | None
+    resident_bytes: int | None  # the least at the end of a step that was probed
 
 
 class SlowStep(StepRange, Protocol):
@@ -202,6 +205,11 @@ class StepSeries(Statistics, Protocol):
     total_ns: int
     samples: int | None
     samples_per_second: float | None
+    tokens: int | None
+    tokens_per_second: float | None
+    warm_up_steps: int
+    start_up_ns: int | None  # until the first recorded step, if that was found automatically
+    workers: int | None  # of the training DataLoader
     drift_percent: float | None
     periods: list[Period]
     slowest: list[SlowStep]

@@ -9,6 +9,7 @@ import os
 import sys
 
 from scopeline._native import join_recordings, note_spawned_child, open_tickets
+from scopeline._recording.automatic import note_sessions_changed
 from scopeline._recording.endings import watch_endings
 
 TYPE_CHECKING = False
@@ -56,5 +57,6 @@ class _Invitation:
 
 def _accept(tickets: str) -> _Invitation:
     join_recordings(tickets)
+    note_sessions_changed()
     invite_children()
     return _Invitation()

@@ -8,6 +8,7 @@ import sys
 from scopeline._arguments import check_choice, check_count, check_seconds
 from scopeline._native import ENABLED, MOST_EVENTS, Session, empty_profile, method_with_clean_up
 from scopeline._profile import Profile
+from scopeline._recording.automatic import note_sessions_changed
 from scopeline._recording.operators.loggers import loggers
 from scopeline._recording.schedule import Schedule
 
@@ -174,6 +175,8 @@ class Profiler:
         if self._logger is not None:
             self._is_logging = True
             loggers.append(self._logger)
+        if self._options["auto"]:
+            note_sessions_changed()
 
     def _release(self) -> None:
         """It may be interrupted, and called again."""
@@ -183,6 +186,8 @@ class Profiler:
         if self._folder:
             self._folder.close()
         _writing.discard(self)
+        if self._options["auto"]:
+            note_sessions_changed()
         self._session = None
 
     def _final_profile(self) -> Profile:

@@ -1,4 +1,4 @@
-"""`scopeline run --modules` puts this folder on PYTHONPATH, so that every Python starts here."""
+"""`scopeline run` puts this folder on PYTHONPATH, so that every Python starts here."""
 
 import os
 import sys
@@ -24,4 +24,5 @@ finally:
     with suppress(ImportError):  # the command may start Pythons that lack scopeline
         from scopeline._integrations import register
 
-        register("torch", "every_model", "its models are not timed")
+        if os.environ.get("SCOPELINE_MODULES") == "1":
+            register("torch", "every_model", "its models are not timed")

@@ -10,36 +10,40 @@ import torch
 import torch.utils.checkpoint
 from torch.overrides import has_torch_function_unary
 
-from scopeline._native import BackwardHooks, ModuleTracker, Stamp, categorised_scope
+from scopeline._native import BackwardHooks, HookedPass, Stamp, categorised_scope
 from scopeline._recording.operators.values import members_of
 from scopeline.torch._aten import timing_operators
+from scopeline.torch._modules import Paths
 from scopeline.torch._patches import Patches, private
+
+# Is told of a pass, and whether that has a scope. It returns what to tell whether the pass returned.
+Announce = Callable[[bool], Callable[[bool], None] | None]
 
 
 class Backward:
-    def __init__(self, tracker: ModuleTracker, times_operators: Callable[[], bool]) -> None:
-        self._times_operators = times_operators
+    def __init__(self, paths: Paths, times_operators: Callable[[], bool]) -> None:
+        self.announce: Announce | None = None
+        self._paths, self._times_operators = paths, times_operators
         self._engine = private(torch.autograd.Variable, "_execution_engine")
-        rest = tracker.add_path(
-            None,
-            categorised_scope("(backward)", "backward"),
-            categorised_scope("(unattributed)", "unattributed"),
-            categorised_scope("(recompute)", "recompute"),
-            None,
-        )
-        self._hooks = BackwardHooks(
-            tracker,
-            rest,
-            _carrier_of,
-            self._engine.queue_callback,
-            private(torch.utils.checkpoint.CheckpointFunction, "_backward_cls"),
-        )
+        self._hooks = [self._make_hooks(is_automatic) for is_automatic in (False, True)]
         self._recomputation = private(torch.utils.checkpoint, "_recomputation_hook")
         private(torch._C._FunctionBase, "_register_hook_dict")
         self._engine_type = private(torch._C, "_ImperativeEngine")
 
+    def _make_hooks(self, is_automatic: bool) -> BackwardHooks:
+        tracker = self._paths.tracker
+        rest = tracker.add_path(
+            None,
+            categorised_scope("(backward)", "backward", is_automatic, True),
+            categorised_scope("(unattributed)", "unattributed", is_automatic),
+            categorised_scope("(recompute)", "recompute", is_automatic),
+            None,
+        )
+        recomputing = private(torch.utils.checkpoint.CheckpointFunction, "_backward_cls")
+        return BackwardHooks(tracker, rest, _carrier_of, self._engine.queue_callback, recomputing)
+
     def install(self, patches: Patches) -> None:
-        hooks, recomputation = self._hooks, self._recomputation
+        hooks, recomputation = self._hooks[0], self._recomputation
         enter, leave = recomputation.__enter__, recomputation.__exit__
 
         # Pipeline schedules call the engine directly, and its type cannot be patched.
@@ -59,14 +63,34 @@ class Backward:
         patches.set(recomputation, "__exit__", leave_recompute)
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
-        hooked = None
-        if not _is_compiled():
+        if torch.compiler.is_compiling():
+            return self._engine.run_backward(*args, **kwargs)
+        hooked, creates_graph = None, False
+        if not _has_compiled_autograd():
             try:
                 roots, is_partial, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
             except Exception:
                 pass  # the engine says what is wrong
             else:
-                hooked = self._hooks.prepare(roots, is_partial, keeps_graph, creates_graph)
+                hooks = self._hooks[self._paths.are_automatic]
+                hooked = hooks.prepare(roots, is_partial, keeps_graph, creates_graph)
+        announce, has_returned = self.announce, False
+        finish = announce(hooked is not None) if announce else None
+        try:
+            gradients = self._run_pass(hooked, creates_graph, args, kwargs)
+            has_returned = True
+            return gradients
+        finally:
+            if finish:
+                finish(has_returned)
+
+    def _run_pass(
+        self,
+        hooked: HookedPass | None,
+        creates_graph: bool,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
         if hooked is None:
             return self._engine.run_backward(*args, **kwargs)
         # On this thread the scopes nest under the caller's, and all of them end with the pass.
@@ -131,11 +155,9 @@ def _subclass_of(engine_type: type) -> type:
     return type(engine_type.__name__, (engine_type,), {})
 
 
-def _is_compiled() -> bool:
+def _has_compiled_autograd() -> bool:
     compiled_autograd = sys.modules.get("torch._dynamo.compiled_autograd")
-    return torch.compiler.is_compiling() or getattr(
-        compiled_autograd, "compiled_autograd_enabled", False
-    )
+    return getattr(compiled_autograd, "compiled_autograd_enabled", False)
 
 
 def _carrier_of(hook: Callable[..., None]) -> torch.Tensor:

@@ -30,15 +30,17 @@ _serials = count(1)
 class Path:
     """A chain of module calls, with its guards."""
 
-    def __init__(self, tracker: ModuleTracker, above: "Path | None", name: str, kind: str) -> None:
-        self.children: dict[tuple[str, str], Path] = {}
+    def __init__(
+        self, tracker: ModuleTracker, above: "Path | None", name: str, kind: str, is_automatic: bool
+    ) -> None:
+        self.children: dict[tuple[str, str, bool], Path] = {}
         self.full_name: str = f"{above.full_name}/{name}" if above else name
         self.native: ModulePath = tracker.add_path(
             above.native if above else None,
-            categorised_scope(name, f"module,{kind}"),
-            categorised_scope(name, f"backward,{kind}"),
+            categorised_scope(name, f"module,{kind}", is_automatic, above is None),
+            categorised_scope(name, f"backward,{kind}", is_automatic),
             # Its callers do not run again, so its name has to spell them.
-            categorised_scope(self.full_name, f"module,{kind}"),
+            categorised_scope(self.full_name, f"module,{kind}", is_automatic),
             self,
         )
 
@@ -46,17 +48,19 @@ class Path:
 class Paths:
     def __init__(self, tracker: ModuleTracker) -> None:
         self.tracker = tracker
-        self._roots: dict[tuple[str, str], Path] = {}
+        self.are_automatic = False  # the program has asked for none of the modules being timed
+        self._roots: dict[tuple[str, str, bool], Path] = {}
         self._count = 0
 
     def find(self, above: Path | None, name: str, kind: str) -> ModulePath:
-        if (name, kind) not in (siblings := above.children if above else self._roots):
+        key = name, kind, self.are_automatic
+        if key not in (siblings := above.children if above else self._roots):
             if self._count >= _MOST_PATHS:
-                above, name, kind, siblings = None, _OTHER, _OTHER, self._roots
-            if (name, kind) not in siblings:
+                above, key, siblings = None, (_OTHER, _OTHER, self.are_automatic), self._roots
+            if key not in siblings:
                 self._count += 1
-                siblings[name, kind] = Path(self.tracker, above, name, kind)
-        return siblings[name, kind].native
+                siblings[key] = Path(self.tracker, above, *key)
+        return siblings[key].native
 
 
 class Model:

@@ -1,5 +1,6 @@
 """The few private parts of PyTorch that observing needs."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -19,13 +20,19 @@ def private(owner: object, name: str) -> Any:
 class Patches:
     def __init__(self) -> None:
         self._made: list[tuple[object, str, object, object]] = []
+        self._undoings: list[Callable[[], object]] = []
 
     def set(self, owner: object, name: str, value: object) -> None:
         self._made.append((owner, name, vars(owner).get(name, _ABSENT), value))
         setattr(owner, name, value)
 
+    def on_undo(self, action: Callable[[], object]) -> None:
+        self._undoings.append(action)
+
     def undo(self) -> None:
         """One that another tool has since wrapped stays, and passes calls on."""
+        while self._undoings:
+            self._undoings.pop()()
         while self._made:
             owner, name, before, value = self._made.pop()
             if vars(owner).get(name) is not value:

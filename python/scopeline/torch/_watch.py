@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 
@@ -10,7 +11,7 @@ import torch
 
 from scopeline._native import CallSlot, ModuleTracker
 from scopeline._recording.stand_ins import nothing_observed
-from scopeline.torch._backward import Backward, stamp_outputs
+from scopeline.torch._backward import Announce, Backward, stamp_outputs
 from scopeline.torch._modules import Claim, Model, Observed, Paths
 from scopeline.torch._patches import Patches, private
 from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
@@ -37,9 +38,11 @@ class _Watch:
         self.claimed: set[Observed] = set()
         self.models: set[Model] = set()  # those of observe(), while they last
         self.adopted: set[Model] | None = None  # None unless every model is observed
+        self.adopts_for_good = self.finds_phases = False
         self.timing_operators: set[Model] = set()
         self.patches = Patches()
-        Backward(self.tracker, lambda: bool(self.timing_operators)).install(self.patches)
+        self.backward = Backward(self.paths, lambda: bool(self.timing_operators))
+        self.backward.install(self.patches)
         self.patches.set(torch.nn.Module, _SLOT, CallSlot(self.tracker))
 
     def find(self, module: torch.nn.Module) -> Observed:
@@ -78,7 +81,7 @@ class _Watch:
             models.discard(model)
         for one in model.claims:
             self._set_claim(one, model, None)
-        self._end_if_idle()
+        self.end_if_idle()
 
     def meet(self, module: torch.nn.Module, caller: Observed | None) -> None:
         """PyTorch announces only some changes to a model. A new caller or callee shows them."""
@@ -139,7 +142,7 @@ class _Watch:
             self.claimed.discard(gone)
             for model in models:
                 self._note_death_in(model)
-            self._end_if_idle()
+            self.end_if_idle()
 
     def _note_death_in(self, model: Model) -> None:
         if model.module() is None:
@@ -152,9 +155,26 @@ class _Watch:
             for one in model.claims:  # they may be about to move up
                 one.forget_callers()
 
-    def _end_if_idle(self) -> None:
+    def update_adoption(self) -> None:
+        """Models are adopted unasked only while the program observes none, or its own rows would
+        get other names and callers."""
+        paths = self.paths
+        is_automatic = self.finds_phases and not self.adopts_for_good and not self.models
+        if is_automatic == paths.are_automatic or (is_automatic and self.claimed):
+            return
+        paths.are_automatic = is_automatic
+        adopted, self.adopted = self.adopted or (), set() if is_automatic else None
+        for model in adopted:
+            for one in model.claims:
+                self._set_claim(one, model, None)
+        for one in list(self.observed.values()):
+            one.forget_callers()
+
+    def end_if_idle(self) -> None:
         global _watch
-        if _watch is self and not self.claimed and not self.models and self.adopted is None:
+        self.update_adoption()
+        is_needed = self.claimed or self.models or self.adopted is not None or self.finds_phases
+        if _watch is self and not is_needed:
             _watch = None
             self.patches.undo()
             while self.observed:
@@ -176,6 +196,7 @@ def begin(model: Model) -> None:
     with _lock:
         watch = _current()
         watch.models.add(model)
+        watch.update_adoption()
         if model.ops:
             watch.timing_operators.add(model)
         model.name = watch.name_for(model)
@@ -198,7 +219,19 @@ def adopt_models() -> None:
     """From now on, a module that is called while in no observed model is observed as a model."""
     with _lock:
         watch = _current()
+        watch.adopts_for_good = True
+        watch.update_adoption()
         watch.adopted = watch.adopted or set()
+
+
+def find_phases(on_call: Callable[..., object] | None, on_backward: Announce | None) -> None:
+    """These are told of each outermost call and each backward pass, until they are None."""
+    with _lock:
+        if (watch := _current() if on_call else _watch) is not None:
+            watch.finds_phases = on_call is not None
+            watch.tracker.announce_to(on_call)
+            watch.backward.announce = on_backward
+            watch.end_if_idle()
 
 
 def meet(module: torch.nn.Module, caller: Observed | None) -> None:

@@ -33,6 +33,10 @@ def run(
         Literal["cpu", "cuda"], option("cpu|cuda", "Where scopes are timed.")
     ] = "cpu",
     interval: Annotated[float, option("SECONDS", "Between checkpoints.")] = 5.0,
+    auto: Annotated[
+        bool,
+        typer.Option("--auto/--no-auto", help="Find models, steps and phases with no edit."),
+    ] = True,
     modules: Annotated[
         bool, flag("--modules", "Observe every PyTorch model that it calls.")
     ] = False,
@@ -79,7 +83,9 @@ def run(
         scratch = tempfile.TemporaryDirectory(prefix="scopeline-", ignore_cleanup_errors=True)
         folder = OutputFolder(output or scratch.name).path
         cleanup.enter_context(scratch)
-        environment = _environment(modules) | {
+        environment = _environment(auto or modules) | {
+            "SCOPELINE_AUTO": f"{auto:d}",
+            "SCOPELINE_MODULES": f"{modules:d}",
             "SCOPELINE_OUTPUT": folder,
             "SCOPELINE_DEVICE": device,
             "SCOPELINE_SHAPES": f"{shapes:d}",
@@ -110,11 +116,11 @@ def _command(program: list[str], is_module: bool) -> list[str]:
     return [sys.executable, "--", *program] if is_script else program
 
 
-def _environment(modules: bool) -> dict[str, str]:
+def _environment(imports_scopeline: bool) -> dict[str, str]:
     from scopeline._recording.children import TICKETS
 
     environment = {name: value for name, value in os.environ.items() if name != TICKETS}
-    if modules:
+    if imports_scopeline:
         start_up = os.path.join(
             os.path.dirname(sys.modules["scopeline"].__file__ or ""), "_start_up"
         )

@@ -2,7 +2,7 @@
 
 from scopeline._model.records import Period, SlowStep, StepSeries
 from scopeline._model.table import Table, table_of
-from scopeline._native import ProfileData
+from scopeline._native import ProfileData, format_duration
 from scopeline._report.formatting import drift, label, path, rate, text
 from scopeline._report.section import Column, Section, share_of_largest
 from scopeline._report.views.request import Request, view_of
@@ -10,12 +10,13 @@ from scopeline._report.views.request import Request, view_of
 PERIODS_IN_TABLE, _PERIODS_IN_TEXT, _SLOWEST = 64, 8, 5
 _KEYS = (
     "kind path device rank first_step last_step steps skipped start_ns total_ns mean_ns min_ns "
-    "p50_ns p90_ns p99_ns max_ns gpu_mean_ns percent samples samples_per_second drift_percent"
+    "p50_ns p90_ns p99_ns max_ns gpu_mean_ns percent samples samples_per_second drift_percent "
+    "tokens tokens_per_second start_up_ns warm_up_steps resident_bytes"
 )
 _DRIFT = "drift: a typical step of the run's last quarter against one of its first."
 _NO_STEPS = (
     "There are no steps. Call step() on the Profiler at the end of each, or read a trace that has "
-    "ProfilerStep slices. scopeline run cannot tell where an unedited script's steps end."
+    "ProfilerStep slices. scopeline run and Profiler(auto=True) find those of a PyTorch loop."
 )
 
 
@@ -48,6 +49,7 @@ def _summary(series: list[StepSeries], request: Request) -> Section:
         Column("count", "steps"),
         *(Column(time, f"{time}_ns") for time in ("mean", "p50", "p90", "p99", "max")),
         Column("samples/s", "samples_per_second", rate, caveat=all_rates),
+        *[Column("tokens/s", "tokens_per_second", rate)] * any(one.tokens for one in series),
         Column(
             "not recorded",
             lambda one: one.skipped or None,
@@ -56,7 +58,17 @@ def _summary(series: list[StepSeries], request: Request) -> Section:
         ),
         Column("drift", "drift_percent", drift, caveat=_DRIFT * has_drift),
     ]
-    return Section("steps", columns, rows, share_of_largest(rows, "mean_ns"), omitted)
+    shares = share_of_largest(rows, "mean_ns")
+    return Section("steps", columns, rows, shares, omitted, notes=_start_up_notes(first))
+
+
+def _start_up_notes(one: StepSeries) -> list[str]:
+    if one.start_up_ns is None:
+        return []
+    count = one.warm_up_steps
+    warm_up = f", with {count} warm-up step{'s' * (count > 1)}" * (count > 0)
+    took = format_duration(one.start_up_ns)
+    return [f"Start-up took {took}{warm_up}{_of_rank(one)}, and is in no step."]
 
 
 def _per_step(data: ProfileData, request: Request) -> Section:

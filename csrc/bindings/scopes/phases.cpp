@@ -1,0 +1,54 @@
+#include "bindings/scopes/phases.hpp"
+
+#include <nanobind/stl/optional.h>
+
+#include "bindings/python/gil.hpp"
+#include "bindings/scopes/site.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// For gc.callbacks. A collection can begin anywhere, so its scope is a native one: that sets no
+// context variable, and asks no framework for a stream.
+PyObject* time_collection(PyObject*, PyObject* const* values, Py_ssize_t given) {
+    static const Name name = name_from("(gc)", Language::native, "phase,gc");
+    thread_local Owner token = 0;
+    if (!runtime || given < 1 || !PyUnicode_Check(values[0])) Py_RETURN_NONE;
+    if (PyUnicode_CompareWithASCIIString(values[0], "start") != 0)
+        runtime->end_native_slowly(std::exchange(token, 0), 0);
+    else if (current_interest() != Interest::off)
+        token = runtime->begin_native_with(name, {}, false);
+    Py_RETURN_NONE;
+}
+
+void announce_step(StepEvent event, const StepReport& report = {}) {
+    if (runtime)
+        runtime->step_automatically(
+            event, report, [](const std::function<void()>& action) { without_gil(action); });
+}
+
+void end_automatic_step(std::optional<uint64_t> samples, std::optional<uint64_t> tokens,
+                        std::optional<int64_t> workers, bool has_compiled, int64_t resident,
+                        nb::dict growth) {
+    StepReport report{samples, tokens, workers, has_compiled, resident};
+    for (const auto& [stretch, bytes] : growth)
+        report.growth.emplace_back(to_bytes(stretch), nb::cast<int64_t>(bytes));
+    announce_step(StepEvent::end, report);
+}
+
+}  // namespace
+
+void bind_phases(nb::module_& module) {
+    static PyMethodDef definitions[] = {
+        {"time_collection", as_c_function(time_collection), METH_FASTCALL, nullptr}, {}};
+    if (PyModule_AddFunctions(module.ptr(), definitions) != 0) throw nb::python_error();
+    module.def("has_automatic_session", [] { return runtime && runtime->has_automatic_session(); });
+    module.def("restart_steps", [] { announce_step(StepEvent::restart); });
+    module.def("begin_steps", [] { announce_step(StepEvent::begin); });
+    module.def("end_step", end_automatic_step, nb::arg().none(), nb::arg().none(), nb::arg().none(),
+               nb::arg(), nb::arg(), nb::arg());
+    module.def("resident_bytes", [] { return runtime ? runtime->resident_bytes() : 0; });
+    module.def("time_phases_on_gpu", [](bool is_on) { phases_are_on_gpu = is_on; });
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,81 @@
+"""Times compilation. Dynamo's own callbacks name no function, and its reset() drops them."""
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType
+from typing import Any
+
+import torch
+from torch._dynamo import convert_frame
+from torch._dynamo.callback import CallbackTrigger, CompilationCallbackHandler
+
+from scopeline._integrations import torch_compile
+from scopeline._integrations.automatic.wrapping import wrap
+from scopeline.torch._patches import Patches
+from scopeline.torch._phases.stack import Phase, guard_of, thread
+from scopeline.torch._phases.steps import steps
+from scopeline.torch._phases.untraced import untraced, untraced_alone
+from scopeline.torch._phases.updates import begin_update, end_update
+
+
+def attach(patches: Patches, library: str) -> None:
+    wrap(patches, _begin_frame, "_compile", convert_frame)
+    _time_lazy_backward(patches)
+    _follow_compiled_optimizers(patches)
+
+
+def _follow_compiled_optimizers(patches: Patches) -> None:
+    """Their hooks are traced away, but each step() gets a graph of its own."""
+    timed_graph = torch_compile.timed_graph
+
+    def timed_update(frame: Any, graph: Any) -> Any:
+        timed, optimizer = timed_graph(frame, graph), frame.f_locals.get("self")
+        if frame.f_code.co_name != "step" or not isinstance(optimizer, torch.optim.Optimizer):
+            return timed
+        reference = weakref.ref(optimizer)
+
+        @untraced_alone
+        def update(*args: Any, **kwargs: Any) -> Any:
+            begin_update((), {})
+            stepped = None
+            try:
+                result, stepped = timed(*args, **kwargs), reference()
+                return result
+            finally:
+                end_update(stepped)
+
+        return update
+
+    patches.set(torch_compile, "timed_graph", timed_update)
+
+
+def _time_lazy_backward(patches: Patches) -> None:
+    install, lazy = CompilationCallbackHandler.install_callbacks, CallbackTrigger.LAZY_BACKWARD
+
+    @contextmanager
+    @untraced_alone
+    def install_callbacks(handler: Any, trigger: Any, *args: Any, **kwargs: Any) -> Iterator[None]:
+        phase = _begin("backward") if trigger is lazy else None
+        try:
+            with install(handler, trigger, *args, **kwargs):
+                yield
+        finally:
+            if phase:
+                phase.close()
+
+    patches.set(CompilationCallbackHandler, "install_callbacks", install_callbacks)
+
+
+@untraced
+def _begin_frame(*args: Any, **_: object) -> Phase | None:
+    is_known = len(args) > 2 and isinstance(args[0], CodeType)
+    return _begin(torch_compile.name_of_frame(args[0], args[2]) if is_known else "function")
+
+
+@untraced
+def _begin(name: str) -> Phase | None:
+    steps.has_compiled = True
+    if "compile" in thread.kinds:
+        return None
+    return Phase("compile", guard_of("compile", f"compile {name}"))

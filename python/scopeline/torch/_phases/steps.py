@@ -1,0 +1,95 @@
+"""Decides what ends a step."""
+
+import weakref
+from enum import IntEnum
+
+from scopeline import _native
+from scopeline.torch._phases.stack import thread
+from scopeline.torch._phases.tally import Counts
+
+_MOST_RESTARTS = 8  # that lose steps: a program may keep making models or optimizers
+_MOST_TURNS_MISSED = 16  # more than a GAN's critic takes
+
+
+class Level(IntEnum):
+    """What a program has been seen to do. The highest ends its steps."""
+
+    NOTHING = 0
+    MODEL = 1
+    GENERATE = 2
+    BACKWARD = 3
+    OPTIMIZER = 4
+
+
+class Closer:
+    """The one of several models, or optimizers, that ends a step: the last to be first seen."""
+
+    def __init__(self) -> None:
+        self._turns: dict[int, int] = {}  # by id, since the closer's last
+        self._seen: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
+        self._key = self._closed = self._restarts = 0
+
+    def knows(self, one: object) -> bool:
+        return id(one) in self._seen
+
+    def closes(self, one: object) -> bool:
+        key = id(one)
+        if key not in self._seen:
+            is_alive = self._key in self._seen
+            self._seen[key] = one
+            # One that is made anew for each step just takes its predecessor's place.
+            self._switch(key, is_alive or self._closed > 1)
+        elif key != self._key:
+            turns = self._turns[key] = self._turns.get(key, 0) + 1
+            if turns < _MOST_TURNS_MISSED and self._key in self._seen:
+                return False
+            self._switch(key, turns > 1)
+        self._turns.clear()
+        self._closed += 1
+        return True
+
+    def _switch(self, key: int, restarts: bool) -> None:
+        if restarts and self._restarts < _MOST_RESTARTS:
+            self._restarts += self._closed > 1
+            steps.restart()
+        self._key, self._closed = key, 0
+
+
+class _Steps:
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self.level = Level.NOTHING
+        self.closer = Closer()
+        self.count = self._restarted_at = 0  # of all that seemed to be steps
+        self.has_compiled = False
+
+    def reach(self, level: Level) -> bool:
+        """Whether that level ends steps. What a lower one ended turns out to be start-up."""
+        if level > self.level:
+            self.level, self.closer = level, Closer()
+            self.restart()
+        return level == self.level
+
+    def restart(self) -> None:
+        self._restarted_at = self.count
+        _native.restart_steps()
+
+    def follows(self, count: int) -> bool:
+        """Whether the step before this one may have been running at that count."""
+        return count == self.count - 1 or self.count - self._restarted_at <= 1
+
+    @property
+    def is_training(self) -> bool:
+        return self.level >= Level.BACKWARD
+
+    def end(self, counts: Counts | None = None) -> None:
+        tally = thread.tally
+        found = tally.take()
+        has_compiled, self.has_compiled = self.has_compiled, False
+        self.count += 1
+        _native.end_step(*(counts or found), tally.workers, has_compiled, *thread.probe.end_step())
+
+
+steps = _Steps()

@@ -1,0 +1,49 @@
+"""Phases are timed on the GPU once the program uses it. PyTorch is real, but for its streams."""
+
+
+def test_only_outermost_phases_are_timed(scenario):
+    scenario("""
+        import torch
+        from support.jobs import table
+        from support.phases import counts_of
+
+        gpu = application()
+        stream = gpu.create_stream()
+
+        class Layer(torch.nn.Linear):
+            def forward(self, x):
+                gpu.launch(stream, cost)
+                return super().forward(x)
+
+        model = torch.nn.Sequential(Layer(2, 2), Layer(2, 2))
+
+        def train(*costs):
+            global cost
+            for cost in costs:
+                with scope("own"):
+                    model(torch.ones(3, 2)).sum().backward()
+
+        with Profiler(auto=True) as profiler:
+            train(MS, MS)
+        assert not any(gpu_ms(profiler.profile).values())
+
+        torch.cuda.is_initialized = lambda: True
+        torch._C._cuda_getDevice = lambda: 1
+        torch._C._cuda_getCurrentRawStream = lambda device: stream
+        profiler, own = Profiler(auto=True).start(), Profiler().start()
+        train(50 * MS, MS, 2 * MS)
+        profile = finish(gpu, profiler)
+        timed = {path: time for path, time in gpu_ms(profile).items() if time is not None}
+        expect(timed, {"own/Sequential": 106, "own/(backward)": 0})
+        means = {row["path"]: row["gpu_mean_ns"] for row in table(profile, "steps", "scope")}
+        expect((counts_of(profile), round(means["own/Sequential"], -3)), ((1, 2, 6), 3 * MS))
+        expect({row["timed_on"] for row in table(profile, "layers")}, {"host"})
+        expect((gpu_ms(own.stop()), own.profile.dropped), ({"own": None}, {}))
+
+        profiler = Profiler(auto=True).start()
+        gpu.begin_capture(stream, CaptureMode.GLOBAL)
+        train(MS)
+        gpu.end_capture(stream)
+        profile = finish(gpu, profiler)
+        expect((any(gpu_ms(profile).values()), profile.dropped), (False, {}))
+    """)
