@@ -13,14 +13,16 @@ constexpr uint64_t most_warm_up_steps = 3;
 
 bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 
-std::string path_of(const Node& node) {
-    const std::string above = node.parent ? path_of(*node.parent) : "";
-    if (node.kind == Node::Kind::floor) return above;
+std::string path_of(const Node& node, bool is_automatic) {
+    const std::string above = node.parent ? path_of(*node.parent, is_automatic) : "";
+    if (node.kind == Node::Kind::floor || (node.is_automatic() && !is_automatic)) return above;
     return (above.empty() ? "" : above + '/') + as_text(node.name);
 }
 
-void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale) {
-    const ThreadSnapshot snapshot = read_open_calls(log);
+void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale, bool is_automatic) {
+ThreadSnapshot snapshot = read_open_calls(log);
+    for (size_t at = 0; !is_automatic && at < snapshot.nodes.size(); ++at)
+        if (snapshot.nodes[at]->is_automatic()) snapshot.values[at].open = 0;
     std::vector<bool> encloses(snapshot.nodes.size());
     for (size_t at = encloses.size(); at-- > 1;)
         if (encloses[at] || snapshot.values[at].open > 0) encloses[snapshot.parent_of(at)] = true;
@@ -31,7 +33,7 @@ void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& sc
         if (value.open == 0 || (encloses[at] && added >= limits::open_scopes / 8)) continue;
         if (profile.open_scopes.size() == limits::open_scopes) return;
         profile.open_scopes.push_back(
-            {0, as_text(log.name), path_of(*snapshot.nodes[at]), value.open,
+            {0, as_text(log.name), path_of(*snapshot.nodes[at], is_automatic), value.open,
              scale.duration(ticks_between(value.sum, value.total)), !encloses[at]});
         ++added;
     }
@@ -290,7 +292,7 @@ void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) cons
 
 Profile Session::checkpoint(const Recorders& logs, const EventBudget& budget) const {
     Snapshot whole = collect(logs, std::nullopt, false, budget.for_each_thread);
-    for (const auto& log : logs) add_open_scopes(whole.profile, *log, whole.scale);
+    for (const auto& log : logs) add_open_scopes(whole.profile, *log, whole.scale, options.automatic);
     return complete(std::move(whole));
 }
 

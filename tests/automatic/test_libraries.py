@@ -138,7 +138,7 @@ def test_lightning(tmp_path):
     trainer.fit(Regression(), DataLoader(torch.ones(18, 4), 3), DataLoader(torch.ones(20, 4), 5))
     calls = calls_of(callback.profile)
     assert counts_of(callback.profile) == (1, trainer.global_step - 1, 30)
-    assert (calls["Linear"], calls["(backward)"], calls["(checkpoint)"]) == (12, 12, 2)
+    assert (calls["net"], calls["(backward)"], calls["(checkpoint)"]) == (12, 12, 2)
     assert calls["(evaluation)/Regression"] == 8
     assert not any(path.startswith("(optimizer)/") for path in calls)
     logged = scalars(tmp_path)
@@ -165,11 +165,13 @@ def test_generate(options):
 
 
 def test_padding_is_not_generated():
+        def allowed(row, ids):
+        return [9] if row == 0 else [5]
+
     model, prompts = language_model().eval(), torch.tensor([[1, 2], [3, 4]])
-    first, second = model.generate(prompts, max_new_tokens=4)[:, 2:].tolist()
-    assert first[0] not in second
+    options = {"eos_token_id": 9, "pad_token_id": 0, "prefix_allowed_tokens_fn": allowed}
     with Profiler(auto=True) as profiler:
-        model.generate(input_ids=prompts, max_new_tokens=4, eos_token_id=first[0], pad_token_id=0)
+        model.generate(input_ids=prompts, max_new_tokens=4, **options)
     assert series_of(profiler.profile).tokens == 1 + 4
 
 

@@ -63,7 +63,9 @@ def test_a_loop_with_no_loader(tmp_path):
         assert outermost(profile) == {"Net": 5, "(backward)": 5, "(optimizer)": 10}
         assert "with 1 warm-up step" in profile.report(view="steps")
         (rest,) = table(profile, "steps", "untracked")
-        tracked = sum(r["total_ns"] for r in table(profile, "steps", "scope") if "/" not in r["path"])
+        tracked = sum(
+            r["total_ns"] for r in table(profile, "steps", "scope") if "/" not in r["path"]
+        )
         assert rest["total_ns"] + tracked == series.total_ns
 
 

@@ -37,7 +37,7 @@ def test_only_outermost_phases_are_timed(scenario):
         expect(timed, {"own/Sequential": 106, "own/(backward)": 0})
         means = {row["path"]: row["gpu_mean_ns"] for row in table(profile, "steps", "scope")}
         expect((counts_of(profile), round(means["own/Sequential"], -3)), ((1, 2, 6), 3 * MS))
-        expect({row["timed_on"] for row in table(profile, "layers")}, {"host"})
+        expect({row["timed_on"] for row in table(profile, "layers")}, {"cpu"})
         expect((gpu_ms(own.stop()), own.profile.dropped), ({"own": None}, {}))
 
         profiler = Profiler(auto=True).start()

@@ -38,6 +38,8 @@ class Profiler:
     `output` is a folder, in which each process keeps a checkpoint that is at most `interval`
     seconds old. With `children`, which `output` implies, the processes that this one starts are
     recorded too. A `schedule` chooses the steps to record.
+
+    With `auto`, it finds the models, steps and phases of a PyTorch program by itself.
     """
 
     __module__ = "scopeline"

@@ -54,8 +54,8 @@ def run(
     \b
     Examples:
       scopeline run train.py --epochs 3
-      scopeline run -o profiles --modules -m package.train
-      scopeline run -o profiles --modules --shapes --memory train.py
+      scopeline run -o profiles -m package.train
+      scopeline run -o profiles --shapes --memory train.py
       scopeline run -o profiles -- torchrun --nproc-per-node 4 train.py
     """
     import tempfile
