@@ -165,7 +165,7 @@ def test_generate(options):
 
 
 def test_padding_is_not_generated():
-        def allowed(row, ids):
+    def allowed(row, ids):
         return [9] if row == 0 else [5]
 
     model, prompts = language_model().eval(), torch.tensor([[1, 2], [3, 4]])

@@ -16,7 +16,7 @@ from scopeline.torch._aten import timing_operators
 from scopeline.torch._modules import Paths
 from scopeline.torch._patches import Patches, private
 
-# Is told of a pass, and whether that has a scope. It returns what to tell whether the pass returned.
+# Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
 Announce = Callable[[bool], Callable[[bool], None] | None]
 
 
