@@ -24,6 +24,15 @@ def test_version_1_is_read():
     assert cell.scopes[1].parts == ("ffn", "gemm0")
 
 
+def test_what_the_first_release_wrote_is_read():
+    result = load(VERSION_1.with_name("by_0.1.0.jsonl"))
+    assert [(cell.parameters["batch"], cell.flops) for cell in result] == [
+        (1, 655_360),
+        (4, 2_621_440),
+    ]
+    assert "gemm0" in str(result)
+
+
 def test_what_is_written_keeps_every_key_of_version_1(tmp_path):
     load(VERSION_1).save(tmp_path / "again.jsonl")
     written = map(json.loads, (tmp_path / "again.jsonl").read_text().splitlines())
