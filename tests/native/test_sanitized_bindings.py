@@ -29,7 +29,7 @@ TESTS = (
 
 
 def build_bindings(folder):
-    """Only they are compiled, as one unit. The libraries under them would take four times as long."""
+    """Only they are compiled. The libraries under them would take several times as long."""
     installed = Path(_native.__file__)
     module = shutil.copytree(installed.parent, folder / "scopeline") / installed.name
     sources = sorted((ROOT / "csrc/bindings").rglob("*.cpp"))
