@@ -1,4 +1,4 @@
-// Every cap of the runtime. docs/limits.md states them for users.
+// Every cap of the runtime. docs/reference/limits.md states them for users.
 #pragma once
 
 #include <chrono>
@@ -26,6 +26,10 @@ constexpr size_t shapes = 65'536;
 constexpr size_t described_items = 64;  // inputs, arguments or outputs of one call
 constexpr size_t described_dims = 64;
 constexpr size_t described_bytes = 256;  // of one text
+
+// For each session's count().
+constexpr size_t count_names = 1000;
+constexpr size_t counts = 300'000;  // pairs of a name and a thread's scope
 
 constexpr size_t checkpoint_events = 1000;  // for each thread
 constexpr size_t backup_events = 16'000;    // for each child's file

@@ -10,7 +10,7 @@ from scopeline import _integrations
 from scopeline._loading import load
 from scopeline._model.row import Row
 from scopeline._native import VERSION as _VERSION
-from scopeline._native import WITH_PROFILER, perf_guard, scope
+from scopeline._native import WITH_PROFILER, count, perf_guard, scope
 from scopeline._profile import Profile
 from scopeline._recording import hooks as _hooks
 from scopeline._recording.decorators import operator
@@ -23,6 +23,7 @@ __all__ = [
     "Profiler",
     "Row",
     "Schedule",
+    "count",
     "load",
     "operator",
     "perf_guard",

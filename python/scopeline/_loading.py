@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from scopeline._native import flush_folder
 from scopeline._profile import Profile
 
 TYPE_CHECKING = False
@@ -28,7 +29,10 @@ def load(path_or_paths: Path | Iterable[Path], *, executor: Executor | None = No
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {kind}")
     if isinstance(path_or_paths, str | bytes | os.PathLike):
         path_or_paths = [path_or_paths]
-    return Profile(read([os.fsdecode(path) for path in path_or_paths], executor=executor))
+    paths = [os.fsdecode(path) for path in path_or_paths]
+    for folder in filter(os.path.isdir, paths):
+        flush_folder(os.fsencode(folder))  # in case this process records into it
+    return Profile(read(paths, executor=executor))
 
 
 load.__module__ = "scopeline"

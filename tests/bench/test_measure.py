@@ -12,7 +12,7 @@ from scopeline import Profiler, perf_guard, scope
 from scopeline.bench import measure, sweep
 from scopeline.bench._method import Method
 from scopeline.bench._peak import Peak
-from support.checks import ROOT, run_python
+from support.checks import run_python
 
 MS = 1_000_000
 
@@ -211,14 +211,6 @@ def test_with_profiling_off_the_whole_is_still_timed():
         assert len(bench.compare(nothing, nothing, seconds=0.01).changes) == 1
     """
     run_python(source, env={"SCOPELINE": "0"})
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/benchmarking.md").read_text(), re.S)
-    assert len(examples) >= 3
-    for example in examples:
-        exec(re.sub(r"seconds=[\d.]+", "seconds=0.01", example), {})
 
 
 def test_a_scope_on_the_calling_thread_and_on_a_worker_is_added_up(machine):

@@ -5,9 +5,10 @@ from itertools import repeat
 
 import pytest
 
-from scopeline import Profiler, _native, load, perf_guard, scope
+from scopeline import Profiler, load, perf_guard, scope
 from support.checks import calls, figures, in_thread, run_python
 from support.clock import ManualClock
+from support.controls import advance_clock
 
 
 def test_paths_past_the_limit_go_to_a_visible_row(clock):
@@ -189,6 +190,6 @@ def test_a_scope_that_is_off_reads_no_clock_and_allocates_nothing():
     assert peak == 0
 
     with ManualClock(step=1):
-        before = _native.advance_clock(0)
+        before = advance_clock(0)
         idle(range(1000))
-        assert _native.advance_clock(0) == before
+        assert advance_clock(0) == before

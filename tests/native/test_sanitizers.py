@@ -58,6 +58,7 @@ def checker(folder, flags):
 def test_thread_sanitizer(tmp_path):
     check = checker(tmp_path, THREAD)
     check("stress", 16, 500)
+    check("counts")
     stand_in = driver.build(tmp_path)
     check("cuda_program", libraries=[stand_in, f"-Wl,-rpath,{stand_in.parent}"])
 

@@ -15,7 +15,7 @@ import pytest
 import scopeline
 from scopeline import Profiler, scope
 from support.checks import calls, figures, run_python
-from support.jobs import eventually, load_once, running, table
+from support.jobs import WORKER_PRELUDE, eventually, load_once, running, table
 
 
 def record(folder, name):
@@ -210,3 +210,50 @@ def test_full_rate_on_two_threads_is_exact_and_flat_on_disk(tmp_path):
         for thread in threads:
             thread.join()
     assert calls(scopeline.load(tmp_path)) == {"outer": sum(made), "outer/inner": sum(made)}
+
+
+def test_a_process_that_loads_its_own_folder_gets_all_its_calls(tmp_path):
+    printed = run_python(f"""{WORKER_PRELUDE}
+    from scopeline import Profiler, load, scope
+    Profiler(output={str(tmp_path)!r}, interval=1000).start()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.map(work, range(100))
+        work()
+        print(counts(load({str(tmp_path)!r})))
+    """).stdout
+    assert printed == "{'item': 101}\n"
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        ("use_up_descriptors()", "{'item': 2} {}"),
+        ("setrlimit(RLIMIT_FSIZE, (100, -1)); child()", "{'item': 2} {'unsaved_children': 1}"),
+    ],
+)
+def test_a_child_is_merged_or_reported_when_the_system_refuses(tmp_path, limit, expected):
+    printed = run_python(f"""{WORKER_PRELUDE}
+    from contextlib import suppress
+    from resource import RLIMIT_FSIZE, RLIMIT_NOFILE, setrlimit
+    from scopeline import Profiler, scope
+    held = []
+
+    def use_up_descriptors():
+        setrlimit(RLIMIT_NOFILE, (64, 64))
+        with suppress(OSError):
+            while True:
+                held.append(open(os.devnull))
+
+    def child():
+        worker = multiprocessing.get_context("fork").Process(target=work)
+        worker.start()
+        worker.join()
+
+    with Profiler(output={str(tmp_path)!r}) as profiler:
+        work()
+        child()
+        {limit}
+    held.clear()
+    print(counts(profiler.profile), profiler.profile.dropped)
+    """).stdout
+    assert printed.strip() == expected

@@ -18,6 +18,7 @@ assert perf_guard("a")(function) is scopeline.operator(function) is function
 with perf_guard("info", device="cuda") as perf, scope("inner"), contextlib.ExitStack() as stack:
     stack.enter_context(perf_guard("stacked"))
 with Profiler(shapes=True, memory=True) as profiler, scope("inner"):
+    scopeline.count("tokens", 3)
     profiler.reset()
     profiler.snapshot()
 with compat.profiler("CPU"), compat.pref_guard("turbo"):

@@ -12,6 +12,7 @@ struct Hooks {
     PyObject* print_guard;     // (ProfileData) -> None
     PyObject* given_stream;    // (stream) -> (handle, device)
     PyObject* current_stream;  // () -> (handle, device, owner) | None
+    PyObject* as_amount;       // (what count() was given) -> float | None
 };
 
 inline Hooks hooks;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/python/objects.hpp"
-#include "recorder/target.hpp"
+#include "recorder/frame.hpp"
 
 namespace scopeline::detail {
 

@@ -9,7 +9,7 @@ import inspect
 import sys
 from typing import Any
 
-from scopeline._native import Guard, perf_guard, scope
+from scopeline._native import Guard, count, perf_guard, scope
 from scopeline._recording.wrappers import undecorated
 
 
@@ -34,7 +34,7 @@ def attach() -> None:
 
 
 class _GuardRemover(ast.NodeTransformer):
-    """Leaves each guard's block in its place. No code of the program runs to find them."""
+    """Leaves each guard's block in its place, and drops counts. No code of the program runs."""
 
     def __init__(self, function: Any, tree: ast.AST) -> None:
         self._owner = getattr(function, "__self__", None)
@@ -51,6 +51,11 @@ class _GuardRemover(ast.NodeTransformer):
                 nothing = ast.copy_location(ast.Constant(None), target)
                 block.body.insert(0, ast.copy_location(ast.Assign([target], nothing), target))
         return block if block.items else block.body
+
+    def visit_Expr(self, statement: ast.Expr) -> ast.stmt:
+        call = statement.value
+        is_count = isinstance(call, ast.Call) and self._value_of(call.func) is count
+        return ast.copy_location(ast.Pass(), statement) if is_count else statement
 
     def _is_guard(self, expression: ast.expr) -> bool:
         if not isinstance(expression, ast.Call):

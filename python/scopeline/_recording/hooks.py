@@ -15,7 +15,9 @@ from scopeline._report.printing import print_report
 
 
 def connect_native_module() -> None:
-    _native.install_hooks(decorate, name_of, Profile, _print_guard, given_stream, current_stream)
+    _native.install_hooks(
+        decorate, name_of, Profile, _print_guard, given_stream, current_stream, _as_amount
+    )
     # Frameworks destroy their CUDA contexts as the interpreter shuts down.
     atexit.register(_native.shut_down_gpu)
     measure_guard_cost()
@@ -38,3 +40,19 @@ def _run_empty_scopes(count: int) -> None:
 
 def _print_guard(data: _native.ProfileData) -> None:
     print_report(data.guard_report, sys.stderr)
+
+
+def _as_amount(given: object) -> float | None:
+    """For count(). None if it only stands for a number while PyTorch traces a model."""
+    from numbers import Real
+
+    if isinstance(given, Real):
+        if not 0 <= given <= 1e30:  # type: ignore[operator]
+            raise ValueError("count() needs an amount from 0 to 1e30")
+        return float(given)
+    if (torch := sys.modules.get("torch")) and (
+        torch.jit.is_tracing() or isinstance(given, torch.fx.Proxy | torch.SymInt | torch.SymFloat)
+    ):
+        return None
+    # Reading a tensor would wait for its device, and change the times that are being measured.
+    raise TypeError(f"count() needs an int or a float as its amount, not {type(given).__name__}")

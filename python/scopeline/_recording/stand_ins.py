@@ -16,6 +16,10 @@ def no_guard(guard: object) -> Any:
     return nullcontext()
 
 
+def no_count(name: object, amount: object = 1) -> None:
+    return None
+
+
 def untimed(guard: object, generator: object) -> object:
     return generator
 
