@@ -9,7 +9,7 @@
 #include "base/error_boundary.hpp"
 #include "base/limits.hpp"
 #include "collectors/counts/count_collector.hpp"
-#include "format/writer/save.hpp"
+#include "format/writer/writer.hpp"
 #include "os/interruption.hpp"
 #include "profile/text/timeline.hpp"
 #include "scopeline/scopeline.h"

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "format/packing.hpp"
-#include "format/writer/save.hpp"
+#include "format/writer/writer.hpp"
 
 namespace scopeline::detail {
 namespace {

@@ -5,7 +5,6 @@
 #include "bindings/python/gil.hpp"
 #include "bindings/results/profile_data.hpp"
 #include "format/reader/reader.hpp"
-#include "format/reader/saved_header.hpp"
 #include "format/writer/writer.hpp"
 #include "os/atomic_file.hpp"
 #include "profile/analysis/merge.hpp"

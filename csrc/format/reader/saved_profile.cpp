@@ -2,18 +2,249 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "format/reader/saved_header.hpp"
-#include "format/reader/values.hpp"
+#include <limits>
+#include <utility>
+#include "build_id.hpp"
 #include "profile/analysis/device_usage.hpp"
+#include "profile/analysis/merge.hpp"
+#include "profile/buckets.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
+namespace {
 
+using Json = std::string_view;
+
+// A tool that holds every number as a double writes 1 as 1.0, and a time as 1.7e+18.
+template <class Number>
+std::optional<Number> saved_number(std::string_view value) {
+    const std::optional<Number> number = number_of<Number>(value);
+    if constexpr (std::is_integral_v<Number>) {
+        using Range = std::numeric_limits<Number>;
+        const std::optional<double> real = number ? std::nullopt : number_of<double>(value);
+        if (real && *real == std::trunc(*real) && *real >= double(Range::min()) &&
+            *real < double(Range::max()) + 1)
+            return Number(*real);
+    }
+    return number;
+}
+
+void require(bool holds, const char* part) {
+    if (!holds)
+        throw Unreadable(std::string("its \"scopeline\" statistics are invalid, at \"") + part +
+                         '"');
+}
+
+// In one pass: a job's files can hold millions of numbers.
+class HeaderReader {
+  public:
+    explicit HeaderReader(const char* start) : cursor_(start) {}
+
+    // One object may hold the fields of several records.
+    template <class... Records>
+    void fields(Records&... records) {
+        require(cursor_.members([&](std::string_view key) {
+            if (!(field(key, records) || ...)) next();
+            return true;
+        }),
+                key_);
+    }
+
+    bool is_at(char expected) { return cursor_.peek() == expected; }
+
+  private:
+    Json next() {
+        Json json;
+        require(cursor_.value(json), key_);
+        return json;
+    }
+
+    template <class Record>
+    bool field(std::string_view key, Record& record) {
+        bool found = false;
+        for_each_field<Record>([&](const char* known, auto member) {
+            if (found || key != known) return;
+            found = true;
+            key_ = known;
+            cursor_.peek() == 'n' ? require(next() == "null", key_) : read(record.*member);
+        });
+        return found;
+    }
+
+    void read(bool& flag) {
+        const Json json = next();
+        require(json == "true" || json == "false", key_);
+        flag = json == "true";
+    }
+
+    void read(std::string& text) {
+        if (cursor_.peek() == '"') return void(text = text_of(next()));
+        require(cursor_.items([&] {
+            if (cursor_.peek() == '"') return text += text_of(next()), true;
+            uint16_t surrogate = 0;
+            read(surrogate);
+            return append_utf8(text, surrogate), true;
+        }),
+                key_);
+    }
+
+    template <class T>
+    void read(std::optional<T>& maybe) {
+        read(maybe.emplace());
+    }
+
+    void read(Histogram::value_type& bucket) {
+        require(cursor_.take('['), key_);
+        read(bucket.first);
+        require(cursor_.take(','), key_);
+        read(bucket.second);
+        require(cursor_.take(']') && bucket.first < bucket_limit, key_);
+    }
+
+    // With no room to spare, which would be a third of a merged profile's memory.
+    void read(Histogram& histogram) {
+        buckets_.clear();
+        read<Histogram::value_type>(buckets_);
+        histogram = buckets_;
+    }
+
+    template <class T>
+    void read(std::vector<T>& items) {
+        require(cursor_.items([&] {
+            if (items.size() >= 4 * trace_limits::labels)
+                refuse_past(items.size(), "items in one list");
+            return read(items.emplace_back()), true;
+        }),
+                key_);
+    }
+
+    void read(std::map<std::string, uint64_t>& counts) {
+        require(cursor_.members([&](std::string_view key) {
+            uint64_t count = 0;
+            read(count);
+            if (count > 0) counts[printable(key)] = count;
+            return true;
+        }),
+                key_);
+    }
+
+    void read(Paths& paths) {
+        std::vector<PathLink> links;
+        read(links);
+        std::vector<size_t> depths;
+        for (const PathLink& link : links) {
+            require(link.parent == none || link.parent < depths.size(), "paths");
+            require(paths.intern(link.parent, link.name) == depths.size(), "paths");
+            depths.push_back(link.parent == none ? 1 : depths[link.parent] + 1);
+            if (depths.back() > trace_limits::saved_depth)
+                refuse_past(trace_limits::saved_depth, "names in one path");
+        }
+    }
+
+    template <class T>
+    void read(T& item) {
+        if constexpr (std::is_arithmetic_v<T>) {
+            const std::optional<T> number = saved_number<T>(next());
+            require(number && std::isfinite(double(*number)), key_);
+            if constexpr (std::is_same_v<T, int64_t>)
+                require(*number >= -longest_time && *number <= longest_time, key_);
+            item = *number;
+        } else {
+            fields(item);
+        }
+    }
+
+    Cursor cursor_;
+    const char* key_ = "scopeline";
+    Histogram buckets_;
+};
+
+// It comes first, unless a tool has reordered the keys.
+Json version_in(Json header) {
+    Cursor cursor(header.data());
+    Json version;
+    cursor.members([&](std::string_view key) {
+        Json value;
+        if (cursor.value(value) && key == "version") version = value;
+        return !value.empty() && version.empty();
+    });
+    return version;
+}
+
+bool is_span(int64_t start, int64_t length) {
+    return start >= 0 && length >= 0 && start + length <= longest_time;
+}
+
+void check_processes(const Profile& profile) {
+    for (const Process& process : profile.processes)
+        require(process.run < std::max<size_t>(profile.runs.size(), 1) &&
+                    is_span(process.start, process.length) && process.monotonic_start >= 0 &&
+                    process.unix_start >= 0 && process.clock_error.value_or(0) >= 0,
+                "processes");
+    for (const OpenScope& scope : profile.open_scopes)
+        require(scope.process < profile.processes.size() && scope.calls > 0, "open_scopes");
+    for (const StepSeries& series : profile.step_series) {
+        require(series.times.min <= series.times.max, "step_series");
+        for (const StepSegment& segment : series.segments) require(segment.steps > 0, "segments");
+        for (const SlowStep& step : series.slowest)
+            require(is_span(step.start, step.duration), "slowest");
+    }
+}
+
+void check_references(const Profile& profile, const FileLayout& layout) {
+    check_processes(profile);
+    const std::vector<Run> runs = runs_of(profile);
+    const auto is_stream = [&](uint32_t stream) {
+        return stream == none || stream < profile.streams.size();
+    };
+    int64_t walls = 0;
+    for (const Run& run : runs) {
+        require(is_span(run.start, run.wall), "wall_ns");
+        add_time(walls, run.wall);
+    }
+    require(walls == profile.wall, "wall_ns");
+    for (const Thread& thread : profile.threads)
+        require(thread.run < runs.size() && is_stream(thread.stream), "threads");
+    for (const CounterSeries& counter : profile.counters)
+        require(counter.run < runs.size(), "counters");
+    for (const Step& step : profile.steps) require(is_span(step.start, step.duration), "steps");
+    for (const Lane& lane : layout.lanes)
+        require(lane.thread < profile.threads.size() && is_stream(lane.stream), "lanes");
+    for (const Entry& entry : profile.entries) {
+        require(entry.path < profile.paths.size() && entry.thread < profile.threads.size() &&
+                    (entry.category == none || entry.category < profile.categories.size()),
+                "entries");
+        for (const Distribution* calls : {&entry.measure.finished, &entry.measure.gpu.finished})
+            require(calls->min <= calls->max &&
+                        std::is_sorted(calls->histogram.begin(), calls->histogram.end()),
+                    "finished");
+        const Figures& figures = entry.measure.figures;
+        const auto is_out_of_order = [](const Figure& left, const Figure& right) {
+            return !(left.key() < right.key());
+        };
+        require(
+            std::adjacent_find(figures.begin(), figures.end(), is_out_of_order) == figures.end(),
+            "figures");
+    }
+    require(profile.details.is_valid(profile.paths.size(), profile.threads.size()), "details");
+    check_sums(profile);
+}
+
+}  // namespace
+
+// Throws Unreadable unless every index and time in it is safe to use.
 void SavedProfile::add_header(std::string_view header) {
     if (std::exchange(has_header_, true)) throw Unreadable("it has two \"scopeline\" keys");
-    read_header(header, profile_, layout_);
+    const std::optional<uint64_t> version = saved_number<uint64_t>(version_in(header));
+    require(version.value_or(0) > 0, "version");
+    if (*version > file_version)
+        throw Unreadable("it has format version " + std::to_string(*version) +
+                         ", and scopeline " SCOPELINE_VERSION " reads up to version " +
+                         std::to_string(file_version) + ". Upgrade scopeline to read it");
+    HeaderReader(header.data()).fields(profile_, layout_);
+    profile_.clock = printable(profile_.clock);
+    check_references(profile_, layout_);
 }
 
 void SavedProfile::add(const RawEvent& event) {
@@ -71,6 +302,24 @@ Profile SavedProfile::finish(uint64_t& invalid) && {
         for (Thread& thread : profile_.threads) thread.launches = std::vector<KernelLaunch>();
     }
     return std::move(profile_);
+}
+
+std::optional<Process> first_process(std::string text) {
+    constexpr std::string_view key = "\"processes\"";
+    text.append(cursor_padding, '\0');
+    for (size_t at = 0; (at = text.find(key, at)) != text.npos;) {
+        Cursor cursor(&text[at += key.size()]);
+        if (!cursor.take(':') || !cursor.take('[')) continue;
+        HeaderReader reader(cursor.at);
+        Process process;
+        try {
+            reader.fields(process);
+        } catch (const Unreadable&) {
+            if (!reader.is_at('}')) continue;  // where it is, a stray comma has stopped it
+        }
+        return process;
+    }
+    return std::nullopt;
 }
 
 }  // namespace scopeline::detail

@@ -38,4 +38,7 @@ class SavedProfile {
     uint64_t invalid_ = 0;
 };
 
+// Whose a file is, from any piece of it that holds that record whole. The rest may be damaged.
+std::optional<Process> first_process(std::string text);
+
 }  // namespace scopeline::detail

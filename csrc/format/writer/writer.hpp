@@ -41,4 +41,8 @@ class ProfileWriter {
     bool ended_ = false;
 };
 
+// For checkpoints, and for C and C++ programs.
+// Replaces the file once the new one is whole. Returns 0 or an errno value.
+int save_profile(const Profile& profile, const char* path);
+
 }  // namespace scopeline::detail

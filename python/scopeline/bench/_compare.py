@@ -13,7 +13,7 @@ from statistics import fmean, geometric_mean, median
 from time import perf_counter
 
 from scopeline import Profiler
-from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, Comparison, verdict_of
+from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, Comparison, judged
 from scopeline.bench._measurement import Parts, key_values, tree_order
 from scopeline.bench._method import Method, check_callable, check_threads
 from scopeline.bench._state import current_threads, likely_library, preserved
@@ -100,23 +100,11 @@ def judge(rounds: Sequence[Round], tolerance: float, device: str) -> tuple[Chang
             for number, totals in before.items()
             if number in after and totals.total_ns > 0
         ]
-        interval = median_interval(ratios, alpha)
-        verdict = verdict_of(interval, tolerance)
-        changes.append(
-            Change(
-                parts,
-                device,
-                None,
-                "new" if not before else "vanished" if not after else verdict,
-                before_ns=_median_time(before),
-                after_ns=_median_time(after),
-                before_calls=_mean_calls(before, len(rounds)),
-                after_calls=_mean_calls(after, len(rounds)),
-                ratio=median(ratios) if ratios else None,
-                low=interval[0] if interval else None,
-                high=interval[1] if interval else None,
-            )
-        )
+        times = _median_time(before), _median_time(after)
+        calls = _mean_calls(before, len(rounds)), _mean_calls(after, len(rounds))
+        ratio = median(ratios) if ratios else None
+        change = Change(parts, device, None, "unknown", *times, *calls, ratio)
+        changes.append(judged(change, median_interval(ratios, alpha), tolerance))
     return tuple(changes)
 
 

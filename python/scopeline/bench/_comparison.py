@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from scopeline._model.suggestions import unknown_path
@@ -88,13 +88,16 @@ class Comparison:
         return comparison_text(self, Style(LOG_WIDTH))
 
 
-def verdict_of(interval: tuple[float, float] | None, tolerance: float) -> Verdict:
+def judged(change: Change, interval: tuple[float, float] | None, tolerance: float) -> Change:
+    """With its interval, and the verdict that follows."""
+    if change.before_ns is None or change.after_ns is None:
+        return replace(change, verdict="new" if change.before_ns is None else "vanished")
     if interval is None:
-        return "unknown"
+        return change
     low, high = interval
-    if low > 1 + tolerance:
-        return "slower"
-    return "faster" if high < 1 / (1 + tolerance) else "unchanged"
+    is_slower, is_faster = low > 1 + tolerance, high < 1 / (1 + tolerance)
+    verdict: Verdict = "slower" if is_slower else "faster" if is_faster else "unchanged"
+    return replace(change, verdict=verdict, low=low, high=high)
 
 
 def comparison_table(comparison: Comparison) -> Table:

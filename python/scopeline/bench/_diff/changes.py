@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, geometric_mean
 
-from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, verdict_of
+from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, judged
 from scopeline.bench._measurement import Parts, tree_order
 from scopeline.bench._statistics import ratio_interval
 
@@ -57,20 +57,10 @@ def _change(key: Key, before: list[Figure], after: list[Figure], alpha: float) -
     testable = min(len(old), len(new)) > 1 and min(old + new) > 0
     if len(set(old)) == len(set(new)) == 1 and before_ns != after_ns:
         testable = False  # with no spread to go by, any difference would be significant
-    interval = ratio_interval(old, new, alpha) if testable else None
-    return Change(
-        parts,
-        device,
-        cell,
-        "new" if not before else "vanished" if not after else verdict_of(interval, 0),
-        before_ns=before_ns,
-        after_ns=after_ns,
-        before_calls=_mean_calls(before),
-        after_calls=_mean_calls(after),
-        ratio=after_ns / before_ns if before_ns and after_ns is not None else None,
-        low=interval[0] if interval else None,
-        high=interval[1] if interval else None,
-    )
+    ratio = after_ns / before_ns if before_ns and after_ns is not None else None
+    calls = _mean_calls(before), _mean_calls(after)
+    change = Change(parts, device, cell, "unknown", before_ns, after_ns, *calls, ratio)
+    return judged(change, ratio_interval(old, new, alpha) if testable else None, 0)
 
 
 def _mean_calls(side: Sequence[Figure]) -> float | None:
