@@ -21,6 +21,13 @@ size_t erase_where(std::vector<Item>& items, Test test) {
     return before - items.size();
 }
 
+// Needs at least one value.
+inline double median_of(std::vector<double> values) {
+    const auto middle = values.begin() + ptrdiff_t(values.size() / 2);
+    std::nth_element(values.begin(), middle, values.end());
+    return values.size() % 2 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
 // "a, b, c and 2 more"
 inline std::string first_few(const std::vector<std::string>& names) {
     constexpr size_t few = 3;

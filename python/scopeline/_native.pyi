@@ -166,7 +166,6 @@ class ProfileData:
     warnings: list[str]
     streams: list[str]
     categories: list[str]
-    steps: list[records.Step]  # of an imported trace
     threads: list[records.Thread]
     for_gpu: bool
     has_figures: bool

@@ -6,9 +6,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/text.hpp"
+#include "bindings/python/runtime_link.hpp"
 #include "bindings/results/profile_files.hpp"
 #include "bindings/results/records.hpp"
-#include "bindings/scopes/runtime_link.hpp"
 #include "profile/analysis/caveats.hpp"
 #include "profile/analysis/time_range.hpp"
 #include "profile/losses.hpp"

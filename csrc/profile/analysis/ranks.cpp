@@ -6,7 +6,6 @@
 #include <set>
 #include "base/text.hpp"
 #include "profile/analysis/device_usage.hpp"
-#include "profile/analysis/median.hpp"
 #include "profile/analysis/steps.hpp"
 
 namespace scopeline::detail {

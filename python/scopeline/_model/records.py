@@ -146,13 +146,6 @@ class OpenScope(ProcessIdentity, Protocol):
     innermost: bool
 
 
-class Step(Protocol):
-    number: int
-    start_ns: int
-    duration_ns: int
-    rank: int | None
-
-
 class StepRange(Protocol):
     kind: str
     rank: int | None

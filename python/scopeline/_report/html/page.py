@@ -79,7 +79,6 @@ def _environment() -> jinja2.Environment:
     )
     for name in "duration", "count", "percent", "rate", "counted":
         environment.filters[name] = getattr(formatting, name)
-    environment.filters["shortened"] = _shortened
-    environment.filters["measured_columns"] = _measured_columns
+    environment.filters |= {"shortened": _shortened, "measured_columns": _measured_columns}
     environment.globals["formatting"] = formatting
     return environment
