@@ -67,5 +67,11 @@ def contents(profile):
         "reports": [profile.report(view, threads=True) for view in ("timeline", "paddle")],
         "events": profile.events().tolist(),
         "summary": (profile.wall_ns, profile.clock, dict(profile.dropped), profile.warnings),
-        "details": (data.threads, data.streams, data.step_series(64), data.counters(), data.devices()),
+        "details": (
+            data.threads,
+            data.streams,
+            data.step_series(64),
+            data.counters(),
+            data.devices(),
+        ),
     }
