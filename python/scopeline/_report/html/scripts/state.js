@@ -18,7 +18,8 @@ export class State {
   constructor(payload) {
     this.payload = payload;
     this.trees = payload.trees.map((source) => new Tree(source, payload));
-    this.tree = this.trees[0] ?? new Tree({ kind: "host", paths: [], names: [], colours: [] }, NO_NAMES);
+    this.tree =
+      this.trees[0] ?? new Tree({ kind: "host", paths: [], names: [], colours: [] }, NO_NAMES);
   }
 
   /** @param {Change[]} changes @param {() => void} listener */
