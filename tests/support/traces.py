@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 
 from scopeline import Profile
 from scopeline._io.reading import read
@@ -46,6 +47,17 @@ def microseconds(profile, by="path", **options):
     return {row.path: (row.calls, row.total_ns / 1000, row.self_ns / 1000) for row in rows}
 
 
+def counters_of(profile):
+    return [
+        (one.name, [*struct.iter_unpack("qd", one.samples)]) for one in profile._data.counters()
+    ]
+
+
+def usage_of(profile):
+    """[(rank, device, busy, idle, communication, exposed, summed)]"""
+    return [device[:7] for device in profile._data.devices()]
+
+
 def contents(profile):
     """All that can be read from a profile."""
     data = profile._data
@@ -55,5 +67,11 @@ def contents(profile):
         "reports": [profile.report(view, threads=True) for view in ("timeline", "paddle")],
         "events": profile.events().tolist(),
         "summary": (profile.wall_ns, profile.clock, dict(profile.dropped), profile.warnings),
-        "details": (data.threads, data.streams, data.steps, data.counters(), data.devices()),
+        "details": (
+            data.threads,
+            data.streams,
+            data.step_series(64),
+            data.counters(),
+            data.devices(),
+        ),
     }

@@ -8,7 +8,7 @@
 #include "format/writer/writer.hpp"
 #include "os/atomic_file.hpp"
 #include "profile/analysis/merge.hpp"
-#include "profile/analysis/orphans.hpp"
+#include "profile/analysis/ranks.hpp"
 
 namespace scopeline::detail {
 namespace {

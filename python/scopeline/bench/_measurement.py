@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from scopeline._native import Style, lay_out, paragraph, printable
 from scopeline._report.formatting import duration, rate
 from scopeline._report.printing import LOG_WIDTH
-from scopeline._report.views.figures import share_line
+from scopeline._report.render.as_text import share_line
 
 Value = str | int | float | bool | None
 Parts = tuple[str, ...]

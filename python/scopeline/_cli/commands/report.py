@@ -14,6 +14,7 @@ from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
 from scopeline._native import DEFAULT_TOP, ProfileData
 from scopeline._report.render.as_csv import as_csv
 from scopeline._report.render.as_json import as_json
+from scopeline._report.render.as_markdown import as_markdown
 from scopeline._report.views import VIEWS, find_view
 from scopeline._report.views.request import Request
 
@@ -55,8 +56,8 @@ def report(
         int, option("N", "In the mxnet view, add figures per iteration.", count, show_default=False)
     ] = 0,
     format: Annotated[
-        Literal["text", "json", "csv", "html"] | None,
-        format_option("text, json, csv or html", "text"),
+        Literal["text", "json", "csv", "markdown", "html"] | None,
+        format_option("text, json, csv, markdown or html", "text"),
     ] = None,
     output_name: OutputOption = STANDARD_OUTPUT,
     file: Annotated[
@@ -116,6 +117,8 @@ def report(
             output.write(as_json(chosen.table(data, request), view.value, data.warnings))
         case "csv":
             output.write(as_csv(chosen.table(data, request)))
+        case "markdown":
+            output.write(as_markdown(chosen.table(data, request)))
         case _:
             output.write([chosen.text(data, request)])
     tell_warnings(data.warnings)

@@ -1,0 +1,226 @@
+"""The types of the records that csrc/bindings/results makes. What was not measured is None."""
+
+from typing import Protocol
+
+
+class Statistics(Protocol):
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+    std_ns: float | None
+    p50_ns: int | None
+    p90_ns: int | None
+    p99_ns: int | None
+
+
+class FoldedRow(Statistics, Protocol):
+    name: str | None  # of a module's row by name
+    path: int  # for a fold, the one that it hangs from
+    hidden: int  # how many rows a fold stands for
+    calls: int
+    open: int
+    total_ns: int
+    self_ns: int
+    percent: float
+    bars: tuple[int, int, list[int]] | None  # first bucket, buckets in a bar, calls in each
+    caveat: str | None
+
+
+class Thread(Protocol):
+    title: str
+    rank: int | None
+    device: str
+
+
+class Lane(Protocol):
+    title: str
+    kind: str
+
+
+class Counter(Protocol):
+    title: str
+    name: str
+    samples: bytes  # an array of events.SAMPLE
+
+
+class Device(Protocol):
+    rank: int | None
+    number: int
+    busy_ns: int
+    idle_ns: int
+    communication_ns: int
+    exposed_communication_ns: int
+    summed_ns: int
+    kind: str
+    name: str
+    percent: float
+
+
+class Pass(Protocol):
+    calls: int
+    total_ns: int
+    self_ns: int
+
+
+class Layer(Protocol):
+    kind: str  # "layer", "class", or "rest" for time in no module
+    name: str
+    class_: str | None
+    modules: int | None
+    timed_on: str
+    forward: Pass | None
+    backward: Pass | None
+    recompute: Pass | None
+    percent: float
+    scope: str | None
+
+
+class CallTimes(Protocol):
+    calls: int
+    total_ns: int
+    min_ns: int | None
+    max_ns: int | None
+    mean_ns: float | None
+
+
+class CallIdentity(Protocol):
+    path: str
+    type: str
+    id: str
+    inputs: str
+    arguments: str | None
+    outputs: str | None
+
+
+class Shape(CallTimes, CallIdentity, Protocol):
+    gpu: CallTimes | None
+    percent: float
+
+
+class OperatorCall(CallIdentity, Protocol):
+    thread: int
+    start_ns: int
+    duration_ns: int
+
+
+class Output(Protocol):
+    key: str
+    path: str
+    output: int
+    name: str | None
+    calls: int
+    real_memory_size: int
+    reserved_memory_size: int
+    max_real_memory_size: int
+    max_reserved_memory_size: int
+    latest_real_memory_size: int | None
+    bytes_per_sample_hint: int
+
+
+class Memory(Protocol):
+    key: str
+    outputs: list[Output | None]
+
+
+class ProcessIdentity(Protocol):
+    title: str
+    host: str
+    pid: int
+    rank: int | None
+
+
+class Process(ProcessIdentity, Protocol):
+    family: str
+    is_child: bool
+    incomplete: bool
+    length_ns: int
+    interval_ns: int
+    unix_start_ns: int
+
+
+class OpenScope(ProcessIdentity, Protocol):
+    thread_name: str
+    path: str
+    open: int
+    open_ns: int  # the mean age of the open calls, of which tasks can have several
+    innermost: bool
+
+
+class StepRange(Protocol):
+    kind: str
+    rank: int | None
+    first_step: int
+    last_step: int
+
+
+class Period(StepRange, Protocol):
+    """Steps in a row."""
+
+    steps: int
+    total_ns: int
+    mean_ns: float
+    samples_per_second: float | None
+
+
+class SlowStep(StepRange, Protocol):
+    start_ns: int
+    total_ns: int
+
+
+class StepSeries(Statistics, Protocol):
+    kind: str
+    rank: int | None
+    first_step: int | None
+    last_step: int | None
+    steps: int
+    skipped: int
+    total_ns: int
+    samples: int | None
+    samples_per_second: float | None
+    drift_percent: float | None
+    periods: list[Period]
+    slowest: list[SlowStep]
+
+
+class ScopeRow(Protocol):
+    kind: str
+    path: str
+    device: str
+
+
+class ScopeInSteps(ScopeRow, Protocol):
+    total_ns: int
+    mean_ns: float  # for each step
+    gpu_mean_ns: float | None
+    percent: float
+
+
+class Rank(Protocol):
+    kind: str
+    rank: int
+    host: str | None
+    steps: int | None
+    wall_ns: int
+    tracked_ns: int
+    waiting_ns: int | None
+    clock_uncertainty_ns: int | None
+    straggler: bool
+    finding: str | None
+    path: str | None  # where the straggler loses the most
+
+
+class ScopeInRanks(ScopeRow, Protocol):
+    ranks: int
+    min_ns: int
+    median_ns: float
+    max_ns: int
+    min_rank: int
+    max_rank: int
+    totals: bytes  # pairs of int64, a rank and its total
+
+
+class Ranks(Protocol):
+    ranks: list[Rank]
+    scopes: list[ScopeInRanks]
+    verdict: str
+    clock_note: str
