@@ -1,4 +1,4 @@
-"""All that is promised for good. A line of public_interface.txt may grow, and may never go.
+"""The public names. A line of public_interface.txt may grow; one that goes needs an upgrade step.
 
 To add to it: python tests/test_public_interface.py > tests/public_interface.txt
 """

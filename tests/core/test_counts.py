@@ -154,10 +154,10 @@ def test_each_task_counts_in_its_own_scope():
 
 def test_threads_are_kept_apart_after_they_end():
     with Profiler() as profiler:
-        in_thread(serve, 1, name="one")
-        in_thread(serve, 2, name="two")
+        in_thread(serve, 1)
+        in_thread(serve, 2)
     rows = profiler.profile.rows(threads=True)
-    assert {row.thread: row.counts["tokens"] for row in rows} == {"one": 1, "two": 2}
+    assert {row.thread: row.counts["tokens"] for row in rows} == {0: 1, 1: 2}
 
 
 def test_no_count_falls_between_resets():

@@ -22,12 +22,12 @@ int main() {
             --running;
         });
     double tokens = 0;
-    const auto add = [&](const scopeline::Profile& profile) {
-        tokens += std::fmax(profile.count("request", "tokens"), 0);
-    };
-    while (running > 0) profiler.snapshot(), add(profiler.reset());
+    for (bool is_last = false; !is_last;) {
+        is_last = running == 0;
+        profiler.snapshot();
+        tokens += std::fmax(profiler.reset().count("request", "tokens"), 0);
+    }
     for (std::thread& thread : threads) thread.join();
-    add(profiler.reset());
 
     int evaluated = 0;
     {
