@@ -120,7 +120,7 @@ def test_records_have_the_fields_that_their_types_declare():
         operator(np.zeros)(3)
     query = make_query("path", None)
     for data in (one._data for one in (job(), model(), profiler.profile)):
-        visit([data.threads, data.steps, data.devices(), data.processes(), data.layers(False)])
+        visit([data.threads, data.devices(), data.processes(), data.layers(False)])
         visit([data.shapes(), data.operator_calls(), data.memory(), data.placed_events()])
         visit([data.step_series(8), data.scopes_in_steps(query), data.ranks(query)])
         visit(data.folded_rows(query, 5))

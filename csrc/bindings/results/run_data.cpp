@@ -40,14 +40,6 @@ nb::list entry_records(Data data) {
     });
 }
 
-nb::list imported_steps(Data data) {
-    static RecordType record("scopeline.Step");
-    return list_of(data.profile->steps, [](const Step& step) {
-        return record("number"_f = step.number, "start_ns"_f = step.start,
-                      "duration_ns"_f = step.duration, "rank"_f = unless_none(step.rank));
-    });
-}
-
 nb::list device_records(Data data) {
     static RecordType record("scopeline.Device");
     return list_of(device_usage(*data.profile), [](const DeviceUsage& usage) {
@@ -197,8 +189,12 @@ ProfileData as_running(Data data) {
 
 void bind_run_data(nb::class_<ProfileData>& type) {
     type.def_prop_ro("threads", thread_records)
+<<<<<<< HEAD
         .def_prop_ro("steps", imported_steps)
         .def("entries", entry_records)
+=======
+
+>>>>>>> part-core
         .def("devices", device_records)
         .def("processes", process_records)
         .def("open_scopes", open_scope_records)
