@@ -27,10 +27,11 @@ void drop_task(TaskKey task) noexcept;
 // A native scope's owner is its token, which is never 0.
 inline Owner token_of(uint64_t id, Owner salt) { return id << 16 | salt; }
 
-Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept;
+// Inlined, the slow paths would make the warm one save registers.
+[[gnu::noinline]] Owner begin_native_slowly(uint64_t id, const char* text, size_t length) noexcept;
 Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexcept;
 // `end` is 0 if the clock has not been read.
-void end_native_slowly(Owner token, Ticks end) noexcept;
+[[gnu::noinline]] void end_native_slowly(Owner token, Ticks end) noexcept;
 
 inline Owner begin_native(const Name& name) noexcept {
     HotState& state = *scopeline_private_thread;
