@@ -14,6 +14,7 @@ from support.checks import ROOT
 PYTHON_LAYERS = (
     "_native _arguments _optional",
     "_model",
+    "_findings",
     "_io _report",
     "_profile _loading _row",
     "_recording",

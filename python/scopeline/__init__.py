@@ -8,6 +8,7 @@ with perf_guard("info"):  # prints a time line on exit
 # Importing must stay quick: nothing below loads typing, NumPy or any other large module.
 from scopeline import _integrations
 from scopeline._loading import load
+from scopeline._model.finding import Finding
 from scopeline._model.row import Row
 from scopeline._native import VERSION as _VERSION
 from scopeline._native import WITH_PROFILER, count, perf_guard, scope
@@ -19,6 +20,7 @@ from scopeline._recording.schedule import Schedule
 
 __all__ = [
     "WITH_PROFILER",
+    "Finding",
     "Profile",
     "Profiler",
     "Row",

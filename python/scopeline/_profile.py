@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
+    from scopeline._model.finding import Finding
+
 Key = str | tuple[str, ...]
 
 _SORT_KEYS = ("calls", "total", "self", "min", "max", "ave", None)
@@ -129,6 +131,16 @@ class Profile:
             style=Style(check_count("width", width, 1, 10_000)),
         )
         return chosen.text(self._data, request)
+
+    def findings(self) -> list[Finding]:
+        """What costs time or threatens the job, largest first. Empty for a healthy job.
+
+        Most findings need what Profiler(auto=True) and `scopeline run` record.
+        """
+        from scopeline._findings import findings_of
+        from scopeline._findings.jobs import jobs_of
+
+        return findings_of(jobs_of(self._data))
 
     def to_pandas(
         self,

@@ -1,0 +1,87 @@
+"""Sorts a profile's threads into a job for each rank."""
+
+from collections import defaultdict
+from functools import partial
+
+from scopeline._findings.job import Job
+from scopeline._findings.scopes import Scope, scope_tree
+from scopeline._model.records import Entry, SlowStep, StepSeries
+from scopeline._model.samples import AFTER, parse_stack
+from scopeline._native import ProfileData
+
+_PERIODS = 64
+_TRACED_STEP = "ProfilerStep"
+_ON_GPU = "forward", "backward", "optimizer", "evaluation"
+
+
+def jobs_of(data: ProfileData) -> list[Job]:
+    """Beside ranks that have steps, a process that has none is only their launcher."""
+    series: dict[int | None, list[StepSeries]] = defaultdict(list)
+    for one in data.step_series(_PERIODS):
+        if one.steps:
+            series[one.rank].append(one)
+    reader = _Reader(data)
+    jobs = [reader.job(rank, series[rank]) for rank in list(series) or reader.threads_by_rank]
+    return [job for job in jobs if job.time > 0]
+
+
+class _Reader:
+    def __init__(self, data: ProfileData) -> None:
+        self.data, self.threads = data, data.threads
+        self.names, self.parents = data.names(), data.parents()
+        self.entries: dict[int, list[Entry]] = defaultdict(list)
+        for entry in data.entries():
+            self.entries[entry.thread].append(entry)
+        self.threads_by_rank: dict[int | None, list[int]] = defaultdict(list)
+        for number, thread in enumerate(self.threads):
+            if thread.device == "cpu":
+                self.threads_by_rank[thread.rank].append(number)
+
+    def job(self, rank: int | None, series: list[StepSeries]) -> Job:
+        own = self.main_threads(rank)
+        main = self.tree(own)
+        if traced := [one for one in main.walk() if one.name.startswith(_TRACED_STEP)]:
+            main.children = [child for step in traced for child in step.children]
+        main.time = sum(one.total_ns for one in series) or self.data.wall_ns
+        others = self.tree([one for one in self.threads_by_rank[rank] if one not in own])
+        job = Job(rank, series, main, others, scopes_during=partial(self.scopes_during, rank))
+        job.gpu_idle = self.gpu_idle(job)
+        return job
+
+    def main_threads(self, rank: int | None) -> list[int]:
+        numbers = self.threads_by_rank[rank]
+        if stepping := [one for one in numbers if self.threads[one].is_stepping]:
+            return stepping
+        marks = _TRACED_STEP, "enumerate(DataLoader)"
+        if traced := [
+            number
+            for number in numbers
+            if any(self.names[entry.path].startswith(marks) for entry in self.entries[number])
+        ]:
+            return traced
+        return [max(numbers, key=self.claim_to_be_main)] if numbers else []
+
+    def claim_to_be_main(self, number: int) -> tuple[bool, bool, bool]:
+        figures = (figure for entry in self.entries[number] for figure in entry.figures)
+        runs_own_code = any(group == AFTER and parse_stack(name).own for group, name, _ in figures)
+        thread = self.threads[number]
+        return runs_own_code, not thread.process, thread.name == "MainThread"
+
+    def tree(self, threads: list[int]) -> Scope:
+        entries = (entry for number in threads for entry in self.entries[number])
+        return scope_tree(entries, self.names, self.parents)
+
+    def gpu_idle(self, job: Job) -> float | None:
+        outermost = (scope for phase in _ON_GPU for scope in job.scopes_of(phase))
+        times = [scope.gpu for scope in outermost if scope.gpu is not None]
+        if self.data.processes():
+            return max(job.time - sum(times), 0) if times else None
+        busy = [one.busy_ns for one in self.data.devices() if one.rank == job.rank]
+        return max(job.time - max(busy), 0) if busy else None
+
+    def scopes_during(self, rank: int | None, step: SlowStep) -> Scope | None:
+        try:
+            during = _Reader(self.data.between(step.start_ns, step.start_ns + step.total_ns))
+        except ValueError:  # its events are gone, or were not read
+            return None
+        return during.tree(during.main_threads(rank))

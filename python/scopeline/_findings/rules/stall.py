@@ -1,0 +1,50 @@
+"""A single step took far longer than the others."""
+
+from collections.abc import Iterator
+
+from scopeline._findings.job import Job
+from scopeline._findings.rules import compilation, garbage_collection
+from scopeline._findings.stalls import Stall
+from scopeline._model.finding import Finding
+from scopeline._native import format_duration
+
+_PLANNED = "evaluation", "checkpoint"
+_HAVE_RULES = {"gc": garbage_collection.find, "compile": compilation.find}
+_PHASES = {
+    "data": "the DataLoader",
+    "forward": "the forward pass",
+    "backward": "the backward pass",
+    "optimizer": "the optimizer",
+    "gc": "garbage collection",
+    "compile": "compilation",
+}
+
+
+def find(job: Job) -> Iterator[Finding]:
+    for stall in job.stalls:
+        phase = stall.cause if isinstance(stall.cause, str) else ""
+        rule = _HAVE_RULES.get(phase)
+        above = (scope for sample in stall.samples for scope in sample.scope.ancestry())
+        if any(scope.phase in _PLANNED for scope in above) or (rule and any(rule(job))):
+            continue
+        where = ", in ".join(filter(None, [_PHASES.get(phase), _code_of(stall, job)]))
+        text = (
+            f"Stall: step {stall.step:,} took {format_duration(stall.time)}, where the usual step "
+            f"takes {format_duration(stall.usual)}."
+        )
+        if where:
+            text += f" It was held by {where}."
+            remedy = "Look at what that does differently in this step."
+        else:
+            remedy = "No one cause was seen. Look at this step in the timeline of the HTML report."
+        cost = stall.time - stall.usual
+        yield job.finding("stall", where or f"step {stall.step}", cost, text, remedy, stall.step)
+
+
+def _code_of(stall: Stall, job: Job) -> str | None:
+    # Where the host waited for the GPU says nothing of what the GPU was doing.
+    samples = [one for one in stall.samples if one.stack.state != "device"]
+    if stall.cause == "data" and any(one.phase == "batch" for one in job.others.walk()):
+        return None  # it only waited for a worker
+    place = job.loop.place_of(samples, 0.8)
+    return place.where if place and place.time > (stall.time - stall.usual) / 3 else None

@@ -1,0 +1,124 @@
+"""Why a job is slow: what its steps are made of, and the causes worth acting on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scopeline._findings import findings_of
+from scopeline._findings.job import LEAST_SHARE, Job
+from scopeline._findings.jobs import jobs_of
+from scopeline._model.finding import Finding
+from scopeline._model.table import Table, table_of
+from scopeline._native import ProfileData, Style, paragraph, printable
+from scopeline._report.formatting import counted, duration, rate
+from scopeline._report.views.request import Request, View
+
+_PHASES = "data forward backward optimizer evaluation checkpoint compile gc"
+
+
+class Diagnosis(NamedTuple):
+    overview: list[str]
+    findings: list[Finding]
+    verdict: str  # if there is no finding
+    has_evidence: bool
+
+
+def diagnosis_of(data: ProfileData) -> Diagnosis:
+    jobs = jobs_of(data)
+    found = findings_of(jobs)
+    overview = [line for line in (*_steps(jobs), _generation(jobs)) if line]
+    has_evidence = bool(found) or any(job.samples or _has_phases(job) for job in jobs)
+    return Diagnosis(overview, found, "" if found else _verdict(jobs), has_evidence)
+
+
+def diagnosis_text(diagnosis: Diagnosis, style: Style, top: int | None) -> str:
+    lines = [paragraph(line, style) for line in diagnosis.overview]
+    lines += ["\n"] * bool(lines)
+    for number, finding in enumerate(diagnosis.findings[:top], 1):
+        lines.append(_indented(f"{number}.", finding.text, style))
+        lines.append(_indented("", finding.remedy, style))
+    if more := len(diagnosis.findings[top:] if top else ()):
+        lines.append(paragraph(f"{counted(more, 'smaller finding')}: see the view findings.", style))
+    return "".join(lines) + (diagnosis.verdict and paragraph(diagnosis.verdict, style))
+
+
+def _indented(mark: str, text: str, style: Style) -> str:
+    first, *rest = paragraph(printable(text), Style(max(style.width - 3, 20))).splitlines(True)
+    return "   ".join([f"{mark:<2} {first}", *rest])
+
+
+def _has_phases(job: Job) -> bool:
+    return bool(job.steps) and any(job.phases[phase] for phase in _PHASES.split())
+
+
+def _steps(jobs: Sequence[Job]) -> list[str]:
+    """Of the first rank, with the rates of all."""
+    if not jobs or not (job := jobs[0]).steps:
+        return []
+    series = job.series[0]
+    steps = job.steps + sum(one.warm_up_steps for one in job.series)
+    parts = [f"{counted(steps, 'step')} of {duration(job.time / job.steps)}"]
+    for unit in "samples", "tokens":
+        rates = [getattr(one.series[0], f"{unit}_per_second") for one in jobs]
+        if all(rates):
+            parts.append(f"{rate(sum(rates))} {unit}/s")
+    line = ", ".join(parts) + f" on {len(jobs):,} ranks" * (len(jobs) > 1) + "."
+    if series.start_up_ns is not None:
+        warm_up = f" and {counted(series.warm_up_steps, 'step')} of warm-up"
+        line += f" Start-up{warm_up * bool(series.warm_up_steps)} took {duration(series.start_up_ns)}."
+    if not _has_phases(job):
+        return [line]
+    times = {phase: job.phases[phase] for phase in _PHASES.split()}
+    times = {phase: time for phase, time in times.items() if time >= job.time / 200}
+    times["other"] = max(round(job.time - sum(times.values())), 0)
+    phases = " | ".join(f"{phase} {duration(time / job.steps)}" for phase, time in times.items())
+    if job.gpu_idle is None:
+        return [line, phases]
+    busy = duration((job.time - job.gpu_idle) / job.steps)
+    return [line, f"On the host: {phases}", f"The GPU works for {busy} of a step."]
+
+
+def _generation(jobs: Sequence[Job]) -> str:
+    scopes = [one for job in jobs[:1] for one in job.main.walk() if one.role == "phase"]
+
+    def mean(phase: str) -> float | None:
+        calls = sum(one.calls for one in scopes if one.type == phase)
+        return sum(one.whole_time for one in scopes if one.type == phase) / calls if calls else None
+
+    if not (first := mean("prefill")):
+        return ""
+    generating = [one for one in scopes if one.type == "generate"]
+    tokens = sum(one.figures["counts"]["tokens"] for one in generating)
+    parts = [f"{duration(first)} to the first token"]
+    parts += [f"{duration(further)} for each further one"] if (further := mean("decode")) else []
+    if tokens:
+        parts.append(f"{rate(tokens * 1e9 / sum(one.whole_time for one in generating))} tokens/s")
+    return f"generate(): {', '.join(parts)}."
+
+
+def _verdict(jobs: Sequence[Job]) -> str:
+    if jobs and all(job.steps and job.samples for job in jobs):
+        return f"Nothing stands out: no avoidable cause takes {LEAST_SHARE:.0%} of a step."
+    if any(job.phases["forward"] and job.samples for job in jobs):
+        return "There is no verdict: the job ended before it had a step beyond its warm-up."
+    if any(job.samples for job in jobs):
+        return "Nothing stands out: the time is spread over many functions, or goes to imports."
+    seen = "The steps show no stall or wait for input. " * any(map(_has_phases, jobs))
+    return f"{seen}To say more, record with scopeline run or Profiler(auto=True)."
+
+
+def _matching(data: ProfileData, request: Request) -> Diagnosis:
+    whole = diagnosis_of(data)
+    return whole._replace(findings=[one for one in whole.findings if request.match in one.where])
+
+
+def findings(data: ProfileData, request: Request) -> str:
+    text = diagnosis_text(_matching(data, request), request.style, request.top)
+    warnings = data.warnings if request.style.warnings else ()
+    return text + "".join(paragraph(f"Warning: {printable(one)}", request.style) for one in warnings)
+
+
+def findings_table(data: ProfileData, request: Request) -> Table:
+    return table_of(_matching(data, request).findings, " ".join(Finding.__slots__))
+
+
+VIEWS = {"findings": View(findings, findings_table, takes="")}
