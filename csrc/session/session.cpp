@@ -9,17 +9,20 @@ namespace scopeline::detail {
 namespace {
 
 constexpr double slow_clock_nanoseconds = 500;
+constexpr uint64_t most_warm_up_steps = 3;
 
 bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 
-std::string path_of(const Node& node) {
-    const std::string above = node.parent ? path_of(*node.parent) : "";
-    if (node.kind == Node::Kind::floor) return above;
+std::string path_of(const Node& node, bool is_automatic) {
+    const std::string above = node.parent ? path_of(*node.parent, is_automatic) : "";
+    if (node.kind == Node::Kind::floor || (node.is_automatic() && !is_automatic)) return above;
     return (above.empty() ? "" : above + '/') + as_text(node.name);
 }
 
-void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale) {
-    const ThreadSnapshot snapshot = read_open_calls(log);
+void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale, bool is_automatic) {
+ThreadSnapshot snapshot = read_open_calls(log);
+    for (size_t at = 0; !is_automatic && at < snapshot.nodes.size(); ++at)
+        if (snapshot.nodes[at]->is_automatic()) snapshot.values[at].open = 0;
     std::vector<bool> encloses(snapshot.nodes.size());
     for (size_t at = encloses.size(); at-- > 1;)
         if (encloses[at] || snapshot.values[at].open > 0) encloses[snapshot.parent_of(at)] = true;
@@ -30,7 +33,7 @@ void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& sc
         if (value.open == 0 || (encloses[at] && added >= limits::open_scopes / 8)) continue;
         if (profile.open_scopes.size() == limits::open_scopes) return;
         profile.open_scopes.push_back(
-            {0, as_text(log.name), path_of(*snapshot.nodes[at]), value.open,
+            {0, as_text(log.name), path_of(*snapshot.nodes[at], is_automatic), value.open,
              scale.duration(ticks_between(value.sum, value.total)), !encloses[at]});
         ++added;
     }
@@ -67,7 +70,9 @@ Session::Session(uint64_t session_number, const Options& session_options,
       options(session_options),
       output(std::move(given)),
       collectors(collectors_for(options)),
-      ended_threads_(options.events) {}
+      ended_threads_(options.events) {
+    steps.are_automatic = options.automatic;
+}
 
 void Session::begin(Ticks time) {
     replace_window(time);
@@ -155,6 +160,8 @@ Snapshot Session::build(const Recorders& logs, std::vector<ThreadSnapshot> snaps
 
     std::vector<uint64_t> serials;
     Profile profile = std::move(builder).finish(serials);
+    for (size_t at = 0; at < serials.size(); ++at)
+        profile.threads[at].is_stepping = serials[at] == steps.thread();
     profile.for_gpu = options.gpu;
     profile.guard = guard;
     profile.clock = clock_name();
@@ -175,6 +182,7 @@ Profile Session::complete(Snapshot whole) const {
     Profile& profile = whole.profile;
     for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
+    if (!options.automatic) drop_automatic_scopes(profile);
     drop_earlier_scopes(profile);
     for (Thread& thread : profile.threads) {
         thread.rank = process.rank;
@@ -200,11 +208,11 @@ ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
     return snapshot;
 }
 
-void Session::end_step(const Recorders& logs, std::optional<uint64_t> samples, Ticks time) {
+void Session::end_step(const Recorders& logs, const StepReport& report, Ticks time) {
     if (paused_) return steps.skip();
-    steps.record(logs, time, time_scale(), samples);
+    steps.record(logs, time, time_scale(), report);
     ended_threads_.end_step(true);
-    const EndedStep ended{true, steps.number - 1, steps.series().slowest};
+    const EndedStep ended{true, steps.number - 1, steps.series().slowest, &report};
     for (const auto& collector : collectors) collector->end_step(ended);
 }
 
@@ -212,6 +220,37 @@ void Session::begin_step(const Recorders& logs, uint64_t next, Ticks time) {
     steps.begin_late(logs, time, next);
     ended_threads_.end_step(false);
     for (const auto& collector : collectors) collector->end_step({false, 0, {}});
+}
+
+void Session::follow(const Recorders& logs, StepEvent event, const StepReport& report, Ticks time) {
+    if (event == StepEvent::restart) return forget_steps(start_);
+    if (event == StepEvent::begin) {
+        if (!std::exchange(steps.is_warm, true) && !paused_) begin_step(logs, steps.number, time);
+        return;
+    }
+    steps.is_warm = steps.is_warm || steps.number >= (report.has_compiled ? most_warm_up_steps : 1);
+    if (steps.is_warm || paused_) return end_step(logs, report, time);
+    steps.count_warm_up();
+    begin_step(logs, steps.number + 1, time);
+}
+
+void Session::forget_steps(Ticks start) {
+    steps.forget(start);
+    ended_threads_.forget_steps();
+    for (const auto& collector : collectors) collector->forget_steps();
+}
+
+void Session::leave_steps_to_program(const Recorders& logs, Ticks time) {
+    if (!std::exchange(steps.are_automatic, false)) return;
+    // Automatic steps may have driven the schedule on.
+    if (options.schedule.records(0)) {
+        if (paused_ && !options.schedule.records_all()) resume(time);
+        return forget_steps(start_ - recorded_);
+    }
+    if (!paused_) pause(logs, time);
+    recorded_ = 0;
+    ended_threads_ = ProfileBuilder(options.events);
+    forget_steps(time);
 }
 
 void Session::pause(const Recorders& logs, Ticks time) {
@@ -253,7 +292,7 @@ void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) cons
 
 Profile Session::checkpoint(const Recorders& logs, const EventBudget& budget) const {
     Snapshot whole = collect(logs, std::nullopt, false, budget.for_each_thread);
-    for (const auto& log : logs) add_open_scopes(whole.profile, *log, whole.scale);
+    for (const auto& log : logs) add_open_scopes(whole.profile, *log, whole.scale, options.automatic);
     return complete(std::move(whole));
 }
 
