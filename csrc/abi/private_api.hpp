@@ -4,6 +4,7 @@
 
 #include "abi/profiler.hpp"
 #include "collectors/operators/described_call.hpp"
+#include "collectors/samples/interpreter.hpp"
 #include "session/guard_report.hpp"
 #include "session/scope_cost.hpp"
 #include "session/scopes.hpp"
@@ -38,6 +39,7 @@ namespace scopeline::detail {
     ITEM(open_tickets)                    \
     ITEM(join_recordings)                 \
     ITEM(flush_folder)                    \
+    ITEM(offer_interpreter)               \
     ITEM(notify)
 
 struct PrivateApi {

@@ -31,6 +31,15 @@ constexpr size_t described_bytes = 256;  // of one text
 constexpr size_t count_names = 1000;
 constexpr size_t counts = 300'000;  // pairs of a name and a thread's scope
 
+// For each session's stack samples.
+constexpr size_t sampled_stacks = 4096;  // of a thread, in a scope and a state
+constexpr size_t sampled_stacks_of_step = 64;
+constexpr size_t sampled_threads = 4096;  // alive
+constexpr size_t ended_sampled_threads = 64;
+constexpr size_t sampled_paths = 20'000;
+constexpr size_t sampled_depth = 4096;
+constexpr size_t sampled_name_length = 512;  // of a function or a file
+
 constexpr size_t checkpoint_events = 1000;  // for each thread
 constexpr size_t backup_events = 16'000;    // for each child's file
 constexpr size_t open_scopes = 1024;        // listed in a checkpoint

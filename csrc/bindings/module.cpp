@@ -2,6 +2,7 @@
 #include "bindings/python/hooks.hpp"
 #include "bindings/results/profile_data.hpp"
 #include "bindings/results/profile_files.hpp"
+#include "bindings/samples/sampling.hpp"
 #include "bindings/scopes/counts.hpp"
 #include "bindings/scopes/factories.hpp"
 #include "bindings/scopes/generator_call.hpp"
@@ -68,6 +69,7 @@ NB_MODULE(_native, module) {
     bind_profile_files(module);
     bind_sessions(module);
     bind_streams(module);
+    bind_sampling(module);
     module.def("install_hooks", install_hooks);
     module.def("measure_guard_cost", measure_guard_cost);
 }

@@ -23,6 +23,9 @@ void abandon(Session& session) {
 }
 
 void mark_incomplete(Profile& profile) {
+    // A worker that has nothing but samples has lost no call.
+    if (profile.processes.front().is_child && profile.threads.empty() && !profile.samples.empty())
+        return;
     profile.processes.front().incomplete = true;
     profile.dropped[incomplete_key] = 1;
 }

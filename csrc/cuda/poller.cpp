@@ -28,7 +28,7 @@ std::atomic<std::chrono::milliseconds> time_limit{limits::gpu_wait};
 
 class Poller {
   public:
-    std::atomic<bool> running{false};
+    std::atomic<bool> running{false}, has_pending{false};
 
     void start() {
         const std::lock_guard lock(mutex_);
@@ -116,6 +116,7 @@ class Poller {
             if (leaving) resolver.release(issued);
             oldest = std::min(oldest, resolver.oldest_pending());
         }
+        has_pending = oldest != UINT64_MAX;
         if (leaving) release_primary_contexts();
         return oldest;
     }
@@ -153,6 +154,8 @@ void keep_polling() {
 }
 
 bool is_polling() { return poller()->running.load(std::memory_order_relaxed); }
+
+bool has_work_pending() { return is_polling() && poller()->has_pending; }
 
 void subscribe(std::shared_ptr<Sink> sink) { poller()->subscribe(std::move(sink)); }
 

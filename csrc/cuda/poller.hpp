@@ -20,6 +20,8 @@ class Sink {
 
 void keep_polling();
 bool is_polling();
+// Whether the latest round found a pair that the GPU had yet to finish.
+bool has_work_pending();
 
 void subscribe(std::shared_ptr<Sink> sink);
 // Waits, up to the time limit, until the sink has had all its pairs.

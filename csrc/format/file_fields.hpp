@@ -48,6 +48,7 @@ void for_each_field(Field field) {
         field("categories", &T::categories);
         field("paths", &T::paths);
         field("entries", &T::entries);
+        field("samples", &T::samples);
         field("details", &T::details);
         field("steps", &T::steps);
         field("step_series", &T::step_series);
@@ -150,6 +151,14 @@ void for_each_field(Field field) {
             field("gpu", &T::gpu);
             field("figures", &T::figures);
         }
+    } else if constexpr (std::is_same_v<T, SampledThread>) {
+        field("thread", &T::thread);
+        field("timed", &T::timed);
+        field("scopes", &T::scopes);
+    } else if constexpr (std::is_same_v<T, SampledScope>) {
+        field("path", &T::path);
+        field("category", &T::category);
+        field("figures", &T::figures);
     } else if constexpr (std::is_same_v<T, Figure>) {
         field("group", &T::group);
         field("name", &T::name);

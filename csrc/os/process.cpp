@@ -85,7 +85,10 @@ bool is_suspended(int pid) {
 bool is_privileged() { return getauxval(AT_SECURE); }
 
 std::string proc_file(const std::string& process, const char* name) {
-    const std::string path = "/proc/" + process + '/' + name;
+    return file_text("/proc/" + process + '/' + name);
+}
+
+std::string file_text(const std::string& path) {
     const struct File {
         int descriptor;
         ~File() { close(descriptor); }

@@ -14,7 +14,8 @@ bool is_suspended(int pid);
 // With more rights than its caller, as by setuid.
 bool is_privileged();
 
-// `process` is a pid, or "self". Empty if it cannot be read.
+// Both are empty if it cannot be read. `process` is a pid, or "self".
+std::string file_text(const std::string& path);
 std::string proc_file(const std::string& process, const char* name);
 
 // The living descendants that have loaded this library, but not attached that System V segment.

@@ -23,6 +23,10 @@ struct Figure {
     bool is_evidence() const { return group[0] == '_'; }
     auto key() const { return std::tie(group, name); }
 
+    void add(double more) {
+        value = is_peak ? std::max(value, more) : std::clamp(value + more, -DBL_MAX, DBL_MAX);
+    }
+
     // Per second of that time.
     std::optional<double> rate(int64_t nanoseconds) const {
         const double per_second = value * 1e9 / double(nanoseconds);
@@ -54,8 +58,22 @@ inline void add_figure(Figures& figures, const Figure& figure) {
     if (at == figures.end() || at->key() != figure.key())
         figures.insert(at, figure);
     else
-        at->value = at->is_peak ? std::max(at->value, figure.value)
-                                : std::clamp(at->value + figure.value, -DBL_MAX, DBL_MAX);
+        at->add(figure.value);
+}
+
+// In one pass, however many there are.
+inline void add_figures(Figures& figures, const Figures& more) {
+    const size_t known = figures.size();
+    for (size_t at = 0, next = 0; next < more.size(); ++next) {
+        while (at < known && figures[at].key() < more[next].key()) ++at;
+        if (at < known && figures[at].key() == more[next].key())
+            figures[at].add(more[next].value);
+        else
+            figures.push_back(more[next]);
+    }
+    std::inplace_merge(
+        figures.begin(), figures.begin() + ptrdiff_t(known), figures.end(),
+        [](const Figure& left, const Figure& right) { return left.key() < right.key(); });
 }
 
 }  // namespace scopeline::detail

@@ -55,9 +55,15 @@ constexpr Wording wordings[loss_kinds] = {
      "went unrecorded, for an empty name or an amount outside 0 to 1e30."},
     {"unsaved_children", "worker",
      "could neither write a file nor hand its calls over, so they are missing."},
+    {"torn_samples", "sample", "could not be read, as the stack kept changing."},
+    {"stacks", "rare stack", "lost detail, past the limit on distinct stacks."},
 };
 
-bool left_a_buffer(Loss loss) { return loss == Loss::events || loss == Loss::operator_calls; }
+// These change no exact figure, and the views that they bear on tell of them.
+bool is_routine(Loss loss) {
+    return loss == Loss::events || loss == Loss::operator_calls || loss == Loss::torn_samples ||
+           loss == Loss::stacks;
+}
 
 std::optional<std::string> sentence(const Profile& profile, const Wording& wording) {
     const auto counter = profile.dropped.find(wording.key);
@@ -81,7 +87,7 @@ std::vector<std::string> loss_warnings(const Profile& profile) {
     std::vector<std::string> warnings;
     for (size_t loss = 0; loss < loss_kinds; ++loss)
         if (auto text = sentence(profile, wordings[loss]);
-            text && !left_a_buffer(Loss(loss)) && !wordings[loss].needs_reason)
+            text && !is_routine(Loss(loss)) && !wordings[loss].needs_reason)
             warnings.push_back(*text);
     return warnings;
 }

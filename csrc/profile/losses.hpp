@@ -39,6 +39,8 @@ enum class Loss {
     unscoped_counts,
     invalid_counts,
     unsaved_children,
+    torn_samples,
+    stacks,
     end
 };
 

@@ -44,7 +44,7 @@ struct Measure {
         if (other.first_end < first_end) first_end = other.first_end;
         gpu.finished.merge(other.gpu.finished);
         gpu.self += other.gpu.self;
-        for (const Figure& figure : other.figures) add_figure(figures, figure);
+        if (!other.figures.empty()) add_figures(figures, other.figures);
         if (nested) return;
         gpu.total += other.gpu.total;
         total += other.total;
@@ -80,6 +80,21 @@ struct Thread {
     uint32_t run = 0;
     uint32_t stream = none;  // set for a GPU's stream in an imported trace, which runs no host code
     std::vector<KernelLaunch> launches{};  // in order of start, and only beside events
+};
+
+// The evidence that was sampled while a scope was innermost.
+struct SampledScope {
+    uint32_t path = 0;
+    uint32_t category = none;
+    Figures figures{};
+};
+
+// Kept apart from the entries, since a sampled thread may have no scope, and estimates must never
+// reach the rows.
+struct SampledThread {
+    Thread thread{};
+    uint32_t timed = none;  // the same thread among the profile's, if it is there
+    std::vector<SampledScope> scopes{};
 };
 
 struct Stream {
@@ -143,6 +158,7 @@ struct Profile {
     std::vector<Stream> streams;
     std::vector<Entry> entries;
     std::vector<Event> events;
+    std::vector<SampledThread> samples;
     OperatorDetails details;
     std::map<std::string, uint64_t> dropped;  // no counter is zero
     std::vector<std::string> warnings;
@@ -164,6 +180,11 @@ inline uint32_t category_number(Profile& profile, std::string_view category) {
     const auto at = uint32_t(std::find(known.begin(), known.end(), category) - known.begin());
     if (at == known.size()) known.emplace_back(category);
     return at;
+}
+
+// The place of samples outside any scope. `paths` is the profile's, or about to be.
+inline SampledScope untracked_scope(Profile& profile, Paths& paths) {
+    return {paths.intern(none, "(untracked)"), category_number(profile, "untracked")};
 }
 
 inline bool has_figures(const Profile& profile) {

@@ -181,6 +181,7 @@ void Recorder::inherit_calls(Recorder& old) {
     stack_.unpark(active);
 
     name = old.name;
+    system_id = old.system_id;
     token_salt = old.token_salt;
     detours = old.detours;
     gpu_records = old.gpu_records;

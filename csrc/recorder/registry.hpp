@@ -17,6 +17,7 @@ struct Settings {
     bool gpu = false;
     bool nvtx = false;
     bool describes = false;
+    bool samples = false;
     Windows windows{};
     Collectors collectors{};
 };

@@ -7,6 +7,7 @@
 #include "profile/losses.hpp"
 #include "recorder/baselines.hpp"
 #include "recorder/call_tree.hpp"
+#include "recorder/context_places.hpp"
 #include "recorder/event_ring.hpp"
 
 namespace scopeline::detail {
@@ -20,7 +21,11 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     Baselines baselines;
     std::array<Relaxed<uint64_t>, loss_kinds> losses;
 
-    std::string name;  // fixed before the log is shared
+    std::string name;   // fixed before the log is shared
+    int system_id = 0;  // the same
+
+    bool is_sampled = false;
+    ContextPlaces places;  // only while it is
 
     bool gpu_by_default = false;
     bool forwards_nvtx = false;

@@ -62,6 +62,7 @@ void OpenSessions::publish() noexcept {
         if (session->is_paused()) continue;
         settings.gpu = settings.gpu || session->options.gpu;
         settings.nvtx = settings.nvtx || session->options.nvtx;
+        settings.samples = settings.samples || session->options.automatic;
         settings.describes =
             settings.describes || session->options.shapes || session->options.memory;
         error_boundary([&] {

@@ -176,11 +176,13 @@ Profile Session::complete(Snapshot whole) const {
     for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
     drop_earlier_scopes(profile);
-    for (Thread& thread : profile.threads) {
+    const auto place = [&](Thread& thread) {
         thread.rank = process.rank;
         if (profile.processes.front().is_child)
             thread.process = "pid " + std::to_string(process.pid);
-    }
+    };
+    for (Thread& thread : profile.threads) place(thread);
+    for (SampledThread& sampled : profile.samples) place(sampled.thread);
     return std::move(profile);
 }
 

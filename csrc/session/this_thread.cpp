@@ -2,6 +2,7 @@
 
 #include "base/error_boundary.hpp"
 #include "os/clock.hpp"
+#include "os/scheduling.hpp"
 #include "os/thread.hpp"
 #include "recorder/registry.hpp"
 #include "session/lifecycle.hpp"
@@ -51,6 +52,7 @@ Recorder* refresh() {
         joining->serial = joining->thread;
         joining->token_salt = token_salt(settings.recording);
         joining->name = own_name(home.host);
+        joining->system_id = own_thread_id();
         shared.recorders.push_back(joining);
         scopeline_private_thread = joining.get();
         previous = std::exchange(home.recorder, std::move(joining));
@@ -61,6 +63,7 @@ Recorder* refresh() {
     recorder.gate = clock_kind() == ClockKind::counter && !settings.nvtx ? Gate::fast : Gate::slow;
     recorder.gpu_by_default = settings.gpu;
     recorder.forwards_nvtx = settings.nvtx;
+    recorder.is_sampled = settings.samples;
     if (settings.gpu) recorder.begin_detours();
     recorder.context_seen = ~*recorder.context_word;
     lock.unlock();
@@ -81,10 +84,12 @@ Recorder* catch_up() {
     if (!recorder || recorder->same_context()) return recorder;
     recorder->context_seen = *recorder->context_word;
     recorder->plain_thread = nullptr;
-    if (Host* host = recorder->host)
+    if (Host* host = recorder->host) {
+        if (recorder->is_sampled) recorder->places.follow(host->context(), recorder->current);
         host->follow_context();
-    else
+    } else {
         recorder->switch_task(0, {});
+    }
     return recorder;
 }
 

@@ -15,6 +15,7 @@ class Host {
     // Called on that thread when the word has changed, to switch to the running task's stack.
     // A C++ scope may get here without the interpreter's lock.
     virtual void follow_context() = 0;
+    virtual uintptr_t context() const = 0;
 
   protected:
     ~Host() = default;

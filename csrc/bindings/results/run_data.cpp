@@ -12,20 +12,25 @@ namespace {
 
 using Data = const ProfileData&;
 
+// Those that were only sampled come last.
 nb::list thread_records(Data data) {
     static RecordType record("scopeline.Thread");
-    return list_of(data.profile->threads, [](const Thread& thread) {
+    const auto record_of = [](const Thread& thread, bool is_timed = true) {
         return record("title"_f = title_of(thread), "rank"_f = unless_none(thread.rank),
                       "name"_f = thread.name, "process"_f = thread.process, "run"_f = thread.run,
-                      "device"_f = device_name(thread.stream != none));
-    });
+                      "device"_f = device_name(thread.stream != none), "is_timed"_f = is_timed);
+    };
+    nb::list threads = list_of(data.profile->threads, record_of);
+    for (const SampledThread& sampled : data.profile->samples)
+        if (sampled.timed == none) threads.append(record_of(sampled.thread, false));
+    return threads;
 }
 
 // Unmerged, and with all their figures: what findings and sampled functions are worked out from.
 nb::list entry_records(Data data) {
     static RecordType record("scopeline.Entry");
     const Profile& profile = *data.profile;
-    return list_of(profile.entries, [&](const Entry& entry) {
+    const auto record_of = [&](const Entry& entry) {
         const Measure& measure = entry.measure;
         const auto figure = [](const Figure& one) {
             return nb::make_tuple(to_str(one.group), to_str(one.name), one.value);
@@ -37,7 +42,18 @@ nb::list entry_records(Data data) {
             "self_ns"_f = measure.self, "outside_steps_ns"_f = measure.outside_steps,
             "gpu_calls"_f = measure.gpu.finished.calls, "gpu_ns"_f = measure.gpu.total,
             "figures"_f = list_of(measure.figures, figure));
-    });
+    };
+    nb::list entries = list_of(profile.entries, record_of);
+    auto next_thread = uint32_t(profile.threads.size());
+    for (const SampledThread& sampled : profile.samples) {
+        const uint32_t thread = sampled.timed == none ? next_thread++ : sampled.timed;
+        for (const SampledScope& scope : sampled.scopes) {
+            Entry entry{scope.path, thread, {}, scope.category};
+            entry.measure.figures = scope.figures;
+            entries.append(record_of(entry));
+        }
+    }
+    return entries;
 }
 
 nb::list imported_steps(Data data) {

@@ -35,6 +35,7 @@ class PythonThread final : public Host {
     void run_on_scratch_recorder(nb::handle run_scopes, int count);
 
     void follow_context() override;
+    uintptr_t context() const override { return reinterpret_cast<uintptr_t>(state_->context); }
 
   private:
     explicit PythonThread(PyThreadState* state);

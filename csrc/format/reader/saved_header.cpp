@@ -176,6 +176,27 @@ void check_processes(const Profile& profile) {
     }
 }
 
+void check_figures(const Figures& figures) {
+    const auto is_out_of_order = [](const Figure& left, const Figure& right) {
+        return !(left.key() < right.key());
+    };
+    require(std::adjacent_find(figures.begin(), figures.end(), is_out_of_order) == figures.end(),
+            "figures");
+}
+
+void check_samples(const Profile& profile, size_t runs) {
+    for (const SampledThread& one : profile.samples) {
+        require(one.thread.run < runs && (one.timed == none || one.timed < profile.threads.size()),
+                "samples");
+        for (const SampledScope& scope : one.scopes) {
+            require(scope.path < profile.paths.size() &&
+                        (scope.category == none || scope.category < profile.categories.size()),
+                    "samples");
+            check_figures(scope.figures);
+        }
+    }
+}
+
 void check_references(const Profile& profile, const FileLayout& layout) {
     check_processes(profile);
     const std::vector<Run> runs = runs_of(profile);
@@ -203,14 +224,9 @@ void check_references(const Profile& profile, const FileLayout& layout) {
             require(calls->min <= calls->max &&
                         std::is_sorted(calls->histogram.begin(), calls->histogram.end()),
                     "finished");
-        const Figures& figures = entry.measure.figures;
-        const auto is_out_of_order = [](const Figure& left, const Figure& right) {
-            return !(left.key() < right.key());
-        };
-        require(
-            std::adjacent_find(figures.begin(), figures.end(), is_out_of_order) == figures.end(),
-            "figures");
+        check_figures(entry.measure.figures);
     }
+    check_samples(profile, runs.size());
     require(profile.details.is_valid(profile.paths.size(), profile.threads.size()), "details");
     check_sums(profile);
 }

@@ -53,6 +53,15 @@ void append(Profile& whole, Profile part, int64_t shift) {
         whole.entries.push_back({paths[entry.path], entry.thread + threads,
                                  std::move(entry.measure),
                                  entry.category == none ? none : categories[entry.category]});
+    for (SampledThread& sampled : part.samples) {
+        sampled.thread.run += runs;
+        if (sampled.timed != none) sampled.timed += threads;
+        for (SampledScope& scope : sampled.scopes) {
+            scope.path = paths[scope.path];
+            if (scope.category != none) scope.category = categories[scope.category];
+        }
+        whole.samples.push_back(std::move(sampled));
+    }
     for (const Event& event : part.events)
         whole.events.push_back({shifted(event.start, event.duration), event.duration,
                                 paths[event.path], event.thread + threads, event.track, event.open,

@@ -60,6 +60,10 @@ void discount_launchers(Profile& whole) {
     for (const Process& process : whole.processes)
         if (!has_threads[process.run] && at_work.count(process.family))
             whole.runs[process.run].wall = 0;
+    // So would one that has a file only because it was sampled.
+    for (const SampledThread& sampled : whole.samples)
+        if (!has_threads[sampled.thread.run] && !whole.threads.empty())
+            whole.runs[sampled.thread.run].wall = 0;
 }
 
 }  // namespace
@@ -108,6 +112,7 @@ void join_children(Profile& whole) {
     }
     whole.runs = std::move(runs);
     for (Thread& thread : whole.threads) thread.run = numbers[leaders[thread.run]];
+    for (SampledThread& one : whole.samples) one.thread.run = numbers[leaders[one.thread.run]];
     for (Process& process : whole.processes) process.run = numbers[leaders[process.run]];
     for (CounterSeries& counter : whole.counters) counter.run = numbers[leaders[counter.run]];
     discount_launchers(whole);
@@ -118,6 +123,7 @@ void join_children(Profile& whole) {
 Profile as_rank(Profile profile, uint32_t rank, uint32_t world_size, int64_t offset,
                 int64_t error) {
     for (Thread& thread : profile.threads) thread.rank = rank;
+    for (SampledThread& sampled : profile.samples) sampled.thread.rank = rank;
     for (Step& step : profile.steps) step.rank = rank;
     for (StepSeries& series : profile.step_series) series.rank = rank;
     for (CounterSeries& counter : profile.counters) counter.rank = rank;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "profile/analysis/device_usage.hpp"
+#include "profile/analysis/earlier_samples.hpp"
 #include "profile/analysis/merge.hpp"
 #include "profile/analysis/operator_rows.hpp"
 #include "profile/losses.hpp"
@@ -43,6 +44,15 @@ class Rerooting {
     void move(Operator& one) {
         const auto known = threads_.find(one.path);
         one.path = path_for(known == threads_.end() ? none : known->second, one.path);
+    }
+
+    void move(SampledThread& sampled, Profile& profile) {
+        for (SampledScope& scope : sampled.scopes) {
+            scope.path = path_for(sampled.timed, scope.path);
+            if (scope.path != none) continue;
+            const SampledScope outside = untracked_scope(profile, paths);
+            scope.path = outside.path, scope.category = outside.category;
+        }
     }
 
     Paths paths;
@@ -166,6 +176,7 @@ void drop_earlier_scopes(Profile& profile) {
     keep_if(entries, [&](size_t at) { return rerooting.move(entries[at]); });
     keep_if(profile.events, [&](size_t at) { return rerooting.move(profile.events[at]); });
     for (Operator& one : profile.details.operators) rerooting.move(one);
+    for (SampledThread& sampled : profile.samples) rerooting.move(sampled, profile);
     profile.paths = std::move(rerooting.paths);
 
     std::vector<std::optional<int64_t>> outermost(profile.threads.size());
@@ -182,6 +193,8 @@ void drop_earlier_scopes(Profile& profile) {
         return true;
     });
     for (Entry& entry : entries) entry.thread = numbers[entry.thread];
+    for (SampledThread& sampled : profile.samples)
+        if (sampled.timed != none) sampled.timed = numbers[sampled.timed];
     const auto renumber = [&](auto& items) {
         keep_if(items,
                 [&](size_t at) { return (items[at].thread = numbers[items[at].thread]) != none; });
@@ -197,6 +210,7 @@ Profile with_oldest_workers_merged(Profile workers) {
     workers.devices = device_usage(workers);
     workers.streams.clear();
     const uint32_t apart = merge_oldest_threads(workers);
+    merge_earlier_samples(workers, apart);
     const auto goes = [&](const Event& one) { return one.thread >= apart || one.stream != none; };
     count_loss(workers, Loss::events, erase_where(workers.events, goes));
     merge_operator_details(workers);

@@ -48,6 +48,7 @@ class Thread(Protocol):
     run: int
     rank: int | None
     device: str
+    is_timed: bool  # or else it has samples alone
 
 
 class Lane(Protocol):

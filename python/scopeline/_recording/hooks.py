@@ -10,6 +10,7 @@ from scopeline._profile import Profile
 from scopeline._recording.children import invite_children
 from scopeline._recording.decorators import decorate, name_of
 from scopeline._recording.endings import watch_endings
+from scopeline._recording.sampling import allow_sampling
 from scopeline._recording.streams import current_stream, given_stream
 from scopeline._report.printing import print_report
 
@@ -23,6 +24,7 @@ def connect_native_module() -> None:
     measure_guard_cost()
     if _native.ENABLED:
         os.register_at_fork(after_in_child=watch_endings)
+        allow_sampling()
     if _native.open_tickets():  # the library began to record as it was loaded
         invite_children()
 

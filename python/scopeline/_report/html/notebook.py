@@ -16,7 +16,7 @@ def embedded(data: ProfileData, text: str) -> str:
     The text is for viewers that strip frames, as Jupyter does from a notebook that is not trusted.
     """
     page = profile_page(data, budget=NOTEBOOK)
-    height = _HEIGHT if data.threads else _EMPTY_HEIGHT
+    height = _HEIGHT if any(one.is_timed for one in data.threads) else _EMPTY_HEIGHT
     return (
         f'<div style="height: {height}px; overflow: hidden; resize: vertical">'
         '<iframe title="scopeline report" '

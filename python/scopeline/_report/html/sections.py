@@ -7,7 +7,7 @@ from scopeline._report.html.budget import Budget
 from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
 from scopeline._report.html.ranks import heat_map
 from scopeline._report.printing import LOG_WIDTH
-from scopeline._report.views import counts, gpu, layers, memory, open_scopes, ranks, steps
+from scopeline._report.views import counts, functions, gpu, layers, memory, open_scopes, ranks, steps
 from scopeline._report.views.request import Request
 
 
@@ -20,6 +20,7 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
     sections = [
         open_scopes.open_section([one for one in data.open_scopes() if one.innermost], unsorted),
         *layers.layers(data, request),
+        *functions.functions(data, short),
         *memory.memory(data, short),
         gpu.devices(data),
     ]

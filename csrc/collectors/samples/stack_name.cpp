@@ -1,0 +1,94 @@
+#include "collectors/samples/stack_name.hpp"
+
+#include <algorithm>
+
+namespace scopeline::detail {
+namespace {
+
+constexpr size_t own_frames_kept = 8;
+
+Origin origin_of(const SampledCode& code, const CodeFolders& folders) {
+    const std::string& file = code.file;
+    const auto begins = [&](const std::string& start) { return file.rfind(start, 0) == 0; };
+    const auto has = [&](const std::string& part) { return file.find(part) != std::string::npos; };
+    if (begins(folders.profiler + '/')) return Origin::profiler;
+    if (begins("<frozen importlib")) return Origin::importer;
+    if (begins("<")) {  // generated, or else typed in
+        const bool is_typed = begins("<stdin") || begins("<python-input") ||
+                              begins("<ipython-input") ||
+                              (folders.has_command && file == "<string>");
+        return is_typed ? Origin::own : Origin::library;
+    }
+    if (code.function == "BaseProcess._bootstrap") return Origin::worker_base;
+    bool is_library = has("/torchinductor_") || has("/.triton/");
+    for (const std::string& root : {folders.standard_library + '/', std::string("/site-packages/"),
+                                    std::string("/dist-packages/")}) {
+        const std::string main = root + folders.main_module;
+        if (!folders.main_module.empty() && (has(main + '/') || has(main + ".py")))
+            return Origin::own;
+        is_library = is_library || has(root);
+    }
+    return is_library ? Origin::library : Origin::own;
+}
+
+class FrameLines {
+  public:
+    std::string text;
+
+    explicit FrameLines(bool is_import) : text(is_import ? " import" : "") {}
+
+    void add(char mark, const SampledCode& code, int line = 0) {
+        text.append(1, '\n').append(1, mark).append(code.function).append(1, '\t');
+        if (!file_ || *file_ != code.file) text += code.file;
+        text += '\t';
+        if (line > 0) text += std::to_string(line);
+        file_ = &code.file;
+    }
+
+  private:
+    const std::string* file_ = nullptr;
+};
+
+}  // namespace
+
+const char* state_name(ThreadState state) {
+    constexpr const char* names[] = {"running", "waiting", "gil", "device"};
+    return names[size_t(state)];
+}
+
+StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
+                     const CodeFolders& folders) {
+    StackName name;
+    std::vector<const SampledFrame*> own;
+    const SampledCode *entry = nullptr, *leaf = nullptr;
+    for (const SampledFrame& frame : frames) {
+        const SampledCode& code = *frame.code;
+        if (!code.origin) code.origin = origin_of(code, folders);
+        name.is_import = name.is_import || code.origin == Origin::importer;
+        if (code.origin == Origin::own) {
+            const auto is_same = [&](const SampledFrame* inner) { return inner->code == &code; };
+            if (own.size() < own_frames_kept && std::none_of(own.begin(), own.end(), is_same))
+                own.push_back(&frame);
+        } else if (code.origin != Origin::profiler && own.empty()) {
+            entry = &code;
+            if (!leaf) leaf = &code;
+        }
+        if (code.origin == Origin::worker_base) break;
+    }
+
+    FrameLines whole(name.is_import), brief(name.is_import);
+    for (size_t at = own.size(); at-- > 0;) {
+        const int line = reader.line_of(*own[at]);
+        whole.add('=', *own[at]->code, line);
+        if (at == 0) brief.add('=', *own[at]->code, line);
+    }
+    if (leaf) whole.add('>', *entry), whole.add('<', *leaf);
+    if (leaf && own.empty()) brief.add('<', *leaf);
+    name.whole = std::move(whole.text);
+    name.brief = std::move(brief.text);
+    name.has_own = !own.empty();
+    name.ends_in_own = name.has_own && !leaf;
+    return name;
+}
+
+}  // namespace scopeline::detail

@@ -1,0 +1,22 @@
+// Turns a stack into the name of a figure, which python/scopeline/_model/samples.py reads.
+#pragma once
+
+#include "collectors/samples/interpreter.hpp"
+
+namespace scopeline::detail {
+
+enum class ThreadState { running, waiting, gil, device };
+const char* state_name(ThreadState state);
+
+// Both texts follow the state's name.
+struct StackName {
+    std::string whole;
+    std::string brief;  // its most telling frame alone
+    bool is_import = false;
+    bool has_own = false, ends_in_own = false;
+};
+
+StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
+                     const CodeFolders& folders);
+
+}  // namespace scopeline::detail
