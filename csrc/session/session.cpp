@@ -184,11 +184,13 @@ Profile Session::complete(Snapshot whole) const {
     warn_of_unfollowed(profile, unfollowed);
     if (!options.automatic) drop_automatic_scopes(profile);
     drop_earlier_scopes(profile);
-    for (Thread& thread : profile.threads) {
+    const auto place = [&](Thread& thread) {
         thread.rank = process.rank;
         if (profile.processes.front().is_child)
             thread.process = "pid " + std::to_string(process.pid);
-    }
+    };
+    for (Thread& thread : profile.threads) place(thread);
+    for (SampledThread& sampled : profile.samples) place(sampled.thread);
     return std::move(profile);
 }
 

@@ -50,6 +50,7 @@ class Thread(Protocol):
     rank: int | None
     device: str
     is_stepping: bool  # it ended its process's latest recorded step
+    is_timed: bool  # or else it has samples alone
 
 
 class Lane(Protocol):

@@ -7,7 +7,8 @@ from scopeline._report.html.budget import Budget
 from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
 from scopeline._report.html.ranks import heat_map
 from scopeline._report.printing import LOG_WIDTH
-from scopeline._report.views import counts, gpu, layers, memory, open_scopes, ranks, steps
+from scopeline._report.views import counts, functions, gpu, layers, memory, open_scopes, ranks, steps
+from scopeline._report.views.findings import diagnosis_of
 from scopeline._report.views.request import Request
 
 
@@ -20,6 +21,7 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
     sections = [
         open_scopes.open_section([one for one in data.open_scopes() if one.innermost], unsorted),
         *layers.layers(data, request),
+        *functions.functions(data, short),
         *memory.memory(data, short),
         gpu.devices(data),
     ]
@@ -30,6 +32,7 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
     return {
         "sections": {section.name: section for section in sections if section.rows},
         "counts": [section for section in counts.counts(data, request) if section.rows],
+        "diagnosis": diagnosis_of(data),
         "step_chart": _over_the_run(series),
         "heat": heat_map(found, data.wall_ns) if len(found.ranks) > 1 else None,
     }

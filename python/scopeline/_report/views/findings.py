@@ -13,6 +13,7 @@ from scopeline._report.formatting import counted, duration, rate
 from scopeline._report.views.request import Request, View
 
 _PHASES = "data forward backward optimizer evaluation checkpoint compile gc"
+_LEAST_SAMPLED = 200e6
 
 
 class Diagnosis(NamedTuple):
@@ -26,7 +27,7 @@ def diagnosis_of(data: ProfileData) -> Diagnosis:
     jobs = jobs_of(data)
     found = findings_of(jobs)
     overview = [line for line in (*_steps(jobs), _generation(jobs)) if line]
-    has_evidence = bool(found) or any(job.samples or _has_phases(job) for job in jobs)
+    has_evidence = bool(found) or any(_has_phases(job) or _is_sampled(job) for job in jobs)
     return Diagnosis(overview, found, "" if found else _verdict(jobs), has_evidence)
 
 
@@ -44,6 +45,10 @@ def diagnosis_text(diagnosis: Diagnosis, style: Style, top: int | None) -> str:
 def _indented(mark: str, text: str, style: Style) -> str:
     first, *rest = paragraph(printable(text), Style(max(style.width - 3, 20))).splitlines(True)
     return "   ".join([f"{mark:<2} {first}", *rest])
+
+
+def _is_sampled(job: Job) -> bool:
+    return sum(one.time for one in job.samples if not one.stack.is_import) >= _LEAST_SAMPLED
 
 
 def _has_phases(job: Job) -> bool:

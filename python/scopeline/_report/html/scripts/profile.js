@@ -2,6 +2,7 @@
 import { unpack } from "./data.js";
 import { showDetails } from "./details.js";
 import { byId, closestTo, element, onChoice, showChoice } from "./dom.js";
+import { connectFindings } from "./findings.js";
 import { FlameGraph } from "./flame.js";
 import { counted } from "./format.js";
 import { markReady, setUpPage } from "./page.js";
@@ -49,17 +50,20 @@ function connectSummary(state) {
   });
 }
 
+/** @param {Element} section */
+function goTo(section) {
+  scrollBy(0, section.getBoundingClientRect().top - TOOLBAR_HEIGHT);
+  /** @type {HTMLElement | null} */ (section.querySelector("[tabindex]"))?.focus({
+    preventScroll: true,
+  });
+}
+
 /** Buttons, since in a notebook's frame a link to an anchor would load the notebook there. */
 function listContents() {
   for (const section of document.querySelectorAll("main > section.card[id]")) {
     const title = section.querySelector("h2")?.firstChild?.textContent?.trim() ?? "";
     const button = element("button", { type: "button", class: "link" }, title);
-    button.addEventListener("click", () => {
-      scrollBy(0, section.getBoundingClientRect().top - TOOLBAR_HEIGHT);
-      /** @type {HTMLElement | null} */ (section.querySelector("[tabindex]"))?.focus({
-        preventScroll: true,
-      });
-    });
+    button.addEventListener("click", () => goTo(section));
     byId("contents").append(button);
   }
   byId("contents").hidden = byId("contents").children.length < 2;
@@ -82,6 +86,7 @@ function connectScopes(state) {
 }
 
 setUpPage();
+connectFindings(goTo);
 const shared = new State(await unpack());
 if (shared.trees.length) connectScopes(shared);
 if (document.getElementById("timeline")) new Timeline(shared);
