@@ -169,7 +169,6 @@ class ProfileData:
     warnings: list[str]
     streams: list[str]
     categories: list[str]
-    steps: list[records.Step]  # of an imported trace
     threads: list[records.Thread]
     for_gpu: bool
     has_figures: bool
@@ -276,5 +275,8 @@ def install_hooks(
     current_stream: Callable[[], tuple[int, int, object] | None],
     as_amount: Callable[[object], float | None],
     /,
+) -> None: ...
+def offer_stacks(
+    standard_library: str, profiler: str, main_module: str, has_command: bool, switch: float, /
 ) -> None: ...
 def measure_guard_cost(run_scopes: Callable[[int], None], /) -> None: ...

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "profile/analysis/median.hpp"
-
 namespace scopeline::detail {
 namespace {
 

@@ -50,6 +50,7 @@ class Thread(Protocol):
     rank: int | None
     device: str
     is_stepping: bool  # it ended its process's latest recorded step
+    is_timed: bool  # or else it has samples alone
 
 
 class Lane(Protocol):
@@ -164,13 +165,6 @@ class OpenScope(ProcessIdentity, Protocol):
     open: int
     open_ns: int  # the mean age of the open calls, of which tasks can have several
     innermost: bool
-
-
-class Step(Protocol):
-    number: int
-    start_ns: int
-    duration_ns: int
-    rank: int | None
 
 
 class StepRange(Protocol):

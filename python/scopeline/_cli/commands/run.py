@@ -11,11 +11,9 @@ from scopeline._arguments import check_seconds
 from scopeline._cli.messages import describe, tell
 from scopeline._cli.options import argument, flag, option
 from scopeline._io.reading import files_of, read
-from scopeline._native import DEFAULT_TOP, ENABLED, Style
+from scopeline._native import ENABLED, Style
 from scopeline._recording.profiler import INTERVALS
 from scopeline._report.printing import print_report
-from scopeline._report.views import VIEWS
-from scopeline._report.views.request import Request
 
 # All that follows the program's name is the program's.
 SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
@@ -46,7 +44,7 @@ def run(
     ] = False,
     is_module: Annotated[bool, flag("-m", "Run a module, as python -m does.")] = False,
 ) -> int:
-    """Record a program, unedited, and print its time line when it ends.
+    """Record a program, unedited, and say why it is slow when it ends.
 
     The program keeps its arguments, streams, signals and exit code. Its child processes are
     recorded too.
@@ -149,6 +147,7 @@ def _print_time_line(folder: str, launch: str, output: str | None, why_empty: st
     """Nothing here may change the exit code."""
     from scopeline._io.checkpoint import checkpoints_among
     from scopeline._io.runs import without_repeats
+    from scopeline._report.first_screen import first_screen
 
     every = []
     with suppress(ValueError):  # an empty folder
@@ -163,6 +162,6 @@ def _print_time_line(folder: str, launch: str, output: str | None, why_empty: st
 
     def render(style: Style) -> str:
         style.unfold = "scopeline report --top 0" + ("" if output else ", after a run with -o,")
-        return VIEWS["timeline"].text(data, Request(top=DEFAULT_TOP, style=style))
+        return first_screen(data, style)
 
     return print_report(render, sys.stderr)

@@ -7,9 +7,11 @@ from scopeline._cli.dashboard.watcher import NOTHING, Snapshot, Watcher
 from scopeline._model.table import Cells, Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
 from scopeline._report.render.as_text import laid_out
+from scopeline._report.views.findings import diagnosis_text
 from scopeline._report.views.open_scopes import open_section
 from scopeline._report.views.request import Request
 
+_FINDINGS = 2
 _COLUMNS = {
     "path": str,
     "calls": int,
@@ -27,6 +29,9 @@ def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
     if not watcher.spans:
         return paragraph(f"Waiting for a checkpoint in {printable(watcher.folder)}", style)
     blocks = [paragraph(_status(watcher), style)]
+    if watcher.diagnosis and watcher.diagnosis.has_evidence:
+        blocks.insert(0, diagnosis_text(watcher.diagnosis, style, _FINDINGS))
+        rows = rows and max(rows - blocks[0].count("\n") - 1, 2)
     open_now = sorted(
         (row for _, latest in watcher.spans for row in latest.open),
         key=lambda row: -row.open_ns,

@@ -31,9 +31,10 @@ def gpu(data: ProfileData, request: Request) -> list[Section]:
     is_measured = bool(gpu_rows(data, "name"))
     if not rows:
         omitted = ["No GPU work matches." if is_measured else _NO_GPU_TIME]
+    kind = rows[0].kind if rows else ""
     name_of = brief if request.style.terminal else str
     columns = [
-        Column(str(rows and rows[0].kind), lambda row: label(row, name_of(row.name)), text),
+        Column(str(kind), lambda row: label(row, name_of(row.name)), text),
         Column("calls", "calls"),
         *(Column(time, f"{time}_ns") for time in ("total", "mean", "max")),
         Column("% GPU", "percent"),
