@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <iterator>
 
 // The linker's marks for where this library begins, and where its code ends.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];

@@ -57,7 +57,9 @@ constexpr size_t gil_size =
 
 // The static structure that holds it, at an offset that a patch release may change.
 #if PY_VERSION_HEX < 0x030c0000
-extern "C" PyAPI_DATA(char) _PyRuntime[];
+extern "C" {
+PyAPI_DATA(char) _PyRuntime[];
+}
 inline const void* holder_of_gil() { return _PyRuntime; }
 #else
 inline const void* holder_of_gil() { return PyInterpreterState_Main(); }
