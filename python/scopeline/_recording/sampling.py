@@ -33,8 +33,16 @@ def allow_sampling() -> None:
         offer_stacks(*folders, module.replace(".", "/"), is_typed, sys.getswitchinterval())
 
     os.register_at_fork(after_in_child=offer)
-    if not program.startswith(_FORK_SERVER):
+    if not program.startswith(_FORK_SERVER) or _is_forked_by_server():
         offer()
+
+
+def _is_forked_by_server() -> bool:
+    """It has the server's arguments, and may be the first to import scopeline."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_name != "_serve_one":
+        frame = frame.f_back
+    return frame.f_back is not None
 
 
 def _program(arguments: list[str]) -> tuple[str, str]:
