@@ -12,6 +12,7 @@ NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -na
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
+	$(BIN)/scopeline run examples/slow_script/count_words.py
 
 tools: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint node_modules
 

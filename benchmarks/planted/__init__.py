@@ -1,0 +1,1 @@
+"""Real jobs, and the problems that benchmarks/findings.py plants in them."""
