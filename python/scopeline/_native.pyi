@@ -153,6 +153,7 @@ class Query:
     ) -> None: ...
 
 class Style:
+    width: int
     terminal: bool
     unfold: str
     warnings: bool

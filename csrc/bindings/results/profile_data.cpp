@@ -45,6 +45,7 @@ void bind_query(nb::module_& module) {
 void bind_text(nb::module_& module) {
     nb::class_<Style>(module, "Style")
         .def(nb::init<size_t>(), "width"_a)
+        .def_ro("width", &Style::width)
         .def_ro("terminal", &Style::terminal)
         .def_rw("unfold", &Style::unfold)
         .def_rw("warnings", &Style::warnings)
