@@ -16,6 +16,8 @@ constexpr std::string_view compiled = "torch.compile";
 constexpr std::string_view phase = "phase";
 }  // namespace roles
 
+constexpr std::string_view collection_category = "phase,gc";
+
 inline std::string_view role_in(std::string_view category) {
     return category.substr(0, category.find(','));
 }

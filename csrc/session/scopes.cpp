@@ -22,7 +22,8 @@ void wake_sleeping_outputs() {
 }
 
 Recorder& with_room_for(Recorder& recorder, const Name& name) {
-    if (recorder.recording != 0) wake_sleeping_outputs();
+    // Every Python collects garbage, so that is no reason to give it a file.
+    if (recorder.recording != 0 && name.category != collection_category) wake_sleeping_outputs();
     return recorder.is_outgrown_by(name) ? renew_own_recorder() : recorder;
 }
 

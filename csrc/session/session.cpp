@@ -19,8 +19,9 @@ std::string path_of(const Node& node, bool is_automatic) {
     return (above.empty() ? "" : above + '/') + as_text(node.name);
 }
 
-void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale, bool is_automatic) {
-ThreadSnapshot snapshot = read_open_calls(log);
+void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale,
+                     bool is_automatic) {
+    ThreadSnapshot snapshot = read_open_calls(log);
     for (size_t at = 0; !is_automatic && at < snapshot.nodes.size(); ++at)
         if (snapshot.nodes[at]->is_automatic()) snapshot.values[at].open = 0;
     std::vector<bool> encloses(snapshot.nodes.size());
@@ -37,6 +38,19 @@ ThreadSnapshot snapshot = read_open_calls(log);
              scale.duration(ticks_between(value.sum, value.total)), !encloses[at]});
         ++added;
     }
+}
+
+// As a launcher or a helper has. With rows, it would count as one of the job's processes.
+bool has_only_slight_collections(const Profile& profile) {
+    constexpr int64_t least_nanoseconds = 20'000'000, parts_of_wall = 20;
+    int64_t time = 0;
+    for (const Entry& entry : profile.entries) {
+        if (entry.category == none || profile.categories[entry.category] != collection_category)
+            return false;
+        time += entry.measure.total;
+    }
+    return profile.step_series.empty() &&
+           time < std::max(least_nanoseconds, profile.wall / parts_of_wall);
 }
 
 Collectors collectors_for(const Options& options) {
@@ -182,7 +196,7 @@ Profile Session::complete(Snapshot whole) const {
     Profile& profile = whole.profile;
     for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
-    if (!options.automatic) drop_automatic_scopes(profile);
+    if (!options.automatic || has_only_slight_collections(profile)) drop_automatic_scopes(profile);
     drop_earlier_scopes(profile);
     const auto place = [&](Thread& thread) {
         thread.rank = process.rank;
@@ -294,7 +308,8 @@ void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) cons
 
 Profile Session::checkpoint(const Recorders& logs, const EventBudget& budget) const {
     Snapshot whole = collect(logs, std::nullopt, false, budget.for_each_thread);
-    for (const auto& log : logs) add_open_scopes(whole.profile, *log, whole.scale, options.automatic);
+    for (const auto& log : logs)
+        add_open_scopes(whole.profile, *log, whole.scale, options.automatic);
     return complete(std::move(whole));
 }
 

@@ -1,5 +1,6 @@
 """Unedited programs, their ranks and their workers."""
 
+import gc
 import signal
 import textwrap
 
@@ -78,3 +79,9 @@ def test_a_spawned_worker():
             model(batch)
     assert (counts_of(profiler.profile), series_of(profiler.profile).workers) == ((1, 2, 6), 1)
     assert calls_of(profiler.profile)["(load batch)"] == 3
+
+
+def test_slight_collections_alone_make_no_row():
+    with Profiler(auto=True) as profiler:
+        gc.collect(0)
+    assert profiler.profile.rows() == []

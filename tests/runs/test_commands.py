@@ -36,7 +36,9 @@ def test_a_program_keeps_its_arguments_streams_and_exit_code(script, tmp_path, h
         sys.exit(42)
     """)
     env = {**os.environ, "TMPDIR": str(tmp_path)}
-    result = scopeline("run", *how, *ARGUMENTS, cwd=tmp_path, input="typed", returncode=42, env=env)
+    result = scopeline(
+        "run", "--no-auto", *how, *ARGUMENTS, cwd=tmp_path, input="typed", returncode=42, env=env
+    )
     assert json.loads(result.stdout) == ["__main__", "typed", *ARGUMENTS]
     assert printed_calls(result.stderr) == {"work": 1}
     assert not list(tmp_path.glob("scopeline-*"))
@@ -46,7 +48,7 @@ def test_a_reused_folder_prints_this_run_alone(script, tmp_path):
     program = script("import sys\nwith scope(sys.argv[1]): pass")
     scopeline("run", "-o", tmp_path / "out", program, "first")
     twice = "; ".join([shlex.join([sys.executable, str(program), "second"])] * 2)
-    result = scopeline("run", "-o", tmp_path / "out", "--", "sh", "-c", twice)
+    result = scopeline("run", "--no-auto", "-o", tmp_path / "out", "--", "sh", "-c", twice)
     assert printed_calls(result.stderr) == calls(load(tmp_path / "out")) == {"second": 2}
 
 
@@ -115,7 +117,7 @@ def test_modules_observes_every_model(tmp_path):
         "torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU())(torch.ones(2))\n"
     )
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    options = "-o", tmp_path / "out", "--modules", "--shapes", "--memory"
+    options = "-o", tmp_path / "out", "--no-auto", "--modules", "--shapes", "--memory"
     result = scopeline("run", *options, tmp_path / "model.py", env=env)
     assert result.stdout == "their own\n" * 2
     assert [(len(row.parts), row.calls) for row in load(tmp_path / "out").rows()] == [

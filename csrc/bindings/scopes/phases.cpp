@@ -11,7 +11,7 @@ namespace {
 // For gc.callbacks. A collection can begin anywhere, so its scope is a native one: that sets no
 // context variable, and asks no framework for a stream.
 PyObject* time_collection(PyObject*, PyObject* const* values, Py_ssize_t given) {
-    static const Name name = name_from("(gc)", Language::native, "phase,gc");
+    static const Name name = name_from("(gc)", Language::native, collection_category);
     thread_local Owner token = 0;
     if (!runtime || given < 1 || !PyUnicode_Check(values[0])) Py_RETURN_NONE;
     if (PyUnicode_CompareWithASCIIString(values[0], "start") != 0)

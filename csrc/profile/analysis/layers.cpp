@@ -161,7 +161,7 @@ class LayerMaker {
 
     // A collection or a compilation is not the work of the layer that it interrupts.
     static bool is_pause(std::string_view category) {
-        return category == "phase,gc" || category == "phase,compile";
+        return category == collection_category || category == "phase,compile";
     }
 
     bool is_in_pause(uint32_t path) const {
