@@ -14,10 +14,11 @@ from support.checks import ROOT
 PYTHON_LAYERS = (
     "_native _arguments _optional",
     "_model",
+    "_findings",
     "_io _report",
     "_profile _loading _row",
     "_recording",
-    "__init__ torch _integrations _ipython bench compat",
+    "__init__ torch _integrations _ipython bench compat transformers lightning",
     "_cli _start_up __main__",
 )
 NATIVE_LAYERS = (

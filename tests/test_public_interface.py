@@ -1,4 +1,4 @@
-"""All that is promised for good. A line of public_interface.txt may grow, and may never go.
+"""The public names. A line of public_interface.txt may grow; one that goes needs an upgrade step.
 
 To add to it: python tests/test_public_interface.py > tests/public_interface.txt
 """
@@ -44,6 +44,8 @@ def interface():
             yield full_name if is_result else spelled(full_name, value)
             if isinstance(value, type):
                 members = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
+                if name == "Callback":  # the rest is its trainer's
+                    members = {one for one in vars(value) if not hasattr(value.__base__, one)}
                 for member in sorted(one for one in members if not one.startswith("_")):
                     yield spelled(f"{full_name}.{member}", getattr(value, member, None))
     for name, command in sorted(typer.main.get_command(app).commands.items()):

@@ -65,7 +65,9 @@ def test_kineto_steps_rank_and_what_is_not_work():
         distributedInfo={"rank": 3},
     )
     assert totals(profile) == {("ProfilerStep", "cpu"): 12, ("copy", "gpu"): 1}
-    assert profile._data.steps == [(4, 0, 5000, 3), (5, 5000, 7000, 3)]
+    (series,) = profile._data.step_series(1)
+    steps = [(one.first_step, one.start_ns, one.total_ns, one.rank) for one in series.slowest]
+    assert steps == [(5, 5000, 7000, 3), (4, 0, 5000, 3)]
     assert (profile.wall_ns, profile["copy"].rank) == (12_000, 3)
 
 

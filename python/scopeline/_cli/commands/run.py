@@ -11,11 +11,9 @@ from scopeline._arguments import check_seconds
 from scopeline._cli.messages import describe, tell
 from scopeline._cli.options import argument, flag, option
 from scopeline._io.reading import files_of, read
-from scopeline._native import DEFAULT_TOP, ENABLED, Style
+from scopeline._native import ENABLED, Style
 from scopeline._recording.profiler import INTERVALS
 from scopeline._report.printing import print_report
-from scopeline._report.views import VIEWS
-from scopeline._report.views.request import Request
 
 # All that follows the program's name is the program's.
 SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
@@ -33,6 +31,10 @@ def run(
         Literal["cpu", "cuda"], option("cpu|cuda", "Where scopes are timed.")
     ] = "cpu",
     interval: Annotated[float, option("SECONDS", "Between checkpoints.")] = 5.0,
+    auto: Annotated[
+        bool,
+        typer.Option("--auto/--no-auto", help="Find models, steps and phases with no edit."),
+    ] = True,
     modules: Annotated[
         bool, flag("--modules", "Observe every PyTorch model that it calls.")
     ] = False,
@@ -42,7 +44,7 @@ def run(
     ] = False,
     is_module: Annotated[bool, flag("-m", "Run a module, as python -m does.")] = False,
 ) -> int:
-    """Record a program, unedited, and print its time line when it ends.
+    """Record a program, unedited, and say why it is slow when it ends.
 
     The program keeps its arguments, streams, signals and exit code. Its child processes are
     recorded too.
@@ -50,8 +52,8 @@ def run(
     \b
     Examples:
       scopeline run train.py --epochs 3
-      scopeline run -o profiles --modules -m package.train
-      scopeline run -o profiles --modules --shapes --memory train.py
+      scopeline run -o profiles -m package.train
+      scopeline run -o profiles --shapes --memory train.py
       scopeline run -o profiles -- torchrun --nproc-per-node 4 train.py
     """
     import tempfile
@@ -79,7 +81,9 @@ def run(
         scratch = tempfile.TemporaryDirectory(prefix="scopeline-", ignore_cleanup_errors=True)
         folder = OutputFolder(output or scratch.name).path
         cleanup.enter_context(scratch)
-        environment = _environment(modules) | {
+        environment = _environment(auto or modules) | {
+            "SCOPELINE_AUTO": f"{auto:d}",
+            "SCOPELINE_MODULES": f"{modules:d}",
             "SCOPELINE_OUTPUT": folder,
             "SCOPELINE_DEVICE": device,
             "SCOPELINE_SHAPES": f"{shapes:d}",
@@ -110,11 +114,11 @@ def _command(program: list[str], is_module: bool) -> list[str]:
     return [sys.executable, "--", *program] if is_script else program
 
 
-def _environment(modules: bool) -> dict[str, str]:
+def _environment(imports_scopeline: bool) -> dict[str, str]:
     from scopeline._recording.children import TICKETS
 
     environment = {name: value for name, value in os.environ.items() if name != TICKETS}
-    if modules:
+    if imports_scopeline:
         start_up = os.path.join(
             os.path.dirname(sys.modules["scopeline"].__file__ or ""), "_start_up"
         )
@@ -143,6 +147,7 @@ def _print_time_line(folder: str, launch: str, output: str | None, why_empty: st
     """Nothing here may change the exit code."""
     from scopeline._io.checkpoint import checkpoints_among
     from scopeline._io.runs import without_repeats
+    from scopeline._report.first_screen import first_screen
 
     every = []
     with suppress(ValueError):  # an empty folder
@@ -157,6 +162,6 @@ def _print_time_line(folder: str, launch: str, output: str | None, why_empty: st
 
     def render(style: Style) -> str:
         style.unfold = "scopeline report --top 0" + ("" if output else ", after a run with -o,")
-        return VIEWS["timeline"].text(data, Request(top=DEFAULT_TOP, style=style))
+        return first_screen(data, style)
 
     return print_report(render, sys.stderr)

@@ -13,6 +13,7 @@ from scopeline._model.records import OpenScope
 from scopeline._model.selection import make_query, select
 from scopeline._model.table import Cells, fields_of
 from scopeline._native import ProfileData
+from scopeline._report.views.findings import Diagnosis, diagnosis_of
 
 _SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
 
@@ -27,6 +28,7 @@ class Snapshot:
     scopes: dict[str, tuple[int, int, float]]  # calls, total, time in finished calls
     steps: tuple[int, int, int]  # count, time, samples
     open: list[OpenScope]
+    is_automatic: bool = False
 
     @staticmethod
     def of(data: ProfileData, stamp: tuple[int, int]) -> Snapshot:
@@ -39,6 +41,7 @@ class Snapshot:
             {row.path: (row.calls, row.total_ns, (row.mean_ns or 0) * row.calls) for row in rows},
             steps[0] if steps else (0, 0, 0),
             [row for row in data.open_scopes() if row.innermost],
+            any(one.startswith(("phase,", "untracked")) for one in data.categories),
         )
 
     @property
@@ -71,13 +74,17 @@ class Watcher:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.warnings: list[str] = []
+        self.diagnosis: Diagnosis | None = None  # of the whole run so far
         self._spans: dict[str, Span] = {}
+        self._diagnosed: list[tuple[int, int]] = []
+        self._next_diagnosis = 0.0
 
     def refresh(self) -> None:
         files: list[str] = []
         with suppress(ValueError):  # the job has yet to write
             files, self.warnings = latest_run(self.folder, files_of(self.folder))
         self._spans = {file: pair for file in files if (pair := self._reread(file))}
+        self._diagnose()
 
     @property
     def spans(self) -> list[Span]:
@@ -86,6 +93,18 @@ class Watcher:
     @property
     def is_over(self) -> bool:
         return {latest.state for _, latest in self._spans.values()} == {"finished"}
+
+    def _diagnose(self) -> None:
+        """It reads every file again, so it takes at most a fifth of the time."""
+        stamps, start = [latest.stamp for _, latest in self.spans], time.monotonic()
+        is_due = start >= self._next_diagnosis or self.is_over
+        if stamps == self._diagnosed or not is_due:
+            return
+        self._diagnosed, self.diagnosis = stamps, None
+        if any(latest.is_automatic for _, latest in self.spans):
+            with suppress(OSError, ValueError):
+                self.diagnosis = diagnosis_of(read(list(self._spans), events=False))
+        self._next_diagnosis = start + 5 * (time.monotonic() - start)
 
     def _reread(self, file: str) -> Span | None:
         known = self._spans.get(file)

@@ -8,6 +8,7 @@ from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, lin
 from scopeline._report.html.ranks import heat_map
 from scopeline._report.printing import LOG_WIDTH
 from scopeline._report.views import counts, functions, gpu, layers, memory, open_scopes, ranks, steps
+from scopeline._report.views.findings import diagnosis_of
 from scopeline._report.views.request import Request
 
 
@@ -31,6 +32,7 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
     return {
         "sections": {section.name: section for section in sections if section.rows},
         "counts": [section for section in counts.counts(data, request) if section.rows],
+        "diagnosis": diagnosis_of(data),
         "step_chart": _over_the_run(series),
         "heat": heat_map(found, data.wall_ns) if len(found.ranks) > 1 else None,
     }
