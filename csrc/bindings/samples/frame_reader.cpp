@@ -6,6 +6,8 @@
 #include "base/limits.hpp"
 #include "bindings/samples/frame_layout.hpp"
 #include "os/safe_copy.hpp"
+#include <utility>
+#include <tuple>
 
 namespace scopeline::detail {
 namespace {

@@ -5,6 +5,7 @@
 #include "bindings/python/runtime_link.hpp"
 #include "bindings/samples/frame_layout.hpp"
 #include "bindings/samples/frame_reader.hpp"
+#include <cmath>
 
 namespace scopeline::detail {
 namespace {

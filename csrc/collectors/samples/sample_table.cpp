@@ -3,6 +3,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "os/process.hpp"
+#include <functional>
 
 namespace scopeline::detail {
 
