@@ -31,7 +31,9 @@ def nap(seconds):
 
 
 def evidence(profile, group):
-    return [one[1:] for entry in profile._data.entries() for one in entry.figures if one[0] == group]
+    return [
+        one[1:] for entry in profile._data.entries() for one in entry.figures if one[0] == group
+    ]
 
 
 def stacks(profile, group="_after"):
@@ -40,7 +42,9 @@ def stacks(profile, group="_after"):
 
 def ms(profile, path, function, field="sampled_ns"):
     rows = table(profile, "functions")
-    return sum(one[field] for one in rows if (one["path"], one["function"]) == (path, function)) / MS
+    return (
+        sum(one[field] for one in rows if (one["path"], one["function"]) == (path, function)) / MS
+    )
 
 
 def callers(profile, group):

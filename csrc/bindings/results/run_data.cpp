@@ -221,7 +221,7 @@ ProfileData as_running(Data data) {
 
 void bind_run_data(nb::class_<ProfileData>& type) {
     type.def_prop_ro("threads", thread_records)
-
+        .def("entries", entry_records)
         .def("devices", device_records)
         .def("processes", process_records)
         .def("open_scopes", open_scope_records)

@@ -3,11 +3,11 @@
 #include <cstring>
 #include <unordered_map>
 
+#include <tuple>
+#include <utility>
 #include "base/limits.hpp"
 #include "bindings/samples/frame_layout.hpp"
 #include "os/safe_copy.hpp"
-#include <utility>
-#include <tuple>
 
 namespace scopeline::detail {
 namespace {

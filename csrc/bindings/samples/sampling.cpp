@@ -2,10 +2,10 @@
 
 #include <cstring>
 
+#include <cmath>
 #include "bindings/python/runtime_link.hpp"
 #include "bindings/samples/frame_layout.hpp"
 #include "bindings/samples/frame_reader.hpp"
-#include <cmath>
 
 namespace scopeline::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include "collectors/samples/sample_table.hpp"
 
+#include <functional>
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "os/process.hpp"
-#include <functional>
 
 namespace scopeline::detail {
 
@@ -175,6 +175,7 @@ void SampleTable::add_to(Snapshot& snapshot, int stepper) const {
         SampledThread& sampled = profile.samples.emplace_back(SampledThread{{other_threads_name}});
         if (number != merged_threads) {
             const KnownThread& thread = threads_.at(number);
+            sampled.thread.is_stepping = number == stepping && stretches_.has_steps();
             const auto timed = std::find(serials.begin(), serials.end(), thread.serial);
             if (timed != serials.end()) sampled.timed = uint32_t(timed - serials.begin());
             sampled.thread.name = thread.serial ? thread.name

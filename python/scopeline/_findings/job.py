@@ -95,7 +95,9 @@ class Job:
             return _as_samples(self.scopes_during(step))
 
         usual = self.samples or _as_samples(self.main)
-        return [one for each in self.series for one in stalls_in(each, usual, samples_in, self.loop)]
+        return [
+            one for each in self.series for one in stalls_in(each, usual, samples_in, self.loop)
+        ]
 
     def steady(self, cause: Hashable, time: float) -> float:
         """What a host's time cost, less the stalls, which are findings of their own."""

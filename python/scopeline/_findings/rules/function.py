@@ -25,7 +25,9 @@ def find(job: Job) -> Iterator[Finding]:
             tasks[job.loop.task_of(sample.stack)].append(sample)
     for task, samples in tasks.items():
         cost = job.steady(task, time_of(samples))
-        if cost < _SHORTEST or not job.matters(cost, LEAST_SHARE if has_model else _LEAST_WITHOUT_MODEL):
+        if cost < _SHORTEST or not job.matters(
+            cost, LEAST_SHARE if has_model else _LEAST_WITHOUT_MODEL
+        ):
             continue
         if task and (place := job.loop.place_of(samples, 0.8)):
             each = format_duration(cost / (job.steps or 1))

@@ -84,7 +84,9 @@ def _in_lists(layers: list[_Layer]) -> Iterator[Outlier]:
     for members in (one for one in lists.values() if len(one) > 1):
         at, slowest = max(members.items(), key=lambda item: item[1].each)
         rest = [layer.each for layer in members.values() if layer is not slowest]
-        if slowest.each >= _ratio_needed(slowest, rest, at in (min(members), max(members))) * max(rest):
+        if slowest.each >= _ratio_needed(slowest, rest, at in (min(members), max(members))) * max(
+            rest
+        ):
             yield slowest, (slowest.each - median(rest)) * slowest.calls, len(rest)
 
 

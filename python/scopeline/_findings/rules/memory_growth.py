@@ -38,7 +38,9 @@ def find(job: Job) -> Iterator[Finding]:
     where = _phase_of_growth(job, rate)
     if where:
         text += f" It grows {where if where.startswith('after') else f'in {where}'}."
-    remedy = "Look for a list or cache that keeps something of each step. Keep loss.item(), not loss."
+    remedy = (
+        "Look for a list or cache that keeps something of each step. Keep loss.item(), not loss."
+    )
     yield job.finding("memory_growth", where or "memory", None, text, remedy)
 
 

@@ -7,7 +7,16 @@ from scopeline._report.html.budget import Budget
 from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
 from scopeline._report.html.ranks import heat_map
 from scopeline._report.printing import LOG_WIDTH
-from scopeline._report.views import counts, functions, gpu, layers, memory, open_scopes, ranks, steps
+from scopeline._report.views import (
+    counts,
+    functions,
+    gpu,
+    layers,
+    memory,
+    open_scopes,
+    ranks,
+    steps,
+)
 from scopeline._report.views.findings import diagnosis_of
 from scopeline._report.views.request import Request
 

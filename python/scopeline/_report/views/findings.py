@@ -38,7 +38,9 @@ def diagnosis_text(diagnosis: Diagnosis, style: Style, top: int | None) -> str:
         lines.append(_indented(f"{number}.", finding.text, style))
         lines.append(_indented("", finding.remedy, style))
     if more := len(diagnosis.findings[top:] if top else ()):
-        lines.append(paragraph(f"{counted(more, 'smaller finding')}: see the view findings.", style))
+        lines.append(
+            paragraph(f"{counted(more, 'smaller finding')}: see the view findings.", style)
+        )
     return "".join(lines) + (diagnosis.verdict and paragraph(diagnosis.verdict, style))
 
 
@@ -69,7 +71,9 @@ def _steps(jobs: Sequence[Job]) -> list[str]:
     line = ", ".join(parts) + f" on {len(jobs):,} ranks" * (len(jobs) > 1) + "."
     if series.start_up_ns is not None:
         warm_up = f" and {counted(series.warm_up_steps, 'step')} of warm-up"
-        line += f" Start-up{warm_up * bool(series.warm_up_steps)} took {duration(series.start_up_ns)}."
+        line += (
+            f" Start-up{warm_up * bool(series.warm_up_steps)} took {duration(series.start_up_ns)}."
+        )
     if not _has_phases(job):
         return [line]
     times = {phase: job.phases[phase] for phase in _PHASES.split()}
@@ -119,7 +123,9 @@ def _matching(data: ProfileData, request: Request) -> Diagnosis:
 def findings(data: ProfileData, request: Request) -> str:
     text = diagnosis_text(_matching(data, request), request.style, request.top)
     warnings = data.warnings if request.style.warnings else ()
-    return text + "".join(paragraph(f"Warning: {printable(one)}", request.style) for one in warnings)
+    return text + "".join(
+        paragraph(f"Warning: {printable(one)}", request.style) for one in warnings
+    )
 
 
 def findings_table(data: ProfileData, request: Request) -> Table:

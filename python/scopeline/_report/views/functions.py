@@ -46,7 +46,9 @@ class Function(NamedTuple):
     @property
     def title(self) -> str:
         place = f"{os.path.basename(self.file or '')}:{self.line or ''}".strip(":")
-        return self.function + f" ({place})" * bool(place) + f" > {self.library}" * bool(self.library)
+        return (
+            self.function + f" ({place})" * bool(place) + f" > {self.library}" * bool(self.library)
+        )
 
     @property
     def scope(self) -> str:
