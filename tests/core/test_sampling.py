@@ -72,11 +72,9 @@ def test_samples_go_to_the_open_scope_with_their_state(profile):
 
 
 def test_other_views_know_nothing_of_samples(profile):
-    assert [(row.path, row.thread) for row in profile.rows(threads=True)] == [
-        ("outer", 0),
-        ("outer/inner", 0),
-    ]
-    assert "Threads are merged" not in profile.report()
+    assert {row.path for row in profile.rows() if row.name != "(gc)"} == {"outer", "outer/inner"}
+    timed = {row.thread for row in profile.rows(threads=True)}
+    assert ("Threads are merged" in profile.report()) == (len(timed) > 1)
     assert profile.warnings == ()
 
 

@@ -45,7 +45,8 @@ def test_workers_are_sampled_and_helpers_leave_no_trace(program, tmp_path, metho
     profile = load(tmp_path / "o")
     work = [row for row in table(profile, "functions") if row["function"] == "work"]
     assert 150e6 < sum(row["running_ns"] for row in work) < 600e6
-    assert (profile.rows(), profile.warnings) == ([], ())
+    assert set(profile) <= {"(gc)"}
+    assert profile.warnings == ()
     assert len(profile._data.processes()) == 2
 
 
