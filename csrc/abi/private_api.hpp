@@ -4,8 +4,8 @@
 
 #include "abi/profiler.hpp"
 #include "collectors/operators/described_call.hpp"
-#include "os/process.hpp"
 #include "collectors/samples/interpreter.hpp"
+#include "os/process.hpp"
 #include "session/guard_report.hpp"
 #include "session/scope_cost.hpp"
 #include "session/scopes.hpp"

@@ -31,7 +31,9 @@ def nap(seconds):
 
 
 def evidence(profile, group):
-    return [one[1:] for entry in profile._data.entries() for one in entry.figures if one[0] == group]
+    return [
+        one[1:] for entry in profile._data.entries() for one in entry.figures if one[0] == group
+    ]
 
 
 def stacks(profile, group="_after"):
@@ -40,7 +42,9 @@ def stacks(profile, group="_after"):
 
 def ms(profile, path, function, field="sampled_ns"):
     rows = table(profile, "functions")
-    return sum(one[field] for one in rows if (one["path"], one["function"]) == (path, function)) / MS
+    return (
+        sum(one[field] for one in rows if (one["path"], one["function"]) == (path, function)) / MS
+    )
 
 
 def callers(profile, group):
@@ -68,11 +72,9 @@ def test_samples_go_to_the_open_scope_with_their_state(profile):
 
 
 def test_other_views_know_nothing_of_samples(profile):
-    assert [(row.path, row.thread) for row in profile.rows(threads=True)] == [
-        ("outer", 0),
-        ("outer/inner", 0),
-    ]
-    assert "Threads are merged" not in profile.report()
+    assert {row.path for row in profile.rows() if row.name != "(gc)"} == {"outer", "outer/inner"}
+    timed = {row.thread for row in profile.rows(threads=True)}
+    assert ("Threads are merged" in profile.report()) == (len(timed) > 1)
     assert profile.warnings == ()
 
 

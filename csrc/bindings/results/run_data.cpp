@@ -18,7 +18,8 @@ nb::list thread_records(Data data) {
     const auto record_of = [](const Thread& thread, bool is_timed = true) {
         return record("title"_f = title_of(thread), "rank"_f = unless_none(thread.rank),
                       "name"_f = thread.name, "process"_f = thread.process, "run"_f = thread.run,
-                      "device"_f = device_name(thread.stream != none), "is_timed"_f = is_timed, "is_stepping"_f = thread.is_stepping);
+                      "device"_f = device_name(thread.stream != none), "is_timed"_f = is_timed,
+                      "is_stepping"_f = thread.is_stepping);
     };
     nb::list threads = list_of(data.profile->threads, record_of);
     for (const SampledThread& sampled : data.profile->samples)
@@ -220,7 +221,6 @@ ProfileData as_running(Data data) {
 
 void bind_run_data(nb::class_<ProfileData>& type) {
     type.def_prop_ro("threads", thread_records)
-
         .def("entries", entry_records)
         .def("devices", device_records)
         .def("processes", process_records)

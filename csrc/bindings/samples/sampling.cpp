@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include <cmath>
 #include "bindings/python/runtime_link.hpp"
 #include "bindings/samples/frame_layout.hpp"
 #include "bindings/samples/frame_reader.hpp"
