@@ -132,7 +132,11 @@ def measured(cases: list[Case]) -> dict[Case, tuple[Outcome, Outcome]]:
     for case in cases:
         healthy, planted = outcomes[case] = twins(case)
         verdict = "right" if is_right(case, planted) else "WRONG"
-        print(f"{case}: {verdict}, cost off by {cost_error(healthy, planted) or 0:+.0f}%", file=sys.stderr)
+        error = cost_error(healthy, planted) or 0
+        print(
+            f"{case}: {verdict}, cost off by {error:+.0f}%",
+            file=sys.stderr,
+        )
         if __name__ == "__main__":
             print(healthy.report, planted.report, sep="", file=sys.stderr)
     return outcomes

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import scopeline
 from scopeline import Profiler, Schedule, count, scope
-from scopeline._model.phase_times import phase_times
+from scopeline._findings.jobs import jobs_of
 from scopeline.torch import observe
 from scopeline.torch._phases import growth
 from support.jobs import table
@@ -319,7 +319,7 @@ def test_a_collection_is_no_layers_time(clock):
     assert profiler.profile["Net/(gc)"].total_ns == 1500
     layer = next(one for one in profiler.profile._data.layers(True) if one.name == "Net")
     assert (layer.forward.total_ns, layer.forward.self_ns) == (300, 300)
-    assert +phase_times(profiler.profile._data) == {"forward": 200, "gc": 1000}
+    assert +jobs_of(profiler.profile._data)[0].phases == {"forward": 200, "gc": 1000}
 
 
 def test_growth_is_put_down_to_its_stretch(monkeypatch):

@@ -29,7 +29,10 @@ def test_input_names_the_function_in_the_worker():
 
 
 def test_waiting_for_evaluation_data_is_no_input_wait():
-    assert found(job(*training(), scope("(evaluation)", "phase,evaluation", 9, phase("data", 50)))) == []
+    assert (
+        found(job(*training(), scope("(evaluation)", "phase,evaluation", 9, phase("data", 50))))
+        == []
+    )
 
 
 def test_a_function_is_summed_over_its_helpers():
@@ -77,7 +80,9 @@ def test_layers_of_a_sequential_differ_by_design(times):
 
 def test_a_collection_inside_a_layer_is_not_that_layers():
     blocks = [block(f"h.{at}") for at in (0, 2, 3)]
-    blocks.append(scope("h.1", "module,Block", 0.1, scope("mlp", "module,Linear", 10), phase("gc", 30)))
+    blocks.append(
+        scope("h.1", "module,Block", 0.1, scope("mlp", "module,Linear", 10), phase("gc", 30))
+    )
     assert found(job(*training(*blocks))) == [("gc", "gc", 30)]
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from scopeline._findings import findings_of
 from scopeline._findings.job import Job
-from scopeline._findings.scopes import Scope, with_phases
+from scopeline._model.scope_tree import Scope, with_phases
 
 MS, STEPS = 1_000_000, 100
 

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from os.path import basename
 from typing import NamedTuple
 
-from scopeline._findings.scopes import Scope
 from scopeline._model.samples import Frame, Stack
+from scopeline._model.scope_tree import Scope
 
 
 class Sample(NamedTuple):

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from scopeline._findings.code import Loop, Sample, time_of
-from scopeline._findings.scopes import GENERATING, Scope
 from scopeline._findings.stalls import Stall, stalls_in
 from scopeline._model.finding import Finding
 from scopeline._model.records import SlowStep, StepSeries
 from scopeline._model.samples import AFTER, GROUPS, STEPS, Frame, Stack, parse_stack
+from scopeline._model.scope_tree import GENERATING, Scope
 from scopeline._native import format_duration
 
 #: Of the time in steps. A healthy job has small costs of every kind.
@@ -38,11 +38,7 @@ class Job:
 
     @cached_property
     def phases(self) -> Counter[str | None]:
-        """No time is in two of them. None has the rest."""
-        times: Counter[str | None] = Counter()
-        for scope in self.main.walk():
-            times[scope.phase] += scope.self_time  # type: ignore[assignment]
-        return times
+        return self.main.phase_times()
 
     def scopes_of(self, phase: str) -> list[Scope]:
         return [one for one in self.main.walk() if one.phase == phase and one.begins_phase]

@@ -4,9 +4,9 @@ from collections import defaultdict
 from functools import partial
 
 from scopeline._findings.job import Job
-from scopeline._findings.scopes import Scope, scope_tree
 from scopeline._model.records import Entry, SlowStep, StepSeries
 from scopeline._model.samples import AFTER, parse_stack
+from scopeline._model.scope_tree import Scope, scope_tree
 from scopeline._native import ProfileData
 
 _PERIODS = 64

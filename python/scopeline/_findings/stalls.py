@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from scopeline._findings.code import Loop, Sample, calls_into, time_of
-from scopeline._findings.scopes import GENERATING
 from scopeline._model.records import SlowStep, StepSeries
+from scopeline._model.scope_tree import GENERATING
 
 _MOST, _FEWEST_STEPS = 3, 8
 _SHORTEST, _ALWAYS_LONG, _LEAST_SHARE = 100e6, 5e9, 0.03

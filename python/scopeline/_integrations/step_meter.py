@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from scopeline._model.phase_times import PHASES, phase_times
+from scopeline._model.scope_tree import PHASES, scope_tree
 from scopeline._profile import Profile
 from scopeline._recording.profiler import Profiler
 
@@ -34,7 +34,10 @@ class StepMeter:
         if self._profiler is None:
             return {}
         data = self._profiler.snapshot()._data
-        totals = phase_times(data)
+        threads = data.threads
+        own = (one for one in data.entries() if threads[one.thread].is_stepping)
+        times = scope_tree(own, data.names(), data.parents()).phase_times()
+        totals = Counter({phase: times[phase] for phase in PHASES})
         for series in data.step_series(1):
             totals.update(steps=series.steps, step=series.total_ns, start=series.start_up_ns or 0)
             totals.update(samples=series.samples or 0, tokens=series.tokens or 0)

@@ -15,7 +15,8 @@ def find(job: Job) -> Iterator[Finding]:
     each = sum(one.whole_time for one in saves) / (sum(one.calls for one in saves) or 1)
     samples = [one for one in job.samples if one.scope.phase == "checkpoint"]
     place = job.loop.place_of(samples, 0.8)
-    text = f"Checkpoints: saving takes {job.share(cost)}, on average, and {format_duration(each)} each time."
+    text = f"Checkpoints: saving takes {job.share(cost)} on average, "
+    text += f"and {format_duration(each)} each time."
     if place:
         text += f" It happens in {place.where}."
     remedy = "Save less often, or in the background with torch.distributed.checkpoint.async_save."

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from scopeline._findings.code import Sample, calls_into, time_of
 from scopeline._findings.job import LEAST_SHARE, Job
-from scopeline._findings.scopes import GENERATING
 from scopeline._model.finding import Finding
+from scopeline._model.scope_tree import GENERATING
 from scopeline._native import format_duration
 
 # A loss is the model's own work, and a collective waits for another rank.

@@ -11,10 +11,10 @@ _LEAST_SHARE = 0.1  # no machine is ever quite idle
 
 def find(job: Job) -> Iterator[Finding]:
     yield from _of_the_gil(job)
-    cpu = job.main.figures.get("_cpu", {})
+    cpu = job.main.figures["_cpu"]
     if not job.steps or not cpu.get("cores"):
         return
-    threads, cores, quota = cpu.get("busy_threads", 0), cpu["cores"], cpu.get("quota_cores")
+    threads, cores, quota = cpu["busy_threads"], cpu["cores"], cpu.get("quota_cores")
     cost = job.exposed(min(cpu.get("run_delay_ns", 0), job.time))
     if not job.matters(cost, _LEAST_SHARE):
         return

@@ -7,12 +7,12 @@ from scopeline._findings import findings_of
 from scopeline._findings.job import LEAST_SHARE, Job
 from scopeline._findings.jobs import jobs_of
 from scopeline._model.finding import Finding
+from scopeline._model.scope_tree import PHASES
 from scopeline._model.table import Table, table_of
 from scopeline._native import ProfileData, Style, paragraph, printable
 from scopeline._report.formatting import counted, duration, rate
 from scopeline._report.views.request import Request, View
 
-_PHASES = "data forward backward optimizer evaluation checkpoint compile gc"
 _LEAST_SAMPLED = 200e6
 
 
@@ -54,7 +54,7 @@ def _is_sampled(job: Job) -> bool:
 
 
 def _has_phases(job: Job) -> bool:
-    return bool(job.steps) and any(job.phases[phase] for phase in _PHASES.split())
+    return bool(job.steps) and any(job.phases[phase] for phase in PHASES)
 
 
 def _steps(jobs: Sequence[Job]) -> list[str]:
@@ -76,7 +76,7 @@ def _steps(jobs: Sequence[Job]) -> list[str]:
         )
     if not _has_phases(job):
         return [line]
-    times = {phase: job.phases[phase] for phase in _PHASES.split()}
+    times = {phase: job.phases[phase] for phase in PHASES}
     times = {phase: time for phase, time in times.items() if time >= job.time / 200}
     times["other"] = max(round(job.time - sum(times.values())), 0)
     phases = " | ".join(f"{phase} {duration(time / job.steps)}" for phase, time in times.items())

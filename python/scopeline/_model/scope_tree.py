@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from scopeline._model.records import Entry
 from scopeline._model.samples import UNTRACKED
 
+PHASES = "data", "forward", "backward", "optimizer", "evaluation", "checkpoint", "compile", "gc"
 _BY_ROLE = {"module": "forward", "torch.compile": "forward", "backward": "backward"}
 # As torch.profiler names them.
 _BY_PREFIX = {
@@ -58,6 +59,13 @@ class Scope:
         while pending:
             yield (scope := pending.pop())
             pending += scope.children
+
+    def phase_times(self) -> Counter[str | None]:
+        """No time is in two of them. None has the rest."""
+        times: Counter[str | None] = Counter()
+        for scope in self.walk():
+            times[scope.phase] += round(scope.self_time)
+        return times
 
     def ancestry(self) -> list[Scope]:
         """From the outermost scope down to this one."""
