@@ -14,11 +14,7 @@ bool has_waiting_calls(const Node& node) {
 Baseline::Saved* Baseline::save(const Node& node) {
     if (node.index >= first_node) return nullptr;
     if (const auto known = saved_.find(&node); known != saved_.end()) return &known->second;
-    NodeSnapshot before = NodeCopy(node).at(start);
-    Saved& saved = saved_[&node];
-    saved.node = &node;
-    saved.before = std::move(before);
-    saved.older = newest_;
+    Saved& saved = saved_.try_emplace(&node, node, newest_, start).first->second;
     newest_.release(&saved);
     return &saved;
 }

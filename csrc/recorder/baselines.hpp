@@ -23,9 +23,14 @@ class Baseline {
   public:
     struct Saved {
         const Node* node;
-        NodeSnapshot before;
-        Extremes extremes;  // of the calls since
+        NodeCopy unchanged;
         const Saved* older;
+        Ticks start;
+        Extremes extremes{};  // of the calls since
+
+        Saved(const Node& of, const Saved* next, Ticks time)
+            : node(&of), unchanged(of), older(next), start(time) {}
+        NodeSnapshot before() const { return unchanged.at(start); }
     };
 
     const Ticks start;

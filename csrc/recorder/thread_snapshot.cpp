@@ -73,7 +73,7 @@ class NodeSet {
 // Leaves in `value` what came after `before`. `saved` has the extremes of most of those calls.
 void keep_since(NodeInWindow& value, const NodeSnapshot& before, const Baseline::Saved* saved) {
     // The rest ended as the window opened, which is one call but for a task that is dropped.
-    const NodeSnapshot& unsaved_until = saved ? saved->before : value;
+    const NodeSnapshot& unsaved_until = saved ? saved->before() : static_cast<NodeSnapshot&>(value);
     const uint64_t unsaved = unsaved_until.calls - before.calls;
     const Ticks unsaved_sum = unsaved_until.sum - before.sum;
 
@@ -147,7 +147,11 @@ class WindowReader {
         for (size_t at = 0; at < snapshot_.nodes.size(); ++at) {
             NodeSnapshot& value = snapshot_.values[at];
             if (snapshot_.nodes[at]->index >= next_->first_node) value = {};
-            if (const auto* one = value_in(saved, snapshot_.nodes[at])) value = (*one)->before;
+            const auto* one = value_in(saved, snapshot_.nodes[at]);
+            if (!one) continue;
+            value = (*one)->before();
+            // If it first changed in the next window, our copy is too new to start from.
+            older_.insert_or_assign((*one)->node, (*one)->unchanged);
         }
     }
 
@@ -180,7 +184,7 @@ class WindowReader {
     NodeSnapshot start_of(const Node* node, const Baseline::Saved* saved) const {
         if (const NodeSnapshot* busy = handover_ ? value_in(handover_->busy, node) : nullptr)
             return *busy;
-        return saved ? saved->before : older_.at(node).at(snapshot_.start);
+        return saved ? saved->before() : older_.at(node).at(snapshot_.start);
     }
 
     const ThreadLog& log_;

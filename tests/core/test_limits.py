@@ -55,8 +55,8 @@ def test_recursion_until_python_refuses(clock):
     @scope("again")
     def again():
         nonlocal depth
-        depth += 1
         clock.advance(1)
+        depth += 1
         again()
 
     depth, limit = 0, sys.getrecursionlimit()

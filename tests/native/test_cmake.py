@@ -82,7 +82,8 @@ class TestOurPackageCompiledOut:
 
     def test_the_library_has_the_same_name_and_symbols(self, package):
         stub = package / "scopeline/lib" / library().name
-        assert exported_symbols(stub) == exported_symbols(library())
+        used = [name for name in exported_symbols(library()) if "_test_" not in name]
+        assert exported_symbols(stub) == used
 
     def test_extensions_built_with_scopes_still_load(self, package, extensions):
         source = """

@@ -40,3 +40,7 @@ def test_a_harsh_host_is_recorded_and_not_harmed(harsh_host, tmp_path, how, from
 
 def test_a_limit_on_the_size_of_files_does_not_kill_the_host(harsh_host, tmp_path):
     run(harsh_host, "no file may grow", tmp_path)
+
+
+def test_a_path_that_first_runs_just_after_a_reset_is_not_in_what_that_ended(tmp_path):
+    assert run(build("quick_resets.cpp", tmp_path / "program", "-O2")).stderr == ""
