@@ -17,7 +17,7 @@ import transformers
 
 from harness import Result
 from planted import problems
-from planted.loops import LOOPS, MODELS, Items
+from planted.loops import LOOPS, MODELS, NEW_TOKENS, Items
 from planted.problems import Changes, Site
 from scopeline import Finding, Profiler
 from scopeline._findings.jobs import jobs_of
@@ -112,14 +112,28 @@ def cost_error(healthy: Outcome, planted: Outcome) -> float | None:
     return 100 * (cost / saved - 1) if cost and saved > 0 else None
 
 
+def error_against_plant(case: Case, healthy: Outcome, planted: Outcome) -> float | None:
+    """For a problem that spins or sleeps on the main thread for a known time."""
+    if not case.size or case.plant is problems.fetching_in_a_worker:
+        return None
+    calls = NEW_TOKENS if (case.kind, case.loop) == ("layer", "generate") else 1
+    known = case.size * calls * healthy.time / healthy.steps * planted.steps
+    return 100 * ((planted.findings[0].cost_ns or 0) / known - 1)
+
+
+def cost_result(what: str, errors: list[float | None]) -> Result:
+    known = [abs(error) for error in errors if error is not None] or [float("nan")]
+    detail = f"{sum(error <= 20 for error in known)} of {len(known)} within 20%"
+    return Result(f"Its cost against {what}: the median error", median(known), "%", 20, 10, detail)
+
+
 def results_of(outcomes: dict[Case, tuple[Outcome, Outcome]]) -> Iterator[Result]:
     right = [case for case, (_, planted) in outcomes.items() if is_right(case, planted)]
     share, detail = 100 * len(right) / len(outcomes), f"{len(right)} of {len(outcomes)}"
     yield Result("The planted problem is the first finding", share, "%", 95, 100, detail, True)
-    errors = [abs(error) for case in right if (error := cost_error(*outcomes[case])) is not None]
-    detail = f"{sum(error <= 20 for error in errors)} of {len(errors)} within 20%"
-    what = "Its cost, against the difference from a healthy run: the median error"
-    yield Result(what, median(errors), "%", 20, 10, detail)
+    yield cost_result("the healthy run", [cost_error(*outcomes[case]) for case in right])
+    errors = [error_against_plant(case, *outcomes[case]) for case in right]
+    yield cost_result("the time that was planted", errors)
     alarms = sum(bool(healthy.findings) for healthy, _ in outcomes.values())
     detail = f"{alarms} of {len(outcomes)}"
     yield Result("Healthy runs with any finding", 100 * alarms / len(outcomes), "%", 5, 0, detail)
@@ -137,7 +151,7 @@ def measured(cases: list[Case]) -> dict[Case, tuple[Outcome, Outcome]]:
             f"{case}: {verdict}, cost off by {error:+.0f}%",
             file=sys.stderr,
         )
-        if __name__ == "__main__":
+        if __name__ == "__main__" or healthy.findings or verdict != "right":
             print(healthy.report, planted.report, sep="", file=sys.stderr)
     return outcomes
 

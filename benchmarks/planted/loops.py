@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from planted.problems import Changes, Site
 
+NEW_TOKENS = 4
 Item = dict[str, torch.Tensor]
 
 
@@ -104,7 +105,9 @@ def inference(site: Site, items: Items) -> None:
 def generation(site: Site, items: Items) -> None:
     site.model.eval()
     for step, batch in enumerate(loader_of(site, items)):
-        site.model.generate(batch["input_ids"], max_new_tokens=4, min_new_tokens=4)
+        site.model.generate(
+            batch["input_ids"], max_new_tokens=NEW_TOKENS, min_new_tokens=NEW_TOKENS
+        )
         items.changes.after_step(step)
 
 

@@ -4,6 +4,7 @@
 
 #include "abi/profiler.hpp"
 #include "collectors/operators/described_call.hpp"
+#include "collectors/parameters/parameter_collector.hpp"
 #include "collectors/samples/interpreter.hpp"
 #include "os/process.hpp"
 #include "session/guard_report.hpp"
@@ -38,6 +39,7 @@ namespace scopeline::detail {
     ITEM(begin_native_with)               \
     ITEM(end_native_slowly)               \
     ITEM(resident_bytes)                  \
+    ITEM(note_parameters)                 \
     ITEM(read_profiler)                   \
     ITEM(forget_earlier_children)         \
     ITEM(oldest_session)                  \

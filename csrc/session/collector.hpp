@@ -19,6 +19,13 @@ struct Snapshot {
     TimeScale scale;
     bool is_final = false;  // what has yet to arrive counts as lost
     Collectors collectors{};
+
+    // For figures that are the whole process's. Null if it has no steps.
+    Entry* entry_of_stepping_thread() {
+        for (Entry& entry : profile.entries)
+            if (!entry.predates && profile.threads[entry.thread].is_stepping) return &entry;
+        return nullptr;
+    }
 };
 
 // The time since the last of these.

@@ -78,6 +78,12 @@ def test_layers_of_a_sequential_differ_by_design(times):
     assert found(job(*training(*layers))) == []
 
 
+def test_stages_of_a_network_differ_by_design_and_a_wider_block_does_not():
+    blocks = [block(f"h.{at}", ms) for at, ms in enumerate([10, 10, 10, 30])]
+    assert found(job(*training(*blocks), parameters={"h.1": 4, "h.2": 16, "h.3": 64})) == []
+    assert found(job(*training(*blocks), parameters={"h.3": 4})) == [("layer", "Net.h.3", 20)]
+
+
 def test_a_collection_inside_a_layer_is_not_that_layers():
     blocks = [block(f"h.{at}") for at in (0, 2, 3)]
     blocks.append(

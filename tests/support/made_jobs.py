@@ -48,9 +48,24 @@ def training(*blocks):
     ]
 
 
-def job(*scopes, other=None, others=(), rank=None, gpu_idle=None, slowest=(), sizes=(), workers=0):
+def job(
+    *scopes,
+    other=None,
+    others=(),
+    rank=None,
+    gpu_idle=None,
+    slowest=(),
+    sizes=(),
+    workers=0,
+    parameters=None,
+):
     """`other` has the samples outside any scope, and `slowest` pairs of a step and its time."""
     main = with_phases(scope("", "", sum((other or {}).values()), *scopes, samples=other))
+    modules = (one for one in list(main.walk()) if one.role == "module")
+    for name in ("/".join(link.name for link in one.ancestry()) for one in modules):
+        main.figures["_parameters"][name] = 1000 * (parameters or {}).get(
+            name.split("/")[:2][-1], 1
+        )
     series = SimpleNamespace(
         steps=STEPS,
         total_ns=main.time,

@@ -47,6 +47,9 @@ void bind_phases(nb::module_& module) {
     module.def("begin_steps", [] { announce_step(StepEvent::begin); });
     module.def("end_step", end_automatic_step, nb::arg().none(), nb::arg().none(), nb::arg().none(),
                nb::arg(), nb::arg(), nb::arg());
+    module.def("note_parameters", [](nb::str name, double count) {
+        if (runtime) runtime->note_parameters(to_bytes(name), count);
+    });
     module.def("resident_bytes", [] { return runtime ? runtime->resident_bytes() : 0; });
     module.def("time_phases_on_gpu", [](bool is_on) { phases_are_on_gpu = is_on; });
 }

@@ -34,12 +34,9 @@ class GrowthCollector final : public Collector {
 
     void add_to(Snapshot& snapshot) const override {
         const std::lock_guard lock(mutex_);
-        for (Entry& entry : snapshot.profile.entries) {
-            if (entry.predates || !snapshot.profile.threads[entry.thread].is_stepping) continue;
+        if (Entry* entry = snapshot.entry_of_stepping_thread())
             for (const auto& [name, value] : bytes_)
-                add_figure(entry.measure.figures, {"_growth", name, double(value)});
-            return;
-        }
+                add_figure(entry->measure.figures, {"_growth", name, double(value)});
     }
 
   private:

@@ -3,7 +3,7 @@
 import inspect
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -14,7 +14,9 @@ from scopeline._native import (
     ModulePath,
     ModuleTracker,
     categorised_scope,
+    has_automatic_session,
     is_describing,
+    note_parameters,
 )
 from scopeline._recording.operators.calls import described
 from scopeline._recording.operators.values import text_of
@@ -146,7 +148,12 @@ class Observed:
     def path_under(self, caller: "Observed | None", above: Path | None) -> ModulePath:
         for claim in self._timed:
             claim.model.called.add(self)
-        return self._paths.find(above, self._name_under(caller), self.type_name)
+        name = self._name_under(caller)
+        if has_automatic_session() and (module := self.module()) is not None:
+            with suppress(Exception):  # a lazy module has no sizes yet
+                total = sum(one.numel() for one in torch.nn.Module.parameters(module))
+                note_parameters(f"{above.full_name}/{name}" if above else name, total)
+        return self._paths.find(above, name, self.type_name)
 
     def _name_under(self, caller: "Observed | None") -> str:
         """From the caller down where that is its ancestor, and else from the model down."""

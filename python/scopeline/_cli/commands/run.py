@@ -96,7 +96,7 @@ def run(
         except OSError as error:
             tell("error", describe(error))
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
-        _print_time_line(folder, launch, output, _why_empty(modules, status))
+        _print_time_line(folder, launch, output, _why_empty(auto, modules, status))
     return end_as(status)
 
 
@@ -127,11 +127,16 @@ def _environment(imports_scopeline: bool) -> dict[str, str]:
     return environment
 
 
-def _why_empty(modules: bool, status: int) -> str:
+def _why_empty(auto: bool, modules: bool, status: int) -> str:
     if not ENABLED:
         return "profiling is switched off"
     if status:
         return "the program failed, and had entered no scope"
+    if auto and not modules:
+        return (
+            "the program entered no scope, and was too short to sample. Sampling needs a Python "
+            "that has scopeline installed, and that is run without -I or -E"
+        )
     if modules:
         return (
             "the program entered no scope and called no PyTorch module. --modules needs a Python "

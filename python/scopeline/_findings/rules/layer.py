@@ -19,6 +19,7 @@ class _Layer:
     time: float = 0  # forward and backward, as is the next
     self_time: float = 0
     parts: int = 0  # the modules in it
+    parameters: float = 0  # 0 if that is not known
 
     @property
     def each(self) -> float:
@@ -34,7 +35,7 @@ Outlier = tuple[_Layer, float, int]  # its time beyond the usual, and how many i
 
 def find(job: Job) -> Iterator[Finding]:
     layers = _layers_of(job) if job.steps else []
-    outliers = [one for one in (*_in_lists(layers), *_in_classes(layers)) if job.matters(one[1])]
+    outliers = [one for one in _outliers(layers) if job.matters(one[1])]
     named: list[str] = []
     # A slow layer makes those around it slow too: the innermost that explains it is named.
     for layer, cost, others in sorted(outliers, key=lambda one: (-len(one[0].name), -one[1])):
@@ -54,6 +55,11 @@ def find(job: Job) -> Iterator[Finding]:
 
 def _layers_of(job: Job) -> list[_Layer]:
     layers: dict[str, _Layer] = {}
+    sizes = {
+        name.replace("/", "."): count
+        for scope in job.main.walk()
+        for name, count in scope.figures.get("_parameters", {}).items()
+    }
     for scope in job.main.walk():
         if scope.phase not in ("forward", "backward") or not scope.type:
             continue
@@ -66,7 +72,7 @@ def _layers_of(job: Job) -> list[_Layer]:
         name = ""
         for link in chain:
             name += "." * bool(name) + link.name
-            layer = layers.setdefault(name, _Layer(name, link.type))
+            layer = layers.setdefault(name, _Layer(name, link.type, parameters=sizes.get(name, 0)))
             layer.time += time
             layer.parts += link is not scope and scope.role == "module"
         layer.self_time += time
@@ -74,30 +80,41 @@ def _layers_of(job: Job) -> list[_Layer]:
     return [layer for layer in layers.values() if layer.calls and layer.time]
 
 
-def _in_lists(layers: list[_Layer]) -> Iterator[Outlier]:
-    """Among layers of one class and build whose names differ in one number."""
+def _outliers(layers: list[_Layer]) -> Iterator[Outlier]:
+    yield from _in_classes(layers)
+    alike: dict[Hashable, list[_Layer]] = defaultdict(list)
     lists: dict[Hashable, dict[int, _Layer]] = defaultdict(dict)
-    for layer in layers:
+    for layer in (one for one in layers if one.parameters):
+        # A layer that is in no repeated block may have an input of any size.
+        if layer.parts or re.search(r"[0-9]\.", layer.name.partition(".")[2]):
+            alike[layer.name.partition(".")[0], layer.type, layer.parts, layer.parameters].append(
+                layer
+            )
         for number in re.finditer(r"[0-9]{1,9}", layer.name):
             around = layer.name[: number.start()], layer.name[number.end() :]
-            lists[around, layer.type, layer.parts][int(number[0])] = layer
-    for members in (one for one in lists.values() if len(one) > 1):
-        at, slowest = max(members.items(), key=lambda item: item[1].each)
-        rest = [layer.each for layer in members.values() if layer is not slowest]
-        if slowest.each >= _ratio_needed(slowest, rest, at in (min(members), max(members))) * max(
-            rest
-        ):
-            yield slowest, (slowest.each - median(rest)) * slowest.calls, len(rest)
+            lists[around, layer.type][int(number[0])] = layer
+    for members in alike.values():
+        yield from _slowest_of(members, fewest_others=1 if members[0].parts else 2)
+    # It may be larger than the rest of its list. The first and the last often are by design.
+    for by_number in lists.values():
+        at, slowest = max(by_number.items(), key=lambda item: item[1].each)
+        is_at_an_end = at in (min(by_number), max(by_number))
+        others = {one.parameters for one in by_number.values() if one is not slowest}
+        if len(others) == 1 and (slowest.parts or not is_at_an_end):
+            yield from _slowest_of(
+                by_number.values(), 3 if is_at_an_end or not slowest.parts else 2
+            )
 
 
-def _ratio_needed(layer: _Layer, rest: list[float], is_at_an_end: bool) -> float:
+def _slowest_of(members: Iterable[_Layer], fewest_others: int) -> Iterator[Outlier]:
     """The more others agree, the less likely it is that it differs by design."""
-    agreeing = len(rest) if max(rest) <= 1.3 * min(rest) else 0
-    if not layer.parts and layer.name.rpartition(".")[2].isdigit():  # one of a Sequential
-        return 1.5 if agreeing >= 3 and not is_at_an_end else float("inf")
-    if agreeing >= 3:
-        return 1.25
-    return 4 if agreeing < 2 else 2 if is_at_an_end else 1.5
+    *others, slowest = sorted(members, key=lambda layer: layer.each)
+    if len(others) < fewest_others:
+        return
+    rest = [layer.each for layer in others]
+    agreeing = len(rest) if rest[-1] <= 1.4 * rest[0] else 0
+    if slowest.each >= {0: 5, 1: 2, 2: 1.4}.get(agreeing, 1.25) * rest[-1]:
+        yield slowest, (slowest.each - median(rest)) * slowest.calls, len(rest)
 
 
 def _in_classes(layers: Iterable[_Layer]) -> Iterator[Outlier]:

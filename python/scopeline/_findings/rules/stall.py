@@ -9,6 +9,8 @@ from scopeline._model.finding import Finding
 from scopeline._native import format_duration
 
 _PLANNED = "evaluation", "checkpoint"
+_MODEL = "forward", "backward", "optimizer"
+_LONGEST_HICCUP = 1e9  # of the machine, which holds up whatever runs
 _HAVE_RULES = {"gc": garbage_collection.find, "compile": compilation.find}
 _PHASES = {
     "data": "the DataLoader",
@@ -27,7 +29,10 @@ def find(job: Job) -> Iterator[Finding]:
         above = (scope for sample in stall.samples for scope in sample.scope.ancestry())
         if any(scope.phase in _PLANNED for scope in above) or (rule and any(rule(job))):
             continue
-        where = ", in ".join(filter(None, [_PHASES.get(phase), _code_of(stall, job)]))
+        code, cost = _code_of(stall, job), stall.time - stall.usual
+        if phase in _MODEL and not code and cost < min(_LONGEST_HICCUP, 9 * stall.usual):
+            continue
+        where = ", in ".join(filter(None, [_PHASES.get(phase), code]))
         text = (
             f"Stall: step {stall.step:,} took {format_duration(stall.time)}, where the usual step "
             f"takes {format_duration(stall.usual)}."
@@ -37,7 +42,6 @@ def find(job: Job) -> Iterator[Finding]:
             remedy = "Look at what that does differently in this step."
         else:
             remedy = "No one cause was seen. Look at this step in the timeline of the HTML report."
-        cost = stall.time - stall.usual
         yield job.finding("stall", where or f"step {stall.step}", cost, text, remedy, stall.step)
 
 
@@ -46,5 +50,7 @@ def _code_of(stall: Stall, job: Job) -> str | None:
     samples = [one for one in stall.samples if one.stack.state != "device"]
     if stall.cause == "data" and any(one.phase == "batch" for one in job.others.walk()):
         return None  # it only waited for a worker
+    if stall.cause in _MODEL:
+        samples = [one for one in samples if job.loop.beyond(one.stack) and not one.stack.entry]
     place = job.loop.place_of(samples, 0.8)
     return place.where if place and place.time > (stall.time - stall.usual) / 3 else None
