@@ -71,7 +71,7 @@ class Outcome(NamedTuple):
 def record(case: Case, healthy_step: float | None) -> Outcome:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()
     model, block, item, batch, steps = MODELS[case.model]()
     steps *= 3 if case.loop == "inference" else 1
     with tempfile.TemporaryDirectory() as folder:

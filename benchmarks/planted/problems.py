@@ -77,7 +77,7 @@ def logging_each_step(site: Site) -> Changes:
 
 
 def uploading_now_and_then(site: Site) -> Changes:
-    return Changes(after_step=lambda step: step % 2 or upload(2 * site.size))
+    return Changes(after_step=lambda step: None if step % 2 else upload(2 * site.size))
 
 
 def reading_weights(site: Site) -> Changes:
@@ -103,7 +103,7 @@ class SlowGradient(torch.autograd.Function):
 
 def layer_with_slow_backward(site: Site) -> Changes:
     def slowed(module: object, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        return SlowGradient.apply(inputs[0], site.size), *inputs[1:]
+        return SlowGradient.apply(inputs[0], site.size), *inputs[1:]  # type: ignore[no-untyped-call]
 
     site.block.register_forward_pre_hook(slowed)
     return Changes()
@@ -115,7 +115,7 @@ def collecting(site: Site) -> Changes:
 
 def stalled_upload(site: Site) -> Changes:
     stall = site.size * site.steps
-    return Changes(after_step=lambda step: step == STALLED_STEP - 1 and upload(stall))
+    return Changes(after_step=lambda step: upload(stall) if step == STALLED_STEP - 1 else None)
 
 
 def recompiling(site: Site) -> Changes:
@@ -133,7 +133,8 @@ def recompiling(site: Site) -> Changes:
 
 def saving(site: Site) -> Changes:
     path = os.path.join(site.folder, "weights.pt")
-    return Changes(after_step=lambda step: step % 2 or torch.save(site.model.state_dict(), path))
+    weights = site.model.state_dict()
+    return Changes(after_step=lambda step: None if step % 2 else torch.save(weights, path))
 
 
 def too_many_threads(site: Site) -> Changes:

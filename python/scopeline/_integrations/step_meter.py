@@ -36,8 +36,8 @@ class StepMeter:
         data = self._profiler.snapshot()._data
         threads = data.threads
         own = (one for one in data.entries() if threads[one.thread].is_stepping)
-        times = scope_tree(own, data.names(), data.parents()).phase_times()
-        totals = Counter({phase: times[phase] for phase in PHASES})
+        phases = scope_tree(own, data.names(), data.parents()).phase_times()
+        totals = Counter({phase: phases[phase] for phase in PHASES})
         for series in data.step_series(1):
             totals.update(steps=series.steps, step=series.total_ns, start=series.start_up_ns or 0)
             totals.update(samples=series.samples or 0, tokens=series.tokens or 0)
