@@ -88,7 +88,7 @@ def test_a_loader_with_evaluation_and_checkpoints():
     calls = calls_of(profiler.profile)
     assert counts_of(profiler.profile) == (1, 11, 44 - 4)
     assert series_of(profiler.profile).workers == 0
-    assert (calls["Net"], calls["(data)"], calls["(optimizer)"]) == (12, 2 * 8, 24)
+    assert (calls["Net"], calls["(data)"], calls["(optimizer)"]) == (12, 2 * 8, 12)
     assert (calls["(evaluation)/Net"], calls["(evaluation)/MSELoss"]) == (4, 4)
     assert calls["(checkpoint)"] == 2
 
@@ -380,3 +380,22 @@ def test_a_compiled_optimizer():
     assert calls_of(profiler.profile)["(optimizer)/(compiled Adam.step)"] == 6
     assert series_of(profiler.profile).last_step == 5
     assert not any(row.open for row in profiler.profile.rows())
+
+
+def test_a_second_fold_keeps_the_steps_of_the_first():
+    with Profiler(auto=True) as profiler:
+        for steps in 20, 10:
+            train(model := Net(), sgd(model), steps)
+    assert counts_of(profiler.profile)[:2] == (1, 29)
+
+
+def annotated(x: torch.Tensor, path: str):
+    with torch.autograd.profiler.record_function("block"):
+        torch.save(x, path)
+        return x + 1
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:::torch")
+def test_torchscript_still_takes_what_is_patched(tmp_path):
+    with Profiler(auto=True):
+        assert torch.jit.script(annotated)(torch.ones(1), str(tmp_path / "x.pt")) == 2

@@ -129,3 +129,11 @@ def test_a_profile_with_no_evidence_says_what_it_would_need():
         pass
     assert profiler.profile.findings() == []
     assert "Profiler(auto=True)" in profiler.profile.report("findings")
+
+
+def test_time_after_the_last_step_is_not_called_healthy():
+    with scopeline.Profiler(auto=True) as profiler:
+        for _ in range(10):
+            profiler.step()
+        time.sleep(0.5)
+    assert "More time came after the steps" in profiler.profile.report("findings")

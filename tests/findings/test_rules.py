@@ -51,9 +51,10 @@ def test_lines_of_the_loop_itself():
         stack(*LOOP, library="torch/nn/functional.py:cross_entropy"),
         stack(*LOOP, state="waiting", library="torch/distributed/distributed_c10d.py:barrier"),
         stack(*LOOP, "log:3", state="device"),
+        stack(*LOOP, "Net.forward:9"),
     ],
 )
-def test_a_loss_a_collective_and_a_wait_for_the_gpu_are_not_blamed(sampled):
+def test_the_model_a_collective_and_a_wait_for_the_gpu_are_not_blamed(sampled):
     assert found(job(*training(), other={sampled: 50})) == []
 
 

@@ -40,6 +40,10 @@ class Job:
     def phases(self) -> Counter[str | None]:
         return self.main.phase_times()
 
+    @property
+    def time_after_steps(self) -> float:
+        return sum(sum(one.figures.get(AFTER, {}).values()) for one in self.main.walk())
+
     def scopes_of(self, phase: str) -> list[Scope]:
         return [one for one in self.main.walk() if one.phase == phase and one.begins_phase]
 

@@ -66,7 +66,9 @@ class Backward:
         if torch.compiler.is_compiling():
             return self._engine.run_backward(*args, **kwargs)
         hooked, creates_graph = None, False
-        if not _has_compiled_autograd():
+        if not _has_compiled_autograd() and not (
+            self._paths.are_automatic and _uses_several_gpus()
+        ):
             try:
                 roots, is_partial, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
             except Exception:
@@ -170,3 +172,9 @@ def _carrier_of(hook: Callable[..., None]) -> torch.Tensor:
         carrier = torch.empty(0, device="cpu")
         carrier._backward_hooks = {0: hook}
     return carrier
+
+
+def _uses_several_gpus() -> bool:
+    """Each has a thread of the engine's, which a pass that is split by layer would do without."""
+    devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    return len(devices) > 1 and sum(map(torch._C._cuda_hasPrimaryContext, devices)) > 1

@@ -46,6 +46,9 @@ def _is_avoidable(sample: Sample, job: Job) -> bool:
     phase, stack = sample.scope.phase, sample.stack
     if stack.is_import or stack.state in ("device", "gil") or calls_into(stack, *_NOT_THE_LOOPS):
         return False
+    frames = filter(None, (*stack.own, stack.entry))
+    if any(frame.function.endswith((".forward", "Tensor.backward")) for frame in frames):
+        return False  # the model's, though no scope says so
     return phase is None or (phase in GENERATING and bool(job.loop.beyond(stack)))
 
 

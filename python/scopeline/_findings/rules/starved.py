@@ -24,6 +24,8 @@ def find(job: Job) -> Iterator[Finding]:
     elif threads > cores + 1:
         where, cause = "too many threads", f"It runs {threads:g} busy threads on {cores:g} cores."
         remedy = f"Call torch.set_num_threads({cores:g}), or set OMP_NUM_THREADS={cores:g}."
+        if time_of(one for one in job.other_samples if one.stack.state == "running") > cost:
+            remedy = "Run fewer threads or workers of your own, or give each fewer of PyTorch's."
     elif any(scope.phase == "batch" for scope in job.others.walk()) or job.rank is not None:
         if not job.matters(cost, 3 * _LEAST_SHARE):  # its workers and other ranks have to run
             return

@@ -1,5 +1,6 @@
 """Times optimizers, whose steps end the program's."""
 
+import functools
 from typing import Any
 
 import torch
@@ -22,8 +23,6 @@ def attach(patches: Patches, library: str) -> None:
     _notice_exceptions(patches)
     for owner in torch.optim.Optimizer, torch.nn.Module:
         wrap(patches, begin_upkeep, "zero_grad", owner)
-    for name in "clip_grad_norm_", "clip_grad_value_":
-        wrap(patches, begin_upkeep, name, torch.nn.utils.clip_grad, torch.nn.utils)
 
 
 @untraced_alone
@@ -41,6 +40,7 @@ def _notice_exceptions(patches: Patches) -> None:
     """No hook runs after a step that raises, but the annotation around them all ends."""
     leave = record_function.__exit__
 
+    @functools.wraps(leave)  # so that TorchScript compiles the original
     @untraced_alone
     def __exit__(self: Any, exc_type: Any, exc_value: Any, traceback: Any) -> Any:
         if exc_type is not None and str(self.name).startswith("Optimizer.step#"):

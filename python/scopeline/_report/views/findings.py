@@ -74,6 +74,8 @@ def _steps(jobs: Sequence[Job]) -> list[str]:
         line += (
             f" Start-up{warm_up * bool(series.warm_up_steps)} took {duration(series.start_up_ns)}."
         )
+    if (after := job.time_after_steps) > job.time / 4:
+        line += f" About {duration(after)} came after the last step."
     if not _has_phases(job):
         return [line]
     times = {phase: job.phases[phase] for phase in PHASES}
@@ -105,12 +107,18 @@ def _generation(jobs: Sequence[Job]) -> str:
 
 
 def _verdict(jobs: Sequence[Job]) -> str:
+    if any(job.steps and job.time_after_steps > job.time for job in jobs):
+        return (
+            "More time came after the steps than in them. The view functions shows where it went."
+        )
     if jobs and all(job.steps and job.samples for job in jobs):
         return f"Nothing stands out: no avoidable cause takes {LEAST_SHARE:.0%} of a step."
     if any(job.phases["forward"] and job.samples for job in jobs):
         return "There is no verdict: the job ended before it had a step beyond its warm-up."
     if any(job.samples for job in jobs):
         return "Nothing stands out: the time is spread over many functions, or goes to imports."
+    if any(one.start_up_ns is not None for job in jobs for one in job.series):
+        return "There is no verdict: the steps were over too soon to sample."
     seen = "The steps show no stall or wait for input. " * any(map(_has_phases, jobs))
     return f"{seen}To say more, record with scopeline run or Profiler(auto=True)."
 

@@ -8,6 +8,7 @@ from scopeline.torch._phases.stack import thread
 from scopeline.torch._phases.tally import Counts
 
 _MOST_RESTARTS = 8  # that lose steps: a program may keep making models or optimizers
+_MOST_STEPS_LOST = 8  # after more, they were a stage of the job, such as a fold
 _MOST_TURNS_MISSED = 16  # more than a GAN's critic takes
 
 
@@ -49,7 +50,7 @@ class Closer:
         return True
 
     def _switch(self, key: int, restarts: bool) -> None:
-        if restarts and self._restarts < _MOST_RESTARTS:
+        if restarts and self._closed <= _MOST_STEPS_LOST and self._restarts < _MOST_RESTARTS:
             self._restarts += self._closed > 1
             steps.restart()
         self._key, self._closed = key, 0

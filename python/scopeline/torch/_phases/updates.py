@@ -16,7 +16,7 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 @untraced
 def begin_upkeep(*_: object, **__: object) -> Phase | None:
-    """For clearing or clipping gradients."""
+    """For clearing gradients."""
     return None if "optimizer" in thread.kinds else Phase("optimizer", _OPTIMIZER)
 
 
