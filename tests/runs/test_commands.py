@@ -90,7 +90,8 @@ def test_mistakes(tmp_path):
 
 
 def test_advice_on_an_empty_recording_fits_the_run():
-    assert "add --modules" in scopeline("run", "--", "true").stderr
+    assert "too short to sample" in scopeline("run", "--", "true").stderr
+    assert "add --modules" in scopeline("run", "--no-auto", "--", "true").stderr
     assert "called no PyTorch module" in scopeline("run", "--modules", "--", "true").stderr
     assert "the program failed" in scopeline("run", "--", "false", returncode=1).stderr
 

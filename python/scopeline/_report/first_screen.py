@@ -13,7 +13,7 @@ def first_screen(data: ProfileData, style: Style) -> str:
     if not diagnosis.has_evidence:
         return VIEWS["timeline"].text(data, Request(top=DEFAULT_TOP, style=style))
     head = diagnosis_text(diagnosis, style, _FINDINGS) + "\n"
-    has_scopes = any(entry.calls and "gc" not in entry.category for entry in data.entries())
+    has_scopes = any(one.total_ns and one.category != "phase,gc" for one in data.entries())
     view = VIEWS["timeline" if has_scopes else "functions"]
     top = _LINES
     while True:
