@@ -22,6 +22,7 @@ class CheckpointWriter final : public Output {
 
     const std::shared_ptr<ControlBlock> block;
     const Role role;
+    std::atomic<bool> has_had_scope{false};
 
     CheckpointWriter(std::shared_ptr<ControlBlock> shared, Role own_role)
         : block(std::move(shared)), role(own_role) {}
@@ -31,7 +32,6 @@ class CheckpointWriter final : public Output {
 
     // Starts the thread, unless it has been started, and waits for the first checkpoint.
     void begin(const SessionRef& session);
-    bool has_begun() const { return begun_; }
     // Has the thread write now. It is `leaving` if the process is about to end with no notice.
     void flush(std::optional<bool> leaving = std::nullopt);
     // Has the children, and then the thread, write their last. `result` may be null.

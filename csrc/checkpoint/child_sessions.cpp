@@ -20,17 +20,26 @@ std::atomic<bool> has_had_output{false};
 // first scope.
 std::atomic<bool> asleep{false}, has_woken{false};
 
+void begin_outputs() {
+    uncancellably([] {
+        for (const SessionRef& session : sessions_with_output())
+            writer_of(*session)->begin(session);
+    });
+}
+
 void wake_outputs() {
     if (!has_woken.load(std::memory_order_relaxed)) has_woken = true;
     if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return;
     uncancellably([] {
         for (const SessionRef& session : sessions_with_output()) {
-            if (writer_of(*session)->has_begun()) continue;
+            CheckpointWriter& writer = *writer_of(*session);
+            const bool has_slept = writer.role == Role::child || session->options.background;
             // The program may have set its rank since.
-            locked([&](OpenSessions&) { session->process = identify_process(); });
-            writer_of(*session)->begin(session);
+            if (has_slept && !writer.has_had_scope.exchange(true))
+                locked([&](OpenSessions&) { session->process = identify_process(); });
         }
     });
+    begin_outputs();
 }
 
 // For a session that has just started.
@@ -39,7 +48,8 @@ void let_output_sleep_until_used() {
     if (has_woken) wake_outputs();  // its paths are warm, and may never come here
 }
 
-SCOPELINE_AT_LOAD RegisterOutputHooks output_hooks({wake_outputs, join_invited_recordings});
+SCOPELINE_AT_LOAD RegisterOutputHooks output_hooks({wake_outputs, join_invited_recordings,
+                                                    begin_outputs});
 SCOPELINE_AT_LOAD ResetAfterFork let_outputs_sleep({[] { has_woken = false, asleep = true; }});
 
 SharedSettings settings_for(const Options& options, const OutputOptions& output) {

@@ -22,6 +22,8 @@ class Output {
 struct OutputHooks {
     void (*before_new_path)();
     void (*before_refresh)();
+    // For a collector with something to keep. It reads no environment, so any thread may call it.
+    void (*begin_files)();
 };
 using RegisterOutputHooks = Registration<OutputHooks>;
 

@@ -19,6 +19,7 @@ JOB = """
     import torch.distributed as dist
 
     def train(rank):
+        time.sleep(0.3)  # by which its samples have earned it a file
         os.environ.update(RANK=str(rank), WORLD_SIZE="2", GLOO_SOCKET_IFNAME="lo")
         dist.init_process_group("gloo", f"file://{sys.argv[1]}", rank=rank, world_size=2)
         model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(4, 1))

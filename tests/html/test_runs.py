@@ -30,7 +30,10 @@ def test_steps_have_their_figures_a_curve_and_a_way_to_the_slowest(show, clock):
     page = show(profiler.profile)
     summary = cells_in(page, "#steps > .scroller")[0]
     assert (summary[1:3], summary[6:8]) == (["10", "14.0ms"], ["50.0ms", "1,000"])
-    assert cells_in(page, "#per-step") == [["work", "14.0ms", "100.0%"]]
+    assert cells_in(page, "#per-step") == [
+        ["work", "14.0ms", "100.0%"],
+        ["(untracked)", "0ns", "0.0%"],
+    ]
     points = sorted(
         page.locator("#steps .plot .point").all(), key=lambda at: at.bounding_box()["y"]
     )

@@ -156,7 +156,7 @@ class SampleCollector final : public Collector {
             if (is_of_note_) break;
             sleep_on(changes_, seen, Deadline::clock::now() + std::chrono::hours(1));
         }
-        RegisterOutputHooks::for_each([](const OutputHooks& hooks) { hooks.before_new_path(); });
+        RegisterOutputHooks::for_each([](const OutputHooks& hooks) { hooks.begin_files(); });
     }
 
     mutable std::mutex mutex_;

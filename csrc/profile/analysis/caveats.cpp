@@ -47,7 +47,8 @@ std::vector<std::string> warnings_of(const Profile& profile) {
         if (category == roles::compiled)
             warnings.emplace_back(
                 "Scopes and modules inside torch.compile's graphs were not timed. Each (compiled) "
-                "row is a graph as a whole.");
+                "row is a graph as a whole." +
+                std::string(has_figures(profile) ? " Nothing was counted there." : ""));
     return warnings;
 }
 
