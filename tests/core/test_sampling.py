@@ -195,7 +195,7 @@ def test_nothing_is_sampled_while_paused_and_a_reset_begins_anew():
 def test_code_and_threads_that_come_and_go():
     def churn():
         for number in range(20):
-            exec(f"def f{number}(): return sum(x for x in range(300))\nf{number}()", {})
+            exec(f"def f{number}(): return sum(x for x in range(5000))\nf{number}()", {})
 
     with Profiler(auto=True) as profiler:
         until = time.perf_counter() + 0.5

@@ -22,7 +22,8 @@ def figures(profile, *fields, **options):
 
 
 def calls(profile):
-    return {row.path: row.calls for row in profile.rows()}
+    """Without collections, which come when they please."""
+    return {row.path: row.calls for row in profile.rows() if row.name != "(gc)"}
 
 
 def run_python(source, *, env=None, returncode=0, python=sys.executable):

@@ -177,4 +177,5 @@ def _carrier_of(hook: Callable[..., None]) -> torch.Tensor:
 def _uses_several_gpus() -> bool:
     """Each has a thread of the engine's, which a pass that is split by layer would do without."""
     devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    return len(devices) > 1 and sum(map(torch._C._cuda_hasPrimaryContext, devices)) > 1
+    has_context = getattr(torch._C, "_cuda_hasPrimaryContext", lambda device: True)
+    return len(devices) > 1 and sum(map(has_context, devices)) > 1
