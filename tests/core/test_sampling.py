@@ -204,7 +204,9 @@ def test_code_and_threads_that_come_and_go():
             for act in threading.Thread.start, threading.Thread.join:
                 for thread in threads:
                     act(thread)
-    files = {stack.leaf.file for stack, _ in stacks(profiler.profile) if stack.leaf}
+    # Under `python -c`, as in a worker of xdist, such code counts as the user's own.
+    frames = (one for stack, _ in stacks(profiler.profile) for one in (*stack.own, stack.leaf))
+    files = {frame.file for frame in frames if frame}
     assert "<string>" in files
     assert all(file.endswith((".py", ">")) for file in files)
 

@@ -42,7 +42,8 @@ def read(command):
         profile = load(folder)
         for name in "report", "top":
             shown = strict_json(command(name, folder, "--format", "json").out)
-    assert {row["path"]: row["calls"] for row in shown["rows"] if row["name"] != "(gc)"} == calls(profile)
+            rows = (row for row in shown["rows"] if not row["path"].endswith("(gc)"))
+            assert {row["path"]: row["calls"] for row in rows} == calls(profile)
             assert tuple(shown["warnings"]) == profile.warnings
         compared = command("diff", folder, folder, "--per", "run").out.split()
         return calls(profile), int(compared[compared.index("against") + 1][0]), profile.warnings
