@@ -382,6 +382,25 @@ def test_a_compiled_optimizer():
     assert not any(row.open for row in profiler.profile.rows())
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("breaks", [False, True])
+def test_inference_through_a_compiled_function(breaks):
+    model = nn.Linear(4, 4)
+
+    def predict(x):
+        x = model(x)
+        if breaks:
+            torch._dynamo.graph_break()
+        return x.softmax(-1)
+
+    with Profiler(auto=True) as profiler, torch.no_grad():
+        torch._dynamo.reset()
+        compiled = torch.compile(predict, backend="eager")
+        for _ in range(10):
+            compiled(torch.ones(3, 4))
+    assert counts_of(profiler.profile) == (1, 9, None)
+
+
 def test_a_second_fold_keeps_the_steps_of_the_first():
     with Profiler(auto=True) as profiler:
         for steps in 20, 10:

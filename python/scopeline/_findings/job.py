@@ -47,6 +47,17 @@ class Job:
     def scopes_of(self, phase: str) -> list[Scope]:
         return [one for one in self.main.walk() if one.phase == phase and one.begins_phase]
 
+    def samples_of(self, phase: str) -> list[Sample]:
+        return [one for one in self.samples if one.scope.phase == phase]
+
+    @cached_property
+    def worker_batches(self) -> list[Scope]:
+        return [one for one in self.others.walk() if one.phase == "batch" and one.begins_phase]
+
+    @property
+    def running_elsewhere(self) -> list[Sample]:
+        return [one for one in self.other_samples if one.stack.state == "running"]
+
     @cached_property
     def samples(self) -> list[Sample]:
         """Each scope's are scaled to its exact self time."""

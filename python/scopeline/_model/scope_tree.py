@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from scopeline._model.records import Entry
@@ -74,6 +74,12 @@ class Scope:
             chain.append(scope)
             scope = scope.parent
         return chain[::-1]
+
+
+def mean_call(scopes: Sequence[Scope]) -> float:
+    """0 if they have none."""
+    calls = sum(one.calls for one in scopes)
+    return sum(one.whole_time for one in scopes) / calls if calls else 0
 
 
 def scope_tree(entries: Iterable[Entry], names: list[str], parents: list[int]) -> Scope:

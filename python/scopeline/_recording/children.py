@@ -8,14 +8,13 @@ from __future__ import annotations
 import os
 import sys
 
-from scopeline._native import join_recordings, note_spawned_child, open_tickets
+from scopeline._native import join_recordings, open_tickets
 from scopeline._recording.automatic import note_sessions_changed
 from scopeline._recording.endings import watch_endings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
 TICKETS = "SCOPELINE_PARENT"
 
@@ -36,18 +35,6 @@ def invite_children() -> None:
             inherited["scopeline"] = _Invitation()
         else:
             inherited.pop("scopeline", None)
-
-
-def count_spawned_workers() -> None:
-    """So that a recording which does not follow them can say so, as it does of forks."""
-    spawn: Any = sys.modules["multiprocessing.spawn"]
-    prepare = spawn.get_preparation_data
-
-    def get_preparation_data(name: str) -> object:
-        note_spawned_child()
-        return prepare(name)
-
-    spawn.get_preparation_data = get_preparation_data
 
 
 class _Invitation:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scopeline._findings.job import Job
 from scopeline._model.finding import Finding
+from scopeline._model.scope_tree import mean_call
 from scopeline._native import format_duration
 
 
@@ -11,10 +12,8 @@ def find(job: Job) -> Iterator[Finding]:
     cost = job.exposed(job.phases["checkpoint"])
     if not job.steps or not job.matters(cost):
         return
-    saves = job.scopes_of("checkpoint")
-    each = sum(one.whole_time for one in saves) / (sum(one.calls for one in saves) or 1)
-    samples = [one for one in job.samples if one.scope.phase == "checkpoint"]
-    place = job.loop.place_of(samples, 0.8)
+    each = mean_call(job.scopes_of("checkpoint"))
+    place = job.loop.place_of(job.samples_of("checkpoint"), 0.8)
     text = f"Checkpoints: saving takes {job.share(cost)} on average, "
     text += f"and {format_duration(each)} each time."
     if place:

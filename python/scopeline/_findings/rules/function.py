@@ -53,7 +53,7 @@ def _is_avoidable(sample: Sample, job: Job) -> bool:
 
 
 def _meanwhile(job: Job, wait: float, has_model: bool) -> str:
-    running = [one for one in job.other_samples if one.stack.state == "running" and one.stack.own]
+    running = [one for one in job.running_elsewhere if one.stack.own]
     place = None if has_model else job.loop.place_of(running, 0.5)
     if place is None or place.time < wait / 2:
         return ""

@@ -10,7 +10,7 @@ def find(job: Job) -> Iterator[Finding]:
     cost = job.exposed(job.phases["gc"])
     if not job.matters(cost):
         return
-    samples = [one for one in job.samples if one.scope.phase == "gc" and not one.stack.is_import]
+    samples = [one for one in job.samples_of("gc") if not one.stack.is_import]
     place = job.loop.place_of(samples, 0.8)
     if not job.steps and not (place and job.matters(place.time)):  # imports collect a lot
         return

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from scopeline._findings.code import time_of
 from scopeline._findings.job import Job
 from scopeline._model.finding import Finding
+from scopeline._model.scope_tree import mean_call
 from scopeline._native import format_duration
 
 
@@ -12,19 +13,18 @@ def find(job: Job) -> Iterator[Finding]:
     cost = job.steady("data", job.phases["data"])
     if not job.matters(cost) or (not job.steps and job.samples):  # it may all be start-up
         return
-    in_workers = [one for one in job.others.walk() if one.phase == "batch" and one.begins_phase]
+    in_workers = job.worker_batches
     loading = in_workers or job.scopes_of("data")
     samples = [one for one in job.other_samples if one.scope.phase == "batch"]
     if not in_workers:
-        samples = [one for one in job.samples if one.scope.phase == "data"]
+        samples = job.samples_of("data")
     workers = job.series[0].workers if job.series else None
     if any("_SingleProcess" in scope.name for scope in loading):
         workers = 0
 
     where, text = "DataLoader", f"Input: {job.share(cost)} waits for the DataLoader."
     if (in_workers or not workers) and (place := job.loop.place_of(samples, 0.5)):
-        batch = sum(one.whole_time for one in loading) / (sum(one.calls for one in loading) or 1)
-        spent = format_duration(batch * place.time / time_of(samples))
+        spent = format_duration(mean_call(loading) * place.time / time_of(samples))
         who = {0: "It spends", None: "It spends", 1: "Its worker spends"}.get(workers)
         where = place.where
         text += f" {who or 'Its workers spend'} {spent} a batch in {where}."

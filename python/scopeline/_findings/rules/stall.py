@@ -48,7 +48,7 @@ def find(job: Job) -> Iterator[Finding]:
 def _code_of(stall: Stall, job: Job) -> str | None:
     # Where the host waited for the GPU says nothing of what the GPU was doing.
     samples = [one for one in stall.samples if one.stack.state != "device"]
-    if stall.cause == "data" and any(one.phase == "batch" for one in job.others.walk()):
+    if stall.cause == "data" and job.worker_batches:
         return None  # it only waited for a worker
     if stall.cause in _MODEL:
         samples = [one for one in samples if job.loop.beyond(one.stack) and not one.stack.entry]

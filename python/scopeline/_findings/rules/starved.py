@@ -24,9 +24,9 @@ def find(job: Job) -> Iterator[Finding]:
     elif threads > cores + 1:
         where, cause = "too many threads", f"It runs {threads:g} busy threads on {cores:g} cores."
         remedy = f"Call torch.set_num_threads({cores:g}), or set OMP_NUM_THREADS={cores:g}."
-        if time_of(one for one in job.other_samples if one.stack.state == "running") > cost:
+        if time_of(job.running_elsewhere) > cost:
             remedy = "Run fewer threads or workers of your own, or give each fewer of PyTorch's."
-    elif any(scope.phase == "batch" for scope in job.others.walk()) or job.rank is not None:
+    elif job.worker_batches or job.rank is not None:
         if not job.matters(cost, 3 * _LEAST_SHARE):  # its workers and other ranks have to run
             return
         where, cause = "other processes", f"It shares {cores:g} cores with its other processes."
@@ -42,8 +42,8 @@ def _of_the_gil(job: Job) -> Iterator[Finding]:
     cost = job.exposed(time_of(one for one in job.samples if one.stack.state == "gil"))
     if not job.matters(cost, _LEAST_SHARE):
         return
-    running = [one for one in job.other_samples if one.stack.state == "running"]
-    place = job.loop.place_of([one for one in running if one.scope.phase != "batch"], 0.5)
+    in_threads = [one for one in job.running_elsewhere if one.scope.phase != "batch"]
+    place = job.loop.place_of(in_threads, 0.5)
     text = f"Starved: for {job.share(cost)}, the main thread waits for the GIL."
     if place:
         text += f" Another thread runs {place.where}."

@@ -13,8 +13,9 @@ from torch._dynamo.callback import CallbackTrigger, CompilationCallbackHandler
 from scopeline._integrations import torch_compile
 from scopeline._integrations.automatic.wrapping import wrap
 from scopeline.torch._patches import Patches
+from scopeline.torch._phases.passes import end_inference
 from scopeline.torch._phases.stack import Phase, guard_of, thread
-from scopeline.torch._phases.steps import steps
+from scopeline.torch._phases.steps import Level, steps
 from scopeline.torch._phases.untraced import untraced, untraced_alone
 from scopeline.torch._phases.updates import begin_update, end_update
 
@@ -22,32 +23,45 @@ from scopeline.torch._phases.updates import begin_update, end_update
 def attach(patches: Patches, library: str) -> None:
     wrap(patches, _begin_frame, "_compile", convert_frame)
     _time_lazy_backward(patches)
-    _follow_compiled_optimizers(patches)
+    _follow_graphs(patches)
 
 
-def _follow_compiled_optimizers(patches: Patches) -> None:
-    """Their hooks are traced away, but each step() gets a graph of its own."""
+def _follow_graphs(patches: Patches) -> None:
+    """Calls of models, and optimizers' hooks, are traced away. Only their graphs show them."""
     timed_graph = torch_compile.timed_graph
 
-    def timed_update(frame: Any, graph: Any) -> Any:
-        timed, optimizer = timed_graph(frame, graph), frame.f_locals.get("self")
-        if frame.f_code.co_name != "step" or not isinstance(optimizer, torch.optim.Optimizer):
-            return timed
-        reference = weakref.ref(optimizer)
+    def followed_graph(frame: Any, graph: Any) -> Any:
+        timed, owner = timed_graph(frame, graph), frame.f_locals.get("self")
+        if frame.f_code.co_name == "step" and isinstance(owner, torch.optim.Optimizer):
+            return _as_update(timed, weakref.ref(owner))
+        return _as_inference(timed, frame.f_code)
 
-        @untraced_alone
-        def update(*args: Any, **kwargs: Any) -> Any:
-            begin_update((), {})
-            stepped = None
-            try:
-                result, stepped = timed(*args, **kwargs), reference()
-                return result
-            finally:
-                end_update(stepped)
+    patches.set(torch_compile, "timed_graph", followed_graph)
 
-        return update
 
-    patches.set(torch_compile, "timed_graph", timed_update)
+def _as_update(graph: Any, optimizer: weakref.ref[torch.optim.Optimizer]) -> Any:
+    @untraced_alone
+    def update(*args: Any, **kwargs: Any) -> Any:
+        begin_update((), {})
+        stepped = None
+        try:
+            result, stepped = graph(*args, **kwargs), optimizer()
+            return result
+        finally:
+            end_update(stepped)
+
+    return update
+
+
+def _as_inference(graph: Any, code: CodeType) -> Any:
+    @untraced_alone
+    def infer(*args: Any, **kwargs: Any) -> Any:
+        result = graph(*args, **kwargs)
+        if steps.level <= Level.GRAPH and not thread.kinds:
+            end_inference(Level.GRAPH, code)
+        return result
+
+    return infer
 
 
 def _time_lazy_backward(patches: Patches) -> None:

@@ -7,7 +7,7 @@ from scopeline._findings import findings_of
 from scopeline._findings.job import LEAST_SHARE, Job
 from scopeline._findings.jobs import jobs_of
 from scopeline._model.finding import Finding
-from scopeline._model.scope_tree import PHASES
+from scopeline._model.scope_tree import PHASES, mean_call
 from scopeline._model.table import Table, table_of
 from scopeline._native import ProfileData, Style, paragraph, printable
 from scopeline._report.formatting import counted, duration, rate
@@ -91,9 +91,8 @@ def _steps(jobs: Sequence[Job]) -> list[str]:
 def _generation(jobs: Sequence[Job]) -> str:
     scopes = [one for job in jobs[:1] for one in job.main.walk() if one.role == "phase"]
 
-    def mean(phase: str) -> float | None:
-        calls = sum(one.calls for one in scopes if one.type == phase)
-        return sum(one.whole_time for one in scopes if one.type == phase) / calls if calls else None
+    def mean(phase: str) -> float:
+        return mean_call([one for one in scopes if one.type == phase])
 
     if not (first := mean("prefill")):
         return ""

@@ -90,7 +90,7 @@ def begin_call(
     def finish(has_returned: bool) -> None:
         phase.close()
         if has_returned:
-            _end_inference(key)
+            end_inference(Level.MODEL, key)
 
     return finish
 
@@ -122,8 +122,8 @@ def note_use(is_evaluation: bool) -> None:
 
 
 @untraced
-def _end_inference(key: object) -> None:
-    if steps.reach(Level.MODEL) and steps.closer.closes(key):
+def end_inference(level: Level, key: object) -> None:
+    if steps.reach(level) and steps.closer.closes(key):
         steps.end()
 
 

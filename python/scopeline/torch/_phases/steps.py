@@ -16,10 +16,11 @@ class Level(IntEnum):
     """What a program has been seen to do. The highest ends its steps."""
 
     NOTHING = 0
-    MODEL = 1
-    GENERATE = 2
-    BACKWARD = 3
-    OPTIMIZER = 4
+    GRAPH = 1
+    MODEL = 2
+    GENERATE = 3
+    BACKWARD = 4
+    OPTIMIZER = 5
 
 
 class Closer:
