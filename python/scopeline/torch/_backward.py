@@ -2,8 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sized
 from typing import Any
 
 import torch
@@ -21,9 +20,9 @@ Announce = Callable[[bool], Callable[[bool], None] | None]
 
 
 class Backward:
-    def __init__(self, paths: Paths, times_operators: Callable[[], bool]) -> None:
+    def __init__(self, paths: Paths, models_with_operators: Sized) -> None:
         self.announce: Announce | None = None
-        self._paths, self._times_operators = paths, times_operators
+        self._paths, self._models_with_operators = paths, models_with_operators
         self._engine = private(torch.autograd.Variable, "_execution_engine")
         self._hooks = [self._make_hooks(is_automatic) for is_automatic in (False, True)]
         self._recomputation = private(torch.utils.checkpoint, "_recomputation_hook")
@@ -96,12 +95,17 @@ class Backward:
         if hooked is None:
             return self._engine.run_backward(*args, **kwargs)
         # On this thread the scopes nest under the caller's, and all of them end with the pass.
-        with (
-            torch.autograd.set_multithreading_enabled(False),
-            timing_operators() if self._times_operators() else nullcontext(),
-            hooked,
-        ):
-            gradients = self._engine.run_backward(*args, **kwargs)
+        used_threads = torch._C._is_multithreading_enabled()
+        torch._C._set_multithreading_enabled(False)
+        try:
+            if self._models_with_operators:
+                with timing_operators(), hooked:
+                    gradients = self._engine.run_backward(*args, **kwargs)
+            else:
+                with hooked:
+                    gradients = self._engine.run_backward(*args, **kwargs)
+        finally:
+            torch._C._set_multithreading_enabled(used_threads)
         if creates_graph and (stamp := hooked.stamp()):
             stamp_outputs(gradients, stamp)
         return gradients
@@ -176,6 +180,8 @@ def _carrier_of(hook: Callable[..., None]) -> torch.Tensor:
 
 def _uses_several_gpus() -> bool:
     """Each has a thread of the engine's, which a pass that is split by layer would do without."""
-    devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    if not torch.cuda.is_initialized():
+        return False
+    devices = range(torch.cuda.device_count())
     has_context = getattr(torch._C, "_cuda_hasPrimaryContext", lambda device: True)
     return len(devices) > 1 and sum(map(has_context, devices)) > 1

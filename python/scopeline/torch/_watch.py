@@ -41,7 +41,7 @@ class _Watch:
         self.adopts_for_good = self.finds_phases = False
         self.timing_operators: set[Model] = set()
         self.patches = Patches()
-        self.backward = Backward(self.paths, lambda: bool(self.timing_operators))
+        self.backward = Backward(self.paths, self.timing_operators)
         self.backward.install(self.patches)
         self.patches.set(torch.nn.Module, _SLOT, CallSlot(self.tracker))
 

@@ -3,7 +3,7 @@
 from collections import UserDict
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -11,10 +11,7 @@ _MOST_PARTS, _DEEPEST = 16, 3
 _ID_TYPES = torch.int64, torch.int32
 
 
-class Input(NamedTuple):
-    samples: int | None
-    tokens: int | None
-    identity: int
+Input = tuple[int | None, int | None, int]  # samples, tokens, and the tensor's identity
 
 
 class Feed:
@@ -47,15 +44,17 @@ def input_of(
     with torch._C.DisableTorchFunction():
         first = kwargs.get("input_ids") if kwargs else None
         if not isinstance(first, torch.Tensor):
+            first = args[0] if args else None
+        if not isinstance(first, torch.Tensor):
             first = next(_tensors_in((args, kwargs), _DEEPEST + 1), None)
         if first is None:
             return None
         shape, are_ids = first.shape, first.dtype in _ID_TYPES
     if len(shape) < 2:  # one sample's features, or a number for each sample
-        return Input(None, None, id(first))
+        return None, None, id(first)
     is_time_first = len(shape) == 3 and vars(model).get("batch_first") is False
     tokens = int(shape.numel()) if are_ids and len(shape) == 2 else None
-    return Input(int(shape[is_time_first]), tokens, id(first))
+    return int(shape[is_time_first]), tokens, id(first)
 
 
 def _tensors_in(value: Any, depth: int) -> Iterator[torch.Tensor]:

@@ -122,7 +122,7 @@ def note_use(is_evaluation: bool) -> None:
 
 
 @untraced
-def end_inference(level: Level, key: object) -> None:
+def end_inference(level: int, key: object) -> None:
     if steps.reach(level) and steps.closer.closes(key):
         steps.end()
 

@@ -38,14 +38,16 @@ thread = _Thread()
 class Phase:
     """Open from now until close(), which may come from another frame."""
 
-    __slots__ = "_call", "_depth", "_kind"
+    __slots__ = "_call", "_depth", "_stretches"
 
     @untraced
     def __init__(self, kind: str, guard: "Guard[None] | None" = None) -> None:
         kinds = thread.kinds
-        self._kind, self._depth = kind, len(kinds)
-        if not kinds:
-            _cross_boundary(kind, False)
+        self._depth = len(kinds)
+        self._stretches = None if kinds else _STRETCHES.get(kind)
+        if self._stretches and (probe := thread.probe).is_on:
+            probe.read()
+            probe.stretch = self._stretches[0]
         self._call = guard and GeneratorCall(guard)
         if self._call:
             self._call.resume()
@@ -56,13 +58,7 @@ class Phase:
         del thread.kinds[self._depth :]
         if self._call:
             self._call.finish()
-        if not self._depth:
-            _cross_boundary(self._kind, True)
-
-
-def _cross_boundary(kind: str, is_end: bool) -> None:
-    if stretches := _STRETCHES.get(kind):
-        probe = thread.probe
-        if probe.is_on:
-            probe.read()
-        probe.stretch = stretches[is_end]
+        if self._stretches:
+            if (probe := thread.probe).is_on:
+                probe.read()
+            probe.stretch = self._stretches[1]

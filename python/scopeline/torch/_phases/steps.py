@@ -1,7 +1,7 @@
 """Decides what ends a step."""
 
 import weakref
-from enum import IntEnum
+from collections.abc import Callable
 
 from scopeline import _native
 from scopeline.torch._phases.stack import thread
@@ -12,8 +12,8 @@ _MOST_STEPS_LOST = 8  # after more, they were a stage of the job, such as a fold
 _MOST_TURNS_MISSED = 16  # more than a GAN's critic takes
 
 
-class Level(IntEnum):
-    """What a program has been seen to do. The highest ends its steps."""
+class Level:
+    """What a program has been seen to do. The highest ends its steps. An enum is slow to read."""
 
     NOTHING = 0
     GRAPH = 1
@@ -30,31 +30,34 @@ class Closer:
         self._turns: dict[int, int] = {}  # by id, since the closer's last
         self._seen: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
         self._key = self._closed = self._restarts = 0
+        self._closing: Callable[[], object] = lambda: None  # quicker to ask than `_seen`
 
     def knows(self, one: object) -> bool:
-        return id(one) in self._seen
+        return one is self._closing() or id(one) in self._seen
 
     def closes(self, one: object) -> bool:
         key = id(one)
-        if key not in self._seen:
+        if one is self._closing():
+            pass
+        elif key not in self._seen:
             is_alive = self._key in self._seen
             self._seen[key] = one
             # One that is made anew for each step just takes its predecessor's place.
-            self._switch(key, is_alive or self._closed > 1)
-        elif key != self._key:
+            self._switch(one, is_alive or self._closed > 1)
+        else:
             turns = self._turns[key] = self._turns.get(key, 0) + 1
             if turns < _MOST_TURNS_MISSED and self._key in self._seen:
                 return False
-            self._switch(key, turns > 1)
+            self._switch(one, turns > 1)
         self._turns.clear()
         self._closed += 1
         return True
 
-    def _switch(self, key: int, restarts: bool) -> None:
+    def _switch(self, one: object, restarts: bool) -> None:
         if restarts and self._closed <= _MOST_STEPS_LOST and self._restarts < _MOST_RESTARTS:
             self._restarts += self._closed > 1
             steps.restart()
-        self._key, self._closed = key, 0
+        self._key, self._closing, self._closed = id(one), weakref.ref(one), 0
 
 
 class _Steps:
@@ -67,7 +70,7 @@ class _Steps:
         self.count = self._restarted_at = 0  # of all that seemed to be steps
         self.has_compiled = False
 
-    def reach(self, level: Level) -> bool:
+    def reach(self, level: int) -> bool:
         """Whether that level ends steps. What a lower one ended turns out to be start-up."""
         if level > self.level:
             self.level, self.closer = level, Closer()

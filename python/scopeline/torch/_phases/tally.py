@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from scopeline.torch._phases.batches import Feed, Input
 
-_UNSURE = Input(None, None, 0)
+_UNSURE = None, None, 0
 _MOST_FEEDS = 64
 
 Counts = tuple[int | None, int | None]  # samples, tokens
@@ -38,13 +38,15 @@ class Tally:
     def add_input(self, model: int, given: Input | None) -> None:
         if self._input is None:
             self._model, self._input = model, given
-        elif given and given.identity != self._input.identity:
+        elif given and given[2] != self._input[2]:
             self._input = _UNSURE  # more samples, or another view of the same
 
     def end_pass(self) -> None:
         if (given := self._input) is not None:
-            samples, tokens = self._passes or (0, 0)
-            self._passes = _sum(samples, given.samples), _sum(tokens, given.tokens)
+            (samples, tokens, _), before = given, self._passes
+            if before:
+                samples, tokens = _sum(before[0], samples), _sum(before[1], tokens)
+            self._passes = samples, tokens
             self._input = None
 
     def end_update(self, optimizer: int) -> None:
@@ -57,9 +59,9 @@ class Tally:
     def take(self) -> Counts:
         self.end_pass()
         samples, tokens = self._passes or self._earlier_passes or (None, None)
-        if any(count > 1 for count in self._updates.values()):
+        if self._updates and max(self._updates.values()) > 1:
             samples = tokens = None
-        if feeds := [feed for feed in self._fetched if not feed.is_for_evaluation]:
+        if self._fetched and (feeds := [one for one in self._fetched if not one.is_for_evaluation]):
             self.workers = feeds[0].workers
             samples = _agreed([self._fetched[feed] for feed in feeds], samples)
         elif self._has_run_dry:

@@ -50,7 +50,7 @@ class _Closure:
 def begin_update(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments | None:
     """Returns the step's arguments, if they have to change."""
     thread.updates.append(update := _Update())
-    if update.phase is None:
+    if update.phase is None or (len(args) == 1 and not kwargs):
         return None
     if _is_closure(kwargs.get("closure")):
         return args, kwargs | {"closure": _Closure(kwargs["closure"], update)}
