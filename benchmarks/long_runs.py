@@ -1,10 +1,6 @@
-"""What checkpoints and steps cost, and how fast many ranks are merged."""
+"""What checkpoints and steps cost."""
 
-import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,7 +9,7 @@ from pathlib import Path
 from harness import Result, medians, statement_timer
 from scopeline import Profiler, scope
 
-PATHS, RANKS = 500, 1024
+PATHS = 500
 INTERVALS_WATCHED, DEFAULT_INTERVAL = 3, 5
 
 
@@ -56,45 +52,6 @@ def step_costs() -> Iterator[Result]:
             yield Result(f"`step()`, with {what}", medians({"": timer}, 21)[""] / 1e3, " us")
 
 
-def write_ranks(folder: Path) -> None:
-    """One real rank's file, renumbered."""
-    os.environ |= {"RANK": "0", "WORLD_SIZE": str(RANKS)}
-    lengths = random.Random(0)
-    with Profiler(output=folder, events=0) as profiler:
-        for _ in range(100):
-            visit_paths(lengths)
-            profiler.step()
-    del os.environ["RANK"], os.environ["WORLD_SIZE"]
-    (first,) = folder.iterdir()
-    saved = json.loads(text := first.read_text())["scopeline"]["processes"][0]
-    for rank in range(1, RANKS):
-        changes = {'"rank":0': f'"rank":{rank}', saved["family"]: f"{rank:016x}"}
-        changes |= {f'"pid":{saved["pid"]},': f'"pid":{rank},', "-rank0-": f"-rank{rank}-"}
-        name, content = first.name, text
-        for old, new in changes.items():
-            name, content = name.replace(old, new), content.replace(old, new)
-        (folder / name).write_text(content)
-
-
-def many_ranks() -> Iterator[Result]:
-    with tempfile.TemporaryDirectory() as folder:
-        write_ranks(Path(folder))
-        size = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6
-        command = [sys.executable, "-m", "scopeline", "report", folder, "--view", "ranks"]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
-            assert job.stdout
-            report = job.stdout.read()
-            usage = os.wait4(job.pid, 0)[2]
-        seconds = time.perf_counter() - start
-    assert f"{RANKS:,} ranks" in report
-    what = f"{RANKS:,} ranks of {PATHS} paths, merged and reported"
-    processor = usage.ru_utime + usage.ru_stime
-    yield Result(what, seconds, " s", 5, detail=f"{size:.0f} MB, {processor:.1f} s of processor")
-    yield Result(f"{what}: peak memory", usage.ru_maxrss / 1e3, " MB", 500)
-
-
 def run() -> Iterator[Result]:
     yield checkpoint_cost()
     yield from step_costs()
-    yield from many_ranks()

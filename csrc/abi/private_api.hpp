@@ -5,6 +5,7 @@
 #include "abi/profiler.hpp"
 #include "collectors/operators/described_call.hpp"
 #include "collectors/parameters/parameter_collector.hpp"
+#include "collectors/progress/progress_collector.hpp"
 #include "collectors/samples/interpreter.hpp"
 #include "os/process.hpp"
 #include "session/guard_report.hpp"
@@ -40,6 +41,11 @@ namespace scopeline::detail {
     ITEM(end_native_slowly)               \
     ITEM(resident_bytes)                  \
     ITEM(note_parameters)                 \
+    ITEM(note_rank)                       \
+    ITEM(note_group)                      \
+    ITEM(note_collective)                 \
+    ITEM(note_awaited)                    \
+    ITEM(note_loops)                      \
     ITEM(read_profiler)                   \
     ITEM(forget_earlier_children)         \
     ITEM(oldest_session)                  \

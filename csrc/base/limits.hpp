@@ -44,6 +44,12 @@ constexpr size_t checkpoint_events = 1000;  // for each thread
 constexpr size_t backup_events = 16'000;    // for each child's file
 constexpr size_t open_scopes = 1024;        // listed in a checkpoint
 
+constexpr size_t itemised_steps = 8;
+constexpr size_t itemised_waits = 256;  // of one step
+constexpr size_t process_groups = 512;
+constexpr size_t latest_collectives = 32;  // named for each group
+constexpr size_t standing_frames = 256;
+
 constexpr size_t gpu_pairs = 16'384;  // for each context
 constexpr size_t gpu_streams = 4096;
 constexpr std::chrono::seconds gpu_wait{10};

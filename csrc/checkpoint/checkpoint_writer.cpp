@@ -174,13 +174,17 @@ void CheckpointWriter::write_last(Session& session, Ending ending) {
     std::optional<Profile> profile = checkpoint_session(session, {session.options.events});
     if (!profile) return write(*snapshot_session(session));  // it has just stopped
     // A signal is how a pool ends its idle workers, and nothing of theirs is missing.
+    Process& own = profile->processes.front();
     const bool is_worker =
-        role == Role::child && profile->processes.front().rank == block->settings().rank;
+        role == Role::child && place_hash_of(own) == block->settings().place_hash;
     const bool is_dismissed = profile->open_scopes.empty() && (is_worker || ending == Ending::left);
     if (ending == Ending::stopped || is_dismissed)
         profile->open_scopes.clear();
     else
         mark_incomplete(*profile);
+    own.has_last_word = own.incomplete;
+    if (!own.incomplete)
+        erase_where(profile->standings, [](auto& one) { return one.groups.empty(); });
     write(*profile);
 }
 

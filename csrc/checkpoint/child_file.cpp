@@ -10,9 +10,9 @@ namespace {
 
 // A file is sorted into a run and a rank as a whole.
 uint64_t group_of(const Process& process) {
-    return std::hash<std::string>{}(std::to_string(process.rank) + '/' + process.job + '/' +
-                                    process.attempt + '/' + process.master + '/' + process.launch +
-                                    '/' + process.worker_of) |
+    return std::hash<std::string>{}(process.place() + '/' + process.job + '/' + process.attempt +
+                                    '/' + process.master + '/' + process.launch + '/' +
+                                    process.worker_of) |
            1;
 }
 
@@ -54,8 +54,9 @@ int ChildFile::write(const Profile& own) {
 bool ChildFile::back_up(Profile whole) {
     keep_latest_events(whole, {}, {limits::checkpoint_events, 0, limits::backup_events});
     // Steps are one program's, and would not stay flat.
-    const bool is_inheritable =
-        whole.step_series.empty() && whole.entries.size() < limits::finished_entries;
+    const bool is_inheritable = group_of(whole.processes.front()) == group_ &&
+                                whole.step_series.empty() &&
+                                whole.entries.size() < limits::finished_entries;
     return block_.store_backup(*slot_, {name_, resets_, packed(whole)},
                                is_inheritable ? group_ : 0);
 }

@@ -27,6 +27,13 @@ void begin_outputs() {
     });
 }
 
+// A worker leaves the GPU alone, but one that has become a rank is no worker.
+void follow_rank(OpenSessions& state, Session& session) {
+    const CheckpointWriter* writer = writer_of(session);
+    if (!session.identify_again() || !writer || !writer->block->settings().options.gpu) return;
+    if (!std::exchange(session.options.gpu, true)) state.publish();
+}
+
 void wake_outputs() {
     if (!has_woken.load(std::memory_order_relaxed)) has_woken = true;
     if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return;
@@ -36,7 +43,7 @@ void wake_outputs() {
             const bool has_slept = writer.role == Role::child || session->options.background;
             // The program may have set its rank since.
             if (has_slept && !writer.has_had_scope.exchange(true))
-                locked([&](OpenSessions&) { session->process = identify_process(); });
+                locked([&](OpenSessions& state) { follow_rank(state, *session); });
         }
     });
     begin_outputs();
@@ -65,7 +72,7 @@ SharedSettings settings_for(const Options& options, const OutputOptions& output)
     const double seconds = output.interval > 0 ? output.interval : default_interval;
     settings.interval = int64_t(std::clamp(seconds, shortest_interval, longest_interval) * 1e9);
     settings.options = options;
-    settings.rank = identify_process().rank;
+    settings.place_hash = place_hash_of(identify_process());
     settings.parent = locked([](OpenSessions&) { return own_membership(); });
     settings.variable_hash = std::hash<std::string>{}(output.folder);
     return settings;
@@ -139,10 +146,18 @@ std::vector<SessionRef> sessions_with_output() {
 
 Options child_options(const SharedSettings& settings, bool may_have_gpu) {
     Options options = settings.options;
-    options.gpu = options.gpu && may_have_gpu && identify_process().rank != settings.rank;
+    options.gpu =
+        options.gpu && may_have_gpu && place_hash_of(identify_process()) != settings.place_hash;
     options.nvtx = options.nvtx && nvtx::tool_is_attached();
     options.schedule = {};  // the parent pauses it
     return options;
+}
+
+void note_rank(uint32_t rank, uint32_t world_size) {
+    announce_rank(rank, world_size);
+    locked([](OpenSessions& state) {
+        for (const SessionRef& session : state.open) follow_rank(state, *session);
+    });
 }
 
 std::string open_tickets() {

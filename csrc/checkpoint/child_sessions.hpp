@@ -28,6 +28,8 @@ Options child_options(const SharedSettings& settings, bool may_have_gpu);
 
 // Tickets, separated by spaces, let a program that this one starts join its recordings.
 std::string open_tickets();
+// For this process's recordings, open and to come.
+void note_rank(uint32_t rank, uint32_t world_size);
 void join_recordings(const std::string& tickets);
 // Those that a parent has started since this process did.
 void join_invited_recordings();

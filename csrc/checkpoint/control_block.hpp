@@ -10,6 +10,7 @@
 
 #include "os/futex.hpp"
 #include "os/shared_memory.hpp"
+#include "profile/process.hpp"
 #include "session/invitations.hpp"
 #include "session/options.hpp"
 
@@ -22,10 +23,14 @@ struct SharedSettings {
     bool is_temporary;  // the folder
     int64_t interval;   // in nanoseconds
     Options options;
-    uint32_t rank;
+    size_t place_hash;  // of the parent's Process::place() at the start
     PageMember parent;
     size_t variable_hash;  // of the SCOPELINE_OUTPUT that began it
 };
+
+inline size_t place_hash_of(const Process& process) {
+    return std::hash<std::string>{}(process.place());
+}
 
 // What the parent has asked for so far.
 struct Commands {

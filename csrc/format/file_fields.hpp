@@ -37,6 +37,7 @@ void for_each_field(Field field) {
         field("clock", &T::clock);
         field("wall_ns", &T::wall);
         field("origin_ns", &T::origin);
+        field("world_size", &T::world_size);
         field("disabled", &T::disabled);
         field("for_gpu", &T::for_gpu);
         field("dropped", &T::dropped);
@@ -52,6 +53,7 @@ void for_each_field(Field field) {
         field("steps", &T::steps);
         field("step_series", &T::step_series);
         field("open_scopes", &T::open_scopes);
+        field("standings", &T::standings);
         field("counters", &T::counters);
         field("devices", &T::devices);
     } else if constexpr (std::is_same_v<T, OperatorDetails>) {
@@ -118,6 +120,8 @@ void for_each_field(Field field) {
         field("pid", &T::pid);
         field("rank", &T::rank);
         field("world_size", &T::world_size);
+        field("rank_from", &T::rank_from);
+        field("may_be_alone", &T::may_be_alone);
         field("job", &T::job);
         field("attempt", &T::attempt);
         field("master", &T::master);
@@ -128,11 +132,14 @@ void for_each_field(Field field) {
         field("family", &T::family);
         field("is_child", &T::is_child);
         field("incomplete", &T::incomplete);
+        field("has_last_word", &T::has_last_word);
+        field("pid_space", &T::pid_space);
         field("run", &T::run);
         field("start_ns", &T::start);
         field("length_ns", &T::length);
         field("interval_ns", &T::interval);
         field("age_ns", &T::age);
+        field("idle_ns", &T::idle);
         field("unix_start_ns", &T::unix_start);
         field("monotonic_start_ns", &T::monotonic_start);
         field("boot", &T::boot);
@@ -144,12 +151,43 @@ void for_each_field(Field field) {
         field("calls", &T::calls);
         field("time_ns", &T::time);
         field("innermost", &T::innermost);
+        field("is_main", &T::is_main);
+    } else if constexpr (std::is_same_v<T, Standing>) {
+        field("process", &T::process);
+        field("last_step", &T::last_step);
+        field("has_automatic_steps", &T::has_automatic_steps);
+        field("since_step_ns", &T::since_step);
+        field("stack", &T::stack);
+        field("stack_age_ns", &T::stack_age);
+        field("loops", &T::loops);
+        field("groups", &T::groups);
+    } else if constexpr (std::is_same_v<T, StepLoop>) {
+        field("function", &T::function);
+        field("file", &T::file);
+        field("first_line", &T::first_line);
+        field("last_line", &T::last_line);
+    } else if constexpr (std::is_same_v<T, GroupProgress>) {
+        field("name", &T::name);
+        field("ranks", &T::ranks);
+        field("entered", &T::entered);
+        field("awaited", &T::awaited);
+        field("latest", &T::latest);
+    } else if constexpr (std::is_same_v<T, StepSample>) {
+        field("numbers", &T::numbers);
+        field("durations_ns", &T::durations);
+        field("waits_ns", &T::waits);
+    } else if constexpr (std::is_same_v<T, StepWaits>) {
+        field("number", &T::number);
+        field("waits_ns", &T::waits);
     } else if constexpr (std::is_same_v<T, StepSeries>) {
         field("rank", &T::rank);
         field("skipped", &T::skipped);
         field("times", &T::times);
         field("segments", &T::segments);
         field("slowest", &T::slowest);
+        field("has_waits", &T::has_waits);
+        field("sample", &T::sample);
+        field("itemised", &T::itemised);
         field("warm_up_steps", &T::warm_up);
         field("start_up_ns", &T::start_up);
         field("workers", &T::workers);
@@ -163,10 +201,12 @@ void for_each_field(Field field) {
         field("samples", &T::samples);
         field("sampled_ns", &T::sampled_time);
         field("resident_bytes", &T::resident);
+        field("waiting_ns", &T::waiting);
     } else if constexpr (std::is_same_v<T, SlowStep>) {
         field("number", &T::number);
         field("start_ns", &T::start);
         field("duration_ns", &T::duration);
+        field("waiting_ns", &T::waiting);
     } else if constexpr (std::is_same_v<T, Run>) {
         field("start_ns", &T::start);
         field("wall_ns", &T::wall);
@@ -230,6 +270,7 @@ void for_each_field(Field field) {
         field("start_ns", &T::start);
         field("duration_ns", &T::duration);
         field("rank", &T::rank);
+        field("waiting_ns", &T::waiting);
     } else if constexpr (std::is_same_v<T, CounterSeries>) {
         field("name", &T::name);
         field("process", &T::process);

@@ -33,6 +33,12 @@ bool is_listed(std::string_view word, const List& list) {
 // Short enough that its digits need no allocation.
 uint64_t short_hash(const std::string& text) { return std::hash<std::string>{}(text) >> 4 | 1; }
 
+uint64_t own_pid_space() {
+    struct stat space{};
+    stat("/proc/self/ns/pid", &space);
+    return space.st_ino;
+}
+
 struct Relative {
     int pid = 0, parent = 0, group = 0;
     unsigned flags = 0;
@@ -66,10 +72,9 @@ struct Relative {
 
     // Containers of one host may have the same pids at the same moment.
     uint64_t name() const {
-        struct stat space{};
-        stat("/proc/self/ns/pid", &space);
         return short_hash(formatted("%s %llu %d %llu", boot_name(),
-                                    static_cast<unsigned long long>(space.st_ino), pid, started));
+                                    static_cast<unsigned long long>(own_pid_space()), pid,
+                                    started));
     }
 
     // The kernel rounds it down to a tick.
@@ -137,7 +142,7 @@ void find_launch(Ancestry& ancestry) {
 // No lock, which a fork could find held. Threads that race find the same.
 struct {
     std::atomic<pid_t> owner{0};
-    std::atomic<uint64_t> instance{0}, worker_of{0};
+    std::atomic<uint64_t> instance{0}, worker_of{0}, pid_space{0};
     std::atomic<int64_t> birth{0};
 } known_self;
 
@@ -160,6 +165,7 @@ void look_at_self() {
     for (auto next = parent; next && program.is_worker_of(*next); next = program.above())
         program = *next;
     known_self.instance = self->name();
+    known_self.pid_space = own_pid_space();
     known_self.worker_of = program.pid == self->pid ? 0 : program.name();
     known_self.birth = (parent && stands_in_for_its_child(*parent) ? parent : self)->birth();
 }
@@ -172,8 +178,8 @@ Ancestry own_ancestry(int pid) {
             look_at_self();
             known_self.owner = pid;
         });
-    return {known_self.instance, known_self.worker_of, ancestry_at_load.launch,
-            ancestry_at_load.command, known_self.birth};
+    return {known_self.instance,      known_self.worker_of, ancestry_at_load.launch,
+            ancestry_at_load.command, known_self.birth,     known_self.pid_space};
 }
 
 int64_t own_birth() { return known_self.birth; }

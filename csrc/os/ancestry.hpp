@@ -12,6 +12,7 @@ struct Ancestry {
     uint64_t launch = 0;     // the name of the process that SCOPELINE_OUTPUT was set for
     uint64_t command = 0;    // of this one's arguments, if that is a script which set it itself
     int64_t birth = 0;       // on CLOCK_MONOTONIC, and never too early
+    uint64_t pid_space = 0;  // the inode of its pid namespace
 };
 
 // Reads the environment, so it is for the program's own threads.

@@ -131,6 +131,7 @@ struct Step {
     int64_t start = 0;
     int64_t duration = 0;
     uint32_t rank = none;
+    std::optional<int64_t> waiting{};  // in collectives, if its rank has any
 };
 
 struct CounterSeries {
@@ -168,12 +169,14 @@ struct Profile {
     std::vector<std::string> warnings;
 
     std::optional<int64_t> origin;        // what an imported trace's own clock read at the start
+    uint32_t world_size = 0;              // of an imported trace's job, if it says
     std::vector<Run> runs;                // empty for one recording: use runs_of()
     std::vector<std::string> categories;  // each a comma-separated list
     std::vector<Step> steps;              // imported: use step_series_of()
     std::vector<StepSeries> step_series;
     std::vector<Process> processes;  // none in an imported trace
     std::vector<OpenScope> open_scopes;
+    std::vector<Standing> standings;
     std::vector<CounterSeries> counters;
     std::vector<DeviceUsage> devices;  // empty where the events tell: use device_usage()
 };

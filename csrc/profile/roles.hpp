@@ -17,6 +17,7 @@ constexpr std::string_view phase = "phase";
 }  // namespace roles
 
 constexpr std::string_view collection_category = "phase,gc";
+constexpr std::string_view communication_category = "phase,communication";
 
 inline std::string_view role_in(std::string_view category) {
     return category.substr(0, category.find(','));

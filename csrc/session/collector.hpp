@@ -19,6 +19,13 @@ struct Snapshot {
     TimeScale scale;
     bool is_final = false;  // what has yet to arrive counts as lost
     Collectors collectors{};
+    bool is_checkpoint = false;
+
+    // Of the process.
+    Standing& standing() {
+        if (profile.standings.empty()) profile.standings.emplace_back();
+        return profile.standings.front();
+    }
 
     // For figures that are the whole process's. Null if it has no steps.
     Entry* entry_of_stepping_thread() {
@@ -31,7 +38,7 @@ struct Snapshot {
 // The time since the last of these.
 struct EndedStep {
     bool is_recorded;  // or else it was start-up or warm-up, as any step so far now turns out to be
-    uint64_t number;
+    SlowStep step;     // with no start
     const std::vector<SlowStep>& slowest;  // so far, perhaps with this one
     const StepReport* report = nullptr;    // of a recorded step
 };

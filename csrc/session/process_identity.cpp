@@ -1,6 +1,7 @@
 #include "session/process_identity.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 
 #include "base/text.hpp"
@@ -49,7 +50,56 @@ std::string meeting_place() {
     return port.empty() ? port : environment("MASTER_ADDR") + ':' + port;
 }
 
+// A batch script and an interactive shell have the variables of task 0, though they are no task.
+bool is_outside_slurm_tasks() {
+    constexpr uint32_t first_special_step = 0xfffffff0;
+    return number_in("SLURM_STEP_ID").value_or(first_special_step) >= first_special_step ||
+           !environment("SLURM_PTY_PORT").empty();
+}
+
+void take_rank(Process& process, uint32_t rank, uint32_t world_size, const char* source) {
+    process.rank = rank;
+    process.world_size = world_size;
+    process.rank_from = source;
+    process.may_be_alone = false;
+    process.attempt.clear();
+}
+
+void ask_launchers(Process& process) {
+    for (const Launcher& launcher : launchers) {
+        const std::optional<uint32_t> rank = number_in(launcher.rank);
+        if (rank.value_or(none) == none) continue;
+        take_rank(process, *rank, number_in(launcher.world_size).value_or(0), launcher.rank);
+        if (launcher.attempt) process.attempt = as_text(environment(launcher.attempt));
+        process.may_be_alone =
+            process.rank_from == "SLURM_PROCID" && *rank == 0 && is_outside_slurm_tasks();
+        return;
+    }
+}
+
+// For what is known of ranks that the launcher did not start itself.
+bool outranks_launcher(const Process& process, uint32_t rank, uint32_t world_size) {
+    return process.may_be_alone || process.rank != rank || process.world_size != world_size;
+}
+
+// As Lightning starts its ranks.
+void ask_local_rank(Process& process) {
+    const auto local = number_in("LOCAL_RANK"), node = number_in("NODE_RANK");
+    const auto world_size = number_in("WORLD_SIZE"), local_size = number_in("LOCAL_WORLD_SIZE");
+    if (process.rank_from == "RANK" || !local || !node || !world_size) return;
+    if (*node > 0 && !local_size) return;
+    const uint32_t rank = *node * local_size.value_or(0) + *local;
+    if (rank < *world_size && (process.may_be_alone || process.world_size != *world_size))
+        take_rank(process, rank, *world_size, "LOCAL_RANK");
+}
+
+std::atomic<uint64_t> announced_place{0};  // a world size above a rank. Forks keep it.
+
 }  // namespace
+
+void announce_rank(uint32_t rank, uint32_t world_size) {
+    announced_place = uint64_t{world_size} << 32 | rank;
+}
 
 Process identify_process() {
     Process process;
@@ -63,18 +113,20 @@ Process identify_process() {
     process.command = digits_of(ancestry.command);
     process.launch = as_text(environment("SCOPELINE_LAUNCH"));
     if (process.launch.empty()) process.launch = digits_of(ancestry.launch);
-    for (const Launcher& launcher : launchers) {
-        process.rank = number_in(launcher.rank).value_or(none);
-        if (process.rank == none) continue;
-        process.world_size = number_in(launcher.world_size).value_or(0);
-        process.clock_error = unix_time_error();
-        if (launcher.attempt) process.attempt = as_text(environment(launcher.attempt));
-        if (&launcher == launchers) process.master = as_text(meeting_place());
-        for (const char* variable : job_variables)
-            if (const std::string part = as_text(environment(variable)); !part.empty())
-                process.job += (process.job.empty() ? "" : ".") + part;
-        break;
-    }
+    process.pid_space = digits_of(ancestry.pid_space);
+    ask_launchers(process);
+    ask_local_rank(process);
+    if (const uint64_t place = announced_place;
+        place && outranks_launcher(process, uint32_t(place), uint32_t(place >> 32)))
+        take_rank(process, uint32_t(place), uint32_t(place >> 32), rank_from_library);
+    if (process.rank == none) return process;
+
+    process.clock_error = unix_time_error();
+    if (process.rank_from == "RANK" || process.rank_from == "LOCAL_RANK")
+        process.master = as_text(meeting_place());
+    for (const char* variable : job_variables)
+        if (const std::string part = as_text(environment(variable)); !part.empty())
+            process.job += (process.job.empty() ? "" : ".") + part;
     return process;
 }
 

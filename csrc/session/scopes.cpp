@@ -28,8 +28,12 @@ Recorder& with_room_for(Recorder& recorder, const Name& name) {
 }
 
 void enter_in(Recorder& recorder, const Name& name, Owner owner, Target& target) {
-    if (!recorder.try_enter_quickly(name, owner, target))
-        with_room_for(recorder, name).enter(name, owner, std::move(target));
+    if (recorder.try_enter_quickly(name, owner, target)) return;
+    const bool was_current = recorder.gate != Gate::stale;
+    Recorder* roomy = &with_room_for(recorder, name);
+    // This very scope may have shown the process to be a rank, with a GPU of its own.
+    if (was_current && roomy->gate == Gate::stale) roomy = synced_recorder();
+    if (roomy) roomy->enter(name, owner, std::move(target));
 }
 
 // `owner_in` gives the call's owner once the recording is known.

@@ -20,7 +20,7 @@ std::string path_of(const Node& node, bool is_automatic) {
 }
 
 void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale,
-                     bool is_automatic) {
+                     bool is_automatic, bool is_main) {
     ThreadSnapshot snapshot = read_open_calls(log);
     for (size_t at = 0; !is_automatic && at < snapshot.nodes.size(); ++at)
         if (snapshot.nodes[at]->is_automatic()) snapshot.values[at].open = 0;
@@ -35,9 +35,22 @@ void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& sc
         if (profile.open_scopes.size() == limits::open_scopes) return;
         profile.open_scopes.push_back(
             {0, as_text(log.name), path_of(*snapshot.nodes[at], is_automatic), value.open,
-             scale.duration(ticks_between(value.sum, value.total)), !encloses[at]});
+             scale.duration(ticks_between(value.sum, value.total)), !encloses[at], is_main});
         ++added;
     }
+}
+
+// 0 if its buffer shows none.
+Ticks end_of_latest_work(const ThreadLog& log) {
+    constexpr uint64_t looked_at = 256;
+    std::vector<uint32_t> collections;
+    const uint64_t end = log.ring.written.acquire();
+    for (const Node* node = log.tree.newest(); node; node = node->older)
+        if (node->category == collection_category) collections.push_back(node->index);
+    Ticks latest = 0;
+    for (const SpanCopy& span : log.events.copy(end - std::min(end, looked_at), end))
+        if (std::count(collections.begin(), collections.end(), span.node) == 0) latest = span.end;
+    return latest;
 }
 
 // As a launcher or a helper has. With rows, it would count as one of the job's processes.
@@ -86,6 +99,13 @@ Session::Session(uint64_t session_number, const Options& session_options,
       collectors(collectors_for(options)),
       ended_threads_(options.events) {
     steps.are_automatic = options.automatic;
+    steps.has_ranks = process.rank != none;
+}
+
+bool Session::identify_again() {
+    const std::string before = std::exchange(process, identify_process()).place();
+    steps.has_ranks = process.rank != none;
+    return steps.has_ranks && process.place() != before;
 }
 
 void Session::begin(Ticks time) {
@@ -225,17 +245,17 @@ ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
 }
 
 void Session::end_step(const Recorders& logs, const StepReport& report, Ticks time) {
-    if (paused_) return steps.skip();
-    steps.record(logs, time, time_scale(), report);
+    if (paused_) return steps.skip(time);
+    const SlowStep step = steps.record(logs, *window_, time, time_scale(), report);
     ended_threads_.end_step(true);
-    const EndedStep ended{true, steps.number - 1, steps.series().slowest, &report};
+    const EndedStep ended{true, step, steps.series().slowest, &report};
     for (const auto& collector : collectors) collector->end_step(ended);
 }
 
 void Session::begin_step(const Recorders& logs, uint64_t next, Ticks time) {
-    steps.begin_late(logs, time, next);
+    steps.begin_late(logs, window_.get(), time, next);
     ended_threads_.end_step(false);
-    for (const auto& collector : collectors) collector->end_step({false, 0, {}});
+    for (const auto& collector : collectors) collector->end_step({false, {}, {}});
 }
 
 void Session::follow(const Recorders& logs, StepEvent event, const StepReport& report, Ticks time) {
@@ -308,8 +328,21 @@ void Session::describe(Profile& profile, const TimeScale& scale, Ticks end) cons
 
 Profile Session::checkpoint(const Recorders& logs, const EventBudget& budget) const {
     Snapshot whole = collect(logs, std::nullopt, false, budget.for_each_thread);
-    for (const auto& log : logs)
-        add_open_scopes(whole.profile, *log, whole.scale, options.automatic);
+    whole.is_checkpoint = true;
+    Ticks progress = steps.start();
+    for (const auto& log : logs) {
+        const bool is_main =
+            steps.thread() ? log->thread == steps.thread() : log->system_id == int(process.pid);
+        add_open_scopes(whole.profile, *log, whole.scale, options.automatic, is_main);
+        if (is_main) progress = std::max(progress, end_of_latest_work(*log));
+    }
+    const Ticks time = now();
+    whole.profile.processes.front().idle = whole.scale.duration(ticks_between(progress, time));
+    if (steps.number > 0) {
+        whole.standing().last_step = steps.number - 1;
+        whole.standing().has_automatic_steps = steps.are_automatic;
+        whole.standing().since_step = whole.scale.duration(ticks_between(steps.start(), time));
+    }
     return complete(std::move(whole));
 }
 

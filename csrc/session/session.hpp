@@ -13,7 +13,7 @@ namespace scopeline::detail {
 class Session {
   public:
     const uint64_t number;
-    const Options options;
+    Options options;                       // only `gpu` changes, as a child turns out to be a rank
     const std::shared_ptr<Output> output;  // may be null
     const Collectors collectors;
     std::optional<std::string> guard;
@@ -32,6 +32,9 @@ class Session {
     std::shared_ptr<const Profile> result;
 
     Session(uint64_t session_number, const Options& session_options, std::shared_ptr<Output> given);
+
+    // For the program's own threads. Returns whether it has taken a new place among ranks.
+    bool identify_again();
 
     void begin(Ticks time);
     // A reset has two halves, between which the threads are told. The second returns what ended.

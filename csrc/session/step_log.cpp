@@ -1,5 +1,6 @@
 #include "session/step_log.hpp"
 
+#include "base/limits.hpp"
 #include "profile/analysis/steps.hpp"
 
 namespace scopeline::detail {
@@ -8,6 +9,12 @@ namespace {
 template <class Map, class Predicate>
 void erase_where(Map& map, Predicate goes) {
     for (auto item = map.begin(); item != map.end();) item = goes(*item) ? map.erase(item) : ++item;
+}
+
+const ThreadLog* own_among(const Recorders& logs) {
+    for (const auto& log : logs)
+        if (log.get() == scopeline_private_thread) return log.get();
+    return nullptr;
 }
 
 }  // namespace
@@ -21,6 +28,7 @@ void StepLog::restart(Ticks time) {
 void StepLog::begin_period(Ticks time) {
     start_ = time;
     positions_.clear();
+    waits_ = {};
     for (auto& step : slow_) step.second.spans.clear();  // the builder has them by now
 }
 
@@ -30,21 +38,47 @@ void StepLog::forget(Ticks start) {
     is_warm = false;
 }
 
-void StepLog::record(const Recorders& logs, Ticks time, const TimeScale& scale,
-                     const StepReport& report) {
+SlowStep StepLog::record(const Recorders& logs, const Window& window, Ticks time,
+                         const TimeScale& scale, const StepReport& report) {
     const int64_t duration = scale.duration(ticks_between(start_, time));
+    SlowStep step{number, 0, duration};
     if (are_automatic && !series_.start_up) series_.start_up = scale.position(start_);
     if (report.workers) series_.workers = report.workers;
     if (report.tokens) series_.tokens += *report.tokens, series_.token_time += duration;
-    for (const auto& log : logs)
-        if (log.get() == scopeline_private_thread) thread_ = log->thread;
-    if (add_step(series_, {number, 0, duration}, report.samples, report.resident))
-        keep_events(logs, time);
+    if (const ThreadLog* own = own_among(logs)) {
+        thread_ = own->thread;
+        if (const auto waited = has_ranks ? waits_.read(*own, window, time) : std::nullopt) {
+            series_.has_waits = true;
+            step.waiting = std::min(scale.duration(*waited), duration);
+            itemise_waits(*own, scale);
+        }
+    }
+    if (add_step(series_, step, report.samples, report.resident)) keep_events(logs, time);
     note_positions(logs, time);
     ++number;
+    return step;
 }
 
-void StepLog::begin_late(const Recorders& logs, Ticks time, uint64_t next) {
+void StepLog::itemise_waits(const ThreadLog& log, const TimeScale& scale) {
+    std::vector<StepWaits>& steps = series_.itemised;
+    const auto worst = std::max_element(steps.begin(), steps.end(), [](auto& left, auto& right) {
+        return lot_of(left.number) < lot_of(right.number);
+    });
+    const bool is_full = steps.size() == limits::itemised_steps;
+    const auto position = positions_.find(log.serial);
+    if (position == positions_.end() || (is_full && lot_of(worst->number) < lot_of(number))) return;
+    const uint64_t first = position->second.event, end = log.ring.written.acquire();
+    const std::vector<SpanCopy> spans = log.events.copy(first, end);
+    const std::vector<Ticks> waits = waits_.waits_among(spans);
+    if (spans.size() < end - first || waits.size() > limits::itemised_waits) return;
+    StepWaits& step = is_full ? *worst : steps.emplace_back();
+    step = {number, {}};
+    for (Ticks wait : waits) step.waits.push_back(scale.duration(wait));
+}
+
+void StepLog::begin_late(const Recorders& logs, const Window* window, Ticks time, uint64_t next) {
+    if (const ThreadLog* own = own_among(logs); own && window && has_ranks)
+        waits_.read(*own, *window, time);
     auto before = positions_;
     note_positions(logs, time);
     for (auto& [serial, position] : positions_) {
@@ -113,7 +147,7 @@ std::vector<SlowStep> StepLog::slowest(const TimeScale& scale) const {
         if (slow == slow_.end()) continue;  // memory ran out
         const int64_t start = scale.position(slow->second.start);
         const int64_t end = std::max(scale.position(slow->second.end), start);  // clocks jump
-        steps.push_back({step.number, start, end - start});
+        steps.push_back({step.number, start, end - start, step.waiting});
     }
     return steps;
 }

@@ -4,6 +4,7 @@
 #include "recorder/registry.hpp"
 #include "session/profile_builder.hpp"
 #include "session/step_report.hpp"
+#include "session/wait_meter.hpp"
 
 namespace scopeline::detail {
 
@@ -22,12 +23,14 @@ class StepLog {
     void forget(Ticks start);
 
     // Ends a recorded step. `time` is also the start of the next.
-    void record(const Recorders& logs, Ticks time, const TimeScale& scale,
-                const StepReport& report);
+    SlowStep record(const Recorders& logs, const Window& window, Ticks time, const TimeScale& scale,
+                    const StepReport& report);
     // Begins step `next` now, and leaves what came since the last in no step.
-    void begin_late(const Recorders& logs, Ticks time, uint64_t next);
+    void begin_late(const Recorders& logs, const Window* window, Ticks time, uint64_t next);
     void count_warm_up() { ++series_.warm_up; }
-    void skip() { ++number, ++series_.skipped; }
+    void skip(Ticks time) { ++number, ++series_.skipped, start_ = time; }
+    // Of the running step.
+    Ticks start() const { return start_; }
 
     // Gives a snapshot its slow steps' spans, and its time since the last step.
     void annotate(const ThreadLog& log, ThreadSnapshot& snapshot) const;
@@ -35,6 +38,8 @@ class StepLog {
     const StepSeries& series() const { return series_; }
     std::vector<SlowStep> slowest(const TimeScale& scale) const;
     void add_to(Profile& profile, const TimeScale& scale, uint32_t rank) const;
+
+    bool has_ranks = false;  // or else nobody is waited for
     // The serial of the thread that ended the latest recorded step, or 0.
     uint64_t thread() const { return thread_; }
 
@@ -54,11 +59,13 @@ class StepLog {
     };
 
     void note_positions(const Recorders& logs, Ticks time);
+    void itemise_waits(const ThreadLog& log, const TimeScale& scale);
     void keep_events(const Recorders& logs, Ticks end);
 
     Ticks start_ = 0;
     uint64_t thread_ = 0;
     StepSeries series_;
+    WaitMeter waits_;
     std::unordered_map<uint64_t, Position> positions_;  // by serial
     std::map<uint64_t, Slow> slow_;                     // by number
 };

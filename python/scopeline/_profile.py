@@ -137,10 +137,10 @@ class Profile:
 
         Most findings need what Profiler(auto=True) and `scopeline run` record.
         """
-        from scopeline._findings import findings_of
-        from scopeline._findings.jobs import jobs_of
+        from scopeline._findings import findings_in
+        from scopeline._findings.team import Team
 
-        return findings_of(jobs_of(self._data))
+        return findings_in(Team(self._data))
 
     def to_pandas(
         self,

@@ -85,6 +85,7 @@ void bind_profile_data(nb::module_& module) {
     bind_event_data(type);
     bind_operator_data(type);
     bind_run_data(type);
+    bind_rank_data(type);
     type.def_prop_ro("guard",
                      [](Data data) {
                          return data.profile->guard ? to_str(*data.profile->guard) : nb::none();

@@ -1,11 +1,13 @@
-// A profile's threads, devices, processes, steps and ranks.
+// A profile's threads, devices, processes and steps.
+#include <nanobind/stl/vector.h>
+
 #include "bindings/results/profile_data.hpp"
 #include "bindings/results/records.hpp"
 #include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/processes.hpp"
-#include "profile/analysis/ranks.hpp"
 #include "profile/analysis/rows.hpp"
 #include "profile/analysis/steps.hpp"
+#include "profile/analysis/waits.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -28,9 +30,13 @@ nb::list thread_records(Data data) {
 }
 
 // Unmerged, and with all their figures: what findings and sampled functions are worked out from.
-nb::list entry_records(Data data) {
+// `ranks` keeps theirs alone.
+nb::list entry_records(Data data, const std::optional<std::vector<uint32_t>>& ranks) {
     static RecordType record("scopeline.Entry");
     const Profile& profile = *data.profile;
+    const auto is_wanted = [&](const Thread& thread) {
+        return !ranks || std::count(ranks->begin(), ranks->end(), thread.rank) > 0;
+    };
     const auto record_of = [&](const Entry& entry) {
         const Measure& measure = entry.measure;
         const auto figure = [](const Figure& one) {
@@ -41,14 +47,18 @@ nb::list entry_records(Data data) {
             "category"_f = entry.category == none ? "" : profile.categories[entry.category],
             "calls"_f = measure.finished.calls, "total_ns"_f = measure.total,
             "self_ns"_f = measure.self, "outside_steps_ns"_f = measure.outside_steps,
+            "quick_ns"_f = measure.finished.calls ? measure.finished.percentile(10) : 0,
             "gpu_calls"_f = measure.gpu.finished.calls, "gpu_ns"_f = measure.gpu.total,
             "gpu_outside_steps_ns"_f = measure.gpu.outside_steps,
             "figures"_f = list_of(measure.figures, figure));
     };
-    nb::list entries = list_of(profile.entries, record_of);
+    nb::list entries;
+    for (const Entry& entry : profile.entries)
+        if (is_wanted(profile.threads[entry.thread])) entries.append(record_of(entry));
     auto next_thread = uint32_t(profile.threads.size());
     for (const SampledThread& sampled : profile.samples) {
         const uint32_t thread = sampled.timed == none ? next_thread++ : sampled.timed;
+        if (!is_wanted(sampled.thread)) continue;
         for (const SampledScope& scope : sampled.scopes) {
             Entry entry{scope.path, thread, {}, scope.category};
             entry.measure.figures = scope.figures;
@@ -83,7 +93,10 @@ nb::list process_records(Data data) {
         return record(process_identity_fields(process), "family"_f = process.family,
                       "is_child"_f = process.is_child, "incomplete"_f = process.incomplete,
                       "length_ns"_f = process.length, "interval_ns"_f = process.interval,
-                      "unix_start_ns"_f = process.unix_start);
+                      "unix_start_ns"_f = process.unix_start,
+                      "end_ns"_f = process.start + process.length, "idle_ns"_f = process.idle,
+                      "has_last_word"_f = process.has_last_word, "boot"_f = process.boot,
+                      "pid_space"_f = process.pid_space);
     });
 }
 
@@ -94,7 +107,29 @@ nb::list open_scope_records(Data data) {
             process_identity_fields(data.profile->processes.at(scope.process)),
             "thread_name"_f = scope.thread, "path"_f = scope.path, "open"_f = scope.calls,
             "open_ns"_f = scope.time / int64_t(std::min<uint64_t>(scope.calls, INT64_MAX)),
-            "innermost"_f = scope.innermost);
+            "innermost"_f = scope.innermost, "process"_f = scope.process,
+            "is_main"_f = scope.is_main,
+            "is_named_as_wait"_f = is_named_as_wait(scope.path.substr(scope.path.rfind('/') + 1)));
+    });
+}
+
+nb::list standing_records(Data data) {
+    static RecordType record("scopeline.Standing"), loop("scopeline.StepLoop"),
+        group("scopeline.GroupProgress");
+    const auto loop_of = [](const StepLoop& one) {
+        return loop("function"_f = one.function, "file"_f = one.file,
+                    "first_line"_f = one.first_line, "last_line"_f = one.last_line);
+    };
+    const auto group_of = [](const GroupProgress& one) {
+        return group("name"_f = one.name, "ranks"_f = one.ranks, "entered"_f = one.entered,
+                     "awaited"_f = one.awaited, "latest"_f = list_of(one.latest, to_str));
+    };
+    return list_of(data.profile->standings, [&](const Standing& one) {
+        return record("process"_f = one.process, "last_step"_f = one.last_step,
+                      "has_automatic_steps"_f = one.has_automatic_steps,
+                      "since_step_ns"_f = one.since_step, "stack"_f = one.stack,
+                      "stack_age_ns"_f = one.stack_age, "loops"_f = list_of(one.loops, loop_of),
+                      "groups"_f = list_of(one.groups, group_of));
     });
 }
 
@@ -105,20 +140,24 @@ nb::object sample_rate(const StepSegment& segment) {
 
 nb::object series_record(const StepSeries& series, size_t most_periods) {
     static RecordType record("scopeline.StepSeries"), period("scopeline.Period"),
-        slow("scopeline.SlowStep");
+        slow("scopeline.SlowStep"), sample("scopeline.StepSample");
     const nb::object rank = unless_none(series.rank);
     const auto period_of = [&](const StepSegment& one) {
         return period("kind"_f = "period", "rank"_f = rank, "first_step"_f = one.first,
                       "last_step"_f = one.last, "steps"_f = one.steps, "total_ns"_f = one.time,
                       "mean_ns"_f = double(one.time) / double(one.steps),
                       "samples_per_second"_f = sample_rate(one),
+                      "waiting_ns"_f = only_if(series.has_waits, one.waiting),
                       "resident_bytes"_f = only_if(one.resident > 0, one.resident));
     };
     const auto slow_step = [&](const SlowStep& one) {
         return slow("kind"_f = "slow", "rank"_f = rank, "first_step"_f = one.number,
                     "last_step"_f = one.number, "start_ns"_f = one.start,
-                    "total_ns"_f = one.duration);
+                    "total_ns"_f = one.duration,
+                    "waiting_ns"_f = only_if(series.has_waits, one.waiting));
     };
+    nb::dict itemised;
+    for (const StepWaits& step : series.itemised) itemised[nb::int_(step.number)] = step.waits;
     const std::vector<StepSegment> all = condensed(series.segments, 1);
     const StepSegment whole = all.empty() ? StepSegment() : all.front();
     const bool any = series.times.calls > 0;
@@ -133,7 +172,10 @@ nb::object series_record(const StepSeries& series, size_t most_periods) {
         "tokens_per_second"_f =
             only_if(series.token_time > 0, double(series.tokens) * 1e9 / double(series.token_time)),
         "warm_up_steps"_f = series.warm_up, "start_up_ns"_f = series.start_up,
-        "workers"_f = series.workers,
+        "workers"_f = series.workers, "waiting_ns"_f = only_if(series.has_waits, whole.waiting),
+        "sample"_f = sample("numbers"_f = array_of(series.sample.numbers),
+                            "durations"_f = array_of(series.sample.durations),
+                            "waits"_f = array_of(series.sample.waits), "itemised"_f = itemised),
         "drift_percent"_f = only_if(drift.has_value(), 100 * drift.value_or(0)),
         "periods"_f = list_of(condensed(series.segments, most_periods), period_of),
         "slowest"_f = list_of(series.slowest, slow_step));
@@ -175,44 +217,12 @@ nb::list scopes_in_steps(Data data, const Query& query) {
     return list;
 }
 
-nb::object rank_records(Data data, const Query& query) {
-    static RecordType record("scopeline.Ranks"), rank_record("scopeline.Rank"),
-        scope_record("scopeline.ScopeInRanks");
-    const Profile& profile = *data.profile;
-    const RankComparison comparison = compare_ranks(profile);
-    const std::string verdict = verdict_of(profile, comparison);
-    const std::optional<int64_t> uncertainty = alignment_of(profile).error;
-    const nb::list ranks = list_of(comparison.ranks, [&](const RankSummary& rank) {
-        const bool straggles = comparison.straggler && comparison.straggler->rank == rank.rank;
-        const uint32_t cause = straggles ? comparison.straggler->path : none;
-        return rank_record(
-            "kind"_f = "rank", "rank"_f = rank.rank, "host"_f = unless_empty(rank.host),
-            "steps"_f = only_if(rank.steps > 0, rank.steps), "wall_ns"_f = rank.wall,
-            "tracked_ns"_f = rank.tracked, "waiting_ns"_f = rank.waiting,
-            "clock_uncertainty_ns"_f = uncertainty, "straggler"_f = straggles,
-            "finding"_f = only_if(straggles, verdict),
-            "path"_f = cause == none ? nb::none() : to_str(profile.paths.joined(cause)));
-    });
-    nb::list scopes;
-    for (const Row& row : ranks.size() ? select_rows(profile, query) : std::vector<Row>()) {
-        const auto found = comparison.scopes.find(pair_key(row.path, row.on_gpu));
-        if (found == comparison.scopes.end()) continue;
-        const RankSpread& spread = found->second;
-        scopes.append(scope_record(
-            "kind"_f = "scope", "path"_f = profile.paths.joined(row.path),
-            "device"_f = device_name(row.on_gpu), "ranks"_f = spread.ranks, "min_ns"_f = spread.min,
-            "median_ns"_f = spread.median, "max_ns"_f = spread.max, "min_rank"_f = spread.min_rank,
-            "max_rank"_f = spread.max_rank, "totals"_f = array_of(spread.totals)));
-    }
-    return record("ranks"_f = ranks, "scopes"_f = scopes, "verdict"_f = verdict,
-                  "clock_note"_f = alignment_note(profile));
-}
-
 // For a snapshot, which is never expected to be final.
 ProfileData as_running(Data data) {
     auto profile = std::make_shared<Profile>(*data.profile);
     profile->dropped.erase(incomplete_key);
     profile->open_scopes.clear();
+    profile->standings.clear();
     for (Process& process : profile->processes) process.incomplete = false;
     return {profile};
 }
@@ -221,13 +231,13 @@ ProfileData as_running(Data data) {
 
 void bind_run_data(nb::class_<ProfileData>& type) {
     type.def_prop_ro("threads", thread_records)
-        .def("entries", entry_records)
+        .def("entries", entry_records, nb::arg("ranks") = nb::none())
         .def("devices", device_records)
         .def("processes", process_records)
         .def("open_scopes", open_scope_records)
         .def("step_series", series_records)
         .def("scopes_in_steps", scopes_in_steps)
-        .def("ranks", rank_records)
+        .def("standings", standing_records)
         .def("as_running", as_running)
         .def("as_rank", [](Data data, uint32_t rank, uint32_t size, int64_t offset, int64_t error) {
             return ProfileData{

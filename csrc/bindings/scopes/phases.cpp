@@ -1,6 +1,8 @@
 #include "bindings/scopes/phases.hpp"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings/python/gil.hpp"
 #include "bindings/scopes/site.hpp"
@@ -36,9 +38,32 @@ void end_automatic_step(std::optional<uint64_t> samples, std::optional<uint64_t>
     announce_step(StepEvent::end, report);
 }
 
+void bind_progress(nb::module_& module) {
+    module.def("note_rank", [](uint32_t rank, uint32_t world_size) {
+        if (runtime) runtime->note_rank(rank, world_size);
+    });
+    module.def("note_group", [](nb::str name, const std::vector<int64_t>& ranks) {
+        return runtime ? runtime->note_group(to_bytes(name), ranks) : none;
+    });
+    module.def("note_collective", [](uint32_t group, nb::str operation) {
+        return runtime ? runtime->note_collective(group, to_bytes(operation)) : 0;
+    });
+    module.def("note_awaited", [](uint32_t group, uint64_t number) {
+        if (runtime) runtime->note_awaited(group, number);
+    });
+    module.def("note_loops",
+               [](const std::vector<std::tuple<nb::str, nb::str, int64_t, int64_t>>& given) {
+                   std::vector<StepLoop> loops;
+                   for (const auto& [function, file, first, last] : given)
+                       loops.push_back({to_bytes(function), to_bytes(file), first, last});
+                   if (runtime) runtime->note_loops(std::move(loops));
+               });
+}
+
 }  // namespace
 
 void bind_phases(nb::module_& module) {
+    bind_progress(module);
     static PyMethodDef definitions[] = {
         {"time_collection", as_c_function(time_collection), METH_FASTCALL, nullptr}, {}};
     if (PyModule_AddFunctions(module.ptr(), definitions) != 0) throw nb::python_error();

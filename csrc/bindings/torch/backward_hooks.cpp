@@ -98,6 +98,9 @@ struct BackwardHooks {
 void bind_backward_hooks(nb::module_& module) {
     add_hooks_name = interned("_register_hook_dict");
     bind_stamp(module);
+    module.def("leave_modules", [] {
+        if (BackwardPass* pass = ModuleThread::own().place().interrupted()) pass->leave_modules();
+    });
     static PyType_Slot hook_slots[] = {slot(Py_tp_call, NodeHook::call), {}};
     nb::class_<NodeHook>(module, "NodeHook", nb::type_slots(hook_slots));
     nb::class_<HookedPass>(module, "HookedPass")

@@ -20,7 +20,7 @@ void BackwardPass::end() {
 }
 
 [[gnu::hot]] void BackwardPass::visit(ModulePath* path, uint32_t keep) {
-    if (!takes_inner_pass()) return;
+    if (!takes_inner_pass() || has_left_modules_) return;
     if (std::exchange(node_recomputes_, false)) end_recompute();
     if (!path) path = &rest_, keep = 1;
     const size_t deepest = std::min<size_t>(keep, open_.size());

@@ -19,6 +19,11 @@ class BackwardPass {
     // The next node is of `path`. Of the calls that are open, at most `keep` go on.
     void visit(ModulePath* path, uint32_t keep);
 
+    // What follows is the pass's own, such as a wait for other ranks.
+    void leave_modules() {
+        if (recomputes_ == 0) close_to(0), has_left_modules_ = true;
+    }
+
     // These nest. Meanwhile the modules' calls are suspended.
     void begin_recompute();
     void end_recompute();
@@ -39,7 +44,7 @@ class BackwardPass {
     std::vector<ModulePath*> open_;  // by depth
     SuspendedCall suspended_;
     size_t recomputes_ = 0;
-    bool node_recomputes_ = false;
+    bool node_recomputes_ = false, has_left_modules_ = false;
 };
 
 }  // namespace scopeline::detail

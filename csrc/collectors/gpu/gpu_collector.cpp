@@ -50,6 +50,7 @@ void GpuCollector::stop() {
 void GpuCollector::end_step(const EndedStep& step) {
     const std::lock_guard lock(mutex_);
     contents_.running_step = now();
+    if (wants_phases_) contents_.waits.end_step(step, contents_.running_step);
     if (!step.is_recorded) contents_.first_step = contents_.running_step;
     for (auto& slot : contents_.scopes.slots) {
         Timed& timed = slot.value;
@@ -65,6 +66,7 @@ void GpuCollector::end_step(const EndedStep& step) {
 void GpuCollector::forget_steps() {
     const std::lock_guard lock(mutex_);
     contents_.first_step = contents_.running_step = 0;
+    contents_.waits = {};
     for (auto& slot : contents_.scopes.slots) {
         slot.value.measure.outside_steps = 0;
         slot.value = {slot.value.measure, slot.value.measure.total};
@@ -131,6 +133,8 @@ void GpuCollector::add(const cuda::Pair& pair, Ticks seen) {
     if (slot == none) return lose(Loss::gpu_paths);
 
     place_among_steps(contents_.scopes.slots[slot].value, pair);
+    if (contents_.scopes.slots[slot].category == communication_category)
+        contents_.waits.add(call.host_end, pair.duration);
     GpuMeasure& measure = contents_.scopes.slots[slot].value.measure;
     measure.finished.add(pair.duration);
     measure.total += pair.duration;
@@ -231,6 +235,7 @@ void GpuCollector::add_times(Snapshot& snapshot) const {
             if (timed.is_cut || timed.running_began_earlier || profile.step_series.empty())
                 gpu.outside_steps = 0;
         });
+    for (StepSeries& series : profile.step_series) contents.waits.replace_in(series);
     profile.streams = contents.streams;
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
     for (Event event : placed(contents, snapshot.scale)) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "collectors/gpu/gpu_waits.hpp"
 #include "cuda/poller.hpp"
 #include "session/scope_table.hpp"
 
@@ -64,6 +65,7 @@ class GpuCollector final : public Collector, public cuda::Sink {
         Ticks start = 0;
         uint64_t first = 0, last = UINT64_MAX, delivered = 0;
         Ticks first_step = 0, running_step = 0;  // when they began, unless with the recording
+        GpuWaits waits;
         ScopeTable<Timed> scopes;
         std::map<std::pair<const cuda::Context*, cuda::StreamKey>, uint32_t> stream_numbers;
         std::vector<Stream> streams;

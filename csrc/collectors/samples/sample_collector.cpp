@@ -16,6 +16,7 @@ namespace {
 
 constexpr int64_t mean_sampling_pause = 10'000'000;
 constexpr int64_t pause_for_cost = 50;  // so that it takes at most 2% of a core
+constexpr int64_t pause_between_whole_stacks = 500'000'000;
 constexpr int64_t library_work_of_note = 1'000'000'000;
 
 const Interpreter* offered_interpreter = nullptr;  // under the lock of the open sessions
@@ -43,7 +44,7 @@ class SampleCollector final : public Collector {
         auto ended = std::make_shared<SampleCollector>();
         const std::lock_guard lock(mutex_);
         std::swap(table_, ended->table_);
-        ended->stepper_ = stepper_, ended->failure_ = failure_;
+        ended->stepper_ = stepper_.load(), ended->failure_ = failure_;
         since_ = monotonic_time();
         return ended;
     }
@@ -51,6 +52,10 @@ class SampleCollector final : public Collector {
     void add_to(Snapshot& snapshot) const override {
         const std::lock_guard lock(mutex_);
         table_.add_to(snapshot, stepper_);
+        if (snapshot.is_checkpoint && !stack_.empty()) {
+            snapshot.standing().stack = stack_;
+            snapshot.standing().stack_age = stack_seen_ - stack_since_;
+        }
         if (!failure_.empty())
             snapshot.profile.warnings.push_back("Python stacks were not sampled: " + failure_ +
                                                 '.');
@@ -103,8 +108,9 @@ class SampleCollector final : public Collector {
         for (;;) {
             const uint32_t seen = changes_;
             if (mode_ == Mode::stopped) return;
-            if (mode_ == Mode::paused) {
-                sleep_on(changes_, seen, Deadline::clock::now() + std::chrono::hours(1));
+            if (mode_ == Mode::paused) {  // a job can hang in a step that is not recorded
+                sleep_on(changes_, seen, in_nanoseconds(pause_between_whole_stacks));
+                error_boundary([&] { sampler.list_threads(), follow_stack(sampler); });
                 continue;
             }
             // At random, or it could fall into step with the program.
@@ -112,7 +118,7 @@ class SampleCollector final : public Collector {
             sleep_on(changes_, seen,
                      in_nanoseconds(std::uniform_int_distribution(mean / 4, mean * 7 / 4)(random)));
             const int64_t before = thread_cpu_time(own_id).value_or(0);
-            error_boundary([&] { take_round(sampler); });
+            error_boundary([&] { take_round(sampler), follow_stack(sampler); });
             cost += (thread_cpu_time(own_id).value_or(0) - before - cost) / 16;
         }
     }
@@ -139,6 +145,20 @@ class SampleCollector final : public Collector {
             is_of_note_ = true, wake_all(changes_);
     }
 
+    void follow_stack(Sampler& sampler) {
+        const int64_t time = monotonic_time();
+        if (time < stack_seen_ + pause_between_whole_stacks) return;
+        const std::optional<std::string> stack = sampler.whole_stack(stepper_);
+        if (!stack) return;
+        const auto frames_of = [](std::string_view text) {
+            return text.substr(std::min(text.find('\n'), text.size()));
+        };
+        const std::lock_guard lock(mutex_);
+        if (frames_of(*stack) != frames_of(stack_)) stack_since_ = time;
+        stack_ = *stack;
+        stack_seen_ = time;
+    }
+
     // A helper process only imports, and waits in a library.
     bool shows_work(const StackSample& sample) {
         if (!sample.stack || sample.stack->is_import)
@@ -162,7 +182,9 @@ class SampleCollector final : public Collector {
     mutable std::mutex mutex_;
     SampleTable table_;
     std::string failure_;
-    int stepper_ = own_pid();
+    std::atomic<int> stepper_{own_pid()};
+    std::string stack_;  // the whole of that thread's
+    int64_t stack_since_ = 0, stack_seen_ = 0;
     int64_t since_ = 0;  // the time before this is in a sample, or is not to be
     uint64_t periods_ = 0;
 

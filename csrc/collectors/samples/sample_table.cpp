@@ -110,7 +110,7 @@ void SampleTable::end_step(const EndedStep& step) {
     const auto is_slow = [&](uint64_t number) {
         return any_in(step.slowest, [&](const SlowStep& one) { return one.number == number; });
     };
-    if (!is_slow(step.number)) return;
+    if (!is_slow(step.step.number)) return;
     for (auto slow = slow_steps_.begin(); slow != slow_steps_.end();)
         slow = is_slow(slow->first) ? std::next(slow) : slow_steps_.erase(slow);
 
@@ -125,7 +125,7 @@ void SampleTable::end_step(const EndedStep& step) {
         if (at >= limits::sampled_stacks_of_step) key.stack.clear();
         kept[std::move(key)] += found[at].first;
     }
-    slow_steps_[step.number].assign(kept.begin(), kept.end());
+    slow_steps_[step.step.number].assign(kept.begin(), kept.end());
 }
 
 Figures SampleTable::cpu_figures() const {

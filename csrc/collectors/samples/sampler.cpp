@@ -13,7 +13,7 @@ Sampler::Round Sampler::sample(int64_t weight) {
     const bool gpu_is_busy = cuda::has_work_pending();
 
     ++rounds_;
-    reader_->list_threads(threads_);
+    list_threads();
     for (const InterpreterThread& thread : threads_) {
         Watched& watched = watched_[thread.system_id];
         if (!watched.number) watched.number = ++last_number_;
@@ -44,6 +44,16 @@ Sampler::Round Sampler::sample(int64_t weight) {
         one = has_ended ? watched_.erase(one) : std::next(one);
     }
     return round;
+}
+
+std::optional<std::string> Sampler::whole_stack(int thread) {
+    std::vector<uintptr_t> contexts;
+    for (const InterpreterThread& known : threads_)
+        if (known.system_id == thread && reader_->capture(known, contexts) &&
+            reader_->resolve(frames_))
+            return state_name(watched_[thread].state) +
+                   spell_stack(frames_, *reader_, interpreter_.folders);
+    return std::nullopt;
 }
 
 ThreadState Sampler::state_of(int thread, std::optional<int64_t> cpu_time, bool has_run) const {

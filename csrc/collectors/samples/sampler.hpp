@@ -19,6 +19,10 @@ class Sampler {
 
     // Each sample stands for `weight` nanoseconds, and is valid until the next round.
     Round sample(int64_t weight);
+    void list_threads() { reader_->list_threads(threads_); }
+    // The state and every frame of a thread that was listed, as each round does. Nothing if it
+    // cannot be read.
+    std::optional<std::string> whole_stack(int thread);
 
   private:
     struct Watched {

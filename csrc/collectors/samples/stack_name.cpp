@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+
 namespace scopeline::detail {
 namespace {
 
@@ -89,6 +91,19 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
     name.has_own = !own.empty();
     name.ends_in_own = name.has_own && !leaf;
     return name;
+}
+
+std::string spell_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
+                        const CodeFolders& folders) {
+    FrameLines lines(false);
+    for (size_t at = std::min(frames.size(), limits::standing_frames); at-- > 0;) {
+        const SampledCode& code = *frames[at].code;
+        if (!code.origin) code.origin = origin_of(code, folders);
+        if (code.origin == Origin::worker_base) lines = FrameLines(false);
+        if (code.origin != Origin::profiler)
+            lines.add(code.origin == Origin::own ? '=' : '>', code, reader.line_of(frames[at]));
+    }
+    return std::move(lines.text);
 }
 
 }  // namespace scopeline::detail

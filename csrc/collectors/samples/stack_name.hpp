@@ -19,4 +19,8 @@ struct StackName {
 StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
                      const CodeFolders& folders);
 
+// With every frame. Those of libraries are marked as entries.
+std::string spell_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
+                        const CodeFolders& folders);
+
 }  // namespace scopeline::detail

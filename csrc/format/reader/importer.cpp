@@ -6,7 +6,9 @@
 #include "format/reader/producers.hpp"
 #include "format/reader/raw_trace.hpp"
 #include "format/reader/slice_tree.hpp"
+#include "format/reader/step_waits.hpp"
 #include "profile/analysis/device_usage.hpp"
+#include "profile/analysis/waits.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -16,6 +18,7 @@ struct Part {
     const TraceRow* row;
     std::optional<int32_t> gpu;
     std::vector<Slice> slices;
+    uint32_t rank = none;
 };
 
 bool starts_first(const Slice& left, const Slice& right) {
@@ -42,13 +45,17 @@ class Importer {
 
         order_parts();
         profile_.clock = "unknown";
+        profile_.world_size = trace_.world_size;
         add_time(profile_.wall, last_ - first_);
         profile_.origin = std::min(first_ + trace_.base_time, longest_time);
         profile_.categories = std::move(meanings_.categories);
+        find_ranks();
         measure_devices();
+        std::map<uint32_t, WaitFinder> waits = find_waits();
         SliceTree tree(profile_, meanings_.names, keeps_events_);
         for (Part& part : parts_) nest(std::move(part), tree);
         sort_stably_by(profile_.steps, [](const Step& step) { return step.start; });
+        for (auto& [rank, finder] : waits) std::move(finder).place_in(profile_.steps, rank);
         add_counters();
         return std::move(profile_);
     }
@@ -88,13 +95,55 @@ class Importer {
         if (keeps_events_) profile_.events.reserve(count);
     }
 
+    void find_ranks() {
+        std::set<uint32_t> with_steps;
+        for (const Part& part : parts_)
+            if (any_in(part.slices, [&](const Slice& one) { return bool(meaning_of(one).step); }))
+                with_steps.insert(part.row->pid);
+        ranks_ = ranks_of_processes(trace_, with_steps);
+        for (Part& part : parts_) part.rank = rank_of(part.row->pid);
+    }
+
+    uint32_t rank_of(uint32_t pid) const {
+        const auto found = ranks_.find(pid);
+        return ranks_.empty() ? trace_.rank : found == ranks_.end() ? none : found->second;
+    }
+
+    // By rank. One that has collectives on a GPU goes by its kernels, and any other by its
+    // operators.
+    std::map<uint32_t, WaitFinder> find_waits() const {
+        std::map<uint32_t, WaitFinder> finders;
+        if (trace_.rank == none && ranks_.empty()) return finders;
+        std::vector<bool> waits, computes;
+        for (const std::string& name : meanings_.names) {
+            waits.push_back(is_named_as_wait(name));
+            computes.push_back(name.rfind("aten::", 0) == 0);
+        }
+        std::map<uint32_t, bool> goes_by_gpu;
+        for (const Part& part : parts_)
+            if (any_in(part.slices, [&](const Slice& one) { return waits[meaning_of(one).name]; }))
+                goes_by_gpu[part.rank] |= part.gpu.has_value();
+        for (const Part& part : parts_) {
+            const auto kind = goes_by_gpu.find(part.rank);
+            if (kind == goes_by_gpu.end() || kind->second != part.gpu.has_value()) continue;
+            WaitFinder& finder = finders[part.rank];
+            for (const Slice& slice : part.slices) {
+                const uint32_t name = meaning_of(slice).name;
+                if (waits[name] || part.gpu || computes[name])
+                    (waits[name] ? finder.collectives : finder.work)
+                        .emplace_back(slice.start - first_, end_of(slice) - first_);
+            }
+        }
+        return finders;
+    }
+
     void measure_devices() {
-        std::map<int32_t, std::vector<DeviceSpan>> spans;
+        std::map<std::pair<uint32_t, int32_t>, std::vector<DeviceSpan>> spans;
         std::vector<std::optional<bool>> communicates(meanings_.names.size());
         int64_t all_time = 0;
         for (uint32_t at = 0; at < parts_.size(); ++at) {
             if (!parts_[at].gpu) continue;
-            std::vector<DeviceSpan>& device = spans[*parts_[at].gpu];
+            std::vector<DeviceSpan>& device = spans[{parts_[at].rank, *parts_[at].gpu}];
             for (const Slice& slice : parts_[at].slices) {
                 const uint32_t name = meaning_of(slice).name;
                 if (!communicates[name])
@@ -102,17 +151,18 @@ class Importer {
                 device.push_back({slice.start, end_of(slice), at, *communicates[name]});
                 add_time(all_time, end_of(slice) - slice.start);
                 if (slice.link != 0 && !parts_[at].row->is_async)
-                    kernels_.emplace_back(slice.link, end_of(slice) - slice.start);
+                    kernels_.emplace_back(pair_key(parts_[at].rank, slice.link),
+                                          end_of(slice) - slice.start);
             }
         }
         std::sort(kernels_.begin(), kernels_.end());
         claimed_.resize(kernels_.size());
         for (auto& [device, list] : spans)
-            profile_.devices.push_back(usage_of(trace_.rank, device, std::move(list)));
+            profile_.devices.push_back(usage_of(device.first, device.second, std::move(list)));
     }
 
     // Only the first call with a correlation gets its kernels.
-    std::optional<int64_t> claim_kernels(uint32_t link) {
+    std::optional<int64_t> claim_kernels(uint64_t link) {
         auto at =
             size_t(std::lower_bound(kernels_.begin(), kernels_.end(), std::pair(link, INT64_MIN)) -
                    kernels_.begin());
@@ -125,8 +175,8 @@ class Importer {
     }
 
     uint32_t add_thread(const Part& part) {
-        Thread thread{thread_title(trace_, *part.row),      0,          true, part.row->is_async,
-                      process_title(trace_, part.row->pid), trace_.rank};
+        Thread thread{thread_title(trace_, *part.row),      0,        true, part.row->is_async,
+                      process_title(trace_, part.row->pid), part.rank};
         if (part.gpu) {
             thread.stream = uint32_t(profile_.streams.size());
             profile_.streams.push_back(
@@ -147,12 +197,12 @@ class Importer {
             const Meaning& meaning = meaning_of(slice);
             const bool is_launch = slice.link != 0 && !is_async && !part.gpu;
             const int64_t start = slice.start - first_;
-            const int64_t end =
-                tree.add({start, end_of(slice) - first_, meaning.name, meaning.category,
-                          slice.end == never_ended, meaning.can_have_children, is_launch,
-                          is_launch ? claim_kernels(slice.link) : std::nullopt});
+            const int64_t end = tree.add(
+                {start, end_of(slice) - first_, meaning.name, meaning.category,
+                 slice.end == never_ended, meaning.can_have_children, is_launch,
+                 is_launch ? claim_kernels(pair_key(part.rank, slice.link)) : std::nullopt});
             if (meaning.step)
-                profile_.steps.push_back({*meaning.step, start, end - start, trace_.rank});
+                profile_.steps.push_back({*meaning.step, start, end - start, part.rank});
         }
         tree.end_thread();
     }
@@ -162,8 +212,8 @@ class Importer {
             sort_stably_by(samples, [](const auto& sample) { return sample.first; });
             for (auto& sample : samples)
                 sample.first = std::clamp(sample.first - first_, -longest_time, longest_time);
-            profile_.counters.push_back(
-                {key.second, process_title(trace_, key.first), trace_.rank, 0, std::move(samples)});
+            profile_.counters.push_back({key.second, process_title(trace_, key.first),
+                                         rank_of(key.first), 0, std::move(samples)});
         }
     }
 
@@ -172,7 +222,8 @@ class Importer {
     Profile profile_;
     Meanings meanings_;
     std::vector<Part> parts_;
-    std::vector<std::pair<uint32_t, int64_t>> kernels_;  // link, duration
+    std::map<uint32_t, uint32_t> ranks_;                 // by pid
+    std::vector<std::pair<uint64_t, int64_t>> kernels_;  // rank and link, duration
     std::vector<bool> claimed_;
     int64_t first_ = INT64_MAX, last_ = INT64_MIN;
 };

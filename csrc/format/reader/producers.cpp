@@ -155,6 +155,18 @@ std::string numbered(const char* noun, std::string_view id) {
     return is_number ? noun + (' ' + std::string(id)) : std::string(id);
 }
 
+// As in "rank 3", "Rank_3 CPU" or "python [rank=3]".
+std::optional<uint32_t> rank_named_in(std::string text) {
+    for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? char(letter + 32) : letter;
+    for (size_t at = 0; (at = text.find("rank", at)) != text.npos; ++at) {
+        const size_t digits = text.find_first_not_of(" _-:=#", at + 4);
+        const bool is_word = at == 0 || text[at - 1] < 'a' || text[at - 1] > 'z';
+        if (!is_word || digits == text.npos || contains(text.substr(0, at), "local")) continue;
+        if (const auto rank = number_after(Text(text).substr(digits), "")) return uint32_t(*rank);
+    }
+    return std::nullopt;
+}
+
 std::vector<std::string> listed(const Interner& texts) {
     std::vector<std::string> list;
     for (uint32_t id = 0; id < texts.size(); ++id) list.emplace_back(texts[id]);
@@ -194,6 +206,25 @@ Meanings find_meanings(const RawTrace& trace) {
         meanings.push_back(meaning);
     }
     return {std::move(meanings), listed(names), listed(categories)};
+}
+
+// Processes are named after their ranks, or else they all have steps and are numbered from 0.
+std::map<uint32_t, uint32_t> ranks_of_processes(const RawTrace& trace,
+                                                const std::set<uint32_t>& with_steps) {
+    std::map<uint32_t, uint32_t> by_name, by_number;
+    std::set<uint32_t> named, pids;
+    for (const TraceRow& row : trace.rows) pids.insert(row.pid);
+    for (uint32_t pid : pids) {
+        const std::string id(trace.texts[pid]);
+        if (const auto rank = rank_named_in(process_title(trace, pid) + ' ' + id))
+            named.insert(by_name[pid] = *rank);
+        if (const auto number = number_of<uint32_t>(id);
+            with_steps.count(pid) && number.value_or(none) < with_steps.size())
+            by_number[pid] = *number;
+    }
+    if (named.size() > 1) return by_name;
+    if (by_number.size() < std::max<size_t>(with_steps.size(), 2)) by_number.clear();
+    return by_number;
 }
 
 std::string process_title(const RawTrace& trace, uint32_t pid) {

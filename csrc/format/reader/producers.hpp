@@ -1,6 +1,7 @@
 // What each tool means by its slices. To add a tool, add a rule to producers.cpp.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,10 @@ struct Meanings {
 };
 
 Meanings find_meanings(const RawTrace& trace);
+
+// By pid, for a file that holds several ranks. Otherwise it is empty.
+std::map<uint32_t, uint32_t> ranks_of_processes(const RawTrace& trace,
+                                                const std::set<uint32_t>& with_steps);
 
 // As reports and viewers show them.
 std::string process_title(const RawTrace& trace, uint32_t pid);

@@ -72,8 +72,10 @@ void RawTrace::add(const RawEvent& event) {
 }
 
 void RawTrace::add_member(std::string_view key, std::string_view value) {
-    if (key == "distributedInfo")
+    if (key == "distributedInfo") {
         rank = number_of<uint32_t>(member_of(value, "rank")).value_or(none);
+        world_size = number_of<uint32_t>(member_of(value, "world_size")).value_or(0);
+    }
     if (key == "baseTimeNanoseconds")
         base_time = std::clamp<int64_t>(number_of<int64_t>(value).value_or(0), 0, longest_time);
     if (key == "samples" || key == "stackFrames") has_samples = true;

@@ -61,7 +61,7 @@ class RawTrace {
     std::map<std::pair<uint32_t, std::string>, Samples> counters;  // by pid and name
     std::map<uint32_t, std::string> process_names, process_labels;
     std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names;
-    uint32_t rank = none;
+    uint32_t rank = none, world_size = 0;
     int64_t base_time = 0;
     bool has_samples = false;
     uint64_t events = 0;

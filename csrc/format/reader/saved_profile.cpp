@@ -184,7 +184,13 @@ void check_processes(const Profile& profile) {
                 "processes");
     for (const OpenScope& scope : profile.open_scopes)
         require(scope.process < profile.processes.size() && scope.calls > 0, "open_scopes");
+    for (const Standing& standing : profile.standings)
+        require(standing.process < profile.processes.size(), "standings");
     for (const StepSeries& series : profile.step_series) {
+        const StepSample& sample = series.sample;
+        require(sample.numbers.size() == sample.durations.size() &&
+                    sample.numbers.size() == sample.waits.size(),
+                "sample");
         require(series.times.min <= series.times.max, "step_series");
         for (const StepSegment& segment : series.segments) require(segment.steps > 0, "segments");
         for (const SlowStep& step : series.slowest)

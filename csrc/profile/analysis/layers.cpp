@@ -159,9 +159,10 @@ class LayerMaker {
         return has_timed_model && !has_inner;
     }
 
-    // A collection or a compilation is not the work of the layer that it interrupts.
+    // A collection, a compilation or a wait is not the work of the layer that it interrupts.
     static bool is_pause(std::string_view category) {
-        return category == collection_category || category == "phase,compile";
+        return category == collection_category || category == "phase,compile" ||
+               category == communication_category;
     }
 
     bool is_in_pause(uint32_t path) const {
@@ -170,11 +171,15 @@ class LayerMaker {
         return path != none;
     }
 
+    int64_t total_of(const Measure& measure) const {
+        return result_.on_gpu ? measure.gpu.total : measure.total;
+    }
+
     void note_pause(const Entry& entry) {
         uint32_t above = profile_.paths.parent(entry.path);
         if (!is_pause(modules_.places[entry.path].category) || is_in_pause(above)) return;
         for (; above != none; above = profile_.paths.parent(above))
-            pauses_[pair_key(entry.thread, above)] += entry.measure.total;
+            pauses_[pair_key(entry.thread, above)] += total_of(entry.measure);
     }
 
     void add(const Entry& entry, uint32_t route) {
@@ -182,14 +187,14 @@ class LayerMaker {
         const Measure& measure = entry.measure;
         int64_t paused = 0;
         if (const auto found = pauses_.find(pair_key(entry.thread, entry.path));
-            found != pauses_.end() && !result_.on_gpu) {
-            paused = std::min(found->second, measure.total);
+            found != pauses_.end()) {
+            paused = std::min(found->second, total_of(measure));
             found->second -= paused;
         }
         const Distribution& calls = result_.on_gpu ? measure.gpu.finished : measure.finished;
-        const PassTime time{
-            calls.calls, result_.on_gpu ? measure.gpu.total : measure.total - paused,
-            result_.on_gpu ? measure.gpu.self : measure.self, !result_.on_gpu || bool(measure.gpu)};
+        const PassTime time{calls.calls, total_of(measure) - paused,
+                            result_.on_gpu ? measure.gpu.self : measure.self,
+                            !result_.on_gpu || bool(measure.gpu)};
         const ModuleRoutes::Place& here = modules_.places[entry.path];
         if (route != none) {
             paces_[phases_.node_of[route]][size_t(modules_.routes[route].pass)].add(

@@ -67,8 +67,8 @@ void append(Profile& whole, Profile part, int64_t shift) {
                                 paths[event.path], event.thread + threads, event.track, event.open,
                                 event.stream == none ? none : event.stream + streams});
     for (const Step& step : part.steps)
-        whole.steps.push_back(
-            {step.number, shifted(step.start, step.duration), step.duration, step.rank});
+        whole.steps.push_back({step.number, shifted(step.start, step.duration), step.duration,
+                               step.rank, step.waiting});
     for (CounterSeries& counter : part.counters) {
         counter.run += runs;
         for (auto& sample : counter.samples) sample.first = shifted(sample.first);
@@ -111,6 +111,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
         if (part.guard != whole.guard) whole.guard.reset();
         if (part.clock != whole.clock) whole.clock = "unknown";
         whole.disabled = whole.disabled && part.disabled;
+        whole.world_size = std::max(whole.world_size, part.world_size);
         whole.for_gpu = whole.for_gpu || part.for_gpu;
         int64_t shift = 0;
         if (whole.origin) add_time(shift, *part.origin - *whole.origin);

@@ -26,6 +26,36 @@ bool belong_together(const std::vector<Profile>& profiles) {
     return distinct_ranks || followed;
 }
 
+// A launcher has the rank of whatever started it, such as Slurm, and numbers its own ranks anew.
+void take_ranks_from_launchers(Profile& whole) {
+    std::map<std::string, const Process*> parents;
+    for (const Process& process : whole.processes)
+        if (!process.is_child && process.rank != none && process.rank_from != rank_from_library)
+            parents.emplace(process.family, &process);
+    std::set<uint32_t> stepping_runs, launching_runs;
+    for (const Thread& thread : whole.threads)
+        if (thread.is_stepping) stepping_runs.insert(thread.run);
+    std::map<std::string, std::string> places;  // of launchers, by family
+    for (const Process& child : whole.processes) {
+        const auto found = parents.find(child.family);
+        if (found == parents.end() || child.rank == none) continue;
+        const Process& parent = *found->second;
+        if ((child.world_size != parent.world_size || child.rank_from != parent.rank_from) &&
+            !stepping_runs.count(parent.run))
+            places.emplace(child.family, parent.place());
+    }
+    for (Process& process : whole.processes) {
+        const auto place = places.find(process.family);
+        if (place == places.end() || process.place() != place->second) continue;
+        process.rank = none;
+        launching_runs.insert(process.run);
+    }
+    for (Thread& thread : whole.threads)
+        if (launching_runs.count(thread.run)) thread.rank = none;
+    for (SampledThread& sampled : whole.samples)
+        if (launching_runs.count(sampled.thread.run)) sampled.thread.rank = none;
+}
+
 // For each run, the one that it becomes part of.
 std::vector<uint32_t> leading_runs(Profile& whole) {
     std::vector<uint32_t> leaders(whole.runs.size());
@@ -90,6 +120,10 @@ void append_processes(Profile& whole, Profile& part, int64_t shift, uint32_t run
         scope.process += uint32_t(whole.processes.size());
         whole.open_scopes.push_back(std::move(scope));
     }
+    for (Standing& standing : part.standings) {
+        standing.process += uint32_t(whole.processes.size());
+        whole.standings.push_back(std::move(standing));
+    }
     for (Process& process : part.processes) {
         process.run += runs;
         add_time(process.start, shift);
@@ -102,6 +136,7 @@ void append_processes(Profile& whole, Profile& part, int64_t shift, uint32_t run
 }
 
 void join_children(Profile& whole) {
+    take_ranks_from_launchers(whole);
     const std::vector<uint32_t> leaders = leading_runs(whole);
     std::vector<uint32_t> numbers(leaders.size());
     std::vector<Run> runs;

@@ -6,7 +6,7 @@
 namespace scopeline::detail {
 namespace {
 
-constexpr size_t most_segments = 64;
+constexpr size_t most_segments = 64, sampled_steps = 256;
 constexpr size_t fewest_segments_for_drift = 8;
 
 template <class Number>
@@ -20,8 +20,25 @@ void extend(StepSegment& segment, const StepSegment& next) {
     add_saturating(segment.time, next.time);
     add_saturating(segment.samples, next.samples);
     add_saturating(segment.sampled_time, next.sampled_time);
+    add_saturating(segment.waiting, next.waiting);
     if (next.resident > 0 && (segment.resident == 0 || next.resident < segment.resident))
         segment.resident = next.resident;
+}
+
+void add_to_sample(StepSample& sample, const SlowStep& step) {
+    if (lot_of(step.number) >= sample.worst_lot) return;
+    sample.numbers.push_back(int64_t(step.number));
+    sample.durations.push_back(step.duration);
+    sample.waits.push_back(step.waiting);
+    if (sample.numbers.size() <= sampled_steps) return;
+    const auto worst = std::max_element(sample.numbers.begin(), sample.numbers.end(),
+                                        [](int64_t left, int64_t right) {
+                                            return lot_of(uint64_t(left)) < lot_of(uint64_t(right));
+                                        });
+    sample.worst_lot = lot_of(uint64_t(*worst));
+    const ptrdiff_t at = worst - sample.numbers.begin();
+    for (auto* column : {&sample.numbers, &sample.durations, &sample.waits})
+        column->erase(column->begin() + at);
 }
 
 template <class Iterator>
@@ -39,7 +56,8 @@ bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> 
     std::vector<StepSegment>& segments = series.segments;
     const StepSegment one{step.number,   step.number,         1,
                           step.duration, samples.value_or(0), samples ? step.duration : 0,
-                          resident};
+                          resident,      step.waiting};
+    if (series.has_waits) add_to_sample(series.sample, step);
     if (!segments.empty() && segments.back().steps < segments.front().steps) {
         extend(segments.back(), one);
     } else {
@@ -57,13 +75,27 @@ bool add_step(StepSeries& series, const SlowStep& step, std::optional<uint64_t> 
     return true;
 }
 
+void add_wait(StepSeries& series, uint64_t step, int64_t time) {
+    for (StepSegment& segment : series.segments)
+        if (segment.first <= step && step <= segment.last) segment.waiting += time;
+    for (SlowStep& slow : series.slowest)
+        if (slow.number == step) slow.waiting += time;
+    const std::vector<int64_t>& numbers = series.sample.numbers;
+    const auto at = std::lower_bound(numbers.begin(), numbers.end(), int64_t(step));
+    if (at != numbers.end() && *at == int64_t(step))
+        series.sample.waits[size_t(at - numbers.begin())] += time;
+}
+
 std::vector<StepSeries> step_series_of(const Profile& profile) {
     std::map<uint32_t, StepSeries> imported;
     int64_t all_time = 0;
     for (const Step& step : profile.steps) {
         if (__builtin_add_overflow(all_time, step.duration, &all_time)) break;
-        imported[step.rank].rank = step.rank;
-        add_step(imported[step.rank], {step.number, step.start, step.duration}, std::nullopt);
+        StepSeries& series = imported[step.rank];
+        series.rank = step.rank;
+        series.has_waits = step.waiting.has_value();
+        add_step(series, {step.number, step.start, step.duration, step.waiting.value_or(0)},
+                 std::nullopt);
     }
     std::vector<StepSeries> all = profile.step_series;
     for (auto& item : imported) all.push_back(std::move(item.second));

@@ -43,7 +43,8 @@ class Cut {
         keep_operator_calls();
         for (const Step& step : source_.steps)
             if (ends_inside(step.start, step.start + step.duration))
-                cut_.steps.push_back({step.number, clipped(step.start), step.duration, step.rank});
+                cut_.steps.push_back(
+                    {step.number, clipped(step.start), step.duration, step.rank, step.waiting});
         for (const CounterSeries& counter : source_.counters) add(counter);
         return std::move(cut_);
     }

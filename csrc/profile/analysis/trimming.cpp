@@ -250,6 +250,7 @@ Profile with_oldest_workers_merged(Profile workers) {
     workers.processes.resize(std::min(workers.processes.size(), workers_kept_apart));
     erase_where(workers.open_scopes,
                 [](auto& scope) { return scope.process >= workers_kept_apart; });
+    workers.standings.clear();
     workers.devices = device_usage(workers);
     workers.streams.clear();
     const uint32_t apart = merge_oldest_threads(workers);

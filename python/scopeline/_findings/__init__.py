@@ -1,35 +1,64 @@
-"""Says why a job is slow. A rule is a file in rules/ whose find() takes a Job."""
+"""Says why a job is slow.
+
+A rule is a file in rules/. Its find() takes one rank's Job, or its find_in_team() takes them all.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 from scopeline._findings import rules
 from scopeline._findings.job import Job
+from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 
 _RULES = [import_module(f"{rules.__name__}.{one.name}") for one in iter_modules(rules.__path__)]
+
+
+def findings_in(team: Team) -> list[Finding]:
+    """Largest first, but after a hang. A straggler comes before what was found on its rank."""
+    together = [one for rule in _rules_with("find_in_team") for one in rule(team)]
+    apart = findings_of(team.jobs)
+
+    def order(finding: Finding) -> tuple[bool, int]:
+        explained = apart if finding.kind == "straggler" else []
+        alike = (one for one in explained if one.rank == finding.rank or finding.rank is None)
+        return finding.kind != "hang", -max(one.cost_ns or 0 for one in (finding, *alike))
+
+    return sorted(together + apart, key=order)
 
 
 def findings_of(jobs: Sequence[Job]) -> list[Finding]:
     """Largest first. What several ranks share is listed once, for the one that it costs most."""
     alike: dict[object, list[Finding]] = defaultdict(list)
     for job in jobs:
-        for finding in (one for rule in _RULES for one in rule.find(job)):
+        for finding in (one for rule in _rules_with("find") for one in rule(job)):
             # Every rank waits for one that stalls, each in a place of its own.
             place = finding.where if finding.step is None else finding.step
             alike[finding.kind, place].append(finding)
-    found = [_for_all_ranks(group, jobs) for group in alike.values()]
+    stalls = {(job.rank, stall.step): stall for job in jobs for stall in job.stalls}
+    waiting = {key for key, stall in stalls.items() if stall.may_await_ranks}
+    in_collectives = {key for key, stall in stalls.items() if stall.cause == "communication"}
+    found = [
+        _for_all_ranks(group, waiting, len(jobs))
+        for group in alike.values()
+        # The rank that they waited for may have been at planned work, or in the step before.
+        if len(group) == len(jobs) or not {(one.rank, one.step) for one in group} <= in_collectives
+    ]
     return sorted(found, key=lambda one: -(one.cost_ns or 0))
 
 
-def _for_all_ranks(group: list[Finding], jobs: Sequence[Job]) -> Finding:
-    waiting = {
-        (job.rank, stall.step) for job in jobs for stall in job.stalls if stall.may_await_ranks
-    }
+def _rules_with(name: str) -> list[Callable[[Any], Iterable[Finding]]]:
+    return [getattr(rule, name) for rule in _RULES if hasattr(rule, name)]
+
+
+def _for_all_ranks(
+    group: list[Finding], waiting: set[tuple[int | None, int]], jobs: int
+) -> Finding:
     chosen = max(group, key=lambda one: ((one.rank, one.step) not in waiting, one.cost_ns or 0))
-    if len(jobs) == 1 or chosen.rank is None:
+    if jobs == 1 or chosen.rank is None:
         return chosen
     others = len(group) - 1 if chosen.step is None else 0
     more = f", and on {others:,} more" * bool(others)

@@ -27,6 +27,8 @@ class Job:
     others: Scope = field(default_factory=Scope)  # the other threads and the workers
     gpu_idle: float | None = None  # None unless it runs on a GPU
     scopes_during: Callable[[SlowStep], Scope | None] = lambda step: None
+    kernels: Scope = field(default_factory=Scope)  # of an imported trace
+    is_imported: bool = False
 
     @property
     def time(self) -> float:
@@ -77,7 +79,8 @@ class Job:
         frames = [
             frame
             for scope in self.main.walk()
-            if scope.phase not in (None, "gc", "checkpoint", "compile", *GENERATING)
+            if scope.phase
+            not in (None, "gc", "checkpoint", "compile", "communication", *GENERATING)
             for sample in _samples_at(scope, *GROUPS)
             for frame in _leading_to_phase(sample.stack)
         ]

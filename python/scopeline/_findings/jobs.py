@@ -1,7 +1,8 @@
 """Sorts a profile's threads into a job for each rank."""
 
 from collections import defaultdict
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 
 from scopeline._findings.job import Job
 from scopeline._model.records import Entry, SlowStep, StepSeries
@@ -14,37 +15,58 @@ _TRACED_STEP = "ProfilerStep"
 _ON_GPU = "forward", "backward", "optimizer", "evaluation"
 
 
-def jobs_of(data: ProfileData) -> list[Job]:
-    """Beside ranks that have steps, a process that has none is only their launcher."""
-    series: dict[int | None, list[StepSeries]] = defaultdict(list)
+Series = Mapping[int | None, Sequence[StepSeries]]
+
+
+def series_by_rank(data: ProfileData) -> Series:
+    series: dict[int | None, list[StepSeries]] = {}
     for one in data.step_series(_PERIODS):
         if one.steps:
-            series[one.rank].append(one)
-    reader = _Reader(data)
-    jobs = [reader.job(rank, series[rank]) for rank in list(series) or reader.threads_by_rank]
+            series.setdefault(one.rank, []).append(one)
+    return series
+
+
+def jobs_of(
+    data: ProfileData, series: Series | None = None, ranks: Sequence[int] | None = None
+) -> list[Job]:
+    """Beside ranks that have steps, a process that has none is only their launcher."""
+    series = series_by_rank(data) if series is None else series
+    reader = _Reader(data, ranks)
+    chosen = ranks or list(series) or reader.threads_by_rank
+    jobs = [reader.job(rank, series.get(rank, ())) for rank in list(chosen)]
     return [job for job in jobs if job.time > 0]
 
 
 class _Reader:
-    def __init__(self, data: ProfileData) -> None:
+    def __init__(self, data: ProfileData, ranks: Sequence[int] | None) -> None:
         self.data, self.threads = data, data.threads
-        self.names, self.parents = data.names(), data.parents()
+        self.names, self.parents, self.waits = data.names(), data.parents(), data.waiting_paths()
         self.entries: dict[int, list[Entry]] = defaultdict(list)
-        for entry in data.entries():
+        for entry in data.entries(ranks):
             self.entries[entry.thread].append(entry)
         self.threads_by_rank: dict[int | None, list[int]] = defaultdict(list)
+        self.streams_by_rank: dict[int | None, list[int]] = defaultdict(list)
         for number, thread in enumerate(self.threads):
-            if thread.device == "cpu":
-                self.threads_by_rank[thread.rank].append(number)
+            by_rank = self.threads_by_rank if thread.device == "cpu" else self.streams_by_rank
+            by_rank[thread.rank].append(number)
 
-    def job(self, rank: int | None, series: list[StepSeries]) -> Job:
+    @cached_property
+    def walls(self) -> dict[int | None, int]:
+        return {one.rank: one.wall_ns for one in self.data.ranks()}
+
+    @cached_property
+    def is_imported(self) -> bool:
+        return not self.data.processes()
+
+    def job(self, rank: int | None, series: Sequence[StepSeries]) -> Job:
         own = self.main_threads(rank)
         main = self.tree(own)
         if traced := [one for one in main.walk() if one.name.startswith(_TRACED_STEP)]:
             main.children = [child for step in traced for child in step.children]
-        main.time = sum(one.total_ns for one in series) or self.data.wall_ns
+        main.time = sum(one.total_ns for one in series) or self.walls.get(rank, self.data.wall_ns)
         others = self.tree([one for one in self.threads_by_rank[rank] if one not in own])
         job = Job(rank, series, main, others, scopes_during=partial(self.scopes_during, rank))
+        job.kernels, job.is_imported = self.tree(self.streams_by_rank[rank]), self.is_imported
         job.gpu_idle = self.gpu_idle(job)
         return job
 
@@ -69,19 +91,21 @@ class _Reader:
 
     def tree(self, threads: list[int]) -> Scope:
         entries = (entry for number in threads for entry in self.entries[number])
-        return scope_tree(entries, self.names, self.parents)
+        has_rank = threads and self.threads[threads[0]].rank is not None
+        return scope_tree(entries, self.names, self.parents, self.waits if has_rank else ())
 
     def gpu_idle(self, job: Job) -> float | None:
         outermost = (scope for phase in _ON_GPU for scope in job.scopes_of(phase))
         times = [scope.gpu for scope in outermost if scope.gpu is not None]
-        if self.data.processes():
+        if not self.is_imported:
             return max(job.time - sum(times), 0) if times else None
         busy = [one.busy_ns for one in self.data.devices() if one.rank == job.rank]
         return max(job.time - max(busy), 0) if busy else None
 
     def scopes_during(self, rank: int | None, step: SlowStep) -> Scope | None:
         try:
-            during = _Reader(self.data.between(step.start_ns, step.start_ns + step.total_ns))
+            cut = self.data.between(step.start_ns, step.start_ns + step.total_ns)
         except ValueError:  # its events are gone, or were not read
             return None
+        during = _Reader(cut, None if rank is None else [rank])
         return during.tree(during.main_threads(rank))

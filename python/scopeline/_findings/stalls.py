@@ -22,7 +22,7 @@ class Stall(NamedTuple):
     @property
     def may_await_ranks(self) -> bool:
         in_collective = any(calls_into(one.stack, "torch/distributed/") for one in self.samples)
-        return in_collective or self.cause in ("forward", "backward", None)
+        return in_collective or self.cause in ("communication", "forward", "backward", None)
 
 
 def cause_of(sample: Sample, loop: Loop) -> Hashable:

@@ -26,6 +26,8 @@ class Checkpoint:
     boot: str
     rank: int | None
     world_size: int
+    rank_from: str
+    may_be_alone: bool
     job: str
     attempt: str
     master: str
@@ -35,6 +37,8 @@ class Checkpoint:
     command: str
     family: str
     is_child: bool
+    incomplete: bool
+    idle_ns: int
     birth: int  # of the process
     start: int
     end: int

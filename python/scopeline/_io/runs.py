@@ -192,7 +192,20 @@ def _caveats(folder: str, run: Run) -> list[str]:
     return _missing_ranks(folder, run.checkpoints) + sorted(run.doubts)
 
 
+def _without_launchers(run: list[Checkpoint]) -> list[Checkpoint]:
+    """As csrc/profile/analysis/processes.cpp tells them: their children are numbered anew."""
+    ranked = [one for one in run if one.rank is not None]
+    parents = (one for one in ranked if not one.is_child and one.rank_from != "torch.distributed")
+    inherited = {one.family: (one.world_size, one.rank_from) for one in parents}
+    anew = [one for one in ranked if inherited.get(one.family) != (one.world_size, one.rank_from)]
+    launching = {one.family for one in anew}
+    return anew + [one for one in ranked if one.family not in launching]
+
+
 def _missing_ranks(folder: str, run: list[Checkpoint]) -> list[str]:
+    run = _without_launchers(run)
+    if all(one.may_be_alone for one in run):
+        return []
     size = max(one.world_size for one in run)
     present = {one.rank for one in run if one.rank is not None and one.rank < size}
     if len(present) == size:

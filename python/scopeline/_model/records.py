@@ -36,6 +36,7 @@ class Entry(Protocol):
     total_ns: int
     self_ns: int
     outside_steps_ns: int
+    quick_ns: int  # the 10th percentile of its calls
     gpu_calls: int
     gpu_ns: int
     gpu_outside_steps_ns: int  # also 0 where that is not known
@@ -157,6 +158,11 @@ class Process(ProcessIdentity, Protocol):
     length_ns: int
     interval_ns: int
     unix_start_ns: int
+    end_ns: int  # on the profile's clock
+    idle_ns: int  # since its main thread last ended a step or a call
+    has_last_word: bool  # though incomplete, it was written as the process ended
+    boot: str
+    pid_space: str
 
 
 class OpenScope(ProcessIdentity, Protocol):
@@ -165,6 +171,35 @@ class OpenScope(ProcessIdentity, Protocol):
     open: int
     open_ns: int  # the mean age of the open calls, of which tasks can have several
     innermost: bool
+    process: int
+    is_main: bool  # of the thread that steps, or else the process's first
+    is_named_as_wait: bool
+
+
+class StepLoop(Protocol):
+    function: str
+    file: str
+    first_line: int
+    last_line: int
+
+
+class GroupProgress(Protocol):
+    name: str
+    ranks: list[int]  # empty for all
+    entered: int
+    awaited: int  # 0 for none
+    latest: list[str]  # the operations up to number `entered`
+
+
+class Standing(Protocol):
+    process: int
+    last_step: int | None
+    has_automatic_steps: bool
+    since_step_ns: int
+    stack: str
+    stack_age_ns: int
+    loops: list[StepLoop]
+    groups: list[GroupProgress]
 
 
 class StepRange(Protocol):
@@ -172,6 +207,7 @@ class StepRange(Protocol):
     rank: int | None
     first_step: int
     last_step: int
+    waiting_ns: int | None  # in collectives
 
 
 class Period(StepRange, Protocol):
@@ -187,6 +223,15 @@ class Period(StepRange, Protocol):
 class SlowStep(StepRange, Protocol):
     start_ns: int
     total_ns: int
+
+
+class StepSample(Protocol):
+    """Steps that every rank has kept. The first three are arrays of int64."""
+
+    numbers: bytes
+    durations: bytes
+    waits: bytes
+    itemised: dict[int, list[int]]  # each wait of a few
 
 
 class StepSeries(Statistics, Protocol):
@@ -205,6 +250,8 @@ class StepSeries(Statistics, Protocol):
     start_up_ns: int | None  # until the first recorded step, if that was found automatically
     workers: int | None  # of the training DataLoader
     drift_percent: float | None
+    waiting_ns: int | None
+    sample: StepSample
     periods: list[Period]
     slowest: list[SlowStep]
 
@@ -222,6 +269,16 @@ class ScopeInSteps(ScopeRow, Protocol):
     percent: float
 
 
+class WaitingScope(Protocol):
+    path: int
+    is_automatic: bool
+    calls: int
+    finished_ns: int
+    max_ns: int
+    first_end_ns: int
+    squared_deviations: float
+
+
 class Rank(Protocol):
     kind: str
     rank: int
@@ -229,11 +286,10 @@ class Rank(Protocol):
     steps: int | None
     wall_ns: int
     tracked_ns: int
-    waiting_ns: int | None
+    incomplete: bool
+    waiting_ns: int | None  # within steps, if it has any
     clock_uncertainty_ns: int | None
-    straggler: bool
-    finding: str | None
-    path: str | None  # where the straggler loses the most
+    waits: list[WaitingScope]
 
 
 class ScopeInRanks(ScopeRow, Protocol):
@@ -244,10 +300,3 @@ class ScopeInRanks(ScopeRow, Protocol):
     min_rank: int
     max_rank: int
     totals: bytes  # pairs of int64, a rank and its total
-
-
-class Ranks(Protocol):
-    ranks: list[Rank]
-    scopes: list[ScopeInRanks]
-    verdict: str
-    clock_note: str

@@ -32,18 +32,28 @@ class Stack(NamedTuple):
 
 def parse_stack(name: str) -> Stack:
     """A name that is damaged, or that stands for the stacks past the cap, has no frames."""
-    head, *lines = name.split("\n")
-    state, _, mark = head.partition(" ")
+    state, _, mark = name.partition("\n")[0].partition(" ")
     if state not in STATES:
         return Stack("running", (), None, None, False)
     frames: dict[str, list[Frame]] = {_OWN: [], _ENTRY: [], _LEAF: []}
-    file = ""
-    try:
-        for line in lines:
-            function, given, number = line[1:].split("\t")
-            file = given or file
-            frames[line[0]].append(Frame(function, file, int(number or 0)))
-    except (ValueError, KeyError):
-        return Stack(state, (), None, None, False)
+    for role, frame in _marked_frames(name):
+        frames[role].append(frame)
     entry, leaf = (frames[role][0] if frames[role] else None for role in (_ENTRY, _LEAF))
     return Stack(state, tuple(frames[_OWN]), entry, leaf, mark == "import")
+
+
+def parse_whole_stack(name: str) -> list[tuple[Frame, bool]]:
+    """Outermost first, each with whether it is the user's."""
+    return [(frame, role == _OWN) for role, frame in _marked_frames(name)]
+
+
+def _marked_frames(name: str) -> list[tuple[str, Frame]]:
+    frames, file = [], ""
+    try:
+        for line in name.split("\n")[1:]:
+            function, given, number = line[1:].split("\t")
+            file = given or file
+            frames.append((line[0], Frame(function, file, int(number or 0))))
+    except ValueError:
+        return []
+    return frames if all(role in (_OWN, _ENTRY, _LEAF) for role, _ in frames) else []

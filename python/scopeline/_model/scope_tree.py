@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from scopeline._model.records import Entry
 from scopeline._model.samples import UNTRACKED
 
-PHASES = "data", "forward", "backward", "optimizer", "evaluation", "checkpoint", "compile", "gc"
+PHASES = (
+    *("data", "forward", "backward", "optimizer", "communication"),
+    *("evaluation", "checkpoint", "compile", "gc"),
+)
 _BY_ROLE = {"module": "forward", "torch.compile": "forward", "backward": "backward"}
 # As torch.profiler names them.
 _BY_PREFIX = {
@@ -18,7 +21,16 @@ _BY_PREFIX = {
     "autograd::engine::": "backward",
     "nn.Module: ": "forward",
 }
-_INTERRUPTIONS = "compile", "gc", "checkpoint"
+_INTERRUPTIONS = "compile", "gc", "checkpoint", "communication"
+PHASE_WORDS = {
+    "data": "the DataLoader",
+    "forward": "the forward pass",
+    "backward": "the backward pass",
+    "optimizer": "the optimizer",
+    "communication": "a collective",
+    "gc": "garbage collection",
+    "compile": "compilation",
+}
 GENERATING = "generate", "prefill", "decode"
 
 
@@ -36,6 +48,7 @@ class Scope:
     children: list[Scope] = field(default_factory=list)
     figures: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     phase: str | None = None  # that its self time is billed to
+    quick_time: float = 0  # if every call were one of its quicker ones
 
     @property
     def role(self) -> str:
@@ -67,6 +80,10 @@ class Scope:
             times[scope.phase] += round(scope.self_time)
         return times
 
+    @property
+    def path(self) -> str:
+        return "/".join(link.name for link in self.ancestry())
+
     def ancestry(self) -> list[Scope]:
         """From the outermost scope down to this one."""
         chain, scope = [], self
@@ -82,8 +99,10 @@ def mean_call(scopes: Sequence[Scope]) -> float:
     return sum(one.whole_time for one in scopes) / calls if calls else 0
 
 
-def scope_tree(entries: Iterable[Entry], names: list[str], parents: list[int]) -> Scope:
-    """The root stands for the time outside any scope."""
+def scope_tree(
+    entries: Iterable[Entry], names: list[str], parents: list[int], waits: Sequence[bool] = ()
+) -> Scope:
+    """The root stands for the time outside any scope. `waits` marks the paths that are such."""
     scopes = {-1: Scope()}
 
     def scope_at(path: int) -> Scope:
@@ -99,10 +118,12 @@ def scope_tree(entries: Iterable[Entry], names: list[str], parents: list[int]) -
     for entry in entries:
         scope = scope_at(-1 if entry.category == "untracked" else entry.path)
         if scope.parent:
-            scope.category = scope.category or entry.category
+            is_wait = waits and waits[entry.path]
+            scope.category = "phase,communication" if is_wait else scope.category or entry.category
         scope.calls += entry.calls
         scope.time += entry.total_ns - entry.outside_steps_ns
         scope.whole_time += entry.total_ns
+        scope.quick_time += entry.quick_ns * entry.calls
         if entry.gpu_calls:
             scope.gpu = (scope.gpu or 0) + entry.gpu_ns - entry.gpu_outside_steps_ns
         for group, name, value in entry.figures:

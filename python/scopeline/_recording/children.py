@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 
-from scopeline._native import join_recordings, open_tickets
+from scopeline._native import join_recordings, note_rank, open_tickets
 from scopeline._recording.automatic import note_sessions_changed
 from scopeline._recording.endings import watch_endings
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 TICKETS = "SCOPELINE_PARENT"
+
+_place: tuple[int, int] | None = None  # a rank and a world size that no variable may hold
 
 
 def invite_children() -> None:
@@ -37,12 +39,22 @@ def invite_children() -> None:
             inherited.pop("scopeline", None)
 
 
+def take_rank(rank: int, world_size: int) -> None:
+    """For this process and its workers."""
+    global _place
+    _place = rank, world_size
+    note_rank(rank, world_size)
+    invite_children()
+
+
 class _Invitation:
-    def __reduce__(self) -> tuple[Callable[[str], _Invitation], tuple[str]]:
-        return _accept, (open_tickets(),)
+    def __reduce__(self) -> tuple[Callable[..., _Invitation], tuple[object, ...]]:
+        return _accept, (open_tickets(), _place)
 
 
-def _accept(tickets: str) -> _Invitation:
+def _accept(tickets: str, place: tuple[int, int] | None) -> _Invitation:
+    if place:
+        take_rank(*place)
     join_recordings(tickets)
     note_sessions_changed()
     invite_children()

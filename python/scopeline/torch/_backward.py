@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 from collections.abc import Callable, Sized
 from typing import Any
 
@@ -17,6 +18,14 @@ from scopeline.torch._patches import Patches, private
 
 # Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
 Announce = Callable[[bool], Callable[[bool], None] | None]
+
+
+_last_words = threading.local()
+
+
+def on_failure_of_pass(action: Callable[[], None]) -> None:
+    """It runs as this thread's pass raises, while the scopes of that are still open."""
+    _last_words.action = action
 
 
 class Backward:
@@ -65,9 +74,7 @@ class Backward:
         if torch.compiler.is_compiling():
             return self._engine.run_backward(*args, **kwargs)
         hooked, creates_graph = None, False
-        if not _has_compiled_autograd() and not (
-            self._paths.are_automatic and _uses_several_gpus()
-        ):
+        if not has_compiled_autograd() and not (self._paths.are_automatic and _uses_several_gpus()):
             try:
                 roots, is_partial, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
             except Exception:
@@ -93,22 +100,30 @@ class Backward:
         kwargs: dict[str, Any],
     ) -> Any:
         if hooked is None:
-            return self._engine.run_backward(*args, **kwargs)
+            return self._run_engine(args, kwargs)
         # On this thread the scopes nest under the caller's, and all of them end with the pass.
         used_threads = torch._C._is_multithreading_enabled()
         torch._C._set_multithreading_enabled(False)
         try:
             if self._models_with_operators:
                 with timing_operators(), hooked:
-                    gradients = self._engine.run_backward(*args, **kwargs)
+                    gradients = self._run_engine(args, kwargs)
             else:
                 with hooked:
-                    gradients = self._engine.run_backward(*args, **kwargs)
+                    gradients = self._run_engine(args, kwargs)
         finally:
             torch._C._set_multithreading_enabled(used_threads)
         if creates_graph and (stamp := hooked.stamp()):
             stamp_outputs(gradients, stamp)
         return gradients
+
+    def _run_engine(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return self._engine.run_backward(*args, **kwargs)
+        except BaseException:
+            if action := vars(_last_words).pop("action", None):
+                action()
+            raise
 
 
 def _read_arguments(
@@ -161,7 +176,7 @@ def _subclass_of(engine_type: type) -> type:
     return type(engine_type.__name__, (engine_type,), {})
 
 
-def _has_compiled_autograd() -> bool:
+def has_compiled_autograd() -> bool:
     compiled_autograd = sys.modules.get("torch._dynamo.compiled_autograd")
     return getattr(compiled_autograd, "compiled_autograd_enabled", False)
 

@@ -58,6 +58,7 @@ def run(
     """
     import tempfile
 
+    from scopeline._cli.launcher.hang_watch import HangWatch
     from scopeline._cli.launcher.program import end_as, run_program
     from scopeline._recording.output_folder import OutputFolder
 
@@ -92,7 +93,7 @@ def run(
             "SCOPELINE_LAUNCH": launch,
         }
         try:
-            status = run_program(command, environment)
+            status = run_program(command, environment, HangWatch(folder, launch))
         except OSError as error:
             tell("error", describe(error))
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE

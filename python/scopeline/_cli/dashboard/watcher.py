@@ -6,16 +6,16 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
+from scopeline._findings.ranks.stands import is_silent
 from scopeline._io.reading import files_of, read
 from scopeline._io.runs import latest_run
-from scopeline._model.records import OpenScope
 from scopeline._model.selection import make_query, select
 from scopeline._model.table import Cells, fields_of
 from scopeline._native import ProfileData
 from scopeline._report.views.findings import Diagnosis, diagnosis_of
-
-_SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
+from scopeline._report.views.open_scopes import open_rows
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Snapshot:
     wall: int
     scopes: dict[str, tuple[int, int, float]]  # calls, total, time in finished calls
     steps: tuple[int, int, int]  # count, time, samples
-    open: list[OpenScope]
+    open: list[Any]
     is_automatic: bool = False
 
     @staticmethod
@@ -40,7 +40,7 @@ class Snapshot:
             data.wall_ns,
             {row.path: (row.calls, row.total_ns, (row.mean_ns or 0) * row.calls) for row in rows},
             steps[0] if steps else (0, 0, 0),
-            [row for row in data.open_scopes() if row.innermost],
+            [row for row in open_rows(data) if row.innermost],
             any(one.startswith(("phase,", "untracked")) for one in data.categories),
         )
 
@@ -52,8 +52,7 @@ class Snapshot:
     def state(self) -> str:
         if not self.process.get("incomplete"):
             return "finished"
-        patience = _SILENT_AFTER_INTERVALS * self.process["interval_ns"] + _GRACE_NS
-        return "silent" if self.age > patience else "running"
+        return "silent" if is_silent(self.age, self.process["interval_ns"]) else "running"
 
     @property
     def group(self) -> tuple[str, int | None]:
@@ -101,7 +100,7 @@ class Watcher:
         if stamps == self._diagnosed or not is_due:
             return
         self._diagnosed, self.diagnosis = stamps, None
-        if any(latest.is_automatic for _, latest in self.spans):
+        if any(latest.is_automatic or latest.group[1] for _, latest in self.spans):
             with suppress(OSError, ValueError):
                 self.diagnosis = diagnosis_of(read(list(self._spans), events=False))
         self._next_diagnosis = start + 5 * (time.monotonic() - start)

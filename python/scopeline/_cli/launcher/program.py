@@ -7,13 +7,14 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 
+from scopeline._cli.launcher.hang_watch import HangWatch
 from scopeline._cli.launcher.relay import Relay
 from scopeline._cli.launcher.signals import CATCHABLE, die_with_parent, take_default_action
 
 _STANDARD_ERROR = 2
 
 
-def run_program(command: Sequence[str], environment: Mapping[str, str]) -> int:
+def run_program(command: Sequence[str], environment: Mapping[str, str], watch: HangWatch) -> int:
     """Its exit code, or minus the signal that ended it. All signals stay blocked afterwards."""
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, CATCHABLE)
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or else there may be no exit code
@@ -29,7 +30,9 @@ def run_program(command: Sequence[str], environment: Mapping[str, str]) -> int:
     with closing(Relay(command)) as relay:
         program = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
         _let_go_of_its_files()
+        watch.start()
         program.returncode = status = relay.serve(program.pid)
+        watch.stop()
     return status
 
 

@@ -6,20 +6,13 @@ from scopeline._findings.job import Job
 from scopeline._findings.rules import compilation, garbage_collection
 from scopeline._findings.stalls import Stall
 from scopeline._model.finding import Finding
+from scopeline._model.scope_tree import PHASE_WORDS
 from scopeline._native import format_duration
 
 _PLANNED = "evaluation", "checkpoint"
 _MODEL = "forward", "backward", "optimizer"
 _LONGEST_HICCUP = 1e9  # of the machine, which holds up whatever runs
 _HAVE_RULES = {"gc": garbage_collection.find, "compile": compilation.find}
-_PHASES = {
-    "data": "the DataLoader",
-    "forward": "the forward pass",
-    "backward": "the backward pass",
-    "optimizer": "the optimizer",
-    "gc": "garbage collection",
-    "compile": "compilation",
-}
 
 
 def find(job: Job) -> Iterator[Finding]:
@@ -32,7 +25,7 @@ def find(job: Job) -> Iterator[Finding]:
         code, cost = _code_of(stall, job), stall.time - stall.usual
         if phase in _MODEL and not code and cost < min(_LONGEST_HICCUP, 9 * stall.usual):
             continue
-        where = ", in ".join(filter(None, [_PHASES.get(phase), code]))
+        where = ", in ".join(filter(None, [PHASE_WORDS.get(phase), code]))
         text = (
             f"Stall: step {stall.step:,} took {format_duration(stall.time)}, where the usual step "
             f"takes {format_duration(stall.usual)}."

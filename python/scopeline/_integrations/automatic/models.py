@@ -4,6 +4,7 @@ import os
 
 from scopeline.torch import _watch
 from scopeline.torch._patches import Patches
+from scopeline.torch._phases.collectives import forget_groups
 from scopeline.torch._phases.passes import begin_backward, begin_call, known
 from scopeline.torch._phases.stack import thread
 from scopeline.torch._phases.steps import steps
@@ -24,6 +25,7 @@ def _forget() -> None:
     thread.forget()
     steps.forget()
     known.forget()
+    forget_groups()
 
 
 os.register_at_fork(after_in_child=_forget)  # a worker is forked in the middle of a phase

@@ -1,11 +1,10 @@
 """The parts of the page that only some profiles have. Their tables are the views' own."""
 
-from scopeline._model.records import StepSeries
+from scopeline._findings.team import Team
 from scopeline._native import ProfileData, Style
-from scopeline._report.formatting import duration
 from scopeline._report.html.budget import Budget
-from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart
-from scopeline._report.html.ranks import heat_map
+from scopeline._report.html.ranks import scope_map, step_map
+from scopeline._report.html.step_chart import step_chart
 from scopeline._report.printing import LOG_WIDTH
 from scopeline._report.views import (
     counts,
@@ -26,41 +25,31 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
     style.unfold = "scopeline report --view VIEW --top 0"
     request = asked._replace(top=budget.table_rows, top_ranks=budget.table_rows, style=style)
     short, unsorted = request._replace(top=budget.table_rows // 5), request._replace(sort=None)
-    series, found = data.step_series(steps.PERIODS_IN_TABLE), data.ranks(request.query())
+    team = Team(data)
+    innermost = [one for one in open_scopes.open_rows(data) if one.innermost]
     sections = [
-        open_scopes.open_section([one for one in data.open_scopes() if one.innermost], unsorted),
+        open_scopes.open_section(innermost, unsorted),
         *layers.layers(data, request),
         *functions.functions(data, short),
         *memory.memory(data, short),
         gpu.devices(data),
     ]
-    if sum(one.steps for one in series) > 1:  # of a single step, the rest has said everything
+    # Of a single step, the rest has said everything.
+    if sum(one.steps for every in team.every_series.values() for one in every) > 1:
         sections += steps.steps(data, short)
-    if len(found.ranks) > 1:
-        sections.append(ranks.rank_section(found, data, request))
+    blamed, by_scope, by_step = [], None, None
+    if len(team.ranks) > 1:
+        sections.append(section := ranks.rank_section(team, request))
+        stuck = [one.rank for one in team.dead or (team.hang.stuck if team.hang else ())]
+        blamed = [row.rank for row in section.rows if row.straggler or row.rank in stuck]
+        by_scope = scope_map(team, data.scopes_in_ranks(request.query()), blamed)
+        by_step = step_map(team, blamed)
     return {
         "sections": {section.name: section for section in sections if section.rows},
         "counts": [section for section in counts.counts(data, request) if section.rows],
-        "diagnosis": diagnosis_of(data),
-        "step_chart": _over_the_run(series),
-        "heat": heat_map(found, data.wall_ns) if len(found.ranks) > 1 else None,
+        "diagnosis": diagnosis_of(data, team),
+        "step_chart": step_chart(team, blamed),
+        "blamed": blamed,
+        "heat": by_scope,
+        "step_heat": by_step,
     }
-
-
-def _over_the_run(every: list[StepSeries]) -> Chart | None:
-    series = []
-    for one in every:
-        points = [
-            Point(period.first_step, period.mean_ns, f"{name}: {duration(period.mean_ns)}")
-            for period in one.periods
-            for name in [f"step{'s' * (period.steps > 1)} {steps.step_range(period)}"]
-        ]
-        series += [Series("" if one.rank is None else f"rank {one.rank}", points)] * bool(points)
-    if all(len(line.points) < 3 for line in series):
-        return None
-    title = "Over the run"
-    if len(series) > LINE_STYLES:
-        title += f", on the first {LINE_STYLES} of {len(series):,} ranks or runs"
-    is_averaged = any(period.steps > 1 for one in every for period in one.periods)
-    y_title = "mean time of a stretch of steps" if is_averaged else "step time"
-    return line_chart(title, series[:LINE_STYLES], "step", y_title, duration)

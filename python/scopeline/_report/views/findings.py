@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scopeline._findings import findings_of
+from scopeline._findings import findings_in
 from scopeline._findings.job import LEAST_SHARE, Job
-from scopeline._findings.jobs import jobs_of
+from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 from scopeline._model.scope_tree import PHASES, mean_call
 from scopeline._model.table import Table, table_of
 from scopeline._native import ProfileData, Style, paragraph, printable
 from scopeline._report.formatting import counted, duration, rate
+from scopeline._report.views.open_scopes import stand_lines
 from scopeline._report.views.request import Request, View
 
 _LEAST_SAMPLED = 200e6
@@ -21,14 +22,16 @@ class Diagnosis(NamedTuple):
     findings: list[Finding]
     verdict: str  # if there is no finding
     has_evidence: bool
+    stands: list[str]  # in a hang: where the ranks are, with their stacks indented
 
 
-def diagnosis_of(data: ProfileData) -> Diagnosis:
-    jobs = jobs_of(data)
-    found = findings_of(jobs)
-    overview = [line for line in (*_steps(jobs), _generation(jobs)) if line]
+def diagnosis_of(data: ProfileData, team: Team | None = None) -> Diagnosis:
+    team = team or Team(data)
+    jobs, found = team.jobs, findings_in(team)
+    overview = [line for line in (*_steps(team), _generation(jobs)) if line]
     has_evidence = bool(found) or any(_has_phases(job) or _is_sampled(job) for job in jobs)
-    return Diagnosis(overview, found, "" if found else _verdict(jobs), has_evidence)
+    verdict = "" if found else _verdict(jobs)
+    return Diagnosis(overview, found, verdict, has_evidence, stand_lines(team))
 
 
 def diagnosis_text(diagnosis: Diagnosis, style: Style, top: int | None) -> str:
@@ -37,6 +40,8 @@ def diagnosis_text(diagnosis: Diagnosis, style: Style, top: int | None) -> str:
     for number, finding in enumerate(diagnosis.findings[:top], 1):
         lines.append(_indented(f"{number}.", finding.text, style))
         lines.append(_indented("", finding.remedy, style))
+        if finding.kind == "hang":
+            lines += [f"   {printable(line)}\n" for line in diagnosis.stands]
     if more := len(diagnosis.findings[top:] if top else ()):
         lines.append(
             paragraph(f"{counted(more, 'smaller finding')}: see the view findings.", style)
@@ -57,24 +62,25 @@ def _has_phases(job: Job) -> bool:
     return bool(job.steps) and any(job.phases[phase] for phase in PHASES)
 
 
-def _steps(jobs: Sequence[Job]) -> list[str]:
+def _steps(team: Team) -> list[str]:
     """Of the first rank, with the rates of all."""
-    if not jobs or not (job := jobs[0]).steps:
+    if not team.jobs or not (job := team.jobs[0]).steps:
         return []
+    ranks = len(team.series)
     series = job.series[0]
     steps = job.steps + sum(one.warm_up_steps for one in job.series)
     parts = [f"{counted(steps, 'step')} of {duration(job.time / job.steps)}"]
     for unit in "samples", "tokens":
-        rates = [getattr(one.series[0], f"{unit}_per_second") for one in jobs]
+        rates = [getattr(one, f"{unit}_per_second") for one in team.series.values()]
         if all(rates):
             parts.append(f"{rate(sum(rates))} {unit}/s")
-    line = ", ".join(parts) + f" on {len(jobs):,} ranks" * (len(jobs) > 1) + "."
+    line = ", ".join(parts) + f" on {ranks:,} ranks" * (ranks > 1) + "."
     if series.start_up_ns is not None:
         warm_up = f" and {counted(series.warm_up_steps, 'step')} of warm-up"
         line += (
             f" Start-up{warm_up * bool(series.warm_up_steps)} took {duration(series.start_up_ns)}."
         )
-    if (after := job.time_after_steps) > job.time / 4:
+    if (after := job.time_after_steps) > job.time / 4 and not team.hang:
         line += f" About {duration(after)} came after the last step."
     if not _has_phases(job):
         return [line]
@@ -82,6 +88,8 @@ def _steps(jobs: Sequence[Job]) -> list[str]:
     times = {phase: time for phase, time in times.items() if time >= job.time / 200}
     times["other"] = max(round(job.time - sum(times.values())), 0)
     phases = " | ".join(f"{phase} {duration(time / job.steps)}" for phase, time in times.items())
+    if ranks > 1:
+        phases = f"Rank {job.rank}: {phases}"
     if job.gpu_idle is None:
         return [line, phases]
     busy = duration((job.time - job.gpu_idle) / job.steps)

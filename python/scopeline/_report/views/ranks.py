@@ -1,8 +1,12 @@
 """How the ranks of a job differ, and which one the others wait for."""
 
-from scopeline._model.records import Rank, Ranks
-from scopeline._model.table import Table, table_of
-from scopeline._native import ProfileData
+from types import SimpleNamespace
+from typing import Any
+
+from scopeline._findings.rules import communication, hang, straggler
+from scopeline._findings.team import Team
+from scopeline._model.table import Table, fields_of, table_of
+from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import label, path, text
 from scopeline._report.section import Column, Section, share_of_largest
 from scopeline._report.views.request import Request, view_of
@@ -27,36 +31,79 @@ _SCOPE_COLUMNS = [
 _BY_GPU = "A scope that was timed on the GPU shows that time."
 _NO_RANKS = (
     "There are no ranks. Record under torchrun, srun or mpirun, or join the profiles with "
-    "scopeline.torch.gather()."
+    'scopeline.torch.gather(). In a merged trace, name each process as in "rank 3".'
+)
+_NO_WAITS = (
+    "Nothing shows who waits for whom. Record with scopeline run or Profiler(auto=True), or put a "
+    "scope named after the collective, such as all_reduce or barrier, around each wait."
 )
 
 
 def ranks_table(data: ProfileData, request: Request) -> Table:
-    found = data.ranks(request.query())
-    return table_of([*found.ranks, *found.scopes], _KEYS)
+    return table_of([*judged_ranks(Team(data))[0], *data.scopes_in_ranks(request.query())], _KEYS)
 
 
 def ranks(data: ProfileData, request: Request) -> list[Section]:
-    found = data.ranks(request.query())
-    if not found.ranks:
+    team = Team(data)
+    if not team.ranks:
         return [Section("ranks", notes=[_NO_RANKS])]
-    rows, omitted = request.largest(found.scopes, lambda row: row.max_ns, "scopes")
+    every = data.scopes_in_ranks(request.query())
+    rows, omitted = request.largest(every, lambda row: row.max_ns, "scopes")
     scopes = Section("scopes", _SCOPE_COLUMNS, rows, share_of_largest(rows, "max_ns"), omitted)
-    return [rank_section(found, data, request), scopes]
+    return [rank_section(team, request), scopes]
 
 
-def rank_section(found: Ranks, data: ProfileData, request: Request) -> Section:
-    rows, omitted = request.largest(found.ranks, _work, "ranks")
-    notes = [*[_BY_GPU] * data.for_gpu, found.clock_note]
-    return Section("ranks", _RANK_COLUMNS, rows, _waiting, omitted, found.verdict, notes=notes)
+def rank_section(team: Team, request: Request) -> Section:
+    every, verdict = judged_ranks(team)
+    rows, omitted = request.largest(every, _work, "ranks")
+    notes = [*[_BY_GPU] * team.data.for_gpu, team.data.alignment_note]
+    return Section("ranks", _RANK_COLUMNS, rows, _waiting, omitted, printable(verdict), notes=notes)
 
 
-def _work(rank: Rank) -> float:
-    return float("inf") if rank.straggler else rank.tracked_ns - (rank.waiting_ns or 0)
+def judged_ranks(team: Team) -> tuple[list[Any], str]:
+    """Each rank with what was found of it, and the verdict on them all."""
+    rules = hang, straggler, communication
+    found = [finding for rule in rules for finding in rule.find_in_team(team)]
+    _, slow, place = straggler.steady_straggler(team) or (None, [], None)
+    texts = {finding.rank: finding.text for finding in reversed(found)}
+    rows = [
+        SimpleNamespace(
+            **fields_of(rank),
+            straggler=rank.rank in slow,
+            finding=texts.get(rank.rank),
+            path=place.path if place and rank.rank == slow[0] else None,
+        )
+        for rank in team.ranks
+    ]
+    has_verdict = team.hang or any(finding.kind == "straggler" for finding in found)
+    return rows, " ".join([*map(str, found), *[_without_straggler(team)] * (not has_verdict)])
 
 
-def _waiting(rank: Rank) -> float:
-    return (rank.waiting_ns or 0) / (rank.wall_ns or 1)
+def _without_straggler(team: Team) -> str:
+    count, pace = len(team.ranks), team.pace
+    if count == 1:
+        return "There is one rank, and nothing to compare it with."
+    verdict = f"None of the {count:,} ranks stands out as a straggler."
+    if pace is None:
+        if not all(rank.waits for rank in team.ranks):
+            return f"{verdict} {_NO_WAITS}"
+        return f"{verdict} They have recorded too little in common to tell who waits for whom."
+    if team.absent_ranks:
+        return f"{verdict} It may be among the job's other {team.absent_ranks:,}."
+    waiting = pace.whole.waits.mean(axis=0).sum() / (pace.whole.time or 1)
+    if not pace.steps and waiting > 0.2:
+        return f"{verdict} They wait for {waiting:.0%} of the time. Mark steps to see for whom."
+    return verdict
+
+
+def _work(rank: Any) -> float:
+    return (
+        float("inf") if rank.finding or rank.straggler else -(rank.waiting_ns or -rank.tracked_ns)
+    )
+
+
+def _waiting(rank: Any) -> float:
+    return float((rank.waiting_ns or 0) / (rank.wall_ns or 1))
 
 
 VIEWS = {"ranks": view_of(ranks, ranks_table, takes="sort category device")}

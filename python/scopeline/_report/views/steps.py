@@ -1,5 +1,6 @@
 """How long steps took, what they were spent on, and how that changed over the run."""
 
+from scopeline._findings.team import Team
 from scopeline._model.records import Period, SlowStep, StepSeries
 from scopeline._model.table import Table, table_of
 from scopeline._native import ProfileData, format_duration
@@ -11,9 +12,10 @@ PERIODS_IN_TABLE, _PERIODS_IN_TEXT, _SLOWEST = 64, 8, 5
 _KEYS = (
     "kind path device rank first_step last_step steps skipped start_ns total_ns mean_ns min_ns "
     "p50_ns p90_ns p99_ns max_ns gpu_mean_ns percent samples samples_per_second drift_percent "
-    "tokens tokens_per_second start_up_ns warm_up_steps resident_bytes"
+    "tokens tokens_per_second start_up_ns warm_up_steps resident_bytes waiting_ns"
 )
 _DRIFT = "drift: a typical step of the run's last quarter against one of its first."
+_WHOSE_STEP = "Each slow step is shown for the rank that worked longest in it."
 _NO_STEPS = (
     "There are no steps. Call step() on the Profiler at the end of each, or read a trace that has "
     "ProfilerStep slices. scopeline run and Profiler(auto=True) find those of a PyTorch loop."
@@ -33,6 +35,7 @@ def steps(data: ProfileData, request: Request) -> list[Section]:
     if not series:
         return [Section("steps", notes=[] if every else [_NO_STEPS])]
     summary, scopes = _summary(series, request), _per_step(data, request)
+    summary = summary._replace(notes=[*summary.notes, *_unfinished_notes(data)])
     return [summary, scopes, _periods(series[0]), _slowest(series)]
 
 
@@ -71,6 +74,26 @@ def _start_up_notes(one: StepSeries) -> list[str]:
     return [f"Start-up took {took}{warm_up}{_of_rank(one)}, and is in no step."]
 
 
+def unfinished_steps(team: Team) -> dict[int | None, tuple[int, int]]:
+    """By rank: the step that had run for longer than any other at the last checkpoint, and its time."""
+    return {
+        stand.rank: (standing.last_step + 1, standing.since_step_ns)
+        for stand in team.stands
+        if stand.process.incomplete and (standing := stand.standing) and stand.rank in team.series
+        if standing.last_step is not None
+        if standing.since_step_ns > 2 * (team.series[stand.rank].max_ns or 0)
+    }
+
+
+def _unfinished_notes(data: ProfileData) -> list[str]:
+    if "incomplete" not in data.dropped:
+        return []
+    return [
+        f"Step {number:,} had not ended after {format_duration(time)}, and is in no figure."
+        for number, time in sorted(unfinished_steps(Team(data)).values())[:1]
+    ]
+
+
 def _per_step(data: ProfileData, request: Request) -> Section:
     every = data.scopes_in_steps(request.query())
     rows, omitted = request.largest(every, lambda row: row.mean_ns, "scopes")
@@ -94,14 +117,34 @@ def _periods(one: StepSeries) -> Section:
 
 
 def _slowest(series: list[StepSeries]) -> Section:
-    every = (step for one in series for step in one.slowest)
-    rows = sorted(every, key=lambda step: -step.total_ns)[:_SLOWEST]
+    rows = slowest_steps(series)[:_SLOWEST]
+    has_waits = any(step.waiting_ns is not None for step in rows)
     columns = [
         Column("slowest", lambda step: f"step {step.first_step:,}{_of_rank(step)}", text),
         Column("began at", "start_ns", lambda start: f"{start / 1e9:.6f}s"),
         Column("took", "total_ns"),
+        *[Column("waiting", "waiting_ns", caveat=_WHOSE_STEP)] * has_waits,
     ]
     return Section("slowest", columns, rows, share_of_largest(rows, "total_ns"))
+
+
+def slowest_steps(series: list[StepSeries]) -> list[SlowStep]:
+    """Slowest first. Ranks wait for one that stalls, so it stands for them all."""
+    kept: list[SlowStep] = []
+    every = (step for one in series for step in one.slowest)
+    for step in sorted(every, key=lambda step: (step.waiting_ns or 0) - step.total_ns):
+        if len(kept) < _SLOWEST**2 and not any(_are_one(step, other) for other in kept):
+            kept.append(step)
+    return sorted(kept, key=lambda step: -step.total_ns)
+
+
+def _are_one(step: SlowStep, other: SlowStep) -> bool:
+    """If it stalls after a step's last collective, the others wait in their next step."""
+    if step.rank == other.rank or step.first_step - other.first_step not in (0, 1):
+        return False
+    end = min(one.start_ns + one.total_ns for one in (step, other))
+    overlap = end - max(step.start_ns, other.start_ns)
+    return step.first_step == other.first_step or overlap > step.total_ns / 2
 
 
 def step_range(period: Period) -> str:

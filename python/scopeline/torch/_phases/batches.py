@@ -46,7 +46,7 @@ def input_of(
         if not isinstance(first, torch.Tensor):
             first = args[0] if args else None
         if not isinstance(first, torch.Tensor):
-            first = next(_tensors_in((args, kwargs), _DEEPEST + 1), None)
+            first = first_tensor_in((args, kwargs))
         if first is None:
             return None
         shape, are_ids = first.shape, first.dtype in _ID_TYPES
@@ -55,6 +55,10 @@ def input_of(
     is_time_first = len(shape) == 3 and vars(model).get("batch_first") is False
     tokens = int(shape.numel()) if are_ids and len(shape) == 2 else None
     return int(shape[is_time_first]), tokens, id(first)
+
+
+def first_tensor_in(value: object) -> torch.Tensor | None:
+    return next(_tensors_in(value, _DEEPEST + 1), None)
 
 
 def _tensors_in(value: Any, depth: int) -> Iterator[torch.Tensor]:

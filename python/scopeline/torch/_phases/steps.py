@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable
 
 from scopeline import _native
+from scopeline.torch._phases.loops import find_loops
 from scopeline.torch._phases.stack import thread
 from scopeline.torch._phases.tally import Counts
 
@@ -69,6 +70,7 @@ class _Steps:
         self.closer = Closer()
         self.count = self._restarted_at = 0  # of all that seemed to be steps
         self.has_compiled = False
+        _native.note_loops([])
 
     def reach(self, level: int) -> bool:
         """Whether that level ends steps. What a lower one ended turns out to be start-up."""
@@ -93,6 +95,8 @@ class _Steps:
         tally = thread.tally
         found = tally.take()
         has_compiled, self.has_compiled = self.has_compiled, False
+        if self.count == self._restarted_at and self.is_training:
+            find_loops()
         self.count += 1
         _native.end_step(*(counts or found), tally.workers, has_compiled, *thread.probe.end_step())
 
