@@ -80,7 +80,8 @@ class Batches(Dataset[torch.Tensor]):
 
 
 def batches(delay: Delay, steps: int) -> Iterator[torch.Tensor]:
-    for delay.step, batch in enumerate(DataLoader(Batches(delay, steps), batch_size=None)):
+    for step, batch in enumerate(DataLoader(Batches(delay, steps), batch_size=None)):
+        delay.step = step
         delay.happen("outside")
         yield batch
 

@@ -17,6 +17,16 @@ inline void unmap_pages(void* memory, size_t size) { munmap(memory, size); }
 // They stay mapped, and read as zeros.
 inline void discard_pages(void* memory, size_t size) { madvise(memory, size, MADV_DONTNEED); }
 
+// What malloc has handed out. It walks the free lists, so it may take milliseconds. 0 if unknown.
+inline size_t heap_bytes() {
+#if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 233
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+#else
+    return 0;
+#endif
+}
+
 inline void trim_heap() {
 #ifdef __GLIBC__
     malloc_trim(0);

@@ -324,6 +324,7 @@ def test_a_collection_is_no_layers_time(clock):
 
 def test_growth_is_put_down_to_its_stretch(monkeypatch):
     monkeypatch.setattr(growth, "_SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(growth, "_PAUSE_FOR_COST", 0)
     model, kept = Net(), []
     optimizer = sgd(model)
     with Profiler(auto=True) as profiler:
@@ -333,7 +334,9 @@ def test_growth_is_put_down_to_its_stretch(monkeypatch):
             optimizer.step()
     found = figures_of(profiler.profile, "_growth")
     assert found["steps"] == 3
-    assert found["after backward"] == pytest.approx(120e6, rel=0.05)
+    assert [found["after backward"], found["heap after backward"]] == pytest.approx(
+        [120e6] * 2, 0.05
+    )
     first, _, last = series_of(profiler.profile).periods
     assert last.resident_bytes - first.resident_bytes == pytest.approx(80e6, rel=0.05)
 

@@ -6,6 +6,7 @@
 
 #include "bindings/python/gil.hpp"
 #include "bindings/scopes/site.hpp"
+#include "os/memory.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -76,6 +77,7 @@ void bind_phases(nb::module_& module) {
         if (runtime) runtime->note_parameters(to_bytes(name), count);
     });
     module.def("resident_bytes", [] { return runtime ? runtime->resident_bytes() : 0; });
+    module.def("heap_bytes", heap_bytes);
     module.def("time_phases_on_gpu", [](bool is_on) { phases_are_on_gpu = is_on; });
 }
 

@@ -33,6 +33,17 @@ Origin origin_of(const SampledCode& code, const CodeFolders& folders) {
     return is_library ? Origin::library : Origin::own;
 }
 
+// As forward(), a hook or a data set's method is.
+bool is_called_by_torch(const SampledFrame* frame, const SampledFrame* end) {
+    do ++frame;
+    while (frame != end && frame->code->origin == Origin::profiler);
+    if (frame == end || frame->code->origin != Origin::library) return false;
+    for (const char* part : {"/torch/nn/modules/module.py", "/torch/autograd/",
+                             "/torch/optim/optimizer.py", "/torch/utils/data/"})
+        if (frame->code->file.find(part) != std::string::npos) return true;
+    return false;
+}
+
 class FrameLines {
   public:
     std::string text;
@@ -81,7 +92,8 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
     FrameLines whole(name.is_import), brief(name.is_import);
     for (size_t at = own.size(); at-- > 0;) {
         const int line = reader.line_of(*own[at]);
-        whole.add('=', *own[at]->code, line);
+        const bool is_called = is_called_by_torch(own[at], frames.data() + frames.size());
+        whole.add(is_called ? '+' : '=', *own[at]->code, line);
         if (at == 0) brief.add('=', *own[at]->code, line);
     }
     if (leaf) whole.add('>', *entry), whole.add('<', *leaf);

@@ -15,6 +15,7 @@ from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 
 _RULES = [import_module(f"{rules.__name__}.{one.name}") for one in iter_modules(rules.__path__)]
+_WORTH_OF_A_THREAT = 30  # percent. A leak also costs the time to fill its pages.
 
 
 def findings_in(team: Team) -> list[Finding]:
@@ -22,10 +23,10 @@ def findings_in(team: Team) -> list[Finding]:
     together = [one for rule in _rules_with("find_in_team") for one in rule(team)]
     apart = findings_of(team.jobs)
 
-    def order(finding: Finding) -> tuple[bool, int]:
+    def order(finding: Finding) -> tuple[bool, float]:
         explained = apart if finding.kind == "straggler" else []
         alike = (one for one in explained if one.rank == finding.rank or finding.rank is None)
-        return finding.kind != "hang", -max(one.cost_ns or 0 for one in (finding, *alike))
+        return finding.kind != "hang", -max(map(_weight, (finding, *alike)))
 
     return sorted(together + apart, key=order)
 
@@ -47,7 +48,11 @@ def findings_of(jobs: Sequence[Job]) -> list[Finding]:
         # The rank that they waited for may have been at planned work, or in the step before.
         if len(group) == len(jobs) or not {(one.rank, one.step) for one in group} <= in_collectives
     ]
-    return sorted(found, key=lambda one: -(one.cost_ns or 0))
+    return sorted(found, key=_weight, reverse=True)
+
+
+def _weight(finding: Finding) -> float:
+    return _WORTH_OF_A_THREAT if finding.percent is None else finding.percent
 
 
 def _rules_with(name: str) -> list[Callable[[Any], Iterable[Finding]]]:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from scopeline._model.samples import Frame, Stack
 from scopeline._model.scope_tree import Scope
 
+_COMPREHENSIONS = "<listcomp>", "<genexpr>", "<dictcomp>", "<setcomp>"
+
 
 class Sample(NamedTuple):
     scope: Scope
@@ -39,8 +41,14 @@ class Loop:
 
     def beyond(self, stack: Stack) -> tuple[Frame, ...]:
         """The user's frames that the loop called, outermost first."""
-        inside = (at for at, frame in enumerate(stack.own) if frame[:2] not in self._lines)
+        inside = (at for at, frame in enumerate(stack.own) if not self._is_part(frame))
         return stack.own[next(inside, len(stack.own)) :]
+
+    def _is_part(self, frame: Frame) -> bool:
+        """A comprehension is part of the lines around it."""
+        outer, _, name = frame.function.rpartition(".")
+        around = outer.removesuffix(".<locals>") or "<module>", frame.file
+        return frame[:2] in self._lines or (name in _COMPREHENSIONS and around in self._lines)
 
     def is_driving(self, stack: Stack) -> bool:
         """Whether the user's code is only calling a library that runs the phases."""
@@ -54,8 +62,12 @@ class Loop:
             return stack.leaf[:2]
         if not stack.own:
             return None
-        frame = stack.own[-1]
+        frame = self.line_of(stack)
         return frame[:2], sum(line < frame.line for line in self._lines[frame[:2]])
+
+    def line_of(self, stack: Stack) -> Frame:
+        """For a stack that has the user's frames, and none beyond the loop."""
+        return next((one for one in reversed(stack.own) if one[:2] in self._lines), stack.own[-1])
 
     def place_of(self, samples: Sequence[Sample], share: float) -> Place | None:
         """Follows the calls down for as long as one has that share of its caller's time."""
@@ -79,7 +91,7 @@ class Loop:
 
     def _chain(self, stack: Stack) -> tuple[Frame, ...]:
         library = (stack.leaf,) if stack.leaf and self.is_driving(stack) else ()
-        return self.beyond(stack) or library or stack.own[-1:]
+        return self.beyond(stack) or library or (self.line_of(stack),) if stack.own else library
 
 
 def _spelled(path: list[Frame]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -48,6 +48,12 @@ class Job:
 
     def scopes_of(self, phase: str) -> list[Scope]:
         return [one for one in self.main.walk() if one.phase == phase and one.begins_phase]
+
+    @cached_property
+    def parameters(self) -> dict[str, float]:
+        """By a module's chain of calls."""
+        found = (scope.figures.get("_parameters", {}) for scope in self.main.walk())
+        return {name: count for figures in found for name, count in figures.items()}
 
     def samples_of(self, phase: str) -> list[Sample]:
         return [one for one in self.samples if one.scope.phase == phase]
@@ -99,6 +105,17 @@ class Job:
             for frame in sample.stack.own
             if callers[frame[:2]] >= 0.8 * whole or frame.function == "<module>"
         )
+
+    def lines_leading_to(self, phase: str, function: Frame) -> set[int]:
+        return self._lines_by_phase[phase, function[:2]]
+
+    @cached_property
+    def _lines_by_phase(self) -> dict[Hashable, set[int]]:
+        lines: dict[Hashable, set[int]] = defaultdict(set)
+        for sample in self.samples:
+            for frame in _leading_to_phase(sample.stack):
+                lines[sample.scope.phase, frame[:2]].add(frame.line)
+        return lines
 
     @cached_property
     def stalls(self) -> list[Stall]:
@@ -170,4 +187,5 @@ def _leading_to_phase(stack: Stack) -> Sequence[Frame]:
     """Leaves out the user's frames inside the phase, such as a model's or a data set's."""
     inside = "forward", "__getitem__", "__getitems__", "__iter__", "backward"
     names = (frame.function.rpartition(".")[2] for frame in stack.own)
-    return stack.own[: next((at for at, name in enumerate(names) if name in inside), None)]
+    named = (at for at, name in enumerate(names) if name in inside)
+    return stack.own[: min([*named, *stack.called, len(stack.own)])]

@@ -13,7 +13,7 @@ START_UP, STEPS, AFTER = "_start-up", "_steps", "_after"
 GROUPS = START_UP, STEPS, AFTER
 STATES = "running", "waiting", "gil", "device"
 
-_OWN, _ENTRY, _LEAF = "=><"
+_OWN, _CALLED, _ENTRY, _LEAF = _ROLES = "=+><"
 
 
 class Frame(NamedTuple):
@@ -28,6 +28,7 @@ class Stack(NamedTuple):
     entry: Frame | None  # the library function that they called, or else the outermost
     leaf: Frame | None  # the innermost frame, if that is a library's
     is_import: bool
+    called: tuple[int, ...] = ()  # those of `own` that torch called, as it does forward() or a hook
 
 
 def parse_stack(name: str) -> Stack:
@@ -35,11 +36,11 @@ def parse_stack(name: str) -> Stack:
     state, _, mark = name.partition("\n")[0].partition(" ")
     if state not in STATES:
         return Stack("running", (), None, None, False)
-    frames: dict[str, list[Frame]] = {_OWN: [], _ENTRY: [], _LEAF: []}
-    for role, frame in _marked_frames(name):
-        frames[role].append(frame)
-    entry, leaf = (frames[role][0] if frames[role] else None for role in (_ENTRY, _LEAF))
-    return Stack(state, tuple(frames[_OWN]), entry, leaf, mark == "import")
+    frames = _marked_frames(name)
+    own = [(role, frame) for role, frame in frames if role in (_OWN, _CALLED)]
+    called = tuple(at for at, (role, _) in enumerate(own) if role == _CALLED)
+    entry, leaf = (dict(frames).get(role) for role in (_ENTRY, _LEAF))
+    return Stack(state, tuple(frame for _, frame in own), entry, leaf, mark == "import", called)
 
 
 def parse_whole_stack(name: str) -> list[tuple[Frame, bool]]:
@@ -56,4 +57,4 @@ def _marked_frames(name: str) -> list[tuple[str, Frame]]:
             frames.append((line[0], Frame(function, file, int(number or 0))))
     except ValueError:
         return []
-    return frames if all(role in (_OWN, _ENTRY, _LEAF) for role, _ in frames) else []
+    return frames if all(role in _ROLES for role, _ in frames) else []

@@ -26,8 +26,9 @@ def _of_the_dead(team: Team) -> Finding:
     process, many = first.process, len(team.dead) > 1
     state = "silent, as if suspended" if first.is_alive else "dead"
     when = datetime.fromtimestamp(min(first.last_word // 10**9, _LATEST_DATE), UTC)
+    who = sentence(ranks_named(one.rank for one in team.dead))
     text = (
-        f"{sentence(ranks_named(one.rank for one in team.dead))} {'are' if many else 'is'} {state}. "
+        f"{who} {'are' if many else 'is'} {state}. "
         f"{f'The last word of rank {first.rank}' if many else 'Its last word'} was at "
         f"{when:%Y-%m-%d %H:%M:%S} UTC, {format_duration(process.length_ns)} in"
     )

@@ -6,8 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
+from scopeline._findings.avoidable import avoidable_samples
 from scopeline._findings.job import Job
 from scopeline._model.finding import Finding
+from scopeline._model.scope_tree import Scope
 from scopeline._native import format_duration
 
 
@@ -49,21 +51,33 @@ def find(job: Job) -> Iterator[Finding]:
             f"Layer: {layer.name} ({layer.type}) takes {each} a step, where {usual} would match "
             f"the {others:,} like it. The difference is {job.share(cost)}."
         )
+        inside = (
+            one
+            for one in avoidable_samples(job)
+            if f"{name_of(one.scope)}.".startswith(f"{layer.name}.")
+        )
+        if (place := job.loop.place_of(list(inside), 0.8)) and place.time > cost / 2:
+            text += f" It is spent in {place.where}."
         remedy = "Compare its sizes, dtype, hooks and code with theirs." + job.without(cost)
         yield job.finding("layer", layer.name, cost, text, remedy)
 
 
+def name_of(scope: Scope) -> str:
+    """Of the layer that it lies in."""
+    return ".".join(one.name for one in _modules_around(scope))
+
+
+def _modules_around(scope: Scope) -> list[Scope]:
+    return [one for one in scope.ancestry() if one.role in ("module", "backward") and one.type]
+
+
 def _layers_of(job: Job) -> list[_Layer]:
     layers: dict[str, _Layer] = {}
-    sizes = {
-        name.replace("/", "."): count
-        for scope in job.main.walk()
-        for name, count in scope.figures.get("_parameters", {}).items()
-    }
+    sizes = {name.replace("/", "."): count for name, count in job.parameters.items()}
     for scope in job.main.walk():
         if scope.phase not in ("forward", "backward") or not scope.type:
             continue
-        chain = [one for one in scope.ancestry() if one.role in ("module", "backward") and one.type]
+        chain = _modules_around(scope)
         if not chain or chain[-1] is not scope:
             continue
         time = scope.self_time

@@ -9,7 +9,9 @@ from scopeline._model.finding import Finding
 
 _FEWEST_POINTS, _PARTS = 8, 4
 _LEAST_BYTES, _LEAST_SHARE = 16e6, 0.02
-_MODEL = "forward", "backward", "optimizer", "after forward", "after backward"
+_PASSES, _BETWEEN = ("forward", "backward", "optimizer"), ("after forward", "after backward")
+_MODEL = "forward or backward"
+_TOGETHER = dict.fromkeys(_PASSES + _BETWEEN, _MODEL) | {"after data": "data"}
 
 
 def find(job: Job) -> Iterator[Finding]:
@@ -45,13 +47,19 @@ def find(job: Job) -> Iterator[Finding]:
 
 
 def _phase_of_growth(job: Job, rate: float) -> str | None:
-    """Backward frees what forward allocates, so the model's phases count only together."""
+    """One phase frees what another allocates, so those count only together."""
     net: Counter[str] = Counter()
     for scope in job.main.walk():
         net.update(scope.figures.get("_growth", {}))
-    probed = net.pop("steps", 0)
-    fitting = [name for name, grown in net.items() if 0.6 <= grown / (probed or 1) / rate <= 1.6]
-    if fitting:
-        return min(fitting, key=lambda name: abs(net[name] / probed - rate))
-    in_model = sum(net[name] for name in _MODEL)
-    return "forward or backward" if probed and in_model / probed >= rate / 2 else None
+    whole = net.pop("steps", 0) * rate
+    heap = {name[5:]: net.pop(name) for name in list(net) if name.startswith("heap ")}
+    grown = heap if sum(heap.values()) >= whole / 2 else net
+    groups: Counter[str] = Counter()
+    for name, size in grown.items():
+        groups[_TOGETHER.get(name, name)] += size
+    if not whole or not (most := groups.most_common(1)) or most[0][1] < 0.6 * whole:
+        return None
+    # Between the passes, it may be one stretch alone.
+    passes = sum(grown.get(name, 0) for name in _PASSES)
+    alone = [name for name in _BETWEEN if grown.get(name, 0) >= 0.6 * whole > 3 * abs(passes)]
+    return alone[0] if most[0][0] == _MODEL and len(alone) == 1 else most[0][0]

@@ -31,7 +31,7 @@ def find_in_team(team: Team) -> Iterator[Finding]:
 
 
 def steady_straggler(team: Team) -> tuple[Finding, list[int], Place] | None:
-    """With all the ranks that it names. In a hang, one that used to be slow would take the blame."""
+    """With all the ranks that it names. In a hang, one that was slow would take the blame."""
     pace, found = team.pace, team.straggling
     if not pace or not found or team.hang:
         return None
@@ -74,7 +74,8 @@ def _worded(team: Team, pace: Pace, found: Straggling, place: Place, lacks_core:
     text = f"The straggler is rank {rank}{', a slow pipeline stage' * team.is_pipeline}."
     text += f" The others wait for it for {costs.share(pace, found.gain)}"
     if found.last_in is not None and pace.steps > 1 and not team.is_pipeline and not more:
-        text += f": it arrives last in {found.last_in:.0%} of {pace.steps:,} steps"
+        part = "all" if found.last_in == 1 else f"{found.last_in:.0%} of"
+        text += f": it arrives last in {part} {pace.steps:,} steps"
     text += f". It works {costs.each(pace, found.excess)} more than they do"
     if lacks_core:
         text, place = f"{text}, most of that ready to run and without a core.", Place()

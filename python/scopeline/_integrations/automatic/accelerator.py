@@ -9,6 +9,7 @@ from typing import Any
 from scopeline._integrations.automatic.loaders import timed_next
 from scopeline._integrations.automatic.wrapping import begin_saving, wrap
 from scopeline.torch._patches import Patches
+from scopeline.torch._phases.fetches import note_start
 from scopeline.torch._phases.untraced import untraced_alone
 
 _Iterate = Callable[[Any], Generator[Any, None, None]]
@@ -28,6 +29,7 @@ def _timed(iterate: _Iterate) -> _Iterate:
     def __iter__(loader: Any) -> Generator[Any, None, None]:
         with closing(iterate(loader)) as batches:
             advance = timed_next(lambda _: next(batches))
+            note_start(loader)
             while True:
                 try:
                     batch = advance(loader)

@@ -26,7 +26,7 @@ def _timed_iter(make: Callable[[Any], Any]) -> Callable[[Any], Any]:
     @functools.wraps(make)
     @untraced_alone
     def __iter__(loader: Any) -> Any:
-        if torch.compiler.is_compiling() or (phase := begin_fetch(loader)) is None:
+        if torch.compiler.is_compiling() or (phase := begin_fetch(loader, starts=True)) is None:
             return make(loader)
         try:
             phase.note_iterator(iterator := make(loader))

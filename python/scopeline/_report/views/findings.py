@@ -14,7 +14,7 @@ from scopeline._report.formatting import counted, duration, rate
 from scopeline._report.views.open_scopes import stand_lines
 from scopeline._report.views.request import Request, View
 
-_LEAST_SAMPLED = 200e6
+_LEAST_SAMPLED, _NOTABLE_EVALUATION = 200e6, 0.2
 
 
 class Diagnosis(NamedTuple):
@@ -119,6 +119,11 @@ def _verdict(jobs: Sequence[Job]) -> str:
             "More time came after the steps than in them. The view functions shows where it went."
         )
     if jobs and all(job.steps and job.samples for job in jobs):
+        if jobs[0].matters(evaluation := jobs[0].phases["evaluation"], _NOTABLE_EVALUATION):
+            return (
+                f"Nothing stands out but evaluation, which takes {jobs[0].share(evaluation)} on "
+                "average. If that is more than you meant, evaluate less often or on less data."
+            )
         return f"Nothing stands out: no avoidable cause takes {LEAST_SHARE:.0%} of a step."
     if any(job.phases["forward"] and job.samples for job in jobs):
         return "There is no verdict: the job ended before it had a step beyond its warm-up."

@@ -34,8 +34,9 @@ _NO_RANKS = (
     'scopeline.torch.gather(). In a merged trace, name each process as in "rank 3".'
 )
 _NO_WAITS = (
-    "Nothing shows who waits for whom. Record with scopeline run or Profiler(auto=True), or put a "
-    "scope named after the collective, such as all_reduce or barrier, around each wait."
+    "No collective was timed, so nothing shows who waits for whom. scopeline run and "
+    "Profiler(auto=True) time those of torch.distributed. Around any other, put a scope named "
+    "after it, such as all_reduce or barrier."
 )
 
 

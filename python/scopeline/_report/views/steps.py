@@ -75,7 +75,7 @@ def _start_up_notes(one: StepSeries) -> list[str]:
 
 
 def unfinished_steps(team: Team) -> dict[int | None, tuple[int, int]]:
-    """By rank: the step that had run for longer than any other at the last checkpoint, and its time."""
+    """By rank: a step that had run far longer than any other at the checkpoint, and its time."""
     return {
         stand.rank: (standing.last_step + 1, standing.since_step_ns)
         for stand in team.stands

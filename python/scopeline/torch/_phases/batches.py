@@ -20,6 +20,7 @@ class Feed:
     def __init__(self, batch_size: object, workers: object) -> None:
         self.workers = workers if type(workers) is int else None
         self.is_for_evaluation: bool | None = None  # by the model call that it last fed
+        self.has_just_started = False  # its next batch is an epoch's first
         self._size = batch_size if type(batch_size) is int else None
         self._has_been_full = False
 

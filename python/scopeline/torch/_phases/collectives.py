@@ -1,4 +1,4 @@
-"""Follows the waits for other ranks, and numbers each group's collectives for a report of a hang."""
+"""Follows the waits for other ranks, and numbers each group's collectives for hang reports."""
 
 import threading
 import weakref

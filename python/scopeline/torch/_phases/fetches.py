@@ -13,15 +13,16 @@ from scopeline.torch._phases.steps import steps
 from scopeline.torch._phases.untraced import untraced
 
 _DATA, _BATCH = guard_of("data", on_gpu=True), guard_of("batch", "load batch")
+_START, _FIRST = guard_of("data", "start workers"), guard_of("data", "first batch")
 
 # By loader, and by iterator. Neither gets an attribute, which would end up in its pickle.
 _feeds: weakref.WeakKeyDictionary[object, Feed] = weakref.WeakKeyDictionary()
 
 
 class Fetch(Phase):
-    __slots__ = "_feed", "_is_counted"
+    __slots__ = "_feed", "_is_counted", "_part"
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, starts: bool) -> None:
         is_evaluation = feed.is_for_evaluation
         if is_evaluation is None:
             is_evaluation = steps.is_training and not torch.is_grad_enabled()
@@ -31,6 +32,15 @@ class Fetch(Phase):
         else:
             thread.is_evaluating = False
             super().__init__("data", _DATA)
+        part = _START if starts else _FIRST if feed.has_just_started else None
+        feed.has_just_started = starts
+        self._part = Phase("data", part) if part and feed.workers and not is_evaluation else None
+
+    @untraced
+    def close(self, has_returned: bool = True) -> None:
+        if self._part:
+            self._part.close()
+        super().close()
 
     @untraced
     def note_iterator(self, iterator: object) -> None:
@@ -54,16 +64,25 @@ class Fetch(Phase):
 
 
 @untraced
-def begin_fetch(source: Any) -> Fetch | None:
+def begin_fetch(source: Any, starts: bool = False) -> Fetch | None:
     """`source` is a loader or its iterator."""
     kinds = thread.kinds
     if kinds and not {"data", "batch", "evaluation"}.isdisjoint(kinds):
         return None
+    return Fetch(_feed_of(source), starts)
+
+
+@untraced
+def note_start(loader: Any) -> None:
+    """For one that starts its workers in its first fetch."""
+    _feed_of(loader).has_just_started = True
+
+
+def _feed_of(source: Any) -> Feed:
     try:
-        feed = _feeds.get(source) or _feeds.setdefault(source, _new_feed(source))
+        return _feeds.get(source) or _feeds.setdefault(source, _new_feed(source))
     except TypeError:  # it cannot be hashed
-        feed = _new_feed(source)
-    return Fetch(feed)
+        return _new_feed(source)
 
 
 def _new_feed(source: Any) -> Feed:

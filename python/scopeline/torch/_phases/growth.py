@@ -1,34 +1,44 @@
-"""Probes resident memory at the phase boundaries of a step now and then."""
+"""Probes memory at the phase boundaries of a step now and then.
 
+Resident memory rises wherever fresh pages are next needed. The heap's count rises where something
+is kept, but leaves out Python's small objects.
+"""
+
+from collections import Counter
 from time import monotonic
 
-from scopeline._native import resident_bytes
+from scopeline._native import heap_bytes, resident_bytes
 
-_SECONDS_BETWEEN = 0.1
+_SECONDS_BETWEEN, _PAUSE_FOR_COST = 0.1, 200
 
 
 class Probe:
     def __init__(self) -> None:
         self.stretch = "after optimizer"  # the one that is running
         self.is_on = False
-        self._due = 0.0
-        self._resident = 0
-        self._growth: dict[str, int] = {}
+        self._due = self._cost = 0.0
+        self._resident = self._heap = 0
+        self._growth: Counter[str] = Counter()
 
     def read(self) -> None:
         """As the running stretch ends."""
-        if now := resident_bytes():
-            self._growth[self.stretch] = self._growth.get(self.stretch, 0) + now - self._resident
-            self._resident = now
+        start, resident, heap = monotonic(), resident_bytes(), heap_bytes()
+        if resident:
+            self._growth[self.stretch] += resident - self._resident
+            self._growth[f"heap {self.stretch}"] += heap - self._heap
+            self._resident, self._heap = resident, heap
+        self._cost += monotonic() - start
 
     def end_step(self) -> tuple[int, dict[str, int]]:
         """Returns the resident size, which is 0 unless the step was probed, and the growth."""
         found = (self._resident, self._growth) if self.is_on else (0, {})
         now, was_on = monotonic(), self.is_on
+        if was_on:  # a heap with many holes is slow to count
+            self._due, self._cost = self._due + _PAUSE_FOR_COST * self._cost, 0
         self.is_on = now >= self._due
         if self.is_on:
-            self._due, self._growth = now + _SECONDS_BETWEEN, {}
+            self._due, self._growth = now + _SECONDS_BETWEEN, Counter()
             if not was_on:
-                self._resident = resident_bytes()
+                self._resident, self._heap = resident_bytes(), heap_bytes()
                 self.is_on = self._resident > 0
         return found

@@ -8,7 +8,7 @@ export function connectFindings(goTo) {
     const section = asked && document.getElementById(asked.evidence ?? "");
     if (!asked || !section) return;
     for (const row of document.querySelectorAll(".evidence")) row.classList.remove("evidence");
-    const place = asked.where?.match(/\(([^()]+)\)$/)?.[1];
+    const place = asked.where?.match(/\(([^()]+)\)(?: > \S+)?$/)?.[1];
     const name = asked.step ? `step ${asked.step}` : place;
     for (const row of section.querySelectorAll("tbody tr")) {
       const words = [...row.children].map((cell) => cell.textContent).join(" ");
