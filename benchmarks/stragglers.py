@@ -24,7 +24,7 @@ from planted.distributed import JOBS, Delay
 
 STEPS = 40
 PLACES = {
-    "data": "(data)",
+    "data": "the DataLoader",
     "forward": "the forward pass",
     "backward": "the backward pass",
     "outside": "outside every scope",

@@ -47,7 +47,7 @@ std::vector<Measure> measures_of(const ThreadSnapshot& snapshot, const TimeScale
             std::min(scale.duration(value.before_step) + scale.duration(value.in_running_step),
                      measure.total);
         measure.self = std::max<int64_t>(measure.total - children, 0);
-        if (value.calls > 0) measure.first_end = int64_t(value.first_end - scale.origin);
+        if (value.calls > 0) measure.first_end = scale.position(value.first_end);
 
         const ScopeCost cost = cost_of(node.language);
         const double calls = double(value.calls) * scale.nanoseconds_per_tick;

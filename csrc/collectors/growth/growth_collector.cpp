@@ -12,7 +12,7 @@ class GrowthCollector final : public Collector {
   public:
     void end_step(const EndedStep& step) override {
         if (!step.is_recorded) return forget_steps();
-        if (!step.report || step.report->resident == 0) return;
+        if (!step.report || step.report->growth.empty()) return;
         const std::lock_guard lock(mutex_);
         ++bytes_["steps"];
         for (const auto& [stretch, bytes] : step.report->growth) bytes_[stretch] += bytes;

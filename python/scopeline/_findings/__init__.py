@@ -1,27 +1,26 @@
 """Says why a job is slow.
 
 A rule is a file in rules/. Its find() takes one rank's Job, or its find_in_team() takes them all.
+Those in ranks/rules/ need NumPy, and are loaded only for several ranks.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from scopeline._findings import rules
 from scopeline._findings.job import Job
 from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 
-_RULES = [import_module(f"{rules.__name__}.{one.name}") for one in iter_modules(rules.__path__)]
 _WORTH_OF_A_THREAT = 30  # percent. A leak also costs the time to fill its pages.
 
 
 def findings_in(team: Team) -> list[Finding]:
     """Largest first, but after a hang. A straggler comes before what was found on its rank."""
-    together = [one for rule in _rules_with("find_in_team") for one in rule(team)]
-    apart = findings_of(team.jobs)
+    together, apart = findings_across(team), findings_of(team.jobs)
 
     def order(finding: Finding) -> tuple[bool, float]:
         explained = apart if finding.kind == "straggler" else []
@@ -31,11 +30,17 @@ def findings_in(team: Team) -> list[Finding]:
     return sorted(together + apart, key=order)
 
 
+def findings_across(team: Team) -> list[Finding]:
+    folders = ["rules", *["ranks.rules"] * (len(team.ranks) > 1)]
+    rules = (rule for folder in folders for rule in _rules_in(folder, "find_in_team"))
+    return sorted((one for rule in rules for one in rule(team)), key=lambda one: one.kind != "hang")
+
+
 def findings_of(jobs: Sequence[Job]) -> list[Finding]:
     """Largest first. What several ranks share is listed once, for the one that it costs most."""
     alike: dict[object, list[Finding]] = defaultdict(list)
     for job in jobs:
-        for finding in (one for rule in _rules_with("find") for one in rule(job)):
+        for finding in (one for rule in _rules_in("rules", "find") for one in rule(job)):
             # Every rank waits for one that stalls, each in a place of its own.
             place = finding.where if finding.step is None else finding.step
             alike[finding.kind, place].append(finding)
@@ -55,8 +60,13 @@ def _weight(finding: Finding) -> float:
     return _WORTH_OF_A_THREAT if finding.percent is None else finding.percent
 
 
-def _rules_with(name: str) -> list[Callable[[Any], Iterable[Finding]]]:
-    return [getattr(rule, name) for rule in _RULES if hasattr(rule, name)]
+@cache
+def _rules_in(folder: str, function: str) -> list[Callable[[Any], Iterable[Finding]]]:
+    package = import_module(f"{__name__}.{folder}")
+    files = (
+        import_module(f"{package.__name__}.{one.name}") for one in iter_modules(package.__path__)
+    )
+    return [getattr(file, function) for file in files if hasattr(file, function)]
 
 
 def _for_all_ranks(

@@ -26,6 +26,10 @@ def time_of(samples: Iterable[Sample]) -> float:
     return sum(sample.time for sample in samples)
 
 
+def spoken(where: str) -> str:
+    return where.replace("<module> (", "the top-level code (")
+
+
 def calls_into(stack: Stack, *folders: str) -> bool:
     frames = filter(None, (stack.entry, stack.leaf))
     return any(f"/{folder}" in frame.file for frame in frames for folder in folders)

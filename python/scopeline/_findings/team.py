@@ -1,16 +1,21 @@
 """What the rules know of all ranks together. A single process is a team of one."""
 
+from __future__ import annotations
+
 from collections import Counter
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from scopeline._findings.job import Job
 from scopeline._findings.jobs import jobs_of, series_by_rank
-from scopeline._findings.ranks.balance import Straggling, steady_stragglers
 from scopeline._findings.ranks.hangs import Hang, dead_among, hang_among
-from scopeline._findings.ranks.pace import Pace, pace_in_steps, pace_without_steps
 from scopeline._findings.ranks.stands import Stand, stands_of
 from scopeline._model.records import Rank, StepSeries
 from scopeline._native import ProfileData
+
+if TYPE_CHECKING:
+    from scopeline._findings.ranks.balance import Straggling
+    from scopeline._findings.ranks.pace import Pace
 
 _MOST_JOBS = 16
 _IN_STEP = 1.5  # ranks that wait for each other take about equally long
@@ -38,6 +43,8 @@ class Team:
         """None unless every rank's waits are known."""
         if len(self.ranks) < 2:
             return None
+        from scopeline._findings.ranks.pace import pace_in_steps, pace_without_steps
+
         if stepping := self._stepping:
             pace = pace_in_steps(stepping)
             times = pace.whole.durations.sum(axis=1) if pace else None
@@ -51,6 +58,8 @@ class Team:
 
     @cached_property
     def straggling(self) -> Straggling | None:
+        from scopeline._findings.ranks.balance import steady_stragglers
+
         return steady_stragglers(self.pace) if self.pace else None
 
     @cached_property

@@ -39,11 +39,12 @@ def dead_among(stands: Sequence[Stand]) -> list[Stand]:
 
 def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries]) -> Hang | None:
     patience = {one: _patience(series.get(one.rank)) for one in stands}
-    quiet = [
-        one for one in stands if one.process.incomplete and one.process.idle_ns >= patience[one]
-    ]
-    if not quiet:
+    living = [one for one in stands if one.process.incomplete]
+    overdue = {one for one in living if one.process.idle_ns >= patience[one]}
+    if not overdue:
         return None
+    # The others' checkpoints may be older.
+    quiet = dict.fromkeys(one for one in living if one.process.idle_ns >= patience[one] / 2)
     furthest: dict[Group, int] = {}
     for one in stands:
         # One that is still at work, or that has given up waiting, is ahead by chance.
@@ -57,16 +58,18 @@ def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries])
         stuck = [
             one
             for one in behind
-            if not one.process.incomplete or (one in quiet and _is_stuck(one, patience[one], True))
+            if not one.process.incomplete
+            or (one in overdue and _is_stuck(one, patience[one], True))
         ]
-        held = [one for one in quiet if one not in behind]
+        held = [one for one in quiet if one not in missed]
         return Hang(stuck, held, missed[stuck[0]]) if stuck else None
     held = [one for one in quiet if one.is_in_wait]
-    stuck = [one for one in quiet if one not in held and _is_stuck(one, patience[one], bool(held))]
-    living = [one for one in stands if one.process.incomplete]
+    others = (one for one in living if one in overdue and not one.is_in_wait)
+    stuck = [one for one in others if _is_stuck(one, patience[one], bool(held))]
     if len(stuck) == len(living) > 1:
         return Hang([], stuck, None)
-    return Hang(stuck, held, None) if stuck or len(held) == len(living) else None
+    is_deadlock = len(held) == len(overdue) == len(living)
+    return Hang(stuck, held, None) if stuck or is_deadlock else None
 
 
 def _patience(series: StepSeries | None) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from scopeline._findings.code import Sample
+from scopeline._findings.code import Sample, spoken
 from scopeline._findings.job import Job
 from scopeline._model.scope_tree import PHASE_WORDS, Scope
 
@@ -27,9 +27,13 @@ class Place(NamedTuple):
         )
 
     def __str__(self) -> str:
-        scope = "outside every scope" if self.is_outside else self.path and f"in {self.path}"
+        scope = (
+            "outside every scope" if self.is_outside else self.path and f"in the scope {self.path}"
+        )
         phase = PHASE_WORDS.get(self.phase or "")
-        parts = phase and f"in {phase}", scope, self.function and f"in {self.function}"
+        if self.path == f"({self.phase})" and phase:
+            scope = None
+        parts = phase and f"in {phase}", scope, self.function and f"in {spoken(self.function)}"
         return ", ".join(filter(None, parts))
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from scopeline._findings.avoidable import avoidable_samples, is_in_a_loss
-from scopeline._findings.code import Sample, calls_into, time_of
+from scopeline._findings.code import Sample, calls_into, spoken, time_of
 from scopeline._findings.job import LEAST_SHARE, Job
 from scopeline._findings.rules import layer
 from scopeline._model.finding import Finding
@@ -66,8 +66,7 @@ def _worded(
     job: Job, where: str, cost: float, samples: Sequence[Sample], has_model: bool
 ) -> Finding:
     each = format_duration(cost / (job.steps or 1))
-    subject = where.replace("<module> (", "the top-level code (")
-    text = f"Function: {subject} takes {job.share(cost)}, about {each}"
+    text = f"Function: {spoken(where)} takes {job.share(cost)}, about {each}"
     phase = max(samples, key=lambda one: one.time).scope.phase
     inside = phase in ("forward", "backward", "optimizer")
     text += f", inside {phase}." if inside else ", outside the model." if has_model else "."

@@ -45,7 +45,8 @@ def _of_the_dead(team: Team) -> Finding:
 
 
 def _of_a_hang(team: Team, hang: Hang) -> Finding:
-    idle = min(one.process.idle_ns for one in hang.held or hang.stuck)
+    stopped_ranks = [one for one in hang.stuck if one.process.incomplete] or hang.held
+    idle = max((one.process.idle_ns for one in stopped_ranks), default=0)
     time = max((series.total_ns for series in team.series.values()), default=0)
     stopped = f"nothing has moved for {format_duration(idle)}"
     if not hang.stuck:
@@ -61,8 +62,6 @@ def _of_a_hang(team: Team, hang: Hang) -> Finding:
         text = f"Hang: {who} did not reach {_collective(team.stands, *hang.missed)}, and {stopped}."
     else:
         text = f"Hang: {who} {'are' if many else 'is'} stuck, and {stopped}."
-    if held := [one.rank for one in hang.held]:
-        text += f" {sentence(ranks_named(held))} {'wait' if held[1:] else 'waits'} for that."
     subject = f"Rank {first.rank}" if many else "It"
     if first.last_step is not None:
         text += f" {subject} last ended step {first.last_step:,}."
@@ -75,6 +74,8 @@ def _of_a_hang(team: Team, hang: Hang) -> Finding:
         place = ", ".join(inside + [f"at {' > '.join(frames)}"] * bool(frames))
         text += f" {subject} stands {place or 'outside every scope'}."
         remedy = "See what that waits for. If it is long work that you expect, nothing is wrong."
+    if held := [one.rank for one in hang.held]:
+        text += f" {sentence(ranks_named(held))} {'wait' if held[1:] else 'waits'} for it."
     own = telling_frames([pair for pair in first.frames if pair[1]])
     where = [f"rank {first.rank}", first.scope and first.scope.path, *frames[-1:], *own[-1:]]
     return _finding(next(filter(None, where[::-1])), first, idle, time, text, remedy)
@@ -89,7 +90,7 @@ def _collective(stands: Sequence[Stand], group: Group, number: int) -> str:
         missing = "recv" if operation == "send" else "send"
         return f"its {missing} of message {number:,} from rank {group[1][0]} to rank {group[1][1]}"
     members = f" of {ranks_named(group[1])}" if group[1] else ""
-    return f"{operation}, collective {number:,}{members}"
+    return f"{operation} (collective number {number:,}{members})"
 
 
 def _where_all_are(stands: Sequence[Stand]) -> str:
@@ -97,7 +98,7 @@ def _where_all_are(stands: Sequence[Stand]) -> str:
     for one in stands:
         place = one.scope.path if one.scope else "no scope"
         if group := one.awaited:
-            place += f", collective {one.groups[group].awaited:,}"
+            place += f", collective number {one.groups[group].awaited:,}"
         by_place[place].append(one.rank)
     places = [f"{ranks_named(ranks)} in {place}" for place, ranks in by_place.items()]
     return f"They stand so: {'; '.join(places[:3])}{'; and more' * bool(places[3:])}."

@@ -71,8 +71,9 @@ def stand_lines(team: Team) -> list[str]:
     blamed = team.dead or (team.hang.stuck if team.hang else None)
     if blamed is None or len(team.stands) < 2:
         return []
+    others = [one for one in team.stands if not (team.dead and one.has_ended)]
     by_place: dict[tuple[str, ...], list[Stand]] = defaultdict(list)
-    for stand in dict.fromkeys([*blamed, *team.stands]):
+    for stand in dict.fromkeys([*blamed, *others]):
         by_place[_place_of(stand, stand in team.dead)].append(stand)
     places = sorted(by_place.items(), key=lambda item: (item[1][0] not in blamed, len(item[1])))
     lines = []

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
-from scopeline._findings.rules import communication, hang, straggler
+from scopeline._findings import findings_across
 from scopeline._findings.team import Team
 from scopeline._model.table import Table, fields_of, table_of
 from scopeline._native import ProfileData, printable
@@ -63,9 +63,10 @@ def rank_section(team: Team, request: Request) -> Section:
 
 def judged_ranks(team: Team) -> tuple[list[Any], str]:
     """Each rank with what was found of it, and the verdict on them all."""
-    rules = hang, straggler, communication
-    found = [finding for rule in rules for finding in rule.find_in_team(team)]
-    _, slow, place = straggler.steady_straggler(team) or (None, [], None)
+    from scopeline._findings.ranks.rules.straggler import steady_straggler
+
+    found = findings_across(team)
+    _, slow, place = steady_straggler(team) or (None, [], None)
     texts = {finding.rank: finding.text for finding in reversed(found)}
     rows = [
         SimpleNamespace(

@@ -15,7 +15,7 @@ _KEYS = (
     "tokens tokens_per_second start_up_ns warm_up_steps resident_bytes waiting_ns"
 )
 _DRIFT = "drift: a typical step of the run's last quarter against one of its first."
-_WHOSE_STEP = "Each slow step is shown for the rank that worked longest in it."
+_WHOSE_STEP = "A step is listed once, for the rank that worked longest in it of those that kept it."
 _NO_STEPS = (
     "There are no steps. Call step() on the Profiler at the end of each, or read a trace that has "
     "ProfilerStep slices. scopeline run and Profiler(auto=True) find those of a PyTorch loop."

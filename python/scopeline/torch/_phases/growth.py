@@ -16,7 +16,7 @@ class Probe:
     def __init__(self) -> None:
         self.stretch = "after optimizer"  # the one that is running
         self.is_on = False
-        self._due = self._cost = 0.0
+        self._reading_due = self._probe_due = self._cost = 0.0
         self._resident = self._heap = 0
         self._growth: Counter[str] = Counter()
 
@@ -30,15 +30,15 @@ class Probe:
         self._cost += monotonic() - start
 
     def end_step(self) -> tuple[int, dict[str, int]]:
-        """Returns the resident size, which is 0 unless the step was probed, and the growth."""
-        found = (self._resident, self._growth) if self.is_on else (0, {})
-        now, was_on = monotonic(), self.is_on
-        if was_on:  # a heap with many holes is slow to count
-            self._due, self._cost = self._due + _PAUSE_FOR_COST * self._cost, 0
-        self.is_on = now >= self._due
+        """Returns the resident size, which is 0 unless it was read, and a probed step's growth."""
+        now, growth = monotonic(), self._growth if self.is_on else {}
+        if self.is_on:  # a heap with many holes is slow to count
+            self._probe_due, self._cost = now + _PAUSE_FOR_COST * self._cost, 0
+        if now < self._reading_due:
+            self.is_on = False
+            return 0, growth
+        self._reading_due, self._resident = now + _SECONDS_BETWEEN, resident_bytes()
+        self.is_on = now >= self._probe_due and self._resident > 0
         if self.is_on:
-            self._due, self._growth = now + _SECONDS_BETWEEN, Counter()
-            if not was_on:
-                self._resident, self._heap = resident_bytes(), heap_bytes()
-                self.is_on = self._resident > 0
-        return found
+            self._heap, self._growth = heap_bytes(), Counter()
+        return self._resident, growth
