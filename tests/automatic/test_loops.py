@@ -341,6 +341,22 @@ def test_growth_is_put_down_to_its_stretch(monkeypatch):
     assert last.resident_bytes - first.resident_bytes == pytest.approx(80e6, rel=0.05)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_start_of_an_epoch_and_a_hook_are_told_apart():
+    def watch(*_):
+        time.sleep(0.03)
+
+    model, batches = Net(), loader(12, num_workers=1)
+    model.last.register_forward_hook(watch)
+    with Profiler(auto=True) as profiler:
+        for _ in range(3):
+            for (x,) in batches:
+                model(x).sum().backward()
+    calls = calls_of(profiler.profile)
+    assert (calls["(data)/(start workers)"], calls["(data)/(first batch)"]) == (3, 3)
+    assert any("watch (test_loops.py" in one.where for one in profiler.profile.findings())
+
+
 def test_batches_that_another_thread_fetches_are_counted_at_the_model():
     model, batches = Net(), []
     with Profiler(auto=True) as profiler, torch.no_grad():

@@ -58,6 +58,71 @@ def test_the_model_a_collective_and_a_wait_for_the_gpu_are_not_blamed(sampled):
     assert found(job(*training(), other={sampled: 50})) == []
 
 
+@pytest.mark.parametrize(
+    ("category", "frames", "library", "where"),
+    [
+        ("backward", ["+track:3"], None, "track (train.py:3)"),
+        ("backward", ["+Fused.backward:3"], None, None),
+        ("module,Net", ["+Net.forward:8", "+watch:3"], None, "watch (train.py:3)"),
+        ("module,Net", ["+Net.forward:8", "rotate:3"], None, None),
+        (
+            "phase,optimizer",
+            ["+Mine.step:5", "log:3"],
+            "numpy/lib.py:percentile",
+            "log (train.py:3)",
+        ),
+        ("phase,optimizer", ["+Mine.step:5", "orthogonalise:3"], None, None),
+    ],
+)
+def test_hooks_and_logging_inside_a_pass(category, frames, library, where):
+    inside = scope("inside", category, 30, samples={stack(*LOOP, *frames, library=library): 30})
+    assert found(job(*training(), inside)) == [("function", where, 30)] * bool(where)
+
+
+@pytest.mark.parametrize(("ms", "is_found"), [(15, False), (60, True)])
+def test_a_loss_has_to_be_large(ms, is_found):
+    loss = scope("Loss", "module,Loss", ms, samples={stack(*LOOP, "+Loss.forward:3"): ms})
+    made = job(*training(), loss, parameters={"Loss": 0})
+    assert found(made) == [("function", "Loss.forward (train.py:3)", ms)] * is_found
+    inline = job(*training(), other={stack("<module>:40", "main:21"): ms})
+    assert found(inline) == [("function", "main (train.py:21)", ms)] * is_found
+
+
+def test_a_method_named_forward_is_not_always_the_models():
+    made = job(*training(), other={stack(*LOOP, "Pairs.forward:3"): 12})
+    assert found(made) == [("function", "Pairs.forward (train.py:3)", 12)]
+
+
+def test_a_block_of_the_loop_is_one_finding_and_names_what_it_calls():
+    parts = {stack(*LOOP, f"main.<locals>.<{name}>:25"): 10 for name in ("listcomp", "genexpr")}
+    assert found(job(*training(), other=parts)) == [("function", "main (train.py:25)", 20)]
+    copying = {stack(*LOOP, library="copy.py:deepcopy"): 20}
+    assert found(job(*training(), other=copying))[0][1] == "main (train.py:25) > deepcopy"
+
+
+def test_a_wait_for_a_thread_names_its_work():
+    waiting = stack(*LOOP, "take:3", state="waiting", library="queue.py:Queue.get")
+    producer = scope("fill", "", 90, samples={stack("fill:7", "download:2", state="waiting"): 90})
+    (finding,) = findings_of([job(*training(), other={waiting: 40}, others=[producer])])
+    assert "in fill > download (train.py:2)" in finding.text
+
+
+def test_a_sampler_runs_in_the_main_process():
+    data = phase("data", 30, samples={stack(*LOOP, "+Hard.__iter__:3"): 30})
+    (finding,) = findings_of([job(*training(), data, others=[phase("batch", 2)], workers=1)])
+    assert (finding.where, "not run in workers" in finding.remedy) == (
+        "Hard.__iter__ (train.py:3)",
+        True,
+    )
+
+
+@pytest.mark.parametrize(("batch", "remedy"), [(2, "persistent_workers"), (110, "more than 1")])
+def test_workers_that_start_at_each_epoch(batch, remedy):
+    data = scope("(data)", "phase,data", 2, phase("data", 30, "(first batch)", calls=25))
+    (finding,) = findings_of([job(*training(), data, others=[phase("batch", batch)], workers=1)])
+    assert remedy in finding.remedy
+
+
 def test_host_time_costs_only_what_the_gpu_idles():
     assert found(job(*training(), phase("data", 60), gpu_idle=2)) == []
     assert found(job(*training(), phase("data", 60), gpu_idle=25)) == [("input", "DataLoader", 25)]
@@ -159,6 +224,9 @@ def test_memory_that_grows_steadily():
     (finding,) = findings_of([made])
     assert (finding.where, finding.cost_ns) == ("after optimizer", None)
     assert "2 MB a step" in finding.text
+    # The pages were new there, but what is kept comes from the model.
+    made.main.figures["_growth"].update({"heap forward": 5.02e9, "heap backward": -5e9})
+    assert findings_of([made])[0].where == "forward or backward"
 
 
 @pytest.mark.parametrize(

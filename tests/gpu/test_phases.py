@@ -47,3 +47,31 @@ def test_only_outermost_phases_are_timed(scenario):
         profile = finish(gpu, profiler)
         expect((any(gpu_ms(profile).values()), profile.dropped), (False, {}))
     """)
+
+
+def test_waits_for_other_ranks_go_by_the_gpu(scenario):
+    """The host never waits here, as with NCCL, and times arrive after their steps have ended."""
+    scenario("""
+        import os, time, torch
+        from scopeline.torch._phases.collectives import Collective, begin_wait
+        from support.phases import series_of
+
+        gpu = application()
+        stream = gpu.create_stream()
+        torch.cuda.is_initialized = lambda: True
+        torch._C._cuda_getDevice = lambda: 1
+        torch._C._cuda_getCurrentRawStream = lambda device: stream
+        os.environ.update(RANK="0", WORLD_SIZE="2")
+        model = torch.nn.Linear(2, 2)
+        profiler = Profiler(auto=True).start()
+        for step in range(5):
+            loss = model(torch.ones(3, 2)).sum()
+            wait = begin_wait(Collective("all_reduce"))
+            gpu.launch(stream, (step + 1) * MS)
+            wait.close()
+            loss.backward()
+        profile = finish(gpu, profiler)
+        series, (rank,) = series_of(profile), profile._data.ranks()
+        expect([round(period.waiting_ns / MS) for period in series.periods], [2, 3, 4, 5])
+        expect(round(rank.waiting_ns / MS), 14)
+    """)

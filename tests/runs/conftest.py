@@ -7,6 +7,7 @@ from support.in_process import command  # noqa: F401
 from support.native import build
 
 LAUNCHERS = ("RANK", "WORLD_SIZE", "SLURM", "OMPI_", "PMI", "MV2_", "TORCHELASTIC", "MASTER_")
+LAUNCHERS += ("LOCAL_", "NODE_RANK")
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,9 @@
 """Many ranks in one profile: who they are, their clocks, and which one is waited for."""
 
 import json
+import os
 import re
+import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -11,8 +13,9 @@ import pytest
 import scopeline
 from scopeline import Profiler, scope
 from support.checks import shared_file
+from support.command import scopeline as command
 from support.jobs import table
-from support.native import run
+from support.native import build, run
 from support.traces import kernel, read_bytes, trace, x
 
 
@@ -48,6 +51,14 @@ def stragglers(profile):
         ({"OMPI_COMM_WORLD_RANK": "2", "SLURM_PROCID": "0"}, 2, None),
         ({"PMI_RANK": "9"}, 9, None),
         ({"RANK": "-1"}, None, None),
+        ({"LOCAL_RANK": "1", "NODE_RANK": "0", "WORLD_SIZE": "2"}, 1, None),
+        ({"LOCAL_RANK": "1", "NODE_RANK": "0", "WORLD_SIZE": "2", "SLURM_PROCID": "0"}, 1, None),
+        (
+            {"LOCAL_RANK": "1", "NODE_RANK": "1", "WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2"},
+            3,
+            None,
+        ),
+        ({"LOCAL_RANK": "1", "NODE_RANK": "1", "WORLD_SIZE": "4"}, None, None),
     ],
 )
 def test_launchers(monkeypatch, tmp_path, variables, rank, host):
@@ -58,6 +69,60 @@ def test_launchers(monkeypatch, tmp_path, variables, rank, host):
     profile = scopeline.load(tmp_path)
     assert profile["work"].rank == rank
     assert host is None or table(profile, "ranks", "rank")[0]["host"] == host
+
+
+@pytest.mark.parametrize(("step", "warns"), [(None, False), ("4294967290", False), ("0", True)])
+def test_a_batch_script_is_not_one_of_its_tasks(monkeypatch, tmp_path, step, warns):
+    for name, value in {"PROCID": "0", "NTASKS": "8", "STEP_ID": step}.items():
+        if value:
+            monkeypatch.setenv(f"SLURM_{name}", value)
+    with Profiler(output=tmp_path), scope("work"):
+        pass
+    assert (
+        any("1 of the job's 8 ranks" in one for one in scopeline.load(tmp_path).warnings) == warns
+    )
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_that_become_ranks_under_a_launcher_that_has_one(script, tmp_path, method):
+    program = script("""
+        import multiprocessing, os, sys, time
+
+        def run(rank):
+            os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+            with scope("step"):
+                pass
+
+        if __name__ == "__main__":
+            with scope("launch"):
+                for rank in range(2):
+                    context = multiprocessing.get_context(sys.argv[1])
+                    child = context.Process(target=run, args=[rank])
+                    child.start()
+                    child.join()
+                time.sleep(0.3)
+    """)
+    options = "-o", tmp_path / "out", "--no-auto", "--device", "cuda"
+    slurm = {"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}
+    command("run", *options, program, method, env=os.environ | slurm)
+    profile = scopeline.load(tmp_path / "out")
+    ranks = table(profile, "ranks", "rank")
+    assert ([row["rank"] for row in ranks], profile["launch"].rank) == ([0, 1], None)
+    assert all(row["wall_ns"] <= profile["launch"].total_ns - 3e8 for row in ranks)
+    assert not any("ranks" in warning for warning in profile.warnings)
+    timed = profile["step"].gpu
+    assert (timed.calls if timed else profile.dropped["gpu_unavailable"] - 1) == 2
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
+def test_a_job_under_mpirun(tmp_path):
+    flags = run("mpicc", "--showme:compile").stdout.replace("-I", "-isystem ").split()
+    flags += run("mpicc", "--showme:link").stdout.split()
+    program = build("mpi_job.cpp", tmp_path / "job", *flags)
+    on_loopback = "--mca", "btl", "self,sm", "--host", "localhost:3", "--bind-to", "none"
+    run("mpirun", "--allow-run-as-root", *on_loopback, "-n", 3, program, tmp_path / "out")
+    profile = scopeline.load(tmp_path / "out")
+    assert (stragglers(profile), profile.warnings) == ([(2, "load")], ())
 
 
 def test_each_scopes_spread(job, tmp_path):
@@ -79,15 +144,15 @@ WAITS, LOADS = {"load": 100, "all_reduce": 900}, {"load": 950, "all_reduce": 50}
     [
         ([WAITS, WAITS, LOADS, WAITS], [(2, "step/load")]),
         ([WAITS, LOADS], [(1, "step/load")]),
-        ([{"load": 9, "backward": 91}, {"load": 80, "backward": 20}], [(1, "step/load")]),
+        # Either may be the one that waits.
+        ([{"load": 9, "backward": 91}, {"load": 80, "backward": 20}], []),
         (
             [{"backward": 90, "barrier": 10}, {"backward": 20, "barrier": 80}],
             [(0, "step/backward")],
         ),
-        ([{"a": 10}, {"a": 10}, {"a": 30}], [(2, "step/a")]),
-        ([{"a": 10, "b": 50}, {"a": 50, "b": 10}, {"a": 10, "b": 50}], [(1, "step/a")]),
-        # Ranks that do not wait for each other: a short backward pass is just a fast one.
-        ([{"backward": 20}, {"backward": 90}], [(1, "step/backward")]),
+        # Ranks that do not wait for each other.
+        ([{"a": 10}, {"a": 10}, {"a": 30}], []),
+        ([{"a": 10, "barrier": 1}, {"a": 90, "barrier": 1}], []),
         ([WAITS, {"load": 110, "all_reduce": 890}, WAITS], []),
         # One that waits more than the rest is early, not late.
         ([LOADS, LOADS, WAITS, LOADS], []),

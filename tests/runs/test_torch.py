@@ -25,7 +25,7 @@ def test_torchrun_with_one_slow_rank(script, tmp_path):
         dist.init_process_group("gloo")
         rank = dist.get_rank()
         model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 8))
-        with Profiler(schedule=Schedule(skip=2)) as profiler:
+        with Profiler(auto=True, schedule=Schedule(skip=2)) as profiler:
             for step in range(7):
                 with scope("load"):
                     time.sleep(0.3 if rank == 2 else 0)

@@ -10,8 +10,12 @@ MS, STEPS = 1_000_000, 100
 
 
 def stack(*own, state="running", library=None):
-    """`own` frames are "function:line", outermost first. `library` is "file:function"."""
-    lines = ["={}\ttrain.py\t{}".format(*frame.split(":")) for frame in own]
+    """`own` frames are "function:line", outermost first, with a + before one that torch calls.
+
+    `library` is "file:function".
+    """
+    marked = (frame if frame[0] == "+" else f"={frame}" for frame in own)
+    lines = ["{}\ttrain.py\t{}".format(*frame.split(":")) for frame in marked]
     if library:
         file, function = library.split(":")
         lines += [f"{role}{function}\t/site-packages/{file}\t" for role in "><"]

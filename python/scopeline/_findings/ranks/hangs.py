@@ -50,9 +50,9 @@ def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries])
         # One that is still at work, or that has given up waiting, is ahead by chance.
         for group in one.groups if one in quiet or one.has_ended else ():
             furthest[group] = max(furthest.get(group, 0), one.entered(group))
-    missed = {one: found for one in stands if (found := _first_missed(one, furthest))}
+    missed = {one: found for one in stands if (found := _missed_by(one, furthest))}
     # One that is behind in one group may only be held up in another.
-    unreached = {group for group, _ in missed.values()}
+    unreached = {group for groups in missed.values() for group in groups}
     roots = [one for one in missed if not any(_leads(one, group, furthest) for group in unreached)]
     if behind := roots or list(missed):
         stuck = [
@@ -61,8 +61,11 @@ def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries])
             if not one.process.incomplete
             or (one in overdue and _is_stuck(one, patience[one], True))
         ]
-        held = [one for one in quiet if one not in missed]
-        return Hang(stuck, held, missed[stuck[0]]) if stuck else None
+        held = [one for one in quiet if one not in behind]
+        if not stuck:
+            return None
+        group = missed[stuck[0]][0]
+        return Hang(stuck, held, (group, stuck[0].entered(group) + 1))
     held = [one for one in quiet if one.is_in_wait]
     others = (one for one in living if one in overdue and not one.is_in_wait)
     stuck = [one for one in others if _is_stuck(one, patience[one], bool(held))]
@@ -78,13 +81,11 @@ def _patience(series: StepSeries | None) -> float:
     return max(SHORTEST_HANG, 10 * (series.p50_ns or 0), 2 * (series.max_ns or 0))
 
 
-def _first_missed(stand: Stand, furthest: Mapping[Group, int]) -> tuple[Group, int] | None:
+def _missed_by(stand: Stand, furthest: Mapping[Group, int]) -> list[Group]:
     if stand.is_in_wait or stand.standing is None:
-        return None
-    for group, number in furthest.items():
-        if (not group[1] or stand.rank in group[1]) and stand.entered(group) < number:
-            return group, stand.entered(group) + 1
-    return None
+        return []
+    own = (group for group in furthest if not group[1] or stand.rank in group[1])
+    return [group for group in own if stand.entered(group) < furthest[group]]
 
 
 def _leads(stand: Stand, group: Group, furthest: Mapping[Group, int]) -> bool:

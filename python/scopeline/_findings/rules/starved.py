@@ -6,7 +6,7 @@ from scopeline._findings.code import time_of
 from scopeline._findings.job import Job
 from scopeline._model.finding import Finding
 
-_LEAST_SHARE = 0.1  # no machine is ever quite idle
+_LEAST_SHARE, _SHORTEST = 0.1, 200e6  # no machine is ever quite idle
 
 
 def find(job: Job) -> Iterator[Finding]:
@@ -16,7 +16,7 @@ def find(job: Job) -> Iterator[Finding]:
         return
     threads, cores, quota = cpu["busy_threads"], cpu["cores"], cpu.get("quota_cores")
     cost = job.exposed(min(cpu.get("run_delay_ns", 0), job.time))
-    if not job.matters(cost, _LEAST_SHARE):
+    if not job.matters(cost, _LEAST_SHARE) or cost < _SHORTEST:
         return
     if quota and cpu.get("throttled_ns", 0) >= cost / 2:
         where, cause = "cgroup limit", f"Its cgroup allows {quota:g} cores, and is throttled."
