@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake csrc python -not -path '*/__pycache__*')
 NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: demo tools test lint format bench fuzz
+.PHONY: demo tools test test-all lint format bench fuzz
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
@@ -16,9 +16,10 @@ demo: $(VENV)/installed
 
 tools: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint node_modules
 
-test: $(VENV)/installed $(VENV)/group-test
+test: SELECTION := -m 'not slow_build'
+test test-all: $(VENV)/installed $(VENV)/group-test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile \
-		--no-loadscope-reorder $(TEST_OPTIONS)
+		--no-loadscope-reorder $(SELECTION) $(TEST_OPTIONS)
 
 lint: tools
 	$(BIN)/ruff check . tests/platforms/check
@@ -50,7 +51,7 @@ $(VENV)/created:
 	@touch $@
 
 $(VENV)/group-%: pyproject.toml | $(VENV)/created
-	$(BIN)/python -m pip install --quiet --group $*
+	$(BIN)/python -m pip install --quiet --no-compile --group $*
 	@touch $@
 
 # Tests and examples use the installed wheel. The kept build folder makes rebuilds quick.

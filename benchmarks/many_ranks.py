@@ -1,4 +1,4 @@
-"""How long the verdict on a large job takes, and whether a rank's file grows with its steps."""
+"""How long the verdicts on a large job and on a hang take, and whether a rank's file grows."""
 
 import json
 import os
@@ -16,6 +16,17 @@ from scopeline import Profiler, scope
 
 RANKS, STEPS, SLOW_RANK = 1024, 100_000, 700
 STEP_SECONDS = 500e-6
+HANGING = """
+import sys, time, torch
+torch.distributed.init_process_group("gloo")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 8))
+for step in range(100):
+    time.sleep(0.1)
+    if (torch.distributed.get_rank(), step) == (1, 20):
+        print("HANGS", file=sys.stderr, flush=True)
+        time.sleep(600)
+    model(torch.ones(4, 8)).sum().backward()
+"""
 
 
 def record(folder: Path, steps: int, load_seconds: float) -> Path:
@@ -61,7 +72,23 @@ def verdict(folder: Path, view: str) -> Iterator[Result]:
     yield Result("Its peak memory", usage.ru_maxrss / 1e3, " MB", 500)
 
 
+def time_to_report_a_hang() -> Result:
+    with tempfile.NamedTemporaryFile("w", suffix=".py") as script:
+        print(HANGING, file=script, flush=True)
+        launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"
+        command = [sys.executable, "-m", "scopeline", "run", "--", *launcher, script.name]
+        loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=loopback) as job:
+            assert job.stderr
+            marks = (time.monotonic() for line in job.stderr if "HANGS" in line or "Hang:" in line)
+            hung, reported = next(marks), next(marks)
+            job.terminate()
+            job.communicate()
+    return Result("From a hang to its report", reported - hung, " s", 30)
+
+
 def run() -> Iterator[Result]:
+    yield time_to_report_a_hang()
     with tempfile.TemporaryDirectory() as scratch:
         short, usual, slow, job = (
             Path(scratch, name) for name in ("short", "usual", "slow", "job")

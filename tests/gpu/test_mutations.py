@@ -11,6 +11,8 @@ import pytest
 from support.checks import ROOT
 from support.native import FEW_UNITS, cmake_build
 
+pytestmark = pytest.mark.slow_build
+
 # The file, what to find, what to put there, and the test that must then fail. One build holds them
 # all, and REMOVED is true for the one that the environment names.
 MUTATIONS = {

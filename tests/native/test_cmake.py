@@ -48,6 +48,7 @@ def write_c_project(folder):
     return folder
 
 
+@pytest.mark.slow_build
 def test_add_subdirectory_and_install_need_no_python(tmp_path):
     options = "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *FEW_UNITS, *NO_PYTHON
     built = cmake_build(write_c_project(tmp_path), tmp_path / "build", *options)

@@ -50,6 +50,7 @@ def build_bindings(folder):
     return module
 
 
+@pytest.mark.slow_build
 @pytest.mark.skipif(not BUILD.is_dir(), reason="needs the build folder that `make test` keeps")
 def test_the_bindings_under_address_sanitizer(tmp_path):
     module = build_bindings(tmp_path)

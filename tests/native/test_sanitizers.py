@@ -4,6 +4,8 @@ import os
 import platform
 import re
 
+import pytest
+
 from gpu import driver
 from support.checks import ROOT
 from support.native import build, run
@@ -63,6 +65,7 @@ def test_thread_sanitizer(tmp_path):
     check("cuda_program", libraries=[stand_in, f"-Wl,-rpath,{stand_in.parent}"])
 
 
+@pytest.mark.slow_build
 def test_address_and_undefined_behaviour_sanitizers(tmp_path):
     check = checker(tmp_path, ADDRESS)
     check("stress", 16, 500)

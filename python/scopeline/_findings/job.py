@@ -52,7 +52,7 @@ class Job:
     @cached_property
     def parameters(self) -> dict[str, float]:
         """By a module's chain of calls."""
-        found = (scope.figures.get("_parameters", {}) for scope in self.main.walk())
+        found = (scope.figures.get("_parameters", Counter()) for scope in self.main.walk())
         return {name: count for figures in found for name, count in figures.items()}
 
     def samples_of(self, phase: str) -> list[Sample]:

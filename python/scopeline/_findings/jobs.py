@@ -32,8 +32,8 @@ def jobs_of(
     """Beside ranks that have steps, a process that has none is only their launcher."""
     series = series_by_rank(data) if series is None else series
     reader = _Reader(data, ranks)
-    chosen = ranks or list(series) or reader.threads_by_rank
-    jobs = [reader.job(rank, series.get(rank, ())) for rank in list(chosen)]
+    chosen: Sequence[int | None] = ranks or [*series] or [*reader.threads_by_rank]
+    jobs = [reader.job(rank, series.get(rank, ())) for rank in chosen]
     return [job for job in jobs if job.time > 0]
 
 

@@ -46,7 +46,7 @@ class Pace:
 
     @property
     def steps(self) -> int:
-        return round(self.whole.steps.sum())
+        return int(self.whole.steps.sum())
 
 
 def pace_in_steps(series: Mapping[int, StepSeries]) -> Pace | None:

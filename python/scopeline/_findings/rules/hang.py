@@ -77,8 +77,8 @@ def _of_a_hang(team: Team, hang: Hang) -> Finding:
     if held := [one.rank for one in hang.held]:
         text += f" {sentence(ranks_named(held))} {'wait' if held[1:] else 'waits'} for it."
     own = telling_frames([pair for pair in first.frames if pair[1]])
-    where = [f"rank {first.rank}", first.scope and first.scope.path, *frames[-1:], *own[-1:]]
-    return _finding(next(filter(None, where[::-1])), first, idle, time, text, remedy)
+    where = (own or frames or [first.scope.path if first.scope else f"rank {first.rank}"])[-1]
+    return _finding(where, first, idle, time, text, remedy)
 
 
 def _collective(stands: Sequence[Stand], group: Group, number: int) -> str:

@@ -31,8 +31,8 @@ def attach(patches: Patches, library: str) -> None:
         ("_verify_params_across_processes", "all_gather"),
     ):
         wrap(patches, functools.partial(_begin_whole, operation), name, torch.distributed)
-    wrap(patches, _begin_sorting, "_rebuild_buckets", torch.distributed.Reducer)
-    post_forward = ddp_module.DistributedDataParallel._post_forward
+    wrap(patches, _begin_sorting, "_rebuild_buckets", torch._C._distributed_c10d.Reducer)
+    post_forward: Any = ddp_module.DistributedDataParallel._post_forward
 
     @functools.wraps(post_forward)
     @untraced_alone
