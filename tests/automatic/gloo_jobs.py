@@ -106,6 +106,33 @@ def direct():
     return total.tolist()
 
 
+def futures():
+    """Rank 0 is a little late too, which must not outweigh its wait."""
+    x = torch.ones(2)
+    for _ in range(STEPS):
+        with scope("load"):
+            hold_up()
+        done = all_reduce(x, async_op=True).get_future().then(lambda future: future.value())
+        torch.futures.wait_all([done])
+        time.sleep(DELAY / 8 * (dist.get_rank() == 0))
+        dist.barrier()
+    (own := torch.futures.Future()).set_result(3)
+    with scope("no collective"):
+        return own.wait(), x.tolist()
+
+
+def recomputed():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body = network("forward")
+
+        def forward(self, x):
+            return torch.utils.checkpoint.checkpoint(self.body, x, use_reentrant=False)
+
+    return train(nn.parallel.DistributedDataParallel(Net()))
+
+
 def subclassed():
     """PyTorch's C++ looks for overrides on a group's class, and must find none of ours."""
 
@@ -153,7 +180,17 @@ def with_a_peer_that_leaves():
     return None
 
 
-JOBS = ddp_outside, ddp_backward, ddp_moving, fsdp, pipeline, direct, subclassed
+JOBS = (
+    ddp_outside,
+    ddp_backward,
+    ddp_moving,
+    fsdp,
+    pipeline,
+    direct,
+    futures,
+    recomputed,
+    subclassed,
+)
 
 
 def run_rank(rank, folder):
@@ -172,7 +209,7 @@ def run_rank(rank, folder):
         results["leaving"] = with_a_peer_that_leaves()
         (folder / f"{rank}.results").write_text(json.dumps(results))
         if rank == 1:
-            os._exit(0)
+            os._exit(0)  # with its connections
 
 
 if __name__ == "__main__":

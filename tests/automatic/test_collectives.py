@@ -27,10 +27,12 @@ def folder(tmp_path_factory):
     [
         ("ddp_outside", 1, "hold_up (gloo_jobs.py"),
         ("ddp_backward", 1, "(backward)/DistributedDataParallel/module/2: SlowGradient.backward"),
-        ("ddp_moving", None, "(untracked)"),
+        ("ddp_moving", None, "hold_up (gloo_jobs.py"),
         ("fsdp", 1, "FSDPSequential/2: Slow.forward > hold_up"),
         ("pipeline", 1, "Sequential/2"),
         ("direct", 0, "load"),
+        ("futures", 1, "load"),
+        ("recomputed", 1, "hold_up (gloo_jobs.py"),
         ("traces", 1, "ProfilerStep/load"),
     ],
 )
@@ -38,7 +40,7 @@ def test_the_rank_and_the_place(folder, job, rank, place):
     profile = scopeline.load(folder / job)
     (finding,) = (one for one in profile.findings() if one.kind == "straggler")
     assert (finding.rank, place in finding.where) == (rank, True), finding
-    delays = {"pipeline": STEPS, "traces": STEPS}.get(job, STEPS - 1)
+    delays = {"pipeline": STEPS, "traces": STEPS, "recomputed": 2 * STEPS - 2}.get(job, STEPS - 1)
     assert finding.cost_ns == pytest.approx(delays * DELAY_NS, rel=0.3)
     assert ("pipeline stage" in finding.text) == (job == "pipeline")
 
@@ -56,6 +58,10 @@ def test_direct_calls(folder):
         **{"load": 2 * STEPS, "(all_reduce)": 2 * STEPS, "later": 2, "later/(broadcast)": 2},
         **{"(all_gather)": 4, "(send)": 1, "(recv)": 1, "(collective)": 2, "(barrier)": 2},
     }
+
+
+def test_a_future_of_the_programs_own_is_no_collective(folder):
+    assert "no collective/(collective)" not in scopeline.load(folder / "futures")
 
 
 def test_a_wait_is_no_layers_time(folder):
@@ -77,7 +83,8 @@ def test_fsdp_waits_under_the_layer_that_it_gathers(folder):
     assert sum(count for path, count in calls.items() if "(reduce_scatter)" in path) == 6 * STEPS
 
 
-def test_a_wait_that_raises_is_closed(folder):
+def test_a_rank_that_leaves_is_named_and_the_wait_for_it_is_closed(folder):
     profile = scopeline.load(folder / "leaving")
     assert (profile["(backward)/(all_reduce)"].calls, dict(profile.dropped)) == (1, {})
-    assert verdicts(profile) == []
+    assert verdicts(profile) == [("hang", 1, "rank 1", None)]
+    assert "Rank 1 exited before all_reduce" in profile.findings()[0].text

@@ -222,6 +222,14 @@ def test_waiting_for_a_rank_that_is_at_work_is_no_hang(found, waiting, other):
     assert found(waiting, other) == []
 
 
+def test_one_rank_may_work_on_after_the_loop(found):
+    assert found(rank(8, 8, function="finish"), rank(7, function="upload")) == []
+
+
+def test_but_not_while_the_others_train(found):
+    assert [one[0] for one in found(WAITING, rank(7, function="upload"))] == [1]
+
+
 def test_they_may_wait_for_a_rank_on_another_host(found):
     ((named, text),) = found(WAITING, WAITING, size=4)
     assert (named, "one of the 2 ranks with no file here" in text) == (None, True)

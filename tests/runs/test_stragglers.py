@@ -104,6 +104,11 @@ def test_nobody_is_named(job, is_slow):
     assert "None of the 3 ranks stands out" in profile.report("ranks")
 
 
+def test_a_single_step_that_held_the_others_up_is_mentioned(job):
+    profile = job(3, 20, slow_in("load", lambda rank, step: (rank, step) == (1, 7), 900))
+    assert "in step 7, the others waited 900ms for rank 1" in profile.report("ranks", width=200)
+
+
 def test_ranks_may_wait_for_one_whose_file_is_missing(job, tmp_path):
     job(3, 20, lambda rank, step: [{"train": (30, 50, 120)[rank]}])
     (absent,) = tmp_path.glob("*-rank2-*")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from scopeline._findings.job import Job
 from scopeline._findings.jobs import jobs_of, series_by_rank
-from scopeline._findings.ranks.hangs import Hang, dead_among, hang_among
+from scopeline._findings.ranks.hangs import Hang, dead_among, desertion_among, hang_among
 from scopeline._findings.ranks.stands import Stand, stands_of
 from scopeline._model.records import Rank, StepSeries
 from scopeline._native import ProfileData
@@ -83,6 +83,10 @@ class Team:
     @cached_property
     def hang(self) -> Hang | None:
         return None if self.dead else hang_among(self.stands, self.series)
+
+    @cached_property
+    def desertion(self) -> Hang | None:
+        return desertion_among(self.stands)
 
     @cached_property
     def jobs(self) -> list[Job]:

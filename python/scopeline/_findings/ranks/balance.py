@@ -46,7 +46,9 @@ def steady_stragglers(pace: Pace) -> Straggling | None:
     gain = min(float((work.max(axis=0) - np.delete(work, rows, 0).max(axis=0)).sum()), leads.max())
     if gain < least:
         return None
-    last = None if pace.single is None else np.isin(pace.single.work.argmax(axis=0), rows).mean()
+    last = None
+    if (single := pace.single) and (meets := single.waits.any(axis=0)).any():
+        last = float(np.isin(single.work.argmax(axis=0), rows)[meets].mean())
     return Straggling(rows, float(beyond[rows[0]].sum()), gain, last)
 
 

@@ -37,6 +37,21 @@ def dead_among(stands: Sequence[Stand]) -> list[Stand]:
     return dead or [first] * (first.process.has_last_word and others_saw_it)
 
 
+def desertion_among(stands: Sequence[Stand]) -> Hang | None:
+    """Ranks that exited before a collective, so that it raised on the others."""
+    failed = [one for one in stands if one.has_ended and one.awaited and not one.is_in_wait]
+    for one in failed:
+        group = one.awaited or ("", ())
+        number = one.groups[group].awaited
+        members = (other for other in stands if not group[1] or other.rank in group[1])
+        behind = [other for other in members if other.standing and other.entered(group) < number]
+        if gone := [
+            other for other in behind if not other.process.incomplete and other not in failed
+        ]:
+            return Hang(gone, failed, (group, number))
+    return None
+
+
 def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries]) -> Hang | None:
     patience = {one: _patience(series.get(one.rank)) for one in stands}
     living = [one for one in stands if one.process.incomplete]
@@ -45,6 +60,8 @@ def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries])
         return None
     # The others' checkpoints may be older.
     quiet = dict.fromkeys(one for one in living if one.process.idle_ns >= patience[one] / 2)
+    # One rank often saves or uploads at the end, while the others wait at a barrier.
+    has_finished = len(living) > 1 and all(one.is_in_loop is False for one in living)
     furthest: dict[Group, int] = {}
     for one in stands:
         # One that is still at work, or that has given up waiting, is ahead by chance.
@@ -59,7 +76,7 @@ def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries])
             one
             for one in behind
             if not one.process.incomplete
-            or (one in overdue and _is_stuck(one, patience[one], True))
+            or (one in overdue and _is_stuck(one, patience[one], True, has_finished))
         ]
         held = [one for one in quiet if one not in behind]
         if not stuck:
@@ -68,7 +85,7 @@ def hang_among(stands: Sequence[Stand], series: Mapping[int | None, StepSeries])
         return Hang(stuck, held, (group, stuck[0].entered(group) + 1))
     held = [one for one in quiet if one.is_in_wait]
     others = (one for one in living if one in overdue and not one.is_in_wait)
-    stuck = [one for one in others if _is_stuck(one, patience[one], bool(held))]
+    stuck = [one for one in others if _is_stuck(one, patience[one], bool(held), has_finished)]
     if len(stuck) == len(living) > 1:
         return Hang([], stuck, None)
     is_deadlock = len(held) == len(overdue) == len(living)
@@ -92,18 +109,14 @@ def _leads(stand: Stand, group: Group, furthest: Mapping[Group, int]) -> bool:
     return stand.entered(group) == furthest[group]
 
 
-def _is_stuck(stand: Stand, patience: float, is_awaited: bool) -> bool:
+def _is_stuck(stand: Stand, patience: float, is_awaited: bool, has_finished: bool) -> bool:
     """For a rank that has ended no step or call for a while, which may well be at other work."""
     standing, path = stand.standing, stand.scope.path if stand.scope else ""
-    if any(phase in path for phase in _PLANNED):
+    if has_finished or any(phase in path for phase in _PLANNED):
         return stand.process.idle_ns >= _PATIENCE_WHEN_PLANNED * patience
     if standing is None or not stand.frames:
         return is_awaited and stand.last_step is not None
-    if any(
-        frame[:2] == (loop.function, loop.file) and loop.first_line <= frame.line <= loop.last_line
-        for loop in standing.loops
-        for frame, _ in stand.frames
-    ):
+    if stand.is_in_loop:
         return True
     if standing.stack_age_ns < 0.9 * patience:
         return False

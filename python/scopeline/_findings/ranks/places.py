@@ -49,7 +49,7 @@ def place_of_excess(slow: Share, peers: Sequence[Share], excess: float) -> Place
     job = slow[0]
     in_scopes = sum(more[scope.path] for scope in job.main.children)
     if job.is_imported or excess - in_scopes < _MOST * excess:
-        return Place()
+        return Place(function=_function_anywhere(slow, peers, excess))
     return Place(function=_function(job.main, slow, peers, excess), is_outside=True)
 
 
@@ -102,6 +102,28 @@ def _function(scope: Scope, slow: Share, peers: Sequence[Share], excess: float) 
     return None
 
 
+def _function_anywhere(slow: Share, peers: Sequence[Share], excess: float) -> str | None:
+    """As in a layer that runs again in the backward pass."""
+
+    def called(job: Job) -> list[Sample]:
+        working = (one for one in job.samples if one.scope.phase != "communication")
+        return [
+            one for one in working if job.loop.beyond(one.stack) and one.stack.state != "device"
+        ]
+
+    def by_function(job: Job) -> Counter[Hashable]:
+        times: Counter[Hashable] = Counter()
+        for sample in called(job):
+            times[sample.stack.own[-1][:2]] += round(sample.time)
+        return times
+
+    for function, time in _beyond(slow, peers, by_function).most_common(1):
+        samples = [one for one in called(slow[0]) if one.stack.own[-1][:2] == function]
+        if time >= _MOST * excess and (place := slow[0].loop.place_of(samples, 0.4)):
+            return place.where
+    return None
+
+
 def place_of_unevenness(jobs: Sequence[Job], uneven: float) -> Place:
     """`uneven` is the time by which a rank's work in a step exceeds that in its quicker steps."""
     times: Counter[Hashable] = Counter()
@@ -116,6 +138,17 @@ def place_of_unevenness(jobs: Sequence[Job], uneven: float) -> Place:
         times.update({path: time // (job.steps * len(jobs)) for path, time in own.items()})
     if paths := [path for path in scopes if times[path] >= _MOST * uneven]:
         scope = scopes[max(paths, key=lambda path: len(scopes[path].ancestry()))]
-        return Place(scope.path, scope.phase)
+        return Place(scope.path, scope.phase, _function_in(scope.path, jobs, uneven))
     in_scopes = sum(times[path] for path, scope in scopes.items() if len(scope.ancestry()) == 1)
-    return Place(is_outside=not jobs[0].is_imported and in_scopes <= (1 - _MOST) * uneven)
+    if jobs[0].is_imported or in_scopes > (1 - _MOST) * uneven:
+        return Place()
+    return Place(function=_function_in("", jobs, uneven), is_outside=True)
+
+
+def _function_in(path: str, jobs: Sequence[Job], uneven: float) -> str | None:
+    """One that takes about as long as the time that varies, and so is not the usual work."""
+    samples = [one for job in jobs for one in job.samples if one.scope.path == path]
+    own = [one for one in samples if not one.scope.phase or jobs[0].loop.beyond(one.stack)]
+    place = jobs[0].loop.place_of(own, 0.8)
+    each = place.time / sum(job.steps for job in jobs) if place else 0
+    return place.where if place and _MOST * uneven <= each <= 2 * uneven else None

@@ -16,6 +16,14 @@ from scopeline._native import ProfileData
 
 _SILENT_AFTER_INTERVALS, _GRACE_NS = 3, 2e9
 
+_WAITS = tuple(
+    f"({operation})"
+    for operation in (
+        *("all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "barrier"),
+        *("reduce", "gather", "scatter", "send", "recv", "collective"),
+    )
+)
+
 Group = tuple[str, tuple[int, ...]]  # a name, and its ranks unless it has all
 
 
@@ -47,15 +55,26 @@ class Stand:
 
     @property
     def awaited(self) -> Group | None:
+        """Where it waits, or where a wait has raised."""
         return next((key for key, group in self.groups.items() if group.awaited), None)
 
     @property
     def is_in_wait(self) -> bool:
-        if self.awaited or not self.scope:
-            return bool(self.awaited)
-        # Where collectives are followed, a scope of the program's may hold more than one.
-        is_named = self.scope.is_named_as_wait and not self.groups
-        return is_named or self.scope.path.endswith(("(collective)", "(recv)", "(broadcast)"))
+        # Where collectives are followed, a scope of the program's may hold other work too.
+        is_named = self.scope and self.scope.is_named_as_wait and not self.groups
+        return bool(is_named or (self.scope and self.scope.path.endswith(_WAITS)))
+
+    @property
+    def is_in_loop(self) -> bool | None:
+        """None if it has no training loop that is known."""
+        if not self.standing or not self.standing.loops or not self.frames:
+            return None
+        return any(
+            frame[:2] == (loop.function, loop.file)
+            and loop.first_line <= frame.line <= loop.last_line
+            for loop in self.standing.loops
+            for frame, _ in self.frames
+        )
 
     @property
     def last_word(self) -> int:

@@ -12,6 +12,7 @@ from scopeline._model.finding import Finding
 from scopeline._native import format_duration
 
 _LATEST_DATE = 2**35
+_EVEN_OUT = "give every rank as many batches, or use DistributedDataParallel.join()."
 
 
 def find_in_team(team: Team) -> Iterator[Finding]:
@@ -19,6 +20,14 @@ def find_in_team(team: Team) -> Iterator[Finding]:
         yield _of_the_dead(team)
     elif team.hang:
         yield _of_a_hang(team, team.hang)
+    elif (left := team.desertion) and left.missed:
+        first, missed = left.stuck[0], _collective(team.stands, *left.missed)
+        text = (
+            f"{sentence(ranks_named(one.rank for one in left.stuck))} exited before {missed}, "
+            f"which then failed on {ranks_named(one.rank for one in left.held)}."
+        )
+        remedy = f"Look for an error of its own, before theirs. If there is none: {_EVEN_OUT}"
+        yield _finding(f"rank {first.rank}", first, None, None, text, remedy)
 
 
 def _of_the_dead(team: Team) -> Finding:
@@ -41,6 +50,8 @@ def _of_the_dead(team: Team) -> Finding:
         f"Look for pid {process.pid} in the log of {process.host}: the kernel ends a process that "
         "is out of memory without notice."
     )
+    if first.is_alive:
+        remedy = f"See whether pid {process.pid} on {process.host} is stopped, or its disk hangs."
     return _finding(f"rank {first.rank}", first, None, None, text, remedy)
 
 
@@ -68,7 +79,7 @@ def _of_a_hang(team: Team, hang: Hang) -> Finding:
     frames = telling_frames(first.frames)
     if not first.process.incomplete:
         text += f" {subject} has exited."
-        remedy = "Give every rank as many batches, or use DistributedDataParallel.join()."
+        remedy = sentence(_EVEN_OUT)
     else:
         inside = [f"in {first.scope.path}"] if first.scope else []
         place = ", ".join(inside + [f"at {' > '.join(frames)}"] * bool(frames))

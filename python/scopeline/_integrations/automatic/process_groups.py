@@ -35,7 +35,8 @@ _METHODS = {
 } | {name: name for name in ("broadcast", "reduce", "gather", "scatter", "send")}
 
 _Method = Callable[..., Any]
-_issued: weakref.WeakKeyDictionary[object, Collective] = weakref.WeakKeyDictionary()  # by Work
+# By its Work, and by each Future that follows from that.
+_issued: weakref.WeakKeyDictionary[object, Collective] = weakref.WeakKeyDictionary()
 
 
 def attach(patches: Patches, library: str) -> None:
@@ -45,7 +46,11 @@ def attach(patches: Patches, library: str) -> None:
     for operation, names in _METHODS.items():
         for name in (one for one in names.split() if one in vars(group)):
             patches.set(group, name, _named(name, _issuing(name, getattr(group, name), operation)))
-    patches.set(work, "wait", _named("wait", _waiting(work.wait)))
+    patches.set(work, "wait", _named("wait", _waiting(work.wait, Collective())))
+    future: Any = torch._C.Future
+    patches.set(future, "wait", _named("wait", _waiting(future.wait, None)))
+    for owner, name in (work, "get_future"), (future, "then"), (torch._C, "_collect_all"):
+        patches.set(owner, name, _named(name, _handing_on(getattr(owner, name))))
 
 
 def _named(name: str, method: _Method) -> _Method:
@@ -86,9 +91,24 @@ def _makes_its_stream_wait(group: Any, args: tuple[Any, ...], kwargs: dict[str, 
     return first is not None and first.is_cuda and group.name() not in ("gloo", "mpi")
 
 
-def _waiting(method: _Method) -> _Method:
+def _handing_on(method: _Method) -> _Method:
+    """It makes a Future from a Work, from another, or from a list of them."""
+
+    def hand_on(self: Any, *args: Any, **kwargs: Any) -> Any:
+        future = method(self, *args, **kwargs)
+        if not torch.compiler.is_compiling():
+            for source in self if isinstance(self, list | tuple) else [self]:
+                if collective := _collective_of(source):
+                    _issued[future] = collective
+        return future
+
+    return hand_on
+
+
+def _waiting(method: _Method, unknown: Collective | None) -> _Method:
     def wait(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling() or (phase := _begin_wait_for(self)) is None:
+        collective = None if torch.compiler.is_compiling() else _collective_of(self) or unknown
+        if not collective or (phase := begin_wait(collective)) is None:
             return method(self, *args, **kwargs)
         try:
             return method(self, *args, **kwargs)
@@ -99,8 +119,8 @@ def _waiting(method: _Method) -> _Method:
 
 
 @untraced
-def _begin_wait_for(work: object) -> Any:
+def _collective_of(source: object) -> Collective | None:
     try:
-        return begin_wait(_issued.get(work) or Collective())
+        return _issued.get(source)
     except TypeError:  # a subclass that cannot be hashed
-        return begin_wait(Collective())
+        return None

@@ -72,7 +72,7 @@ def _steps(team: Team) -> list[str]:
     parts = [f"{counted(steps, 'step')} of {duration(job.time / job.steps)}"]
     for unit in "samples", "tokens":
         rates = [getattr(one, f"{unit}_per_second") for one in team.series.values()]
-        if all(rates):
+        if all(rates) and ranks >= len(team.ranks):
             parts.append(f"{rate(sum(rates))} {unit}/s")
     line = ", ".join(parts) + f" on {ranks:,} ranks" * (ranks > 1) + "."
     if series.start_up_ns is not None:
@@ -80,7 +80,10 @@ def _steps(team: Team) -> list[str]:
         line += (
             f" Start-up{warm_up * bool(series.warm_up_steps)} took {duration(series.start_up_ns)}."
         )
-    if (after := job.time_after_steps) > job.time / 4 and not team.hang:
+    counts = {one.steps + one.warm_up_steps for one in team.series.values()}
+    if max(counts) - min(counts) > 1 and not any(rank.incomplete for rank in team.ranks):
+        line += f" The ranks ran from {min(counts):,} to {max(counts):,} steps."
+    elif (after := job.time_after_steps) > job.time / 4 and not team.hang:
         line += f" About {duration(after)} came after the last step."
     if not _has_phases(job):
         return [line]

@@ -5,11 +5,13 @@ from typing import Any
 
 from scopeline._findings import findings_across
 from scopeline._findings.team import Team
+from scopeline._model.records import SlowStep
 from scopeline._model.table import Table, fields_of, table_of
 from scopeline._native import ProfileData, printable
-from scopeline._report.formatting import label, path, text
+from scopeline._report.formatting import duration, label, path, text
 from scopeline._report.section import Column, Section, share_of_largest
 from scopeline._report.views.request import Request, view_of
+from scopeline._report.views.steps import slowest_steps
 
 _KEYS = (
     "kind path device ranks min_ns median_ns max_ns min_rank max_rank rank host steps wall_ns "
@@ -92,10 +94,22 @@ def _without_straggler(team: Team) -> str:
         return f"{verdict} They have recorded too little in common to tell who waits for whom."
     if team.absent_ranks:
         return f"{verdict} It may be among the job's other {team.absent_ranks:,}."
+    steps = slowest_steps(list(team.series.values()))
+    if steps and (held := _held_up_by(steps[0], team)) > 0.1 * pace.whole.time:
+        step = f"in step {steps[0].first_step:,}, the others waited {duration(held)}"
+        return f"{verdict} But {step} for rank {steps[0].rank}."
     waiting = pace.whole.waits.mean(axis=0).sum() / (pace.whole.time or 1)
     if not pace.steps and waiting > 0.2:
         return f"{verdict} They wait for {waiting:.0%} of the time. Mark steps to see for whom."
     return verdict
+
+
+def _held_up_by(step: SlowStep, team: Team) -> int:
+    """They wait in that step, or in the next."""
+    others = (one for series in team.series.values() for one in series.slowest)
+    waits = (one.waiting_ns or 0 for one in others if 0 <= one.first_step - step.first_step <= 1)
+    own = step.waiting_ns or 0
+    return min(max(waits) - own, step.total_ns - own)
 
 
 def _work(rank: Any) -> float:

@@ -1,5 +1,6 @@
 """Follows the waits for other ranks, and numbers each group's collectives for hang reports."""
 
+import sys
 import threading
 import weakref
 from functools import cache
@@ -75,7 +76,8 @@ class Wait(Phase):
     @untraced
     def close(self, has_returned: bool = True) -> None:
         super().close()
-        note_awaited(self._group, 0)
+        if not sys.exception():  # one that failed stays on record
+            note_awaited(self._group, 0)
 
 
 @untraced

@@ -5,6 +5,7 @@ from statistics import median
 
 import numpy as np
 
+from scopeline._findings.code import calls_into, time_of
 from scopeline._findings.job import Job
 from scopeline._findings.ranks import costs
 from scopeline._findings.ranks.balance import Straggling, moving_lateness
@@ -15,6 +16,7 @@ from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 
 _PEERS, _LEAST_SHARE_WHEN_MOVING = 5, 0.2
+_LIBRARIES_OF_RANKS = "torch/distributed/", "torch/futures/", "mpi4py/", "horovod/"
 _MOVING_REMEDIES = {
     "gc": "Collect on all ranks at once: call gc.disable(), and gc.collect() every so many steps.",
     "data": "Give the DataLoader more workers, or a larger prefetch_factor.",
@@ -52,9 +54,17 @@ def steady_straggler(team: Team) -> tuple[Finding, list[int], Place] | None:
         place = place_of_excess((slow, pace.units[row]), peers, found.excess)
         others = median(_time_without_core(job) / units for job, units in peers)
         lacks_core = _time_without_core(slow) / pace.units[row] - others > found.excess / 2
+        if _untimed_waiting(slow) / pace.units[row] > found.excess / 2:
+            return None
         if lacks_core and _shares_cores(team, slow):
             return None
     return _worded(team, pace, found, place, lacks_core), ranks, place
+
+
+def _untimed_waiting(job: Job) -> float:
+    """It passes for work."""
+    asleep = (one for one in job.samples if one.stack.state == "waiting" and not one.scope.phase)
+    return time_of(one for one in asleep if calls_into(one.stack, *_LIBRARIES_OF_RANKS))
 
 
 def _time_without_core(job: Job) -> float:
@@ -74,8 +84,8 @@ def _worded(team: Team, pace: Pace, found: Straggling, place: Place, lacks_core:
     text = f"The straggler is rank {rank}{', a slow pipeline stage' * team.is_pipeline}."
     text += f" The others wait for it for {costs.share(pace, found.gain)}"
     if found.last_in is not None and pace.steps > 1 and not team.is_pipeline and not more:
-        part = "all" if found.last_in == 1 else f"{found.last_in:.0%} of"
-        text += f": it arrives last in {part} {pace.steps:,} steps"
+        share = "every step" if found.last_in == 1 else f"{found.last_in:.0%} of the steps"
+        text += f", and it is the last to arrive in {share}"
     text += f". It works {costs.each(pace, found.excess)} more than they do"
     if lacks_core:
         text, place = f"{text}, most of that ready to run and without a core.", Place()
@@ -87,7 +97,7 @@ def _worded(team: Team, pace: Pace, found: Straggling, place: Place, lacks_core:
         remedy = "Compare its batches with theirs, and check its host and its device."
     if more:
         text += f" So it is with {ranks_named(more)}."
-    if team.is_pipeline:
+    if team.is_pipeline and place.phase in ("forward", "backward"):
         remedy = "Move layers from that stage to the others, or make its work quicker."
     remedy += costs.without(pace, found.gain, "At the others' pace")
     where = place.name or f"rank {rank}"
@@ -107,7 +117,7 @@ def _moving(team: Team, pace: Pace) -> Iterator[Finding]:
     place = place_of_unevenness(jobs, max(uneven, cost / pace.steps / len(pace.ranks)))
     text = (
         f"Stragglers: ranks wait for each other for {costs.share(pace, cost)}, and the last to "
-        "arrive keeps changing. No one rank is to blame."
+        "arrive is not always the same. No one rank is to blame."
     )
     text += f" The time varies {place}." * bool(str(place))
     remedy = _MOVING_REMEDIES.get(place.phase or "", "Give every rank the same work in each step.")
