@@ -36,6 +36,7 @@ struct Packer {
     void put(const std::vector<T>& items) {
         put_all(items);
     }
+    void put(const PackedHistogram& histogram) { put(histogram.unpacked()); }
     void put(const std::map<std::string, uint64_t>& counts) { put_all(counts); }
 
     void put(const Paths& paths) {
@@ -84,6 +85,8 @@ struct Unpacker {
     void take(std::vector<T>& items) {
         for (size_t count = next<size_t>(); count > 0; --count) items.push_back(next<T>());
     }
+
+    void take(PackedHistogram& histogram) { histogram = PackedHistogram(next<Histogram>()); }
 
     void take(std::map<std::string, uint64_t>& counts) {
         for (auto& item : next<std::vector<std::pair<std::string, uint64_t>>>())

@@ -7,19 +7,6 @@
 
 namespace scopeline::detail {
 
-Histogram merged(const Histogram& left, const Histogram& right) {
-    Histogram both;
-    both.reserve(left.size() + right.size());
-    auto next = right.begin();
-    for (auto bucket : left) {
-        while (next != right.end() && next->first < bucket.first) both.push_back(*next++);
-        if (next != right.end() && next->first == bucket.first) bucket.second += next++->second;
-        both.push_back(bucket);
-    }
-    both.insert(both.end(), next, right.end());
-    return both;
-}
-
 void Distribution::add(int64_t duration) {
     if (calls == 0) {
         min = max = duration;
@@ -31,11 +18,7 @@ void Distribution::add(int64_t duration) {
     }
     ++calls;
     sum += duration;
-    const Histogram::value_type empty{bucket_of(duration), 0};
-    auto bucket = std::lower_bound(histogram.begin(), histogram.end(), empty);
-    if (bucket == histogram.end() || bucket->first != empty.first)
-        bucket = histogram.insert(bucket, empty);
-    ++bucket->second;
+    histogram.add_call(bucket_of(duration));
 }
 
 void Distribution::merge(const Distribution& other) {
@@ -46,7 +29,7 @@ void Distribution::merge(const Distribution& other) {
     }
     const double shift = other.mean() - mean();
     const double weight = double(calls) * double(other.calls) / double(calls + other.calls);
-    histogram = merged(histogram, other.histogram);
+    histogram.merge(other.histogram);
     squared_deviations += other.squared_deviations + shift * shift * weight;
     calls += other.calls;
     sum += other.sum;
@@ -58,13 +41,14 @@ double Distribution::deviation() const { return std::sqrt(squared_deviations / d
 
 // Nearest rank. The first and last ranks are known exactly.
 int64_t Distribution::percentile(uint32_t percent) const {
+    const Histogram buckets = histogram.unpacked();
     uint64_t counted = 0;
-    for (const auto& bucket : histogram) counted += bucket.second;
+    for (const auto& bucket : buckets) counted += bucket.second;
     const uint64_t rank = (counted * percent + 99) / 100;
     if (rank >= counted) return max;
     if (rank <= 1) return min;
     uint64_t seen = 0;
-    auto bucket = histogram.begin();
+    auto bucket = buckets.begin();
     while ((seen += bucket->second) < rank) ++bucket;
     return std::clamp<int64_t>(std::llround(bucket_middle(bucket->first)), min, max);
 }

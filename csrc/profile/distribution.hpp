@@ -1,15 +1,9 @@
 // The durations of finished calls, in nanoseconds.
 #pragma once
 
-#include <cstdint>
-#include <utility>
-#include <vector>
+#include "profile/histogram.hpp"
 
 namespace scopeline::detail {
-
-using Histogram = std::vector<std::pair<uint32_t, uint64_t>>;  // (bucket, calls), ascending
-
-Histogram merged(const Histogram& left, const Histogram& right);
 
 struct Distribution {
     uint64_t calls = 0;
@@ -17,7 +11,7 @@ struct Distribution {
     int64_t min = 0;
     int64_t max = 0;
     double squared_deviations = 0;
-    Histogram histogram;
+    PackedHistogram histogram;
 
     void add(int64_t duration);
     void merge(const Distribution& other);

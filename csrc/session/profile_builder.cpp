@@ -21,12 +21,14 @@ Distribution distribution_of(const NodeSnapshot& snapshot, const TimeScale& scal
     const int64_t mean = result.sum / int64_t(result.calls);
     result.min = result.calls == 1 ? mean : std::min(scale.duration(snapshot.min), mean);
     result.max = std::clamp(scale.duration(snapshot.max), mean, result.sum);
+    Histogram histogram;
     for (const auto& [bucket, calls] : snapshot.histogram) {
         const uint32_t converted = bucket_of(int64_t(bucket_middle(bucket) * rate));
-        if (result.histogram.empty() || result.histogram.back().first != converted)
-            result.histogram.emplace_back(converted, 0);
-        result.histogram.back().second += calls;
+        if (histogram.empty() || histogram.back().first != converted)
+            histogram.emplace_back(converted, 0);
+        histogram.back().second += calls;
     }
+    result.histogram = PackedHistogram(histogram);
     return result;
 }
 

@@ -1,10 +1,13 @@
 """Several files in one profile, time ranges, and how busy devices were."""
 
+import json
+
 import pytest
 
 import scopeline
 from scopeline._io.reading import read
 from support.checks import figures
+from support.figures import file_with
 from support.traces import (
     counters_of,
     kernel,
@@ -135,3 +138,19 @@ def test_a_time_range_keeps_siblings_apart_and_open_slices_open():
 )
 def test_communication_is_known_by_whole_words(name, time):
     assert read_events(kernel(name, 0, 4))._data.devices()[0][4] == time
+
+
+@pytest.mark.parametrize("calls", [1, 2**19, 2**20 - 1, 2**20, 2**40 - 1, 2**50 + 2**39 + 7])
+def test_histograms_add_up_exactly_at_any_count(tmp_path, calls):
+    saved = json.loads(file_with({"step": (1, [])}))
+    finished = saved["scopeline"]["entries"][0]["measure"]["finished"]
+    finished |= {"calls": 9 * calls + 1, "max_ns": 2**20}
+    finished["histogram"] = [[16, calls], [160, 8 * calls], [320, 1]]
+    spaced, tight = (json.dumps(saved, separators=(comma, ":")).encode() for comma in (", ", ","))
+    merged = read_bytes(spaced, tight)
+    merged.save(tmp_path / "merged.json")
+    entries = json.loads((tmp_path / "merged.json").read_text())["scopeline"]["entries"]
+    assert [one["measure"]["finished"]["histogram"] for one in entries] == [
+        finished["histogram"]
+    ] * 2
+    assert merged["step"].p50_ns == pytest.approx(2**9, rel=0.05)

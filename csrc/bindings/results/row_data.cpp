@@ -136,7 +136,7 @@ nb::list folded_rows(const ProfileData& data, const Query& query, size_t top) {
             "hidden"_f = item.hidden, "calls"_f = finished.calls, "open"_f = gpu ? 0 : measure.open,
             "total_ns"_f = total, "self_ns"_f = gpu ? measure.gpu.self : measure.self,
             "percent"_f = percent_of_wall(profile, total), statistics_of(times),
-            "bars"_f = bars_of(times.histogram),
+            "bars"_f = bars_of(times.histogram.unpacked()),
             "caveat"_f = unless_empty(item.hidden ? "" : caveat_of(profile, measure, gpu)));
     });
 }

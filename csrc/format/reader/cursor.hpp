@@ -85,7 +85,23 @@ class Cursor {
         return take(']');
     }
 
+    // Takes [12,345] spelled just so, or else nothing. Histograms are most of a job's files.
+    [[gnu::always_inline]] bool plain_pair(uint64_t& first, uint64_t& second) {
+        const char* next = at;
+        if (*next != '[' || !digits(++next, first) || *next != ',') return false;
+        if (!digits(++next, second) || *next != ']') return false;
+        at = next + 1;
+        return true;
+    }
+
   private:
+    [[gnu::always_inline]] static bool digits(const char*& next, uint64_t& number) {
+        const char* start = next;
+        for (number = 0; unsigned(*next - '0') <= 9; ++next)
+            number = 10 * number + unsigned(*next - '0');
+        return next != start && next - start < 20;
+    }
+
     [[gnu::always_inline]] bool string() {
         for (++at;;) {
             at = string_stop(at);
@@ -116,6 +132,7 @@ class Cursor {
         const char closer = *cursor.at++ == '[' ? ']' : '}';
         if (cursor.take(closer)) return {cursor.at, true};
         do {
+            if (uint64_t unused; closer == ']' && cursor.plain_pair(unused, unused)) continue;
             std::string_view ignored;
             const bool keyed =
                 closer == ']' || (cursor.peek() == '"' && cursor.string() && cursor.take(':'));

@@ -95,6 +95,12 @@ class HeaderReader {
     }
 
     void read(Histogram::value_type& bucket) {
+        uint64_t number = 0;
+        if (cursor_.plain_pair(number, bucket.second)) {
+            require(number < bucket_limit, key_);
+            bucket.first = uint32_t(number);
+            return;
+        }
         require(cursor_.take('['), key_);
         read(bucket.first);
         require(cursor_.take(','), key_);
@@ -102,11 +108,11 @@ class HeaderReader {
         require(cursor_.take(']') && bucket.first < bucket_limit, key_);
     }
 
-    // With no room to spare, which would be a third of a merged profile's memory.
-    void read(Histogram& histogram) {
+    void read(PackedHistogram& histogram) {
         buckets_.clear();
-        read<Histogram::value_type>(buckets_);
-        histogram = buckets_;
+        read(buckets_);
+        require(std::is_sorted(buckets_.begin(), buckets_.end()), "finished");
+        histogram = PackedHistogram(buckets_);
     }
 
     template <class T>
@@ -243,9 +249,7 @@ void check_references(const Profile& profile, const FileLayout& layout) {
                     (entry.category == none || entry.category < profile.categories.size()),
                 "entries");
         for (const Distribution* calls : {&entry.measure.finished, &entry.measure.gpu.finished})
-            require(calls->min <= calls->max &&
-                        std::is_sorted(calls->histogram.begin(), calls->histogram.end()),
-                    "finished");
+            require(calls->min <= calls->max, "finished");
         check_figures(entry.measure.figures);
     }
     check_samples(profile, runs.size());

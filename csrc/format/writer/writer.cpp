@@ -50,6 +50,8 @@ class HeaderWriter {
         if (maybe) value(*maybe);
     }
 
+    void value(const PackedHistogram& histogram) { value(histogram.unpacked()); }
+
     void value(const Histogram::value_type& bucket) {
         out_ += '[';
         value(bucket.first);

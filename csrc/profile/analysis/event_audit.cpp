@@ -227,7 +227,8 @@ int64_t PathAudit::clipped_time() const {
 int64_t PathAudit::longest_missing() const {
     const int64_t missing_time = std::max<int64_t>(total - event_time, 0);
     size_t matched = 0;
-    for (auto bucket = finished.histogram.rbegin(); bucket != finished.histogram.rend(); ++bucket) {
+    const Histogram buckets = finished.histogram.unpacked();
+    for (auto bucket = buckets.rbegin(); bucket != buckets.rend(); ++bucket) {
         if (bucket->second <= durations.size() - matched) {
             matched += bucket->second;
             if (matched == 0 || bucket_of(durations[matched - 1]) + 2 >= bucket->first) continue;
