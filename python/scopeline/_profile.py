@@ -138,7 +138,7 @@ class Profile:
         Most findings need what Profiler(auto=True) and `scopeline run` record.
         """
         from scopeline._findings import findings_in
-        from scopeline._findings.team import Team
+        from scopeline._findings.ranks.team import Team
 
         return findings_in(Team(self._data))
 

@@ -122,7 +122,8 @@ def test_records_have_the_fields_that_their_types_declare():
     for data in (one._data for one in (job(), model(), profiler.profile)):
         visit([data.threads, data.devices(), data.processes(), data.layers(False)])
         visit([data.shapes(), data.operator_calls(), data.memory(), data.placed_events()])
-        visit([data.step_series(8), data.scopes_in_steps(query), data.ranks(query)])
+        visit([data.step_series(8), data.scopes_in_steps(query), data.ranks()])
+        visit([data.scopes_in_ranks(query), data.standings()])
         visit(data.folded_rows(query, 5))
     assert len(found) > 15
     assert found == {name: set(get_type_hints(getattr(records, name))) for name in found}

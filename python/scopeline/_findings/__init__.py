@@ -12,7 +12,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from scopeline._findings.job import Job
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.finding import Finding
 
 _WORTH_OF_A_THREAT = 30  # percent. A leak also costs the time to fill its pages.

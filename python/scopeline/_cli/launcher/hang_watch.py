@@ -46,8 +46,8 @@ class HangWatch:
         return next((files for files, _ in runs_among(every) if own.intersection(files)), [])
 
     def _report(self, files: list[str]) -> bool:
+        from scopeline._findings.ranks.team import Team
         from scopeline._findings.rules.hang import find_in_team
-        from scopeline._findings.team import Team
         from scopeline._io.reading import read
         from scopeline._report.printing import print_report
         from scopeline._report.views.findings import Diagnosis, diagnosis_text

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from scopeline._findings.ranks.hangs import Hang
 from scopeline._findings.ranks.stands import Group, Stand
+from scopeline._findings.ranks.team import Team
 from scopeline._findings.ranks.wording import ranks_named, sentence, telling_frames
-from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 from scopeline._native import format_duration
 

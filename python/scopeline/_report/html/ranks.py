@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.records import ScopeInRanks
 from scopeline._model.samples import UNTRACKED
 from scopeline._report.formatting import duration

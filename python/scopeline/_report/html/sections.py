@@ -1,6 +1,6 @@
 """The parts of the page that only some profiles have. Their tables are the views' own."""
 
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._native import ProfileData, Style
 from scopeline._report.html.budget import Budget
 from scopeline._report.html.ranks import scope_map, step_map

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.records import StepSeries
 from scopeline._report.formatting import duration
 from scopeline._report.html.charts import LINE_STYLES, Chart, Point, Series, line_chart

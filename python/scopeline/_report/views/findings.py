@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scopeline._findings import findings_in
 from scopeline._findings.job import LEAST_SHARE, Job
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.finding import Finding
 from scopeline._model.scope_tree import PHASES, mean_call
 from scopeline._model.table import Table, table_of

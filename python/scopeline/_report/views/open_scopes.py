@@ -6,8 +6,8 @@ from typing import Any
 
 from scopeline._findings.ranks.hangs import SHORTEST_HANG
 from scopeline._findings.ranks.stands import Stand, stands_of
+from scopeline._findings.ranks.team import Team
 from scopeline._findings.ranks.wording import ranks_named, sentence, telling_frames
-from scopeline._findings.team import Team
 from scopeline._model.table import Table, fields_of, table_of
 from scopeline._native import ProfileData
 from scopeline._report.formatting import duration, text

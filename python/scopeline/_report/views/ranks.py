@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from scopeline._findings import findings_across
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.records import SlowStep
 from scopeline._model.table import Table, fields_of, table_of
 from scopeline._native import ProfileData, printable

@@ -1,6 +1,6 @@
 """How long steps took, what they were spent on, and how that changed over the run."""
 
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.records import Period, SlowStep, StepSeries
 from scopeline._model.table import Table, table_of
 from scopeline._native import ProfileData, format_duration

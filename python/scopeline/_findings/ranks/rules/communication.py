@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scopeline._findings.ranks import costs
 from scopeline._findings.ranks.balance import transfer_time
-from scopeline._findings.team import Team
+from scopeline._findings.ranks.team import Team
 from scopeline._model.finding import Finding
 
 _LEAST_SHARE = 0.25

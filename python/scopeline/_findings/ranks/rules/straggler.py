@@ -11,8 +11,8 @@ from scopeline._findings.ranks import costs
 from scopeline._findings.ranks.balance import Straggling, moving_lateness
 from scopeline._findings.ranks.pace import Pace
 from scopeline._findings.ranks.places import Place, place_of_excess, place_of_unevenness
+from scopeline._findings.ranks.team import Team
 from scopeline._findings.ranks.wording import ranks_named
-from scopeline._findings.team import Team
 from scopeline._model.finding import Finding
 
 _PEERS, _LEAST_SHARE_WHEN_MOVING = 5, 0.2
