@@ -69,6 +69,15 @@ double dynamic_scopes() {
     });
 }
 
+double scopes_under() {
+    SCOPELINE_SCOPE("handing over");
+    const scopeline::Parent parent = scopeline::here();
+    return time_of([&] {
+        SCOPELINE_SCOPE_UNDER(parent, "a");
+        keep();
+    });
+}
+
 double counts() {
     SCOPELINE_SCOPE("counting");
     return time_of([] { SCOPELINE_COUNT("tokens", 512); });
@@ -129,6 +138,7 @@ int main(int, char** arguments) {
               }));
 #else
         print("dynamic", warm(dynamic_scopes));
+        print("under", warm(scopes_under));
         print("count", warm(counts));
         print("dynamic_count", warm(dynamic_counts));
         print("two_threads", beside_neighbour<false>());

@@ -8,6 +8,7 @@
 #include "collectors/progress/progress_collector.hpp"
 #include "collectors/samples/interpreter.hpp"
 #include "os/process.hpp"
+#include "session/errands.hpp"
 #include "session/guard_report.hpp"
 #include "session/scope_cost.hpp"
 #include "session/scopes.hpp"
@@ -30,6 +31,11 @@ namespace scopeline::detail {
     ITEM(sync_thread)                     \
     ITEM(switch_task)                     \
     ITEM(drop_task)                       \
+    ITEM(here)                            \
+    ITEM(parent_at)                       \
+    ITEM(begin_errand)                    \
+    ITEM(end_errand)                      \
+    ITEM(resume_stranded)                 \
     ITEM(attach_host)                     \
     ITEM(detach_host)                     \
     ITEM(measure_cost)                    \

@@ -5,6 +5,7 @@
 
 #include "collectors/counts/count_collector.hpp"
 #include "scopeline/scopeline.h"
+#include "session/errands.hpp"
 
 using namespace scopeline::detail;
 
@@ -46,6 +47,25 @@ scopeline_token scopeline_begin_cuda(const char* name, void* stream) {
 scopeline_token scopeline_begin_cuda_guard(const char* name, void* stream) {
     return scopeline_detail_begin(name, length_of(name),
                                   SCOPELINE_DETAIL_CUDA | SCOPELINE_DETAIL_GUARD, stream);
+}
+
+scopeline_parent scopeline_here(void) {
+    const Parent parent = SCOPELINE_DETAIL_RECORDING() ? here() : Parent{};
+    return {parent.recording, parent.path};
+}
+
+scopeline_token scopeline_detail_begin_under(scopeline_parent parent, uint64_t hash,
+                                             const char* name, size_t length) {
+    if (length == 0) return 0;
+    const std::string_view text(name, length);
+    return begin_native_under(
+        {parent.recording, parent.path},
+        hash ? Name{hash, text, Language::native} : name_from(text, Language::native));
+}
+
+scopeline_token scopeline_begin_under(scopeline_parent parent, const char* name) {
+    if (!SCOPELINE_DETAIL_RECORDING()) return 0;
+    return scopeline_detail_begin_under(parent, 0, name, length_of(name));
 }
 
 void scopeline_end(scopeline_token token) { end_native(token); }

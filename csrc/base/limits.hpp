@@ -14,6 +14,10 @@ constexpr size_t depth = 512;
 constexpr size_t overflow_depth = 65'536;
 constexpr size_t events = 1 << 27;
 
+// For work that changes threads.
+constexpr size_t outlasting_parents = 4096;
+constexpr size_t stranded_calls = 4096;
+
 // For all the threads that have ended during a recording.
 constexpr size_t finished_threads = 16'384;
 constexpr size_t finished_entries = 150'000;

@@ -8,6 +8,7 @@
 #include "bindings/scopes/generator_call.hpp"
 #include "bindings/scopes/guard.hpp"
 #include "bindings/scopes/operator_calls.hpp"
+#include "bindings/scopes/parents.hpp"
 #include "bindings/scopes/phases.hpp"
 #include "bindings/scopes/python_thread.hpp"
 #include "bindings/scopes/sessions.hpp"
@@ -60,6 +61,7 @@ NB_MODULE(_native, module) {
 
     TaskParent::create_variable();
     bind_guard_type(module);
+    bind_parents(module);
     bind_factories(module);
     bind_count(module);
     bind_generator_call(module);

@@ -57,6 +57,7 @@ constexpr Wording wordings[loss_kinds] = {
      "could neither write a file nor hand its calls over, so they are missing."},
     {"torn_samples", "sample", "could not be read, as the stack kept changing."},
     {"stacks", "rare stack", "lost detail, past the limit on distinct stacks."},
+    {"parents", "call", "went to the root, as the parent was past a limit on distinct paths."},
 };
 
 // These change no exact figure, and the views that they bear on tell of them.

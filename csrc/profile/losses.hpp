@@ -41,6 +41,7 @@ enum class Loss {
     unsaved_children,
     torn_samples,
     stacks,
+    parents,
     end
 };
 

@@ -38,6 +38,12 @@ bool Baselines::any_began_with_over(size_t nodes) const {
                        [&](const auto& baseline) { return baseline->first_node > nodes; });
 }
 
+Ticks Baselines::within_all(Ticks start, Ticks end) const {
+    for (const auto& baseline : open_)
+        if (is_before(start, baseline->start)) start = baseline->start;
+    return ticks_between(start, end);
+}
+
 void Baselines::note_call(Node& node, Ticks duration, Ticks end, bool late) {
     if (node.usual_min <= duration && duration <= node.usual_max) return;
     for (const auto& baseline : open_)

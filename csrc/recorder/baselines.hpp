@@ -77,6 +77,8 @@ class Baselines {
     void follow(const Windows& windows, uint64_t serial, size_t nodes, const Counters& counters,
                 std::optional<Ticks> not_before);
     bool any_began_with_over(size_t nodes) const;
+    // The part of the time from `start` to `end` that lies in every window.
+    Ticks within_all(Ticks start, Ticks end) const;
 
     // Before any change to a node off the hot path. False without memory.
     bool prepare(Node& node) noexcept { return node.era == era_ || prepare_first_change(node); }

@@ -24,17 +24,36 @@ Node& CallTree::child(Node& parent, const Name& name) {
     if (Node* known = table_.find(&parent, name.id)) return *known;
     if (parent.depth >= limits::depth || !has_room_for(name)) return overflow(parent);
 
-    if (paths_ * slots_per_path >= slots_.size() && slots_.size() < most_slots)
-        rehash(2 * slots_.size());
+    make_slot();
     const auto copy_of = [&](std::string_view text) {
         char* copy = other_memory_.make<char>(text.size());
         return std::string_view(copy, text.copy(copy, text.size()));
     };
     Node& node = add(&parent, Node::Kind::scope,
                      {name.id, copy_of(name.text), name.language, copy_of(name.category)});
-    node.next_in_slot = std::exchange(table_.slot(&parent, name.id), &node);
-    ++paths_;
     name_bytes_ += name.text.size() + name.category.size();
+    return listed(node);
+}
+
+Node* CallTree::link(Node& below, uint64_t id, TrailRef trail) {
+    if (Node* known = table_.find(&below, id)) return known;
+    const Name name{id, trail ? trail->name : std::string_view(), Language::native};
+    if (!has_room_for(name)) return nullptr;
+    make_slot();
+    const Trail* target = trails_.emplace_back(std::move(trail)).get();
+    Node& node = add(&below, Node::Kind::floor, {id, {}, Language::native}, target);
+    name_bytes_ += name.text.size();
+    return &listed(node);
+}
+
+void CallTree::make_slot() {
+    if (paths_ * slots_per_path >= slots_.size() && slots_.size() < most_slots)
+        rehash(2 * slots_.size());
+}
+
+Node& CallTree::listed(Node& node) {
+    node.next_in_slot = std::exchange(table_.slot(node.parent, node.id), &node);
+    ++paths_;
     return node;
 }
 
@@ -45,7 +64,8 @@ Node& CallTree::overflow(Node& parent) {
 }
 
 Node& CallTree::task_floor(Node& parent) {
-    if (parent.parent && parent.kind != Node::Kind::scope) return task_floor(*parent.parent);
+    if (parent.parent && parent.kind != Node::Kind::scope && !parent.is_link)
+        return task_floor(*parent.parent);
     if (!parent.task_floor) parent.task_floor = &add(&parent, Node::Kind::floor, {});
     return *parent.task_floor;
 }
@@ -73,6 +93,8 @@ void CallTree::widen_histogram(Node& node, Ticks duration) {
 Node& CallTree::counterpart(const Node& other) {
     if (!other.parent) return root();
     Node& parent = counterpart(*other.parent);
+    if (other.is_link)
+        if (Node* node = link(parent, other.id, held(other.trail))) return *node;
     Node& node = other.kind == Node::Kind::floor ? task_floor(parent)
                  : other.kind == Node::Kind::overflow
                      ? overflow(parent)
@@ -87,7 +109,7 @@ bool CallTree::has_room_for(const Name& name) const {
            name.text.size() + name.category.size() <= limits::name_bytes - name_bytes_;
 }
 
-Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
+Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name, const Trail* target) {
     Node& node = *nodes_.emplace_back(node_memory_.make<Node>());
     node.id = name.id;
     node.parent = parent;
@@ -96,6 +118,9 @@ Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name) {
     node.key = parent ? mixed(parent->key, name.id + uint64_t(kind)) : 0;
     node.language = name.language;
     node.depth = uint16_t(parent ? parent->depth + (kind != Node::Kind::floor) : 0);
+    node.is_link = kind == Node::Kind::floor && name.id != 0;
+    node.trail = target;
+    if (target) node.depth = std::max(node.depth, target->depth);
     node.name = name.text;
     node.category = name.category;
     node.older = newest_;
@@ -107,7 +132,7 @@ void CallTree::rehash(size_t slots) {
     slots_ = std::vector<Node*>(slots);
     table_ = {slots_.data(), slots - 1};
     for (Node* node : nodes_)
-        if (node->kind == Node::Kind::scope)
+        if (node->kind == Node::Kind::scope || node->is_link)
             node->next_in_slot = std::exchange(table_.slot(node->parent, node->id), node);
 }
 

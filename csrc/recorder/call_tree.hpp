@@ -19,6 +19,11 @@ class CallTree {
     Node& child(Node& parent, const Name& name);
     Node& overflow(Node& parent);
     Node& task_floor(Node& parent);
+    // Null past a limit.
+    Node* link(Node& below, uint64_t id, TrailRef trail);
+    void keep_trail(Node& node, TrailRef trail) {
+        node.trail = trails_.emplace_back(std::move(trail)).get();
+    }
     // The node here for the same path as one of another tree.
     Node& counterpart(const Node& other);
     bool has_room_for(const Name& name) const;
@@ -29,12 +34,15 @@ class CallTree {
     const Node* newest() const { return newest_.acquire(); }
 
   private:
-    Node& add(Node* parent, Node::Kind kind, const Name& name);
+    Node& add(Node* parent, Node::Kind kind, const Name& name, const Trail* target = nullptr);
+    void make_slot();
+    Node& listed(Node& node);
     void rehash(size_t slots);
 
     ChildTable& table_;
     std::vector<Node*> slots_;
     std::vector<Node*> nodes_;
+    std::vector<TrailRef> trails_;
     Relaxed<const Node*> newest_;
     Arena node_memory_, other_memory_;
     size_t paths_ = 0;

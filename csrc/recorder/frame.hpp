@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 #include "cuda/open_pair.hpp"
 #include "recorder/node.hpp"
@@ -10,7 +11,7 @@ namespace scopeline::detail {
 
 struct ThreadLog;
 
-// Where a scope asks to be timed, beside the host.
+// Where a scope asks to be timed, beside the host, and where to be filed.
 struct Target {
     enum class Source : uint8_t {
         unknown,  // nobody has looked, or nobody could tell
@@ -24,6 +25,7 @@ struct Target {
     std::shared_ptr<void> owner{};  // keeps the stream alive
     // Timed on the stream whatever its device, unless it is inside another. Nothing inherits that.
     bool is_phase = false;
+    std::optional<Parent> parent{};
 };
 
 struct Frame {
@@ -47,13 +49,15 @@ struct SuspendedCall {
     std::shared_ptr<ThreadLog> log;  // keeps the frames' nodes alive
     uint64_t recording = 0;
     std::vector<SuspendedFrame> frames;
+    Ticks stranded_at = 0;  // if an errand left them open, in which case their clocks run on
 };
 
-// Where a task was created. It means nothing to another thread or recording.
+// Where a task was created. It means nothing to another recording.
 struct Place {
     uint64_t serial = 0;
     Node* node = nullptr;
     uint64_t key = 0;  // the node's, for when its thread has a new tree
+    Parent parent{};   // the same place, for other threads
 };
 
 // A guard keeps no state of its own, so its exit describes the call that it ends.
@@ -75,6 +79,7 @@ struct Exit {
     // No other call of this guard object is open, so its name is enough to find this one.
     bool is_only_call = false;
     bool guard_is_this_threads = false;  // other threads have their own object for the name
+    int64_t open_calls = 0;              // of the guard, with this one
 
     // ExitStack and wrappers enter and leave from different frames.
     bool may_differ_in_owner() const {

@@ -90,6 +90,32 @@ struct HotState {
         return true;
     }
 
+    template <class Clock>
+    bool try_enter_under(const Parent& parent, uint64_t id, Owner owner, Clock clock) {
+        Node* link = children.find(current, parent.link_id());
+        Node* node = link ? children.find(link, id) : nullptr;
+        if (SCOPELINE_UNLIKELY(!node)) return false;
+        node->owner = owner | slow_exit_bit;
+        node->call_id = id;
+        node->carried = 0;
+        node->leads = node->has_gpu_scope = false;
+        current.release(node);
+        node->start = clock();
+        return true;
+    }
+
+    // Whether its call was given a parent, and so has a link between it and the call below.
+    bool is_linked(const Node& node) const { return node.parent->is_link && node.parent != floor; }
+
+    bool try_exit_linked(Node* node, Owner owner, Ticks end) {
+        const bool usual = node->owner == (owner | slow_exit_bit) &&
+                           node->kind == Node::Kind::scope && is_linked(*node) && !node->carried &&
+                           !node->leads && !node->has_gpu_scope;
+        if (!usual || !try_exit(node, end)) return false;
+        current.release(node->parent->parent);
+        return true;
+    }
+
     // The caller has checked that `node` is current, and is the call that ends.
     [[gnu::always_inline]] bool try_exit(Node* node, Ticks end) {
         const Ticks start = node->start;

@@ -12,6 +12,7 @@
 #include "base/ticks.hpp"
 #include "profile/buckets.hpp"
 #include "profile/roles.hpp"
+#include "recorder/parents.hpp"
 
 namespace scopeline::detail {
 
@@ -44,8 +45,9 @@ inline uint64_t mixed(uint64_t hash, uint64_t value) {
 
 // Tells calls of one name apart: the address of a Python frame, or a token.
 using Owner = uintptr_t;
-constexpr Owner slow_exit_bit = 1;  // spoils the hot path's comparison
-constexpr Owner token_bit = 2;      // not a Python frame
+constexpr Owner slow_exit_bit = 1;     // spoils the hot path's comparison
+constexpr Owner token_bit = 2;         // not a Python frame
+constexpr Owner exit_stack_owner = 4;  // of all calls that an ExitStack enters
 
 // The part of the histogram's scale that a node has needed so far.
 struct Buckets {
@@ -119,10 +121,13 @@ struct alignas(64) Node {
     Kind kind = Kind::scope;
     Language language = Language::native;
     bool is_listed_as_waiting = false;
+    // A floor whose children are filed under `trail`. It may lie in the middle of a stack.
+    bool is_link = false;
     uint16_t depth = 0;
     uint64_t key = 0;  // a hash of the thread and the path, which outlasts the tree
     std::string_view name, category;
     Extremes extremes;
+    const Trail* trail = nullptr;  // a scope's own, once it is offered; only its thread reads that
     const Node* older = nullptr;
     Node* overflow = nullptr;
     Node* task_floor = nullptr;

@@ -74,18 +74,56 @@ void Recorder::suspend(SuspendedCall& call, Owner owner, Ticks end) {
     for (size_t at = *above + 1; at-- > 0;) call.frames[at] = stack_.suspend(end);
 }
 
-bool Recorder::resume(SuspendedCall& call, const Target& latest) {
+bool Recorder::resume(SuspendedCall& call, const Target& latest, Ticks start) {
     const bool continues = !call.frames.empty() && call.recording == recording;
-    if (continues) {
-        const Ticks start = now();
-        for (SuspendedFrame& saved : call.frames) {
-            if (saved.target.source != Target::Source::given)
-                saved.target = {saved.target.device, latest.source, latest.stream, latest.owner};
-            stack_.resume(std::move(saved), call.log.get() == this, start);
-        }
+    for (size_t at = 0; continues && at < call.frames.size(); ++at) {
+        SuspendedFrame& saved = call.frames[at];
+        if (Target& target = saved.target; target.source != Target::Source::given)
+            target = {target.device, latest.source, latest.stream,
+                      latest.owner,  false,         target.parent};
+        if (call.stranded_at) saved.frame.carried += ticks_between(call.stranded_at, start);
+        stack_.resume(std::move(saved), call.log.get() == this, start);
+        if (call.stranded_at) stack_.add_time_away(baselines.within_all(call.stranded_at, start));
     }
     call.frames.clear();
     return continues;
+}
+
+bool Recorder::begin_errand(const Parent& parent) {
+    if (errand_ || !(active_ == 0 ? stack_.empty() : own_stack_.frames.empty())) return false;
+    errand_ = parent;
+    if (active_ == 0) start_stack({});
+    return true;
+}
+
+SuspendedCall Recorder::end_errand(bool may_strand) {
+    SuspendedCall left;
+    if (!errand_) return left;
+    const Parent parent = *std::exchange(errand_, std::nullopt);
+    switch_task(0, {});
+    size_t open = 0;
+    stack_.find([&](const Frame&) { return ++open, false; });
+    if (open > 0 && may_strand) {
+        strand(left, open, now());
+        if (Target& first = left.frames.front().target; !first.parent) first.parent = parent;
+    }
+    drop_task(0);
+    start_stack({});
+    return left;
+}
+
+Frame Recorder::finish_stranded(SuspendedCall& call, Ticks end, Parent& next) {
+    const size_t others = call.frames.size() - 1;
+    resume(call, {}, end);
+    next = parent_at(*stack_.top().node->parent);
+    const Frame frame = stack_.finish(end, Timing::late);
+    strand(call, others, end);
+    return frame;
+}
+
+void Recorder::strand(SuspendedCall& call, size_t count, Ticks end) {
+    call = {shared_from_this(), recording, std::vector<SuspendedFrame>(count), end};
+    while (count-- > 0) call.frames[count] = stack_.suspend(end);
 }
 
 void Recorder::switch_task(TaskKey task, Place creator) {
@@ -100,21 +138,27 @@ void Recorder::switch_task(TaskKey task, Place creator) {
     } else if (task == 0 && !own_stack_.frames.empty()) {
         stack_.unpark(own_stack_);
     } else {
-        ParkedStack fresh{&floor_for(task, creator), uint64_t{uint32_t(task >> 4)} << 32, {}};
-        stack_.unpark(fresh);
+        start_stack(creator);
     }
 }
 
-Node& Recorder::floor_for(TaskKey task, Place creator) {
-    Node* parent = &tree.root();
-    if (Node* known = task != 0 ? node_at(creator) : nullptr)
-        parent = known;
-    else if (task != 0 && !own_stack_.frames.empty())
-        parent = own_stack_.frames.back().node;
+void Recorder::start_stack(const Place& creator) {
+    ParkedStack fresh{&floor_for(active_, creator), uint64_t{uint32_t(active_ >> 4)} << 32, {}};
+    stack_.unpark(fresh);
+}
 
-    // While only one stack has outermost scopes, they add up to the thread's tracked time.
-    if (tree.nodes().size() == 1) root_task_ = task;
-    return parent == &tree.root() && task == root_task_ ? *parent : tree.task_floor(*parent);
+Node& Recorder::floor_for(TaskKey task, const Place& creator) {
+    if (Node* known = task != 0 ? node_at(creator) : nullptr) return tree.task_floor(*known);
+    if (task != 0 && !own_stack_.frames.empty())
+        return tree.task_floor(*own_stack_.frames.back().node);
+
+    // While only one stack at a time has outermost scopes, they add up to the tracked time.
+    if (root_task_ == 0 || parked_.count(root_task_) == 0) root_task_ = task;
+    Node& bottom = task == root_task_ ? tree.root() : tree.task_floor(tree.root());
+    if (!errand_ || !errand_->path) return bottom;
+    if (Node* link = link_to(*errand_, bottom)) return *link;
+    count(Loss::parents);
+    return bottom;
 }
 
 void Recorder::drop_task(TaskKey task) {
@@ -173,6 +217,7 @@ void Recorder::inherit_calls(Recorder& old) {
     old.stack_.park(active);
     active_ = old.active_;
     root_task_ = old.root_task_;
+    errand_ = old.errand_;
     own_stack_ = std::move(old.own_stack_);
     parked_ = std::move(old.parked_);
     stack_.adopt(own_stack_);
@@ -199,15 +244,20 @@ void Recorder::finish_calls_ended_elsewhere() {
     while (const auto above = stack_.find(ended)) finish_at(*above, end, true, Timing::late);
 }
 
-bool end_from_elsewhere(ThreadLog& log, const Exit& exit, Ticks end) {
+std::vector<Node*> calls_open_elsewhere(ThreadLog& log, const Exit& exit) {
+    std::vector<Node*> found;
     for (Node* node = log.current.acquire(); node; node = node->parent) {
         const Ticks start = node->start;
-        if (!start || !exit.is_surely_of(node->id, node->owner & ~slow_exit_bit)) continue;
-        node->ended_elsewhere_at = end;
-        node->ended_elsewhere_start.release(start);
-        return true;
+        if (start && start != node->ended_elsewhere_start &&
+            exit.is_surely_of(node->id, node->owner & ~slow_exit_bit))
+            found.push_back(node);
     }
-    return false;
+    return found;
+}
+
+void end_from_elsewhere(Node& node, Ticks end) {
+    node.ended_elsewhere_at = end;
+    node.ended_elsewhere_start.release(node.start);
 }
 
 }  // namespace scopeline::detail

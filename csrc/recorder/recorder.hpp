@@ -36,6 +36,7 @@ class Recorder : public ThreadLog {
     Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
     // The usual cases of enter() and exit(), which change nothing if they return false.
     bool try_enter_quickly(const Name& scope, Owner owner, Target& target) {
+        if (target.parent) return false;
         return needs_gpu_scope(target, scope.language)
                    ? stack_.try_push_with_gpu_scope(scope, owner, target)
                    : try_enter(scope.id, owner, now);
@@ -57,7 +58,15 @@ class Recorder : public ThreadLog {
     void suspend(SuspendedCall& call, Owner owner, Ticks end);
     // False if the call was not suspended in this recording.
     // `current` replaces the streams that were looked up for the last step.
-    bool resume(SuspendedCall& call, const Target& current);
+    bool resume(SuspendedCall& call, const Target& current, Ticks start);
+
+    Parent parent_at(Node& node) { return key_of(trail_of(node, recording)); }
+    // False if the thread is on an errand already, or has calls of its own open.
+    bool begin_errand(const Parent& parent);
+    // Returns the calls that it has left open, or else cuts them short.
+    SuspendedCall end_errand(bool may_strand);
+    // Ends a stranded call's topmost frame, and leaves the others in it. `next` gets its parent.
+    Frame finish_stranded(SuspendedCall& call, Ticks end, Parent& next);
 
     void switch_task(TaskKey task, Place creator);
     void drop_task(TaskKey task);
@@ -87,19 +96,24 @@ class Recorder : public ThreadLog {
   private:
     Frame finish_at(size_t above, Ticks end, bool others_continue, Timing timing = Timing::on_time);
     void cut_short(Ticks end);
-    Node& floor_for(TaskKey task, Place creator);
+    void strand(SuspendedCall& call, size_t count, Ticks end);
+    void start_stack(const Place& creator);
+    Node& floor_for(TaskKey task, const Place& creator);
 
     std::vector<std::pair<const char*, std::shared_ptr<void>>> states_;
     ScopeStack stack_{*this};
     TaskKey active_ = 0;
-    TaskKey root_task_ = 0;  // the one stack that starts at the root itself
+    TaskKey root_task_ = 0;  // the one stack that may stand on the root itself
+    std::optional<Parent> errand_;
     ParkedStack own_stack_;  // while a task is active
     std::unordered_map<TaskKey, ParkedStack> parked_;
     size_t inherited_nodes_ = 1;
     std::unordered_map<uint64_t, Node*> inherited_;  // by key
 };
 
-// For any thread: ends a call on `log`'s active stack, as far as readers are concerned.
-bool end_from_elsewhere(ThreadLog& log, const Exit& exit, Ticks end);
+// For any thread. The first finds calls on `log`'s active stack, innermost first, and the second
+// ends one as far as readers are concerned.
+std::vector<Node*> calls_open_elsewhere(ThreadLog& log, const Exit& exit);
+void end_from_elsewhere(Node& node, Ticks end);
 
 }  // namespace scopeline::detail

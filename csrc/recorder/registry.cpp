@@ -9,7 +9,12 @@ namespace scopeline::detail {
 void Registry::publish(Settings next) {
     const std::lock_guard lock(mutex);
     for (const auto& recorder : recorders) recorder->gate = Gate::stale;
-    if (next.recording != settings.recording) recorders.clear();
+    if (next.recording != settings.recording) {
+        recorders.clear();
+        trails.clear();
+        stranded.clear();
+        has_stranded = false;
+    }
     settings = std::move(next);
 }
 

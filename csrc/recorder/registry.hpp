@@ -27,8 +27,11 @@ struct Registry {
     Settings settings;
     Recorders recorders;  // in order of joining
     uint64_t last_serial = 0;
+    Trails trails;
+    std::deque<SuspendedCall> stranded;  // see session/errands.hpp
+    Relaxed<bool> has_stranded;
 
-    // Tells every thread. When the recording changes, its recorders are forgotten.
+    // Tells every thread. When the recording changes, all that is its own is forgotten.
     void publish(Settings next);
     Recorders joined();
     // Both for a recorder's own thread. The second is for one that has open calls since before

@@ -27,7 +27,7 @@ bool ScopeStack::try_finish_with_gpu_scope(const Exit& exit, Ticks end) {
     Node& node = *log_.current;
     const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
                        exit.is_of(node.id, exit.owner) && node.has_gpu_scope && !node.carried &&
-                       !node.leads && node.kind == Node::Kind::scope;
+                       !node.leads && node.kind == Node::Kind::scope && !log_.is_linked(node);
     if (!usual || !log_.try_exit(&node, end)) return false;
     gpu_scopes_.close(log_, node, end);
     return true;
@@ -41,9 +41,10 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
         log_.count(Loss::untimed);
         return frame.start;
     }
-    frame.node = frame.nested ? &current
-                 : name       ? &log_.tree.child(current, *name)
-                              : &log_.tree.overflow(current);
+    Node* above = target.parent && !frame.nested ? log_.link_to(*target.parent, current) : &current;
+    frame.node = frame.nested    ? &current
+                 : name && above ? &log_.tree.child(*above, *name)
+                                 : &log_.tree.overflow(above ? *above : current);
     Node& node = *frame.node;
     if (node.kind == Node::Kind::overflow && name)
         log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
@@ -101,6 +102,7 @@ SuspendedFrame ScopeStack::suspend(Ticks end) {
         node.suspended += 1;
     }
     SuspendedFrame suspended{frame, frame.has_gpu_scope ? gpu_scopes_.latest_target() : Target{}};
+    if (!frame.nested && log_.is_linked(node)) suspended.target.parent = key_of(node.parent->trail);
     if (frame.has_gpu_scope) gpu_scopes_.close(log_, node, end);
     return suspended;
 }
@@ -114,6 +116,19 @@ void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {
     const Name name{before.id, before.name, before.language, before.category};
     call.frame.start = start;
     push(before.kind == Node::Kind::scope ? &name : nullptr, call.frame, std::move(call.target));
+}
+
+// A link's own total is what it withholds from the call below.
+void ScopeStack::add_time_away(Ticks time) {
+    const auto add_to = [&](Node& node) {
+        log_.baselines.prepare(node);
+        const SlowUpdate update(node);
+        node.adjustment += time;
+    };
+    if (!nested_.empty()) return;
+    Node& node = *log_.current;
+    add_to(node);
+    if (log_.is_linked(node)) add_to(*node.parent);
 }
 
 bool ScopeStack::absorb_untimed(std::optional<size_t> above) {
@@ -187,7 +202,7 @@ Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
         node.nested -= 1;
     } else {
         node.start = 0;
-        log_.current.release(node.parent);
+        log_.current.release(below(node));
     }
     if (is_before(end, frame.start)) log_.count(Loss::clock);
     const Ticks duration = ticks_between(frame.start, end);
@@ -201,8 +216,8 @@ void ScopeStack::activate(const Frame& frame) {
 
 [[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
     Node& node = *frame.node;
-    const bool plain =
-        !frame.carried && !frame.leads && !frame.has_gpu_scope && node.kind == Node::Kind::scope;
+    const bool plain = !frame.carried && !frame.leads && !frame.has_gpu_scope &&
+                       node.kind == Node::Kind::scope && !log_.is_linked(node);
     node.owner = plain ? frame.owner : frame.owner | slow_exit_bit;
     node.call_id = frame.id;
     node.carried = frame.carried;

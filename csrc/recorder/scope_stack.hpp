@@ -39,13 +39,16 @@ class ScopeStack {
     // Continues a call that was suspended on this or another thread, under the current one.
     void resume(SuspendedFrame call, bool same_log, Ticks start);
 
+    // For the top call: time that it spent on no stack, and that no call below it has.
+    void add_time_away(Ticks time);
+
     // How many calls lie above the topmost that `matches`.
     template <class Predicate>
     std::optional<size_t> find(Predicate matches) const {
         size_t above = 0;
         for (auto frame = nested_.rbegin(); frame != nested_.rend(); ++frame, ++above)
             if (matches(*frame)) return above;
-        for (Node* node = log_.current; node != log_.floor; node = node->parent, ++above)
+        for (Node* node = log_.current; node != log_.floor; node = below(*node), ++above)
             if (matches(frame_of(*node))) return above;
         return std::nullopt;
     }
@@ -66,6 +69,9 @@ class ScopeStack {
 
   private:
     static Frame frame_of(Node& node);
+    Node* below(const Node& node) const {
+        return log_.is_linked(node) ? node.parent->parent : node.parent;
+    }
     bool make_room(Node& node, Ticks duration);
     Ticks pop(const Frame& frame, Ticks end);
     void activate(const Frame& frame);

@@ -37,6 +37,11 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
                (detours && language != Language::native);
     }
 
+    // Both take the registry's lock for a path that is new to them. The second is null past a
+    // limit.
+    const Trail* trail_of(Node& node, uint64_t recording);
+    Node* link_to(const Parent& parent, Node& below);
+
     // For the rest of the recording.
     void begin_detours() {
         detours = true;

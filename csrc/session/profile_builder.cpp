@@ -32,13 +32,19 @@ Distribution distribution_of(const NodeSnapshot& snapshot, const TimeScale& scal
     return result;
 }
 
-// By node. A floor's total is that of the calls that stand on it.
+// By node. A floor's total is that of the calls that stand on it. Through a link they are on the
+// stack of the call below, and so no part of its self time.
 std::vector<Measure> measures_of(const ThreadSnapshot& snapshot, const TimeScale& scale) {
     std::vector<Measure> measures(snapshot.nodes.size());
     for (size_t at = measures.size(); at-- > 0;) {
         const Node& node = *snapshot.nodes[at];
         const NodeInWindow& value = snapshot.values[at];
         Measure& measure = measures[at];
+        if (node.is_link) {
+            Measure& below = measures[snapshot.parent_of(at)];
+            below.total += std::max<int64_t>(measure.total - scale.duration(value.total), 0);
+            below.own_cost += measure.own_cost;
+        }
         if (node.kind == Node::Kind::floor) continue;
 
         const int64_t children = measure.total;
@@ -69,6 +75,10 @@ bool is_empty(const Measure& measure) {
 
 uint32_t intern_path(Paths& paths, const Node& node) {
     if (!node.parent) return none;
+    if (node.is_link)
+        return along(node.trail, none, [&](uint32_t above, const Trail& one) {
+            return paths.intern(above, as_text(one.name));
+        });
     const uint32_t parent = intern_path(paths, *node.parent);
     return node.kind == Node::Kind::floor ? parent : paths.intern(parent, as_text(node.name));
 }
@@ -93,7 +103,7 @@ void ProfileBuilder::add_thread(const ThreadLog& log, const ThreadSnapshot& snap
         summary.tracked += measures.front().total;
         for (size_t at = 0; at < measures.size(); ++at) {
             const Node* node = snapshot.nodes[at];
-            if (node->kind != Node::Kind::floor || !node->parent) continue;
+            if (node->kind != Node::Kind::floor || node->is_link || !node->parent) continue;
             if (measures[at].total == 0) continue;
             summary.has_tasks = true;
             summary.tracked_is_exact = summary.tracked_is_exact && node->parent->parent;
@@ -164,10 +174,21 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadSnapshot& snapshot
     Paths& table = profile_.paths;
     std::vector<uint32_t> paths(measures.size(), none);
     std::vector<bool> overflowed(measures.size());
+    const auto lacks_room = [&](uint32_t parent, const std::string& name) {
+        const bool full = table.size() >= limits::finished_paths ||
+                          table.name_bytes() >= limits::finished_name_bytes;
+        return ended && full && table.find(parent, name) == none;
+    };
+    const auto follow_trail = [&](uint32_t above, const Trail& one) {
+        const std::string name = as_text(one.name);
+        return lacks_room(above, name) ? table.intern(none, std::string(overflow_name))
+                                       : table.intern(above, name);
+    };
     for (size_t at = 1; at < measures.size(); ++at) {
         const Node& node = *snapshot.nodes[at];
         const uint32_t above = snapshot.parent_of(at), parent = paths[at] = paths[above];
         overflowed[at] = overflowed[above];
+        if (node.is_link && !overflowed[at]) paths[at] = along(node.trail, none, follow_trail);
         if (node.kind == Node::Kind::floor) continue;
 
         Measure& measure = measures[at];
@@ -175,9 +196,7 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadSnapshot& snapshot
             measure.total = 0;  // inside the overflow row's own
         } else {
             const std::string name = as_text(node.name);
-            const bool full = ended && (table.size() >= limits::finished_paths ||
-                                        table.name_bytes() >= limits::finished_name_bytes);
-            overflowed[at] = full && table.find(parent, name) == none;
+            overflowed[at] = lacks_room(parent, name);
             paths[at] = table.intern(parent, overflowed[at] ? std::string(overflow_name) : name);
         }
         if (overflowed[at] && node.kind == Node::Kind::scope)

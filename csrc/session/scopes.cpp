@@ -4,18 +4,12 @@
 #include "cuda/driver.hpp"
 #include "os/thread.hpp"
 #include "scopeline/scopeline.h"
+#include "session/errands.hpp"
 #include "session/guard_report.hpp"
 #include "session/this_thread.hpp"
 
 namespace scopeline::detail {
 namespace {
-
-template <class Action>
-auto despite_failure(Action action) noexcept {
-    return error_boundary(action, [] {
-        if (Recorder* recorder = own_recorder()) recorder->count(Loss::untimed);
-    });
-}
 
 void wake_sleeping_outputs() {
     RegisterOutputHooks::for_each([](const OutputHooks& hooks) { hooks.before_new_path(); });
@@ -65,23 +59,33 @@ Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
 }
 
 // A generator that holds a guard open can be finished, or collected, on another thread.
+// An ExitStack's exit could be of any of its guard's calls. If all are known, the oldest ends.
 bool end_on_other_thread(const Exit& exit, Ticks end) {
     const std::lock_guard lock(registry().mutex);
+    std::pair<Recorder*, Node*> oldest{};
+    int64_t found = 0;
     for (const auto& other : registry().recorders) {
-        if (other.get() == own_recorder() || !end_from_elsewhere(*other, exit, end)) continue;
-        other->gate = Gate::stale;
-        return true;
+        if (other.get() == own_recorder()) continue;
+        const std::vector<Node*> calls = calls_open_elsewhere(*other, exit);
+        found += int64_t(calls.size());
+        if (!calls.empty() && (!oldest.first || is_before(calls[0]->start, oldest.second->start)))
+            oldest = {other.get(), calls[0]};
     }
-    return false;
+    if (found == 0 || (!exit.may_be_elsewhere() && found != exit.open_calls)) return false;
+    end_from_elsewhere(*oldest.second, end);
+    oldest.first->gate = Gate::stale;
+    return true;
 }
 
 SessionRef exit_in(Recorder& recorder, const Exit& exit, Ticks end) {
     if (recorder.try_exit_quickly(exit, end)) return nullptr;
-    if (const std::optional<Frame> frame = recorder.exit(exit, end))
-        return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
+    std::optional<Frame> frame = recorder.exit(exit, end);
+    if (!frame) frame = exit_stranded(recorder, exit, end);
+    if (frame) return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
     Exit foreign = exit;
     if (exit.guard_is_this_threads) foreign.is_only_call = false;
-    const bool found = foreign.may_be_elsewhere() && end_on_other_thread(foreign, end);
+    const bool found = (foreign.may_be_elsewhere() || exit.owner == exit_stack_owner) &&
+                       end_on_other_thread(foreign, end);
     if (!found && exit.kind == Exit::Kind::by_hand) recorder.count(Loss::unmatched);
     return stop_guard_session(foreign, false, end);
 }
@@ -122,7 +126,7 @@ void suspend_call(SuspendedCall& call, Owner owner) noexcept {
 bool resume_call(SuspendedCall& call, const Target& current) noexcept {
     return despite_failure([&] {
         Recorder* recorder = synced_recorder();
-        return recorder && recorder->resume(call, current);
+        return recorder && recorder->resume(call, current, now());
     });
 }
 
@@ -158,6 +162,8 @@ Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexce
 
 void end_native_slowly(Owner token, Ticks end) noexcept {
     if (token == 0) return;
+    HotState& state = *scopeline_private_thread;
+    if (end && state.try_exit_linked(state.current, token, end)) return;
     despite_failure([&] {
         if (!end) end = now();
         Recorder* recorder = recorder_for_exit();

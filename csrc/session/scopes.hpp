@@ -42,6 +42,17 @@ inline Owner begin_native(const Name& name) noexcept {
     return begin_native_slowly(name.id, name.text.data(), name.text.size());
 }
 
+inline Owner begin_native_under(const Parent& parent, const Name& name) noexcept {
+    HotState& state = *scopeline_private_thread;
+    const Owner token = token_of(name.id, state.token_salt);
+    if (SCOPELINE_LIKELY(state.gate == Gate::fast && state.same_context() &&
+                         state.try_enter_under(parent, name.id, token, read_counter)))
+        return token;
+    Target target;
+    target.parent = parent;
+    return begin_native_with(name, std::move(target), false);
+}
+
 // A native scope cannot wait in a task, so a matching token proves that this is its stack.
 inline void end_native(Owner token) noexcept {
     HotState& state = *scopeline_private_thread;

@@ -14,9 +14,16 @@ constexpr uint64_t most_warm_up_steps = 3;
 bool is_own(const ThreadLog& log) { return &log == scopeline_private_thread; }
 
 std::string path_of(const Node& node, bool is_automatic) {
+    const auto joined = [&](std::string above, std::string_view name, bool is_hidden) {
+        if (is_hidden && !is_automatic) return above;
+        return (above.empty() ? "" : above + '/') + as_text(name);
+    };
+    if (node.is_link)
+        return along(node.trail, std::string(), [&](std::string above, const Trail& one) {
+            return joined(std::move(above), one.name, one.is_automatic);
+        });
     const std::string above = node.parent ? path_of(*node.parent, is_automatic) : "";
-    if (node.kind == Node::Kind::floor || (node.is_automatic() && !is_automatic)) return above;
-    return (above.empty() ? "" : above + '/') + as_text(node.name);
+    return node.kind == Node::Kind::floor ? above : joined(above, node.name, node.is_automatic());
 }
 
 void add_open_scopes(Profile& profile, const ThreadLog& log, const TimeScale& scale,

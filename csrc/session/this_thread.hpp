@@ -43,6 +43,13 @@ Recorder* own_recorder();
 Recorder& renew_own_recorder();
 void release_own_recorder();
 
+template <class Action>
+auto despite_failure(Action action) noexcept {
+    return error_boundary(action, [] {
+        if (Recorder* recorder = own_recorder()) recorder->count(Loss::untimed);
+    });
+}
+
 inline Recorder* recorder_for_exit() {
     try {
         return synced_recorder();

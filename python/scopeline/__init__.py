@@ -10,8 +10,8 @@ from scopeline import _integrations
 from scopeline._loading import load
 from scopeline._model.finding import Finding
 from scopeline._model.row import Row
+from scopeline._native import ROOT, WITH_PROFILER, Parent, count, here, perf_guard, scope
 from scopeline._native import VERSION as _VERSION
-from scopeline._native import WITH_PROFILER, count, perf_guard, scope
 from scopeline._profile import Profile
 from scopeline._recording import hooks as _hooks
 from scopeline._recording.decorators import operator
@@ -19,13 +19,16 @@ from scopeline._recording.profiler import Profiler
 from scopeline._recording.schedule import Schedule
 
 __all__ = [
+    "ROOT",
     "WITH_PROFILER",
     "Finding",
+    "Parent",
     "Profile",
     "Profiler",
     "Row",
     "Schedule",
     "count",
+    "here",
     "load",
     "operator",
     "perf_guard",

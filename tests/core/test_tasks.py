@@ -167,3 +167,18 @@ def test_keeps_neither_tasks_nor_their_values_alive():
     with Profiler():
         assert asyncio.run(main())() is None
         assert "scopeline" not in {variable.name for variable in contextvars.copy_context()}
+
+
+def test_tasks_that_take_turns_do_not_overlap(clock):
+    async def request():
+        clock.call("request", 10)
+
+    async def main():
+        for _ in range(3):
+            await asyncio.create_task(request())
+            clock.advance(30)
+
+    with Profiler() as profiler:
+        asyncio.run(main())
+    assert "overlap" not in profiler.profile.report()
+    assert "75.0%" in profiler.profile.report().split("(untracked)")[1]

@@ -61,6 +61,7 @@ def test_thread_sanitizer(tmp_path):
     check = checker(tmp_path, THREAD)
     check("stress", 16, 500)
     check("counts")
+    check("parents")
     stand_in = driver.build(tmp_path)
     check("cuda_program", libraries=[stand_in, f"-Wl,-rpath,{stand_in.parent}"])
 
@@ -69,5 +70,6 @@ def test_thread_sanitizer(tmp_path):
 def test_address_and_undefined_behaviour_sanitizers(tmp_path):
     check = checker(tmp_path, ADDRESS)
     check("stress", 16, 500)
+    check("parents")
     check("false_clock", 2, 500)
     check("no_memory", 5)

@@ -20,6 +20,16 @@ inline uintptr_t running_frame(const PyThreadState* state) {
 #endif
 }
 
+// The same address, for a frame object: PyFrameObject, in pycore_frame.h.
+inline uintptr_t interpreter_frame_of(const PyFrameObject* frame) {
+    struct Fields {
+        PyObject base;
+        PyObject* back;
+        uintptr_t interpreter_frame;
+    };
+    return reinterpret_cast<const Fields*>(frame)->interpreter_frame;
+}
+
 // PyContext, in pycore_context.h. `variables` is immutable, and a copy of the context shares it.
 struct ContextFields {
     PyObject base;

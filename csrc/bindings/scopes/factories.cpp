@@ -6,6 +6,7 @@
 #include "bindings/python/hooks.hpp"
 #include "bindings/scopes/guard.hpp"
 #include "bindings/scopes/guard_cache.hpp"
+#include "bindings/scopes/parents.hpp"
 #include "bindings/scopes/streams.hpp"
 
 namespace scopeline::detail {
@@ -13,7 +14,10 @@ namespace {
 
 struct Caches {
     GuardCache by_kind[2][3];  // by whether the guard starts a recording, and by device
+    LinkedGuardCache linked;
 };
+
+PyObject* parent_keyword;
 
 #ifdef Py_GIL_DISABLED
 // One for each thread: threads that shared a guard would fight over its reference count.
@@ -23,6 +27,7 @@ void free_caches(Caches* caches) {
     if (caches == own_caches) own_caches = nullptr;
     for (auto& kind : caches->by_kind)
         for (GuardCache& cache : kind) cache.clear();
+    caches->linked.clear();
     std::free(caches);
 }
 
@@ -47,17 +52,17 @@ struct Arguments {
     PyObject* name = nullptr;
     PyObject* device = Py_None;
     PyObject* stream = Py_None;
+    PyObject* parent = Py_None;
 };
 
 bool equals(PyObject* text, const char* word) {
     return PyUnicode_Check(text) && PyUnicode_CompareWithASCIIString(text, word) == 0;
 }
 
-Arguments parse(const char* function, PyObject* const* values, Py_ssize_t count,
+Arguments parse(const char* function, bool takes_parent, PyObject* const* values, Py_ssize_t count,
                 PyObject* keywords) {
     if (count > 1)
-        raise_error(PyExc_TypeError, "%s() takes one name; device and stream are keywords",
-                    function);
+        raise_error(PyExc_TypeError, "%s() takes one name; its options are keywords", function);
     Arguments arguments;
     if (count == 1) arguments.name = values[0];
     for (Py_ssize_t at = 0; keywords && at < PyTuple_GET_SIZE(keywords); ++at) {
@@ -66,13 +71,15 @@ Arguments parse(const char* function, PyObject* const* values, Py_ssize_t count,
             arguments.device = values[count + at];
         else if (equals(keyword, "stream"))
             arguments.stream = values[count + at];
+        else if (equals(keyword, "parent") && takes_parent)
+            arguments.parent = values[count + at];
         else if (equals(keyword, "name") && count == 0)
             arguments.name = values[at];
         else
             raise_error(PyExc_TypeError,
-                        "%s() got an unexpected argument %R; it takes name, device "
+                        "%s() got an unexpected argument %R; it takes name, %sdevice "
                         "and stream, once each",
-                        function, keyword);
+                        function, keyword, takes_parent ? "parent, " : "");
     }
     if (!arguments.name)
         raise_error(PyExc_TypeError, "%s() needs a name, as in %s(\"decode\")", function, function);
@@ -103,14 +110,26 @@ nb::object guard_for(const char* function, bool starts_recording, const Argument
     const Device device = parse_device(arguments.device);
 
     const nb::object name = checked(PyUnicode_FromObject(arguments.name));
+    SiteOptions options{starts_recording, device};
+    if (arguments.parent != Py_None) {
+        const Parent* parent = as_parent(arguments.parent);
+        if (!parent)
+            raise_error(PyExc_TypeError, "a parent is ROOT, or what here() returned, not %s",
+                        Py_TYPE(arguments.parent)->tp_name);
+        options.parent = *parent;
+    }
     if (arguments.stream != Py_None) {
         if (device == Device::cpu)
             raise_error(PyExc_ValueError, "a stream needs device='%s' or None", "cuda");
-        // Not cached: that would keep the stream alive.
-        return make_guard(name.ptr(), {starts_recording, Device::cuda, arguments.stream,
-                                       given_stream(arguments.stream)});
+        options.device = Device::cuda;
+        options.stream = arguments.stream;
+        options.choice = given_stream(arguments.stream);
+        return make_guard(name.ptr(), options);  // not cached: that would keep the stream alive
     }
-    return cached_guard(name.ptr(), starts_recording, device);
+    if (!options.parent) return cached_guard(name.ptr(), starts_recording, device);
+    nb::object guard = make_guard(name.ptr(), options);
+    if (device == Device::inherited) caches().linked.add(name.ptr(), *options.parent, guard.ptr());
+    return guard;
 }
 
 bool is_decoratable(PyObject* object) {
@@ -122,7 +141,7 @@ bool is_decoratable(PyObject* object) {
                                         Py_ssize_t count, PyObject* keywords) {
     return translating_errors([&] {
         const char* function = starts_recording ? "perf_guard" : "scope";
-        Arguments arguments = parse(function, values, count, keywords);
+        Arguments arguments = parse(function, !starts_recording, values, count, keywords);
         const nb::handle target = arguments.name;
         if (!is_decoratable(target.ptr())) return guard_for(function, starts_recording, arguments);
         const nb::object name = checked(call_python(hooks.name_of, target.ptr()));
@@ -138,6 +157,11 @@ PyObject* call(PyObject*, PyObject* const* values, Py_ssize_t count, PyObject* k
         const GuardCache& cache = known->by_kind[starts_recording][size_t(Device::inherited)];
         if (PyObject* guard = cache.find_same(values[0])) return Py_NewRef(guard);
     }
+    if (!starts_recording && count == 1 && keywords && known && PyTuple_GET_SIZE(keywords) == 1 &&
+        PyTuple_GET_ITEM(keywords, 0) == parent_keyword)
+        if (const Parent* parent = as_parent(values[1]))
+            if (PyObject* guard = known->linked.find_same(values[0], *parent))
+                return Py_NewRef(guard);
     return call_slowly(starts_recording, values, count, keywords);
 }
 
@@ -145,7 +169,7 @@ PyObject* call(PyObject*, PyObject* const* values, Py_ssize_t count, PyObject* k
 PyObject* traceable(PyObject*, PyObject* guard) {
 #ifdef Py_GIL_DISABLED
     const Site& site = *reinterpret_cast<Guard*>(guard)->site;
-    if (!site.options.stream && !site.options.category) {
+    if (!site.options.stream && !site.options.category && !site.options.parent) {
         PyObject* twin = translating_errors([&] {
             return cached_guard(site.text, site.options.starts_recording, site.options.device);
         });
@@ -156,12 +180,13 @@ PyObject* traceable(PyObject*, PyObject* guard) {
     return Py_NewRef(guard);
 }
 
-constexpr const char* scope_doc = R"(scope(name, *, device=None, stream=None)
+constexpr const char* scope_doc = R"(scope(name, *, parent=None, device=None, stream=None)
 --
 
 Mark a region, as a context manager or a decorator. A bare @scope takes the function's name.
 
-It records only while a perf_guard or a Profiler is recording.)";
+It records only while a perf_guard or a Profiler is recording. With a `parent`, ROOT or what
+here() returned, it is filed there and not under the scope around it.)";
 
 constexpr const char* perf_guard_doc = R"(perf_guard(name, *, device=None, stream=None)
 --
@@ -174,6 +199,7 @@ recording ends, and then final.)";
 }  // namespace
 
 void bind_factories(nb::module_& module) {
+    parent_keyword = interned("parent");
     constexpr int flags = METH_FASTCALL | METH_KEYWORDS;
     static PyMethodDef definitions[] = {
         {"scope", as_c_function(call<false>), flags, scope_doc},

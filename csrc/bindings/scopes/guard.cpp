@@ -29,7 +29,7 @@ PyObject* call_unbound(PyObject*, PyObject* arguments, PyObject*) {
         return PyErr_Format(PyExc_TypeError, "expected a guard, not %s",
                             Py_TYPE(instance)->tp_name);
     Site& site = *reinterpret_cast<Guard*>(instance)->site;
-    return is_exit ? exit_unbound(site) : site.enter(&site.base, nullptr, 0, nullptr);
+    return is_exit ? exit_unbound(site) : enter_unbound(site);
 }
 
 template <bool is_exit>
@@ -67,12 +67,12 @@ PyObject* reduce(PyObject* self, PyObject*) {
     return translating_errors([&] {
         const Site& site = *reinterpret_cast<Guard*>(self)->site;
         nb::object factory = nb::module_::import_("scopeline").attr(factory_name(site));
-        if (site.options.device != Device::inherited)
-            factory = nb::module_::import_("functools")
-                          .attr("partial")(
-                              factory, nb::arg("device") = device_of(site),
-                              nb::arg("stream") =
-                                  nb::handle(site.options.stream ? site.options.stream : Py_None));
+        nb::dict options;
+        if (site.options.device != Device::inherited) options["device"] = device_of(site);
+        if (site.options.stream) options["stream"] = nb::handle(site.options.stream);
+        if (site.options.parent) options["parent"] = Parent(*site.options.parent);
+        if (options.size() > 0)
+            factory = nb::module_::import_("functools").attr("partial")(factory, **options);
         return nb::make_tuple(factory, nb::make_tuple(nb::handle(site.text)));
     });
 }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "bindings/python/cpython.hpp"
+#include "recorder/parents.hpp"
 
 namespace scopeline::detail {
 
 // Needs no constructor: all zeros is an empty cache. Names are exact str objects.
 class GuardCache {
   public:
+    static constexpr Py_ssize_t longest_name = 1024;
+
     // Finds only the very object that is cached, as a literal is. Takes any object.
     PyObject* find_same(PyObject* name) const {
         if (!PyUnicode_CheckExact(name)) return nullptr;
@@ -42,7 +45,6 @@ class GuardCache {
 
   private:
     static constexpr size_t capacity = 8192;
-    static constexpr Py_ssize_t longest_name = 1024;
 
     struct Slot {
         PyObject* name;
@@ -65,6 +67,45 @@ class GuardCache {
 
     Slot slots_[capacity];
     size_t size_;
+};
+
+// The same for scopes with a parent, of which there are fewer. The latest takes a slot over.
+class LinkedGuardCache {
+  public:
+    PyObject* find_same(PyObject* name, const Parent& parent) const {
+        const Slot& slot = slots_[position(name, parent)];
+        return slot.name == name && slot.path == parent.path ? slot.guard : nullptr;
+    }
+
+    void add(PyObject* name, const Parent& parent, PyObject* guard) {
+        if (PyUnicode_GET_LENGTH(name) > GuardCache::longest_name) return;
+        Slot& slot = slots_[position(name, parent)];
+        slot.path = parent.path;
+        Py_XSETREF(slot.name, Py_NewRef(name));
+        Py_XSETREF(slot.guard, Py_NewRef(guard));
+    }
+
+    void clear() {
+        for (Slot& slot : slots_) {
+            Py_CLEAR(slot.name);
+            Py_CLEAR(slot.guard);
+        }
+    }
+
+  private:
+    static constexpr size_t capacity = 1024;
+
+    struct Slot {
+        PyObject* name;
+        uint64_t path;
+        PyObject* guard;
+    };
+
+    static size_t position(PyObject* name, const Parent& parent) {
+        return (reinterpret_cast<uintptr_t>(name) >> 4 ^ parent.path >> 8) % capacity;
+    }
+
+    Slot slots_[capacity];
 };
 
 }  // namespace scopeline::detail

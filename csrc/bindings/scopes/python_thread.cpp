@@ -10,14 +10,29 @@ thread_local PythonThread* own_thread = nullptr;
 thread_local uint64_t ended_state_id = UINT64_MAX;
 
 // From threading's table: current_thread() runs Python code, and registers foreign threads.
+nb::object this_python_thread(nb::handle threading) {
+    return threading.attr("_active")[nb::int_(PyThread_get_thread_ident())];
+}
+
 std::string name_of_this_thread() {
     try {
         const nb::object threading = loaded_module("threading");
         if (!threading.is_valid()) return "MainThread";
-        return to_bytes(nb::object(
-            threading.attr("_active")[nb::int_(PyThread_get_thread_ident())].attr("_name")));
+        return to_bytes(nb::object(this_python_thread(threading).attr("_name")));
     } catch (const nb::python_error&) {
         return "";
+    }
+}
+
+// Weak. From Python 3.14 a thread can start in a copy of its creator's.
+nb::object context_of_this_thread() {
+    try {
+        const nb::object threading = loaded_module("threading");
+        if (PY_VERSION_HEX < 0x030e0000 || !threading.is_valid()) return {};
+        const nb::object context = this_python_thread(threading).attr("_context");
+        return checked(PyWeakref_NewRef(context.ptr(), nullptr));
+    } catch (const nb::python_error&) {
+        return {};
     }
 }
 
@@ -27,6 +42,22 @@ PythonThread::PythonThread(PyThreadState* state)
     : state_(state), state_id_(PyThreadState_GetID(state)) {
     context_word = &state->context_ver;
     thread_name = name_of_this_thread();
+    errand_.ignore(context_of_this_thread());
+}
+
+PythonThread* PythonThread::begin_errand(const Parent& parent) {
+    PythonThread* thread = !runtime ? nullptr : own_thread ? own_thread : attach();
+    if (!thread || thread->errand_.is_announced()) return nullptr;
+    thread->end_errand();
+    thread->errand_.announce(parent);
+    HotState& hot = *scopeline_private_thread;
+    if (hot.gate != Gate::stale) hot.context_seen = ~*hot.context_word;
+    return thread;
+}
+
+void PythonThread::end_errand() {
+    if (errand_.is_told()) current();  // a window may have opened, or a call have ended elsewhere
+    errand_.end();
 }
 
 void PythonThread::run_on_scratch_recorder(nb::handle run_scopes, int count) {
@@ -46,14 +77,21 @@ void PythonThread::run_on_scratch_recorder(nb::handle run_scopes, int count) {
 void PythonThread::follow_context() {
     in_loop_ = false;
     followed_ = attached_state() == state_;
-    if (!followed_) return tasks_.follow_unlocked(state_->context);
+    if (!followed_) return errand_.tell_runtime(), tasks_.follow_unlocked(state_->context);
 
     const QuietSection quiet;
     note_.forget();
     try {
         PyObject* context = state_->context;
-        // A note in the thread's own context would outlive the loop.
-        in_loop_ = tasks_.follow(context) && context && fields_of_context(context)->entered;
+        errand_.end_if_context_was_left();
+        const bool may_resume = errand_.tell_runtime();
+        if (tasks_.follow(context)) {
+            // A note in the thread's own context would outlive the loop.
+            in_loop_ = context && fields_of_context(context)->entered;
+        } else {
+            errand_.look_in(context);
+            if (errand_.tell_runtime() || may_resume) Errand::resume_generators();
+        }
     } catch (const std::exception&) {
         runtime->switch_task(0, {});
     }

@@ -1,6 +1,7 @@
 // A Python thread as the runtime's host: it keeps the active stack that of the running task.
 #pragma once
 
+#include "bindings/scopes/errand.hpp"
 #include "bindings/scopes/task_parent.hpp"
 #include "bindings/scopes/task_table.hpp"
 
@@ -27,9 +28,14 @@ class PythonThread final : public Host {
         Node* top = hot.current;
         // Nothing would correct the note when a C++ scope ends.
         while (top != hot.floor && top->language == Language::native) top = top->parent;
-        note_.update(state_->context,
-                     top == hot.floor ? Place{} : Place{hot.serial, top, top->key});
+        if (top == hot.floor) return note_.update(state_->context, {});
+        const Parent parent = top->trail ? top->trail->key : runtime->parent_at(*top);
+        note_.update(state_->context, {hot.serial, top, top->key, parent});
     }
+
+    // The calling thread's, on which to end it. Null if that is on an errand already.
+    static PythonThread* begin_errand(const Parent& parent);
+    void end_errand();
 
     // Makes the recorder that measures our cost look like that of a thread outside any loop.
     void run_on_scratch_recorder(nb::handle run_scopes, int count);
@@ -50,6 +56,7 @@ class PythonThread final : public Host {
     bool in_loop_ = false;
     TaskParent note_;
     TaskTable tasks_;
+    Errand errand_;
 };
 
 }  // namespace scopeline::detail

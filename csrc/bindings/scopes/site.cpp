@@ -47,6 +47,7 @@ bool is_gpu_phase(const Site& site) { return site.options.is_phase && phases_are
     } else if (options.device == Device::cuda || scopeline_private_thread->detours) {
         if (runtime->needs_stream(options.device) && !find_current_stream(target)) return false;
     }
+    target.parent = options.parent;
     runtime->enter_scope(site.name, owner, std::move(target), options.starts_recording);
     return true;
 }
@@ -59,9 +60,11 @@ bool is_gpu_phase(const Site& site) { return site.options.is_phase && phases_are
     const bool plain = hot.gate == Gate::fast && !hot.detours &&
                        site.options.device != Device::cuda && !is_gpu_phase(site) &&
                        !(site.options.starts_recording && recording_number() == only_in_background);
-    if (!(plain && hot.try_enter(site.name.id, owner, read_counter)) &&
-        !enter_through_runtime(site, owner))
-        return false;
+    const std::optional<Parent>& parent = site.options.parent;
+    const bool is_entered =
+        plain && (parent ? hot.try_enter_under(*parent, site.name.id, owner, read_counter)
+                         : hot.try_enter(site.name.id, owner, read_counter));
+    if (!is_entered && !enter_through_runtime(site, owner)) return false;
     if (thread) thread->note_place();
     return true;
 }
@@ -89,6 +92,16 @@ PyObject* on_gpu_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
     Site& site = entered(self);
     if (site.options.starts_recording) return enter_guard_slowly(site);
     return is_off(*scopeline_private_thread) ? Py_NewRef(Py_None) : enter_scope_slowly(site);
+}
+
+PyObject* on_linked_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
+    Site& site = entered(self);
+    HotState& hot = *scopeline_private_thread;
+    const PyThreadState* state = plain_state(hot);
+    if (state &&
+        hot.try_enter_under(*site.options.parent, site.name.id, running_frame(state), read_counter))
+        Py_RETURN_NONE;
+    return is_off(hot) ? Py_NewRef(Py_None) : enter_scope_slowly(site);
 }
 
 PyObject* on_guard_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
@@ -136,6 +149,7 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
     // A `with` statement leaves from the frame that entered, which says more than the name does.
     exit.is_only_call =
         site.open_calls == 0 && (way == Way::unbound || exit.kind == Exit::Kind::by_hand);
+    exit.open_calls = site.open_calls + 1;
 #ifdef Py_GIL_DISABLED
     exit.guard_is_this_threads = site.creator == PyThread_get_thread_ident();
 #endif
@@ -156,7 +170,8 @@ Exit describe_exit(const Site& site, Owner owner, Way way) {
     SessionRef ended;
     const bool on_top = hot.gate != Gate::stale && top->id == site.name.id &&
                         (top->owner & ~slow_exit_bit) == owner;
-    if (!on_top || top->owner != owner || !hot.try_exit(top, end))
+    if (!on_top ||
+        !(top->owner == owner ? hot.try_exit(top, end) : hot.try_exit_linked(top, owner, end)))
         ended = runtime->exit_scope(on_top ? Exit{site.name.id, owner, Exit::Kind::paired}
                                            : describe_exit(site, owner, way),
                                     end);
@@ -211,6 +226,7 @@ Site* make_site(PyObject* text, const SiteOptions& options) {
     auto* site =
         reinterpret_cast<Site*>(checked(PyType_GenericAlloc(site_type, 0)).release().ptr());
     site->enter = options.device == Device::cuda || options.is_phase ? on_gpu_entry
+                  : options.parent                                   ? on_linked_entry
                   : options.starts_recording                         ? on_guard_entry
                                                                      : on_scope_entry;
     site->name = name_from(view, options.is_automatic ? Language::automatic : Language::python,
@@ -236,10 +252,17 @@ PyObject* make_exit(Site& site) {
     return function;
 }
 
+PyObject* enter_unbound(Site& site) {
+    if (site.options.starts_recording) return site.enter(&site.base, nullptr, 0, nullptr);
+    site.open_calls += 1;
+    return is_off(*scopeline_private_thread) ? Py_NewRef(Py_None)
+                                             : enter_as(site, exit_stack_owner);
+}
+
 PyObject* exit_unbound(Site& site) {
     site.open_calls -= 1;
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, 0, 0, Way::unbound);
+    return exit_slowly(site, 0, site.options.starts_recording ? 0 : exit_stack_owner, Way::unbound);
 }
 
 [[gnu::hot]] PyObject* enter_as(Site& site, Owner owner) {

@@ -14,6 +14,7 @@ struct SiteOptions {
     PyObject* category = nullptr;  // bytes
     bool is_automatic = false;
     bool is_phase = false;  // see Target
+    std::optional<Parent> parent{};
 };
 
 // Whether an automatic session wants phases timed on the GPU, which the program is using.
@@ -36,7 +37,8 @@ void create_site_type();
 Site* make_site(PyObject* text, const SiteOptions& options);
 PyObject* make_exit(Site& site);
 
-// For __exit__ called on the type, as ExitStack does.
+// For methods called on the type, as ExitStack does.
+PyObject* enter_unbound(Site& site);
 PyObject* exit_unbound(Site& site);
 
 // A token that no other open call has, as long as the object lives.

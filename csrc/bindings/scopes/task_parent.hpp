@@ -18,7 +18,7 @@ class TaskParent {
     static Place inherited(PyObject* context);
 
     // After each entry and exit. `place` has no node while the stack is empty.
-    void update(PyObject* context, Place place) {
+    void update(PyObject* context, const Place& place) {
         PyObject* variables = fields_of_context(context)->variables;
         const bool is_private = refers_to(variables_.ptr(), variables) && Py_REFCNT(variables) == 1;
         if (!is_private && !replace(context)) return;

@@ -17,7 +17,8 @@ PyObject* first_context() {
 
 bool TaskTable::follow(PyObject* context) {
     const nb::object loop = running_loop();
-    const nb::object task = loop.is_none() ? nb::none() : get_task_(loop);
+    nb::object task = loop.is_none() ? nb::none() : get_task_(loop);
+    if (task.is_none()) task = running_trio_task();
     // A greenlet inside a task, as SQLAlchemy runs them, is a call of that task.
     if (!task.is_none())
         switch_to(task.ptr(), context);
@@ -25,7 +26,7 @@ bool TaskTable::follow(PyObject* context) {
         switch_to(greenlet.ptr(), context ? context : first_context());
     else
         runtime->switch_task(0, {});
-    return !loop.is_none();
+    return !loop.is_none() || !task.is_none();
 }
 
 void TaskTable::follow_unlocked(PyObject* context) {
@@ -53,6 +54,17 @@ nb::object TaskTable::running_loop() {
         get_loop_ = module.attr("_get_running_loop");
     }
     return get_loop_();
+}
+
+// What trio.lowlevel.current_task() reads, which is Python code.
+nb::object TaskTable::running_trio_task() {
+    if (!trio_state_.is_valid()) {
+        const nb::object module = loaded_module("trio._core._run");
+        if (!module.is_valid() || !nb::hasattr(module, "GLOBAL_RUN_CONTEXT")) return nb::none();
+        task_name_ = checked(PyUnicode_InternFromString("task"));
+        trio_state_ = module.attr("GLOBAL_RUN_CONTEXT");
+    }
+    return nb::getattr(trio_state_, task_name_, nb::none());
 }
 
 // None for the thread's main one. A switch of greenlets is a change of context too.

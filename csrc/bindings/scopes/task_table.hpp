@@ -1,4 +1,4 @@
-// The asyncio tasks and greenlets that have run scopes on one thread.
+// The tasks, of asyncio or Trio, and the greenlets that have run scopes on one thread.
 #pragma once
 
 #include <unordered_map>
@@ -25,11 +25,12 @@ class TaskTable {
     };
 
     nb::object running_loop();
+    nb::object running_trio_task();
     nb::object running_greenlet();
     void switch_to(PyObject* task, PyObject* context);
     void drop_dead_tasks();
 
-    nb::object get_loop_, get_task_, get_greenlet_, parent_name_;
+    nb::object get_loop_, get_task_, trio_state_, task_name_, get_greenlet_, parent_name_;
     std::unordered_map<PyObject*, Task> tasks_;
     std::unordered_map<PyObject*, PyObject*> tasks_by_context_;
     size_t sweep_at_ = 0;

@@ -197,9 +197,9 @@ void add_count(uint64_t id, std::string_view name, double amount) noexcept {
     error_boundary([&] {
         Recorder* recorder = synced_recorder();
         if (!recorder) return;
-        // A task that has no scope of its own open counts in the one that created it.
+        // A task or an errand that has no scope of its own open counts in its parent.
         const Node* node = recorder->current;
-        while (node && node->kind == Node::Kind::floor) node = node->parent;
+        while (node && node->kind == Node::Kind::floor && !node->trail) node = node->parent;
         if (name.empty() || !is_countable(amount)) return recorder->count(Loss::invalid_counts);
         if (!node) return recorder->count(Loss::unscoped_counts);
         recorder->state_for<CountingThread>().add(*node, id, name, amount);

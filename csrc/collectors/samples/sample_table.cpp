@@ -35,13 +35,18 @@ void SampleTable::add(const CpuReading& reading) {
 
 uint32_t SampleTable::path_of(const Node* node) {
     if (!node) return none;
+    const auto under = [&](uint32_t parent, std::string_view text) {
+        const std::string name = as_text(text);
+        if (paths_.size() < limits::sampled_paths && paths_.name_bytes() < limits::name_bytes)
+            return paths_.intern(parent, name);
+        const uint32_t known = paths_.find(parent, name);
+        return known != none ? known : paths_.intern(none, std::string(overflow_name));
+    };
+    if (node->is_link)
+        return along(node->trail, none,
+                     [&](uint32_t above, const Trail& one) { return under(above, one.name); });
     const uint32_t parent = path_of(node->parent);
-    if (node->kind == Node::Kind::floor) return parent;
-    const std::string name = as_text(node->name);
-    if (paths_.size() < limits::sampled_paths && paths_.name_bytes() < limits::name_bytes)
-        return paths_.intern(parent, name);
-    const uint32_t known = paths_.find(parent, name);
-    return known != none ? known : paths_.intern(none, std::string(overflow_name));
+    return node->kind == Node::Kind::floor ? parent : under(parent, node->name);
 }
 
 void SampleTable::move_cell(Key key, Cell cell) {

@@ -58,6 +58,21 @@ SCOPELINE_API scopeline_token scopeline_begin_cuda(const char* name, void* strea
 SCOPELINE_API scopeline_token scopeline_begin_cuda_guard(const char* name, void* stream)
     SCOPELINE_IF_OFF(return 0;)
 
+/* A place in the tree, for work on another thread. It can be copied, and kept for any time. All
+ * zeros is the root, and so is one from an earlier recording. */
+typedef struct __attribute__((unused)) scopeline_parent {
+    uint64_t recording;
+    uint64_t path;
+} scopeline_parent;
+
+/* The innermost open scope. */
+SCOPELINE_API scopeline_parent scopeline_here(void)
+    SCOPELINE_IF_OFF(scopeline_parent root = {0, 0}; return root;)
+
+/* A scope that is filed under `parent`, whatever its thread has open. */
+SCOPELINE_API scopeline_token scopeline_begin_under(scopeline_parent parent, const char* name)
+    SCOPELINE_IF_OFF(return 0;)
+
 /* Ends any kind, on the thread that began it. */
 SCOPELINE_API void scopeline_end(scopeline_token token) SCOPELINE_IF_OFF()
 
@@ -227,7 +242,10 @@ SCOPELINE_API scopeline_token scopeline_detail_begin(const char* name, size_t le
                                                      unsigned flags, void* stream)
     SCOPELINE_IF_OFF(return 0;)
 
-/* A hash of 0 is worked out. */
+/* For these two, a hash of 0 is worked out. */
+SCOPELINE_API scopeline_token scopeline_detail_begin_under(scopeline_parent parent, uint64_t hash,
+                                                           const char* name, size_t length)
+    SCOPELINE_IF_OFF(return 0;)
 SCOPELINE_API void scopeline_detail_count(uint64_t hash, const char* name, size_t length,
                                           double amount) SCOPELINE_IF_OFF()
 
@@ -252,6 +270,10 @@ extern __attribute__((visibility("default"))) const uint64_t* scopeline_detail_m
     (__atomic_load_n(__atomic_load_n(&scopeline_detail_may_record, __ATOMIC_RELAXED), \
                      __ATOMIC_RELAXED) != 0)
 
+#ifndef __cplusplus
+#define SCOPELINE_ROOT ((scopeline_parent){0, 0})
+#endif
+
 /* In C, these last to the end of the block. For C++ they are in scopeline.hpp. */
 #if !defined(__cplusplus) && SCOPELINE_WITH_PROFILER
 
@@ -264,6 +286,8 @@ static inline __attribute__((unused)) void scopeline_detail_end(const scopeline_
     const scopeline_token SCOPELINE_DETAIL_UNIQUE = begin
 #define SCOPELINE_SCOPE(name) \
     SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? scopeline_begin(name) : 0)
+#define SCOPELINE_SCOPE_UNDER(parent, name) \
+    SCOPELINE_DETAIL_BLOCK(SCOPELINE_DETAIL_RECORDING() ? scopeline_begin_under(parent, name) : 0)
 #define SCOPELINE_FUNCTION() SCOPELINE_SCOPE(__func__)
 #define SCOPELINE_PERF_GUARD(name) SCOPELINE_DETAIL_BLOCK(scopeline_begin_guard(name))
 #define SCOPELINE_CUDA_SCOPE(name, stream) \
@@ -277,6 +301,7 @@ static inline __attribute__((unused)) void scopeline_detail_end(const scopeline_
 
 #define SCOPELINE_COUNT(name, amount) ((void)0)
 #define SCOPELINE_SCOPE(name) ((void)0)
+#define SCOPELINE_SCOPE_UNDER(parent, name) ((void)0)
 #define SCOPELINE_FUNCTION() ((void)0)
 #define SCOPELINE_PERF_GUARD(name) ((void)0)
 #define SCOPELINE_CUDA_SCOPE(name, stream) ((void)0)

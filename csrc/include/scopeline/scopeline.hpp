@@ -4,6 +4,8 @@
 //   SCOPELINE_SCOPE("name")        a scope whose name is known when compiling
 //   SCOPELINE_FUNCTION()           a scope named after the function
 //   SCOPELINE_DYNAMIC_SCOPE(name)  any string, evaluated only while something is recording
+//   SCOPELINE_SCOPE_UNDER(parent, "name"), SCOPELINE_DYNAMIC_SCOPE_UNDER(parent, name)
+//                                  filed under what here() gave on another thread, or under ROOT
 //   SCOPELINE_CUDA_SCOPE(name, stream), SCOPELINE_CUDA_PERF_GUARD(name, stream)
 //                                  also timed on that stream; any string
 //
@@ -34,6 +36,12 @@ namespace scopeline {
 
 using Options = scopeline_options;
 using Row = scopeline_row;
+using Parent = scopeline_parent;
+
+__attribute__((visibility("hidden"))) inline constexpr Parent ROOT{};
+
+// The innermost open scope, as a parent for work on another thread.
+SCOPELINE_DETAIL_INLINE Parent here() { return scopeline_here(); }
 
 // A scope that can say what it was called with, and what it returned. It lasts as long as the
 // object. `if (op)` skips the describing unless a recording has shapes or memory set.
@@ -264,6 +272,16 @@ SCOPELINE_DETAIL_INLINE scopeline_token begin(unsigned flags, const char* name, 
 }
 
 template <uint64_t hash = 0>
+SCOPELINE_DETAIL_INLINE scopeline_token begin_under(Parent parent, std::string_view name) {
+    return scopeline_detail_begin_under(parent, hash, name.data(), name.size());
+}
+
+template <uint64_t hash = 0>
+SCOPELINE_DETAIL_INLINE scopeline_token begin_under(Parent parent, const char* name) {
+    return begin_under<hash>(parent, std::string_view(name ? name : ""));
+}
+
+template <uint64_t hash = 0>
 SCOPELINE_DETAIL_INLINE void count(std::string_view name, double amount) {
     scopeline_detail_count(hash, name.data(), name.size(), amount);
 }
@@ -300,6 +318,12 @@ SCOPELINE_DETAIL_INLINE void count(const char* name, double amount) {
 #define SCOPELINE_FUNCTION() SCOPELINE_DETAIL_FUNCTION(SCOPELINE_DETAIL_UNIQUE)
 #define SCOPELINE_DYNAMIC_SCOPE(...) \
     SCOPELINE_DETAIL_IF_RECORDING(::scopeline::detail::begin(0, __VA_ARGS__, nullptr))
+#define SCOPELINE_SCOPE_UNDER(parent, ...)                                             \
+    SCOPELINE_DETAIL_IF_RECORDING(                                                     \
+        ::scopeline::detail::begin_under<::scopeline::detail::hash_name(__VA_ARGS__)>( \
+            parent, __VA_ARGS__))
+#define SCOPELINE_DYNAMIC_SCOPE_UNDER(parent, ...) \
+    SCOPELINE_DETAIL_IF_RECORDING(::scopeline::detail::begin_under(parent, __VA_ARGS__))
 #define SCOPELINE_PERF_GUARD(...) \
     SCOPELINE_DETAIL_BLOCK(::scopeline::detail::begin(SCOPELINE_DETAIL_GUARD, __VA_ARGS__, nullptr))
 #define SCOPELINE_CUDA_SCOPE(...) \
@@ -322,6 +346,8 @@ SCOPELINE_DETAIL_INLINE void count(const char* name, double amount) {
 #define SCOPELINE_SCOPE(...) static_assert(true)
 #define SCOPELINE_FUNCTION() static_assert(true)
 #define SCOPELINE_DYNAMIC_SCOPE(...) static_assert(true)
+#define SCOPELINE_SCOPE_UNDER(...) static_assert(true)
+#define SCOPELINE_DYNAMIC_SCOPE_UNDER(...) static_assert(true)
 #define SCOPELINE_PERF_GUARD(...) static_assert(true)
 #define SCOPELINE_CUDA_SCOPE(...) static_assert(true)
 #define SCOPELINE_CUDA_PERF_GUARD(...) static_assert(true)

@@ -28,7 +28,14 @@ class Rerooting {
   public:
     explicit Rerooting(const Profile& profile) : old_(profile.paths) {
         for (const Entry& entry : profile.entries)
-            if (entry.predates) dropped_.insert(pair_key(entry.thread, entry.path));
+            if (entry.predates) {
+                dropped_.insert(pair_key(entry.thread, entry.path));
+                dropped_by_all_.insert(entry.path);
+            }
+        for (const Entry& entry : profile.entries)
+            if (const Measure& kept = entry.measure;
+                !entry.predates && (kept.finished.calls > 0 || kept.open > 0 || kept.total > 0))
+                dropped_by_all_.erase(entry.path);
     }
 
     // For an entry or an event. False if it goes.
@@ -37,7 +44,7 @@ class Rerooting {
         if (dropped_.count(pair_key(item.thread, item.path))) return false;
         threads_.try_emplace(item.path, item.thread);
         item.path = path_for(item.thread, item.path);
-        return true;
+        return item.path != none;
     }
 
     // Operators do not say which thread they ran on, so one that had this path decides.
@@ -63,11 +70,13 @@ class Rerooting {
         const uint64_t key = pair_key(thread, path);
         if (const auto known = moved_.find(key); known != moved_.end()) return known->second;
         const uint32_t parent = path_for(thread, old_.parent(path));
-        return moved_[key] = dropped_.count(key) ? parent : paths.intern(parent, old_.name(path));
+        const bool goes = dropped_.count(key) || dropped_by_all_.count(path);
+        return moved_[key] = goes ? parent : paths.intern(parent, old_.name(path));
     }
 
     const Paths& old_;
     std::unordered_set<uint64_t> dropped_;
+    std::unordered_set<uint32_t> dropped_by_all_;  // which may be a parent on other threads
     std::unordered_map<uint64_t, uint32_t> moved_;
     std::unordered_map<uint32_t, uint32_t> threads_;  // by old path
 };
@@ -180,10 +189,14 @@ void drop_earlier_scopes(Profile& profile) {
     profile.paths = std::move(rerooting.paths);
 
     std::vector<std::optional<int64_t>> outermost(profile.threads.size());
+    std::unordered_set<uint64_t> timed;
     for (const Entry& entry : entries)
+        if (entry.measure.total > 0) timed.insert(pair_key(entry.thread, entry.path));
+    for (const Entry& entry : entries) {
+        const bool is_inner = timed.count(pair_key(entry.thread, profile.paths.parent(entry.path)));
         outermost[entry.thread] =
-            outermost[entry.thread].value_or(0) +
-            (profile.paths.parent(entry.path) == none ? entry.measure.total : 0);
+            outermost[entry.thread].value_or(0) + (is_inner ? 0 : entry.measure.total);
+    }
     std::vector<uint32_t> numbers(outermost.size(), none);
     uint32_t next = 0;
     keep_if(profile.threads, [&](size_t at) {

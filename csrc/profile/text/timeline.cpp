@@ -74,11 +74,34 @@ class Timeline {
             lines_.push_back(
                 {Line::Kind::heading, "thread " + std::to_string(thread) + ": " +
                                           printable(title_of(profile_.threads[thread]))});
+        std::vector<Row> outside = take_rows_outside_guard(rows);
+        add_rows(thread, std::move(rows), top);
+        add_untracked(thread);
+        if (outside.empty()) return;
+        lines_.push_back({Line::Kind::heading, "begun elsewhere:"});
+        add_rows(thread, std::move(outside), top);
+    }
+
+    // Their time is no part of the guard's, so they are not ranked among its rows.
+    std::vector<Row> take_rows_outside_guard(std::vector<Row>& rows) const {
+        if (!profile_.guard || query_.grouping != Grouping::path) return {};
+        const Paths& paths = profile_.paths;
+        const auto first = std::stable_partition(rows.begin(), rows.end(), [&](const Row& row) {
+            uint32_t path = row.path;
+            while (paths.parent(path) != none) path = paths.parent(path);
+            return paths.name(path) == *profile_.guard;
+        });
+        if (first == rows.begin()) return {};
+        std::vector<Row> outside(std::move_iterator{first}, std::move_iterator{rows.end()});
+        rows.erase(first, rows.end());
+        return outside;
+    }
+
+    void add_rows(uint32_t thread, std::vector<Row> rows, size_t top) {
         for (const Folded& item : fold_tail(profile_.paths, std::move(rows), query_, top)) {
             item.hidden ? add_fold(item) : add_row(item.row);
             add_figures(thread, item);
         }
-        add_untracked(thread);
     }
 
     void add_row(const Row& row) {

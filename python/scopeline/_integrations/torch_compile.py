@@ -33,6 +33,7 @@ def _substitute_stand_ins() -> None:
     pairs: dict[Any, Any] = {
         _native.scope: stand_ins.no_scope,
         _native.perf_guard: stand_ins.no_scope,
+        _native.here: stand_ins.no_parent,
         _native.count: stand_ins.no_count,
         _native.traceable: stand_ins.no_guard,
         _native.is_describing: stand_ins.never,

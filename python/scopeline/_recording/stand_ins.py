@@ -8,12 +8,18 @@ from contextlib import nullcontext
 from typing import Any
 
 
-def no_scope(name: object, *, device: object = None, stream: object = None) -> Any:
+def no_scope(
+    name: object, *, parent: object = None, device: object = None, stream: object = None
+) -> Any:
     return name if callable(name) else nullcontext()
 
 
 def no_guard(guard: object) -> Any:
     return nullcontext()
+
+
+def no_parent() -> None:
+    return None
 
 
 def no_count(name: object, amount: object = 1) -> None:

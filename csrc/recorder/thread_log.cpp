@@ -1,0 +1,35 @@
+#include "recorder/thread_log.hpp"
+
+#include "recorder/registry.hpp"
+
+namespace scopeline::detail {
+
+const Trail* ThreadLog::trail_of(Node& node, uint64_t recording) {
+    if (node.trail || node.is_link || !node.parent) return node.trail;
+    const Trail* above = trail_of(*node.parent, recording);
+    if (node.kind != Node::Kind::scope) return above;
+
+    auto trail = std::make_shared<Trail>();
+    trail->above = held(above);
+    trail->name = node.name;
+    trail->key = {recording, mixed(above ? above->key.path : recording, node.id) | 2};
+    trail->depth = uint16_t((above ? above->depth : 0) + 1);
+    trail->is_automatic = node.is_automatic();
+    const std::lock_guard lock(registry().mutex);
+    const bool is_current = registry().settings.recording == recording;
+    tree.keep_trail(node, is_current ? registry().trails.offer(trail) : trail);
+    return node.trail;
+}
+
+Node* ThreadLog::link_to(const Parent& parent, Node& below) {
+    if (Node* known = children.find(&below, parent.link_id())) return known;
+    std::unique_lock lock(registry().mutex);
+    const bool is_current = parent.path && parent.recording == registry().settings.recording;
+    TrailRef trail = is_current ? registry().trails.find(parent) : nullptr;
+    lock.unlock();
+    if (trail || !is_current) return tree.link(below, parent.link_id(), std::move(trail));
+    count(Loss::parents);
+    return tree.link(below, Parent{}.link_id(), nullptr);
+}
+
+}  // namespace scopeline::detail
