@@ -54,7 +54,8 @@ namespace scopeline::detail {
     ITEM(note_loops)                      \
     ITEM(read_profiler)                   \
     ITEM(forget_earlier_children)         \
-    ITEM(oldest_session)                  \
+    ITEM(open_session)                    \
+    ITEM(add_tags)                        \
     ITEM(guard_report)                    \
     ITEM(open_tickets)                    \
     ITEM(join_recordings)                 \

@@ -124,8 +124,8 @@ void forget_earlier_children(Session& session) {
     writer->block->flush();  // so that one that is killed next is not missed
 }
 
-SessionRef oldest_session() {
-    return locked([](OpenSessions& state) { return state.foreground(); });
+SessionRef open_session(uint64_t number) {
+    return locked([&](OpenSessions& state) { return state.numbered(number); });
 }
 
 void notify(ProcessEvent event) {

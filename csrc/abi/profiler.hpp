@@ -24,7 +24,7 @@ ProfileRef read_profiler(Session& session, Read how, ChildFiles* children, Wait 
 void forget_earlier_children(Session& session);
 
 // Of those that are not in the background.
-SessionRef oldest_session();
+SessionRef open_session(uint64_t number);
 
 // What an interpreter knows of its process, and the library cannot see.
 enum class ProcessEvent {

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "base/error_boundary.hpp"
 #include "collectors/counts/count_collector.hpp"
 #include "scopeline/scopeline.h"
 #include "session/errands.hpp"
@@ -13,6 +14,11 @@ namespace {
 
 size_t length_of(const char* name) { return name ? std::strlen(name) : 0; }
 
+bool is_surely_covered() {
+    const HotState& state = *scopeline_private_thread;
+    return state.gate != Gate::stale && state.same_context() && state.is_covered();
+}
+
 }  // namespace
 
 scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name, size_t length) {
@@ -21,9 +27,7 @@ scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name, s
 
 scopeline_token scopeline_detail_begin(const char* text, size_t length, unsigned flags,
                                        void* stream) {
-    const uint64_t number = __atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED);
-    const bool starts = flags & SCOPELINE_DETAIL_GUARD &&
-                        (number == 0 || number == only_in_background) && is_enabled();
+    const bool starts = flags & SCOPELINE_DETAIL_GUARD && !is_surely_covered() && is_enabled();
     if (length == 0 || !(starts || SCOPELINE_DETAIL_RECORDING())) return 0;
     const Name name = name_from({text, length}, Language::native);
     if (flags & SCOPELINE_DETAIL_CUDA)
@@ -51,7 +55,7 @@ scopeline_token scopeline_begin_cuda_guard(const char* name, void* stream) {
 
 scopeline_parent scopeline_here(void) {
     const Parent parent = SCOPELINE_DETAIL_RECORDING() ? here() : Parent{};
-    return {parent.recording, parent.path};
+    return {parent.recording, parent.path, parent.call};
 }
 
 scopeline_token scopeline_detail_begin_under(scopeline_parent parent, uint64_t hash,
@@ -59,7 +63,7 @@ scopeline_token scopeline_detail_begin_under(scopeline_parent parent, uint64_t h
     if (length == 0) return 0;
     const std::string_view text(name, length);
     return begin_native_under(
-        {parent.recording, parent.path},
+        {parent.recording, parent.path, parent.call},
         hash ? Name{hash, text, Language::native} : name_from(text, Language::native));
 }
 
@@ -73,6 +77,11 @@ void scopeline_end(scopeline_token token) { end_native(token); }
 void scopeline_detail_count(uint64_t hash, const char* name, size_t length, double amount) {
     const std::string_view text(name, length);
     add_count(hash ? hash : std::hash<std::string_view>{}(text), text, amount);
+}
+
+void scopeline_tag(const char* name, const char* value) {
+    if (length_of(name) == 0 || !SCOPELINE_DETAIL_RECORDING()) return;
+    error_boundary([&] { add_tags({{name, value ? value : ""}}); });
 }
 
 void scopeline_count(const char* name, double amount) {

@@ -18,6 +18,21 @@ constexpr size_t events = 1 << 27;
 constexpr size_t outlasting_parents = 4096;
 constexpr size_t stranded_calls = 4096;
 
+// For outermost guards. A thread gets a new tree once it is past both of the last two.
+constexpr size_t open_guards = 1024;
+constexpr size_t claims = 32;
+constexpr size_t claimed_nodes = 2048;
+
+// For the slowest calls.
+constexpr size_t slowest_calls = 5;  // of each scope
+constexpr size_t slowest_scopes = 128;
+constexpr size_t rows_of_call = 1024;
+constexpr size_t least_events = 4096;  // in a thread's buffer, whatever a profile keeps of them
+constexpr size_t ended_history_bytes = 8 << 20;
+constexpr size_t tagged_calls = 8192;
+constexpr size_t tags = 16;  // of one call
+constexpr size_t tag_bytes = 256;
+
 // For all the threads that have ended during a recording.
 constexpr size_t finished_threads = 16'384;
 constexpr size_t finished_entries = 150'000;
@@ -38,6 +53,7 @@ constexpr size_t counts = 300'000;  // pairs of a name and a thread's scope
 // For each session's stack samples.
 constexpr size_t sampled_stacks = 4096;  // of a thread, in a scope and a state
 constexpr size_t sampled_stacks_of_step = 64;
+constexpr size_t blocking_stacks = 256;
 constexpr size_t sampled_threads = 4096;  // alive
 constexpr size_t ended_sampled_threads = 64;
 constexpr size_t sampled_paths = 20'000;

@@ -13,6 +13,7 @@
 #include "bindings/scopes/python_thread.hpp"
 #include "bindings/scopes/sessions.hpp"
 #include "bindings/scopes/streams.hpp"
+#include "bindings/scopes/tags.hpp"
 #include "bindings/torch/backward_hooks.hpp"
 #include "bindings/torch/modules.hpp"
 #include "build_id.hpp"
@@ -32,11 +33,11 @@ void link_runtime() {
 
 void install_hooks(nb::object decorate, nb::object name_of, nb::object make_profile,
                    nb::object print_guard, nb::object given_stream, nb::object current_stream,
-                   nb::object as_amount) {
+                   nb::object as_amount, nb::object as_label) {
     hooks = {decorate.release().ptr(),     name_of.release().ptr(),
              make_profile.release().ptr(), print_guard.release().ptr(),
              given_stream.release().ptr(), current_stream.release().ptr(),
-             as_amount.release().ptr()};
+             as_amount.release().ptr(), as_label.release().ptr()};
 }
 
 void measure_guard_cost(nb::handle run_scopes) {
@@ -64,6 +65,7 @@ NB_MODULE(_native, module) {
     bind_parents(module);
     bind_factories(module);
     bind_count(module);
+    bind_tag(module);
     bind_generator_call(module);
     bind_operator_calls(module);
     bind_modules(module);

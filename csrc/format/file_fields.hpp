@@ -49,6 +49,7 @@ void for_each_field(Field field) {
         field("paths", &T::paths);
         field("entries", &T::entries);
         field("samples", &T::samples);
+        field("slow_calls", &T::slow_calls);
         field("details", &T::details);
         field("steps", &T::steps);
         field("step_series", &T::step_series);
@@ -56,6 +57,21 @@ void for_each_field(Field field) {
         field("standings", &T::standings);
         field("counters", &T::counters);
         field("devices", &T::devices);
+    } else if constexpr (std::is_same_v<T, SlowCall>) {
+        field("names", &T::names);
+        field("start_ns", &T::start);
+        field("duration_ns", &T::duration);
+        field("rank", &T::rank);
+        field("tags", &T::tags);
+        field("paths", &T::paths);
+        field("threads", &T::threads);
+        field("entries", &T::entries);
+        field("is_partial", &T::is_partial);
+        field("omitted_rows", &T::omitted_rows);
+    } else if constexpr (std::is_same_v<T, Tag>) {
+        field("name", &T::name);
+        field("value", &T::value);
+        field("is_literal", &T::is_literal);
     } else if constexpr (std::is_same_v<T, OperatorDetails>) {
         field("operators", &T::operators);
         field("descriptions", &T::descriptions);

@@ -15,7 +15,7 @@ struct Wording {
 constexpr Wording wordings[loss_kinds] = {
     {"events", "older event", "left the event buffer. The statistics still count every call."},
     {"paths", "call",
-     "went to (other), past the limit on distinct paths. Keep changing values out of names."},
+     "went to (other), past the limit on distinct paths. Ids and other changing values belong in tag(), not in names."},
     {"depth", "call", "went to (other), past the limit on nesting."},
     {"untimed", "call", "went untimed, for lack of memory or far past the limit on nesting."},
     {"cut_short", "call",
@@ -58,6 +58,8 @@ constexpr Wording wordings[loss_kinds] = {
     {"torn_samples", "sample", "could not be read, as the stack kept changing."},
     {"stacks", "rare stack", "lost detail, past the limit on distinct stacks."},
     {"parents", "call", "went to the root, as the parent was past a limit on distinct paths."},
+    {"guards", "guard", "got no time line, past the limit on guards that are open at once."},
+    {"tags", "tag", "went unrecorded, outside any outermost scope or past the limit for one call."},
 };
 
 // These change no exact figure, and the views that they bear on tell of them.

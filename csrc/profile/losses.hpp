@@ -42,6 +42,8 @@ enum class Loss {
     torn_samples,
     stacks,
     parents,
+    guards,
+    tags,
     end
 };
 

@@ -12,6 +12,7 @@
 #include "profile/operators.hpp"
 #include "profile/paths.hpp"
 #include "profile/process.hpp"
+#include "profile/tags.hpp"
 
 namespace scopeline::detail {
 
@@ -152,6 +153,22 @@ struct DeviceUsage {
     int64_t summed = 0;   // the busy times of its streams, added
 };
 
+// One of the slowest calls of an outermost scope.
+struct SlowCall {
+    std::vector<std::string> names;  // of its path
+    int64_t start = 0;
+    int64_t duration = 0;
+    uint32_t rank = none;
+    Tags tags;
+
+    // Its own tree, in which it is the root. A guard's may be left to the profile around it.
+    Paths paths;
+    std::vector<Thread> threads;
+    std::vector<Entry> entries;
+    bool is_partial = false;  // the tree covers only its end
+    uint64_t omitted_rows = 0;
+};
+
 struct Profile {
     std::optional<std::string> guard;  // the name of the guard that made the recording
     std::string clock;
@@ -164,6 +181,7 @@ struct Profile {
     std::vector<Entry> entries;
     std::vector<Event> events;
     std::vector<SampledThread> samples;
+    std::vector<SlowCall> slow_calls;
     OperatorDetails details;
     std::map<std::string, uint64_t> dropped;  // no counter is zero
     std::vector<std::string> warnings;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.hpp"
-#include "profile/paths.hpp"
+#include "base/text.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -13,6 +13,20 @@ constexpr size_t slots_per_path = 8;
 constexpr size_t first_slots = 256;
 constexpr size_t most_slots = 1 << 19;
 
+uint64_t node_id_of(const Name& name) { return name.guard ? mixed(name.id, name.guard) : name.id; }
+
+void place_among_calls(Node& node) {
+    const Node* parent = node.parent;
+    if (node.is_link)
+        node.is_top = !node.trail || node.trail->is_top_guard;
+    else if (node.kind == Node::Kind::floor)
+        node.is_top = !parent || parent->is_top || parent->is_top_guard();
+    else if (!parent->is_top)
+        node.outermost = parent->outermost;
+    else if (node.kind == Node::Kind::scope && !node.is_guard && !node.is_automatic())
+        node.outermost = &node;
+}
+
 }  // namespace
 
 CallTree::CallTree(ChildTable& table, uint64_t thread) : table_(table) {
@@ -21,7 +35,7 @@ CallTree::CallTree(ChildTable& table, uint64_t thread) : table_(table) {
 }
 
 Node& CallTree::child(Node& parent, const Name& name) {
-    if (Node* known = table_.find(&parent, name.id)) return *known;
+    if (Node* known = table_.find(&parent, node_id_of(name))) return *known;
     if (parent.depth >= limits::depth || !has_room_for(name)) return overflow(parent);
 
     make_slot();
@@ -30,7 +44,7 @@ Node& CallTree::child(Node& parent, const Name& name) {
         return std::string_view(copy, text.copy(copy, text.size()));
     };
     Node& node = add(&parent, Node::Kind::scope,
-                     {name.id, copy_of(name.text), name.language, copy_of(name.category)});
+                     {name.id, copy_of(name.text), name.language, copy_of(name.category), name.guard});
     name_bytes_ += name.text.size() + name.category.size();
     return listed(node);
 }
@@ -98,7 +112,9 @@ Node& CallTree::counterpart(const Node& other) {
     Node& node = other.kind == Node::Kind::floor ? task_floor(parent)
                  : other.kind == Node::Kind::overflow
                      ? overflow(parent)
-                     : child(parent, {other.id, other.name, other.language, other.category});
+                     : child(parent, other.as_name());
+    if (other.trail && !other.is_link && !node.trail && node.kind == Node::Kind::scope)
+        keep_trail(node, held(other.trail));
     node.device = other.device;
     node.has_given_stream = other.has_given_stream;
     return node;
@@ -111,7 +127,8 @@ bool CallTree::has_room_for(const Name& name) const {
 
 Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name, const Trail* target) {
     Node& node = *nodes_.emplace_back(node_memory_.make<Node>());
-    node.id = name.id;
+    node.id = node_id_of(name);
+    node.name_id = name.id;
     node.parent = parent;
     node.index = uint32_t(nodes_.size() - 1);
     node.kind = kind;
@@ -123,7 +140,15 @@ Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name, const Trail
     if (target) node.depth = std::max(node.depth, target->depth);
     node.name = name.text;
     node.category = name.category;
+    node.is_guard = name.guard != 0;
+    node.claim = node.is_guard  ? claim_on_scopes(name.guard)
+                 : node.is_link ? (target ? target->claim : 0)
+                 : parent       ? parent->claim
+                                : 0;
+    claims_ += parent && node.claim != parent->claim;
+    place_among_calls(node);
     node.older = newest_;
+    node.much_older = nodes_[node.index & (node.index - 1)];
     newest_.release(&node);
     return node;
 }
@@ -134,6 +159,23 @@ void CallTree::rehash(size_t slots) {
     for (Node* node : nodes_)
         if (node->kind == Node::Kind::scope || node->is_link)
             node->next_in_slot = std::exchange(table_.slot(node->parent, node->id), node);
+}
+
+const Node& CallTree::node_with(uint32_t index) const {
+    const Node* node = newest();
+    while (node->index > index)
+        node = (node->index & (node->index - 1)) >= index ? node->much_older : node->older;
+    return *node;
+}
+
+uint32_t intern_path(Paths& paths, const Node& node) {
+    if (!node.parent) return none;
+    if (node.is_link)
+        return along(node.trail, none, [&](uint32_t above, const Trail& one) {
+            return paths.intern(above, as_text(one.name));
+        });
+    const uint32_t parent = intern_path(paths, *node.parent);
+    return node.kind == Node::Kind::floor ? parent : paths.intern(parent, as_text(node.name));
 }
 
 }  // namespace scopeline::detail

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/arena.hpp"
+#include "profile/paths.hpp"
 #include "recorder/hot_path.hpp"
 
 namespace scopeline::detail {
@@ -27,11 +28,14 @@ class CallTree {
     // The node here for the same path as one of another tree.
     Node& counterpart(const Node& other);
     bool has_room_for(const Name& name) const;
+    // How many of its branches guards have claimed.
+    size_t claims() const { return claims_; }
 
     void widen_histogram(Node& node, Ticks duration);
 
     // For any thread. A parent is older than its children.
     const Node* newest() const { return newest_.acquire(); }
+    const Node& node_with(uint32_t index) const;
 
   private:
     Node& add(Node* parent, Node::Kind kind, const Name& name, const Trail* target = nullptr);
@@ -45,8 +49,11 @@ class CallTree {
     std::vector<TrailRef> trails_;
     Relaxed<const Node*> newest_;
     Arena node_memory_, other_memory_;
-    size_t paths_ = 0;
+    size_t paths_ = 0, claims_ = 0;
     size_t name_bytes_ = 0;
 };
+
+// For tables that are kept apart from the call trees.
+uint32_t intern_path(Paths& paths, const Node& node);
 
 }  // namespace scopeline::detail

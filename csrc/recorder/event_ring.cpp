@@ -43,6 +43,7 @@ void EventRing::resize(size_t size) {
         to.start = Ticks{from.start};
         to.end = Ticks{from.end};
         to.place = uint64_t{from.place};
+        to.call = uint64_t{from.call};
     }
     if (is_mapped()) unmap_pages(spans_, capacity_ * sizeof(Span));
     spans_ = spans;
@@ -58,13 +59,26 @@ std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {
     for (SpanCopy& copy : copies) {
         const Span& span = spans_[slot];
         const uint64_t place = span.place;
-        copy = {span.start, span.end, uint32_t(place), uint32_t(place >> 32)};
+        copy = {span.start, span.end, uint32_t(place) & ~piece_bit, uint32_t(place >> 32), span.call, bool(place & piece_bit)};
         if (++slot == capacity_) slot = 0;
     }
     std::atomic_thread_fence(std::memory_order_acquire);
     const uint64_t intact = std::clamp(oldest_kept(cursor_.written, capacity_), first, end);
     copies.erase(copies.begin(), copies.begin() + ptrdiff_t(intact - first));
     return copies;
+}
+
+std::vector<SpanCopy> EventRing::copy_since(Ticks time, bool& is_all) const {
+    const uint64_t end = cursor_.written.acquire();
+    for (uint64_t count = 32;; count *= 8) {
+        std::vector<SpanCopy> spans = copy(end - std::min(end, count), end);
+        const auto first = std::find_if(spans.begin(), spans.end(),
+                                        [&](auto& span) { return !is_before(span.end, time); });
+        is_all = first != spans.begin() || spans.size() == end;
+        if (!is_all && spans.size() == count) continue;
+        spans.erase(spans.begin(), first);
+        return spans;
+    }
 }
 
 void EventRing::release_pages() {

@@ -14,6 +14,8 @@ struct SpanCopy {
     Ticks end;
     uint32_t node;
     uint32_t track;
+    uint64_t call = 0;
+    bool is_piece = false;
 };
 
 class EventRing {
@@ -26,6 +28,10 @@ class EventRing {
 
     // For any thread. The spans numbered from `first` up to `end` that are still there.
     std::vector<SpanCopy> copy(uint64_t first, uint64_t end) const;
+
+    // For any thread. The latest spans that end at `time` or later. `is_all` says whether they are
+    // all that did.
+    std::vector<SpanCopy> copy_since(Ticks time, bool& is_all) const;
 
     // For any thread, once nobody will read again. A late write is still safe.
     void release_pages();

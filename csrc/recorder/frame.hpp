@@ -35,8 +35,10 @@ struct Frame {
     Ticks start = 0;
     Ticks carried = 0;           // time of the call before it was last suspended
     bool nested = false;         // inside an overflow call, whose node it shares
-    bool leads = false;          // the guard that started the recording
+    uint64_t leads = 0;          // the session that it started, as an outermost guard
     bool has_gpu_scope = false;  // it has an entry in its stack's GpuScopeStack
+    CallMark mark{};
+    uint64_t call_below = 0;  // if it is linked: what HotState::call goes back to
 };
 
 struct SuspendedFrame {

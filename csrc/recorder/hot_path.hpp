@@ -26,7 +26,10 @@ struct Span {
     Relaxed<Ticks> start;
     Relaxed<Ticks> end;
     Relaxed<uint64_t> place;  // the track above the node's index
+    Relaxed<uint64_t> call;   // the outermost call elsewhere that it is part of, if any
 };
+
+constexpr uint32_t piece_bit = 1u << 31;  // of a place: its call goes on in a later span
 
 struct RingCursor {
     Relaxed<uint64_t> written;
@@ -34,7 +37,7 @@ struct RingCursor {
     uint64_t lap_end = 0;
     uint64_t capacity = 0;
 
-    void append(Ticks start, Ticks finish, uint64_t place) {
+    void append(Ticks start, Ticks finish, uint64_t place, uint64_t call) {
         // A reader that sees any of these stores must also see the count that precedes them.
         std::atomic_thread_fence(std::memory_order_release);
         const uint64_t number = written;
@@ -42,6 +45,7 @@ struct RingCursor {
         span->start = start;
         span->end = finish;
         span->place = place;
+        span->call = call;
         written.release(number + 1);
         if (SCOPELINE_UNLIKELY(number + 1 == lap_end)) {
             lap_end += capacity;
@@ -70,15 +74,34 @@ struct HotState {
     ChildTable children;
     RingCursor ring;
     Relaxed<uint64_t> track;  // shifted into place for Span::place
+    uint64_t call = 0;  // as Span::call
     Owner token_salt = 0;
+
+    // The session in which a guard is only a scope, as last worked out, and for which claim.
+    uint64_t cover = 0;
+    Claim covered_claim = UINT64_MAX;
 
     bool detours = false;    // Python scopes must ask the runtime: they may have GPU or NVTX work
     bool describes = false;  // a session wants operators' shapes or sizes
     Node* floor = nullptr;
     Relaxed<Host*> host;
     uint64_t serial = 0;  // of this log; never reused
+    uint64_t thread_number = 0;
 
     bool same_context() const { return *context_word == context_seen; }
+    bool is_covered() const { return static_cast<Node*>(current)->claim == covered_claim; }
+
+    uint64_t call_beginning(Ticks start, uint64_t on_track) const {
+        return mixed(mixed(thread_number, on_track), start) | uint64_t{1} << 63;
+    }
+    // For a node on the active stack.
+    uint64_t call_at(const Node& node) const {
+        const Node* outermost = node.outermost;
+        if (!outermost) return call;
+        return outermost->owner & slow_exit_bit && outermost->mark.call
+                   ? outermost->mark.call
+                   : call_beginning(outermost->start, track);
+    }
 
     template <class Clock>
     bool try_enter(uint64_t id, Owner owner, Clock clock) {
@@ -98,7 +121,9 @@ struct HotState {
         node->owner = owner | slow_exit_bit;
         node->call_id = id;
         node->carried = 0;
-        node->leads = node->has_gpu_scope = false;
+        node->leads = node->mark.call = 0;
+        node->has_gpu_scope = false;
+        node->call_below = std::exchange(call, parent.call);
         current.release(node);
         node->start = clock();
         return true;
@@ -110,9 +135,10 @@ struct HotState {
     bool try_exit_linked(Node* node, Owner owner, Ticks end) {
         const bool usual = node->owner == (owner | slow_exit_bit) &&
                            node->kind == Node::Kind::scope && is_linked(*node) && !node->carried &&
-                           !node->leads && !node->has_gpu_scope;
+                           !node->leads && !node->mark.call && !node->has_gpu_scope;
         if (!usual || !try_exit(node, end)) return false;
         current.release(node->parent->parent);
+        call = node->call_below;
         return true;
     }
 
@@ -122,7 +148,7 @@ struct HotState {
         if (SCOPELINE_UNLIKELY(!node->is_usual(end - start))) return false;
         current.release(node->parent);
         node->add_usual_call(end - start);
-        ring.append(start, end, track | node->index);
+        ring.append(start, end, track | node->index, call);
         return true;
     }
 };

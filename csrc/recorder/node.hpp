@@ -29,6 +29,7 @@ struct Name {
     std::string_view text;
     Language language;
     std::string_view category{};  // see profile/roles.hpp
+    uint64_t guard = 0;  // set for an outermost guard, which gets a node of its own
 };
 
 inline Name name_from(std::string_view text, Language language, std::string_view category = {}) {
@@ -67,6 +68,12 @@ struct Extremes {
     }
 };
 
+// What tells an outermost call from all others. Until it has a mark, its start does.
+struct CallMark {
+    uint64_t call = 0;
+    Ticks began = 0;
+};
+
 struct alignas(64) Node {
     enum class Kind : uint8_t {
         scope,
@@ -94,6 +101,7 @@ struct alignas(64) Node {
     uint32_t index = 0;
     Relaxed<uint64_t> squares_high;
     Ticks usual_max = 0;
+    Claim claim = 0;
 
     // total = sum + adjustment + parked * now + the age of the open call
     Relaxed<uint64_t> slow_sequence;  // odd during any update off the hot path
@@ -111,7 +119,9 @@ struct alignas(64) Node {
     // The open call's, and valid only if its owner has slow_exit_bit.
     uint64_t call_id = 0;
     Ticks carried = 0;
-    bool leads = false;
+    uint64_t leads = 0;
+    CallMark mark;
+    uint64_t call_below = 0;
     bool has_gpu_scope = false;
 
     // Of the latest call, for the tasks that it creates.
@@ -123,12 +133,18 @@ struct alignas(64) Node {
     bool is_listed_as_waiting = false;
     // A floor whose children are filed under `trail`. It may lie in the middle of a stack.
     bool is_link = false;
+    bool is_guard = false;  // an outermost one
+    bool is_top = false;    // a floor with no scope around it, other than such a guard
     uint16_t depth = 0;
-    uint64_t key = 0;  // a hash of the thread and the path, which outlasts the tree
+    // The outermost scope around it on its stack, or itself. A guard is none: it has its claim.
+    Node* outermost = nullptr;
+    uint64_t name_id = 0;  // `id`, but for a guard
+    uint64_t key = 0;      // a hash of the thread and the path, which outlasts the tree
     std::string_view name, category;
     Extremes extremes;
     const Trail* trail = nullptr;  // a scope's own, once it is offered; only its thread reads that
     const Node* older = nullptr;
+    const Node* much_older = nullptr;  // whose index is this one's less its lowest bit
     Node* overflow = nullptr;
     Node* task_floor = nullptr;
     const void* nvtx_label = nullptr;
@@ -137,12 +153,23 @@ struct alignas(64) Node {
         return language == Language::automatic || role_in(category) == roles::phase;
     }
 
+    bool is_top_guard() const { return is_guard && parent->is_top; }
+    uint64_t place_key() const { return key ^ claim; }
+    Name as_name() const {
+        return {name_id, name, language, category, is_guard ? guard_of(claim) : 0};
+    }
+
     bool is_usual(Ticks duration) const { return duration - usual_min < usual_range; }
 
     void make_usual(Ticks duration) {
         usual_min = std::min(usual_min, duration);
         usual_max = std::max(usual_max, duration);
-        usual_range = ticks_between(usual_min, std::min<Ticks>(usual_max, UINT32_MAX) + 1);
+        limit_usual(UINT32_MAX);
+    }
+
+    void limit_usual(Ticks longest) {
+        if (usual_min > usual_max) return;
+        usual_range = ticks_between(usual_min, std::min<Ticks>({usual_max, longest, UINT32_MAX}) + 1);
     }
 
     // Its next call then ends off the hot path.

@@ -6,12 +6,15 @@
 #include <string>
 #include <unordered_map>
 
+#include "recorder/claims.hpp"
+
 namespace scopeline::detail {
 
 // All zeros is the root.
 struct Parent {
     uint64_t recording = 0;
     uint64_t path = 0;  // a hash, the same on every thread
+    uint64_t call = 0;  // the outermost call that it is part of, if any
 
     uint64_t link_id() const { return path ? path : 1; }
 };
@@ -21,12 +24,16 @@ struct Trail : std::enable_shared_from_this<Trail> {
     std::shared_ptr<const Trail> above;
     std::string name;
     Parent key;
+    Claim claim = 0;
     uint16_t depth = 0;
     bool is_automatic = false;
+    bool is_top_guard = false;
 };
 using TrailRef = std::shared_ptr<const Trail>;
 
-inline Parent key_of(const Trail* trail) { return trail ? trail->key : Parent{}; }
+inline Parent key_of(const Trail* trail, uint64_t call) {
+    return trail ? Parent{trail->key.recording, trail->key.path, call} : Parent{};
+}
 inline TrailRef held(const Trail* trail) { return trail ? trail->shared_from_this() : nullptr; }
 
 // `step(so_far, name)` for each name, from the outermost.

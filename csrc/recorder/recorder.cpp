@@ -7,11 +7,18 @@
 
 namespace scopeline::detail {
 
-Ticks Recorder::enter(const Name& scope, Owner owner, Target&& target, bool leads) {
+uint64_t Recorder::find_cover() {
+    const Claim claim = current.acquire()->claim;
+    cover = is_open(guard_of(claim)) ? guard_of(claim) : profiler;
+    covered_claim = cover ? claim : UINT64_MAX;
+    return cover;
+}
+
+Ticks Recorder::enter(const Name& scope, Owner owner, Target&& target) {
     Frame frame;
     frame.id = scope.id;
     frame.owner = owner;
-    frame.leads = leads;
+    frame.leads = scope.guard;
     return stack_.push(&scope, frame, std::move(target));
 }
 
@@ -143,22 +150,32 @@ void Recorder::switch_task(TaskKey task, Place creator) {
 }
 
 void Recorder::start_stack(const Place& creator) {
-    ParkedStack fresh{&floor_for(active_, creator), uint64_t{uint32_t(active_ >> 4)} << 32, {}};
+    const auto [bottom, part_of] = floor_and_call_for(creator);
+    ParkedStack fresh{bottom, uint64_t{uint32_t(active_ >> 4)} << 32, {}};
+    fresh.call = bottom->is_top ? 0 : part_of;
     stack_.unpark(fresh);
 }
 
-Node& Recorder::floor_for(TaskKey task, const Place& creator) {
-    if (Node* known = task != 0 ? node_at(creator) : nullptr) return tree.task_floor(*known);
-    if (task != 0 && !own_stack_.frames.empty())
-        return tree.task_floor(*own_stack_.frames.back().node);
+std::pair<Node*, uint64_t> Recorder::floor_and_call_for(const Place& creator) {
+    if (Node* known = is_in_task() ? node_at(creator) : nullptr)
+        return {&tree.task_floor(*known), creator.parent.call};
+    if (is_in_task() && !own_stack_.frames.empty()) {
+        Node& around = *own_stack_.frames.back().node;
+        uint64_t part_of = own_stack_.call;
+        for (const Frame& frame : own_stack_.frames)
+            if (frame.node == around.outermost)
+                part_of = frame.mark.call ? frame.mark.call : call_beginning(frame.start, 0);
+        return {&tree.task_floor(around), part_of};
+    }
 
     // While only one stack at a time has outermost scopes, they add up to the tracked time.
-    if (root_task_ == 0 || parked_.count(root_task_) == 0) root_task_ = task;
-    Node& bottom = task == root_task_ ? tree.root() : tree.task_floor(tree.root());
-    if (!errand_ || !errand_->path) return bottom;
-    if (Node* link = link_to(*errand_, bottom)) return *link;
+    if (root_task_ == 0 || parked_.count(root_task_) == 0) root_task_ = active_;
+    Node& bottom = active_ == root_task_ ? tree.root() : tree.task_floor(tree.root());
+    // A pool's work is not that of the guard under which its thread was started.
+    if (!errand_ || !(errand_->path || bottom.claim)) return {&bottom, 0};
+    if (Node* link = link_to(*errand_, bottom)) return {link, errand_->call};
     count(Loss::parents);
-    return bottom;
+    return {&bottom, 0};
 }
 
 void Recorder::drop_task(TaskKey task) {
@@ -193,7 +210,16 @@ Node* Recorder::node_at(const Place& place) const {
     return found == inherited_.end() ? nullptr : found->second;
 }
 
+bool Recorder::is_outgrown_by(const Name& scope) {
+    const bool has_many_guards = tree.claims() > inherited_claims_ + limits::claims &&
+                                 tree.nodes().size() > inherited_nodes_ + limits::claimed_nodes;
+    return has_many_guards ||
+           (!tree.has_room_for(scope) && baselines.any_began_with_over(inherited_nodes_) &&
+            (scope.guard || !children.find(current, scope.id)));
+}
+
 void Recorder::inherit_paths(Recorder& old) {
+    tree.root().claim = old.tree.root().claim;
     const auto inherit = [&](const ParkedStack& stack) {
         if (stack.floor)
             tree.counterpart(stack.frames.empty() ? *stack.floor : *stack.frames.back().node);
@@ -203,12 +229,16 @@ void Recorder::inherit_paths(Recorder& old) {
     for (const auto& task : old.parked_) inherit(task.second);
     // Tasks that are between two scopes go on under the one that created them.
     const size_t most = tree.nodes().size() + limits::inherited_task_parents;
+    const auto is_over = [&](Claim claim) {
+        return claim != tree.root().claim && claim && !old.is_open(guard_of(claim));
+    };
     for (const Node* node : old.tree.nodes())
-        if (node->task_floor && tree.nodes().size() < most &&
-            tree.has_room_for({0, node->name, node->language, node->category}))
+        if (node->task_floor && tree.nodes().size() < most && !is_over(node->claim) &&
+            tree.has_room_for(node->as_name()))
             tree.counterpart(*node->task_floor);
 
-    for (Node* node : tree.nodes()) inherited_.emplace(node->key, node);
+    for (Node* node : tree.nodes()) inherited_.emplace(node->place_key(), node);
+    inherited_claims_ = tree.claims();
     inherited_nodes_ = tree.nodes().size();
 }
 
@@ -230,6 +260,7 @@ void Recorder::inherit_calls(Recorder& old) {
     token_salt = old.token_salt;
     detours = old.detours;
     gpu_records = old.gpu_records;
+    shares_calls = bool(old.shares_calls);
 }
 
 void Recorder::finish_calls_ended_elsewhere() {
@@ -249,7 +280,7 @@ std::vector<Node*> calls_open_elsewhere(ThreadLog& log, const Exit& exit) {
     for (Node* node = log.current.acquire(); node; node = node->parent) {
         const Ticks start = node->start;
         if (start && start != node->ended_elsewhere_start &&
-            exit.is_surely_of(node->id, node->owner & ~slow_exit_bit))
+            exit.is_surely_of(node->name_id, node->owner & ~slow_exit_bit))
             found.push_back(node);
     }
     return found;

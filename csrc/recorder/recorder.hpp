@@ -33,7 +33,16 @@ class Recorder : public ThreadLog {
     Recorder(uint64_t recording_number, uint64_t thread_serial)
         : ThreadLog(thread_serial), recording(recording_number) {}
 
-    Ticks enter(const Name& scope, Owner owner, Target&& target, bool leads = false);
+    // As in the registry's settings.
+    uint64_t profiler = 0;
+    std::vector<uint64_t> open_guards;
+    bool is_open(uint64_t guard) const {
+ return std::binary_search(open_guards.begin(), open_guards.end(), guard);
+}
+    // Renews HotState::cover, and returns it.
+    uint64_t find_cover();
+
+    Ticks enter(const Name& scope, Owner owner, Target&& target);
     // The usual cases of enter() and exit(), which change nothing if they return false.
     bool try_enter_quickly(const Name& scope, Owner owner, Target& target) {
         if (target.parent) return false;
@@ -60,7 +69,9 @@ class Recorder : public ThreadLog {
     // `current` replaces the streams that were looked up for the last step.
     bool resume(SuspendedCall& call, const Target& current, Ticks start);
 
-    Parent parent_at(Node& node) { return key_of(trail_of(node, recording)); }
+    Parent parent_at(Node& node) { return key_of(trail_of(node, recording), call_at(node)); }
+    void mark(Node& outermost) { stack_.mark(outermost); }
+    bool is_in_task() const { return active_ != 0; }
     // False if the thread is on an errand already, or has calls of its own open.
     bool begin_errand(const Parent& parent);
     // Returns the calls that it has left open, or else cuts them short.
@@ -80,15 +91,13 @@ class Recorder : public ThreadLog {
     }
     void finish_calls_ended_elsewhere();
 
-    Place place_of(Node& node) const { return {serial, &node, node.key}; }
+    Place place_of(Node& node) const { return {serial, &node, node.place_key()}; }
     // Null if it is no place of this thread's.
     Node* node_at(const Place& place) const;
 
-    // A tree only grows. Once it is full of paths from before a window, a new recorder takes over.
-    bool is_outgrown_by(const Name& scope) {
-        return !tree.has_room_for(scope) && baselines.any_began_with_over(inherited_nodes_) &&
-               !children.find(current, scope.id);
-    }
+    // A tree only grows. Once it is full of paths from before a window, or has many of guards that
+    // have come and gone, a new recorder takes over.
+    bool is_outgrown_by(const Name& scope);
     // For a new one. The first changes nothing in `old`, and the second needs no more paths.
     void inherit_paths(Recorder& old);
     void inherit_calls(Recorder& old);
@@ -98,7 +107,7 @@ class Recorder : public ThreadLog {
     void cut_short(Ticks end);
     void strand(SuspendedCall& call, size_t count, Ticks end);
     void start_stack(const Place& creator);
-    Node& floor_for(TaskKey task, const Place& creator);
+    std::pair<Node*, uint64_t> floor_and_call_for(const Place& creator);
 
     std::vector<std::pair<const char*, std::shared_ptr<void>>> states_;
     ScopeStack stack_{*this};
@@ -107,7 +116,7 @@ class Recorder : public ThreadLog {
     std::optional<Parent> errand_;
     ParkedStack own_stack_;  // while a task is active
     std::unordered_map<TaskKey, ParkedStack> parked_;
-    size_t inherited_nodes_ = 1;
+    size_t inherited_nodes_ = 1, inherited_claims_ = 0;
     std::unordered_map<uint64_t, Node*> inherited_;  // by key
 };
 

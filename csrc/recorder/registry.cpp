@@ -14,6 +14,9 @@ void Registry::publish(Settings next) {
         trails.clear();
         stranded.clear();
         has_stranded = false;
+        guard_calls.clear();
+        tags.clear();
+        histories.clear();
     }
     settings = std::move(next);
 }

@@ -5,7 +5,9 @@
 
 #include <mutex>
 
+#include "recorder/call_tags.hpp"
 #include "recorder/recorder.hpp"
+#include "recorder/span_history.hpp"
 
 namespace scopeline::detail {
 
@@ -20,6 +22,15 @@ struct Settings {
     bool samples = false;
     Windows windows{};
     Collectors collectors{};
+    uint64_t profiler = 0;           // the oldest that the program started
+    std::vector<uint64_t> guards{};  // the outermost ones that are open, ascending
+};
+
+struct GuardCall {
+    uint64_t guard, id;
+    Owner owner;
+    // Only for one that the main thread holds outside any task: the threads before it, ascending.
+    std::optional<std::vector<int>> older_threads;
 };
 
 struct Registry {
@@ -30,6 +41,9 @@ struct Registry {
     Trails trails;
     std::deque<SuspendedCall> stranded;  // see session/errands.hpp
     Relaxed<bool> has_stranded;
+    std::vector<GuardCall> guard_calls;
+    CallTags tags;
+    EndedHistories histories;
 
     // Tells every thread. When the recording changes, all that is its own is forgotten.
     void publish(Settings next);

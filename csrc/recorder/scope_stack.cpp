@@ -27,7 +27,7 @@ bool ScopeStack::try_finish_with_gpu_scope(const Exit& exit, Ticks end) {
     Node& node = *log_.current;
     const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
                        exit.is_of(node.id, exit.owner) && node.has_gpu_scope && !node.carried &&
-                       !node.leads && node.kind == Node::Kind::scope && !log_.is_linked(node);
+                       !node.leads && !node.mark.call && node.kind == Node::Kind::scope && !log_.is_linked(node);
     if (!usual || !log_.try_exit(&node, end)) return false;
     gpu_scopes_.close(log_, node, end);
     return true;
@@ -52,6 +52,8 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
     const Language language = name ? name->language : node.language;
     frame.has_gpu_scope = log_.needs_gpu_scope(target, language);
     if (frame.has_gpu_scope) gpu_scopes_.open(log_, node, language, std::move(target));
+    if (!frame.nested && log_.is_linked(node))
+        frame.call_below = std::exchange(log_.call, above->trail ? target.parent->call : 0);
     if (!frame.start) frame.start = now();
     if (frame.has_gpu_scope) gpu_scopes_.note_start(frame.start);
     activate(frame);
@@ -61,13 +63,14 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
 
 // GPU scopes are closed outside the update: the driver may block, and readers wait for an update.
 Frame ScopeStack::finish(Ticks end, Timing timing) {
-    const Frame frame = top();
+    Frame frame = top();
+    give_mark(frame);
     Node& node = *frame.node;
     const Ticks whole = frame.carried + ticks_between(frame.start, end);
     const bool counts = make_room(node, whole);
     {
         const SlowUpdate update(node);
-        const Ticks duration = pop(frame, end);
+        const Ticks duration = pop(frame, end, false);
         if (!frame.nested) node.adjustment += duration;
         if (counts) {
             log_.baselines.note_call(node, whole, end, timing == Timing::late);
@@ -93,16 +96,19 @@ bool ScopeStack::make_room(Node& node, Ticks duration) {
 SuspendedFrame ScopeStack::suspend(Ticks end) {
     Frame frame = top();
     Node& node = *frame.node;
+    const uint64_t call = log_.call;
+    give_mark(frame);
+    log_.shares_calls = true;
     log_.baselines.prepare_to_wait(node);
     {
         const SlowUpdate update(node);
-        const Ticks duration = pop(frame, end);
+        const Ticks duration = pop(frame, end, true);
         frame.carried += duration;
         if (!frame.nested) node.adjustment += duration;
         node.suspended += 1;
     }
     SuspendedFrame suspended{frame, frame.has_gpu_scope ? gpu_scopes_.latest_target() : Target{}};
-    if (!frame.nested && log_.is_linked(node)) suspended.target.parent = key_of(node.parent->trail);
+    if (!frame.nested && log_.is_linked(node)) suspended.target.parent = key_of(node.parent->trail, call);
     if (frame.has_gpu_scope) gpu_scopes_.close(log_, node, end);
     return suspended;
 }
@@ -113,9 +119,20 @@ void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {
         before.suspended -= 1;
     else
         before.resumed_elsewhere.fetch_add(1, std::memory_order_relaxed);
-    const Name name{before.id, before.name, before.language, before.category};
+    const Name name = before.as_name();
     call.frame.start = start;
     push(before.kind == Node::Kind::scope ? &name : nullptr, call.frame, std::move(call.target));
+}
+
+void ScopeStack::give_mark(Frame& frame) const {
+    if (!frame.mark.call && (frame.node->outermost == frame.node || frame.leads))
+        frame.mark = {log_.call_beginning(frame.start, log_.track), frame.start};
+}
+
+void ScopeStack::mark(Node& node) {
+    Frame frame = frame_of(node);
+    give_mark(frame);
+    store_in_node(frame);
 }
 
 // A link's own total is what it withholds from the call below.
@@ -156,6 +173,7 @@ void ScopeStack::park(ParkedStack& into) {
     into.gpu_scopes = std::exchange(gpu_scopes_, {});
     into.floor = log_.floor;
     into.track = log_.track;
+    into.call = log_.call;
     into.untimed = std::exchange(untimed_, 0);
     nested_.clear();
     log_.current.release(log_.floor);
@@ -164,6 +182,7 @@ void ScopeStack::park(ParkedStack& into) {
 void ScopeStack::unpark(ParkedStack& from) {
     log_.current.release(log_.floor = from.floor);
     log_.track = from.track;
+    log_.call = from.call;
     untimed_ = from.untimed;
     gpu_scopes_ = std::exchange(from.gpu_scopes, {});
     for (const Frame& frame : from.frames) {
@@ -191,11 +210,11 @@ Frame ScopeStack::frame_of(Node& node) {
     const Owner owner = node.owner;
     if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
     return {&node, node.call_id, owner & ~slow_exit_bit, node.start, node.carried,
-            false, node.leads,   node.has_gpu_scope};
+            false, node.leads,   node.has_gpu_scope, node.mark, node.call_below};
 }
 
 // Returns the time since the frame's start.
-Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
+Ticks ScopeStack::pop(const Frame& frame, Ticks end, bool is_piece) {
     Node& node = *frame.node;
     if (frame.nested) {
         nested_.pop_back();
@@ -206,7 +225,9 @@ Ticks ScopeStack::pop(const Frame& frame, Ticks end) {
     }
     if (is_before(end, frame.start)) log_.count(Loss::clock);
     const Ticks duration = ticks_between(frame.start, end);
-    log_.ring.append(frame.start, frame.start + duration, log_.track | node.index);
+    log_.ring.append(frame.start, frame.start + duration, log_.track | node.index | (is_piece ? piece_bit : 0),
+        node.outermost == &node ? frame.mark.call : log_.call);
+    if (!frame.nested && log_.is_linked(node)) log_.call = frame.call_below;
     return duration;
 }
 
@@ -214,17 +235,23 @@ void ScopeStack::activate(const Frame& frame) {
     frame.nested ? nested_.push_back(frame) : activate_in_node(frame);
 }
 
-[[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
+[[gnu::always_inline]] inline void ScopeStack::store_in_node(const Frame& frame) {
     Node& node = *frame.node;
-    const bool plain = !frame.carried && !frame.leads && !frame.has_gpu_scope &&
+    const bool plain = !frame.carried && !frame.leads && !frame.mark.call && !frame.has_gpu_scope &&
                        node.kind == Node::Kind::scope && !log_.is_linked(node);
     node.owner = plain ? frame.owner : frame.owner | slow_exit_bit;
     node.call_id = frame.id;
     node.carried = frame.carried;
     node.leads = frame.leads;
     node.has_gpu_scope = frame.has_gpu_scope;
-    node.start = frame.start;
-    log_.current.release(&node);
+    node.mark = frame.mark;
+    node.call_below = frame.call_below;
+}
+
+[[gnu::always_inline]] inline void ScopeStack::activate_in_node(const Frame& frame) {
+    store_in_node(frame);
+    frame.node->start = frame.start;
+    log_.current.release(frame.node);
 }
 
 }  // namespace scopeline::detail

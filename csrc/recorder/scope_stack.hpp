@@ -14,6 +14,7 @@ struct ParkedStack {
     std::vector<Frame> frames;  // outermost first
     uint64_t untimed = 0;
     GpuScopeStack gpu_scopes{};
+    uint64_t call = 0;
 };
 
 // An exit that is handled late, or on another call's behalf, cannot end a GPU measurement.
@@ -38,6 +39,9 @@ class ScopeStack {
 
     // Continues a call that was suspended on this or another thread, under the current one.
     void resume(SuspendedFrame call, bool same_log, Ticks start);
+
+    // For an outermost call on the stack, which then ends off the hot path.
+    void mark(Node& node);
 
     // For the top call: time that it spent on no stack, and that no call below it has.
     void add_time_away(Ticks time);
@@ -73,9 +77,11 @@ class ScopeStack {
         return log_.is_linked(node) ? node.parent->parent : node.parent;
     }
     bool make_room(Node& node, Ticks duration);
-    Ticks pop(const Frame& frame, Ticks end);
+    void give_mark(Frame& frame) const;
+    Ticks pop(const Frame& frame, Ticks end, bool is_piece);
     void activate(const Frame& frame);
     void activate_in_node(const Frame& frame);
+    void store_in_node(const Frame& frame);
 
     ThreadLog& log_;
     std::vector<Frame> nested_;

@@ -12,9 +12,11 @@ const Trail* ThreadLog::trail_of(Node& node, uint64_t recording) {
     auto trail = std::make_shared<Trail>();
     trail->above = held(above);
     trail->name = node.name;
-    trail->key = {recording, mixed(above ? above->key.path : recording, node.id) | 2};
+    trail->key = {recording, mixed(above ? above->key.path : mixed(recording, node.claim), node.id) | 2};
     trail->depth = uint16_t((above ? above->depth : 0) + 1);
+    trail->claim = node.claim;
     trail->is_automatic = node.is_automatic();
+    trail->is_top_guard = node.is_top_guard();
     const std::lock_guard lock(registry().mutex);
     const bool is_current = registry().settings.recording == recording;
     tree.keep_trail(node, is_current ? registry().trails.offer(trail) : trail);
@@ -23,6 +25,7 @@ const Trail* ThreadLog::trail_of(Node& node, uint64_t recording) {
 
 Node* ThreadLog::link_to(const Parent& parent, Node& below) {
     if (Node* known = children.find(&below, parent.link_id())) return known;
+    shares_calls = true;
     std::unique_lock lock(registry().mutex);
     const bool is_current = parent.path && parent.recording == registry().settings.recording;
     TrailRef trail = is_current ? registry().trails.find(parent) : nullptr;

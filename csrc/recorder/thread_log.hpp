@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "os/clock.hpp"
 #include "profile/losses.hpp"
 #include "recorder/baselines.hpp"
 #include "recorder/call_tree.hpp"
@@ -14,9 +15,10 @@
 namespace scopeline::detail {
 
 struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
-    explicit ThreadLog(uint64_t thread_serial) : thread(thread_serial) {}
+    explicit ThreadLog(uint64_t thread_serial) : thread(thread_serial) { thread_number = thread; }
 
     const uint64_t thread;  // the serial of its thread's first log in this recording
+    const Ticks born = now();
     CallTree tree{children, thread};
     EventRing events{ring};
     Baselines baselines;
@@ -24,6 +26,8 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
 
     std::string name;   // fixed before the log is shared
     int system_id = 0;  // the same
+
+    Relaxed<bool> shares_calls;  // it may have spans of a call that ends on another thread
 
     bool is_sampled = false;
     ContextPlaces places;  // only while it is

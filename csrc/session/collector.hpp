@@ -6,6 +6,7 @@
 
 #include "base/registration.hpp"
 #include "recorder/registry.hpp"
+#include "session/ended_call.hpp"
 #include "session/options.hpp"
 #include "session/profile_builder.hpp"
 #include "session/step_report.hpp"
@@ -45,7 +46,13 @@ struct EndedStep {
 
 class Collector : public std::enable_shared_from_this<Collector> {
   public:
+    GuardView view;  // its session's, from before the start
+
     virtual ~Collector() = default;
+
+    // On the thread of an outermost call or guard. Returns the duration up to which that thread may
+    // leave further calls of the scope unreported.
+    virtual Ticks end_call(EndedCall&) { return UINT64_MAX; }
 
     // These are called under the lock of the open sessions, before the threads are told.
     virtual void start(Ticks) {}

@@ -1,7 +1,6 @@
 #include "session/lifecycle.hpp"
 
 #include "base/error_boundary.hpp"
-#include "base/text.hpp"
 #include "session/open_sessions.hpp"
 
 namespace scopeline::detail {
@@ -74,40 +73,10 @@ ProfileRef snapshot_session(Session& session) {
     });
 }
 
-SessionRef start_guard_session(const Name& name, const Options& options) {
-    return locked([&](OpenSessions& state) -> SessionRef {
-        if (state.foreground()) return nullptr;
-        std::string title = as_text(name.text);
-        state.guard_session = state.start(options);
-        state.guard_session->guard = std::move(title);
-        state.guard_id = name.id;
-        return state.guard_session;
-    });
-}
-
-void set_guard_call(Session& session, Owner owner, Ticks start) {
-    locked([&](OpenSessions& state) {
-        state.guard_owner = owner;
-        session.move_start(start);
-    });
-}
-
-SessionRef stop_guard_session(const Exit& exit, bool known, Ticks end) {
-    const auto is_guards = [&](const OpenSessions& state) {
-        return known || exit.is_surely_of(state.guard_id, state.guard_owner);
-    };
-    if (!is_guards(open_sessions())) return nullptr;
-    return locked([&](OpenSessions& state) -> SessionRef {
-        if (!state.guard_session || !is_guards(state)) return nullptr;
-        const SessionRef session = state.guard_session;
-        state.stop(*session, end);
-        return session;
-    });
-}
-
 void retire(Recorder& recorder) {
     locked([&](OpenSessions& state) {
         if (!registry().remove(recorder)) return;
+        keep_history(recorder, false);
         error_boundary([&] {
             registry().bring_up_to_date(recorder);
             recorder.finish_calls_ended_elsewhere();
@@ -130,6 +99,7 @@ bool hand_over(Recorder& old, const std::shared_ptr<Recorder>& fresh) {
             error_boundary([&] { session->add_ended_log(old, time, true); });
         fresh->inherit_calls(old);
         registry().replace(old, fresh, time);
+        keep_history(old, true);
         old.leave_collectors();
         old.events.release_pages();
         return true;

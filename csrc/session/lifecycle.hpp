@@ -20,17 +20,6 @@ ProfileRef snapshot_session(Session& session);
 std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget);
 void pause_session(Session& session, bool paused);
 
-// The value of scopeline_detail_recording while every session is in the background. Scopes are
-// recorded, but a guard has to start a session of its own.
-constexpr uint64_t only_in_background = UINT64_MAX - 1;
-
-// Starts a session for a guard. Null if something is recording already.
-SessionRef start_guard_session(const Name& name, const Options& options);
-// A guard's wall time is its own total.
-void set_guard_call(Session& session, Owner owner, Ticks start);
-// Stops the guard's session if this exit is that guard's. `known` says that its frame was found.
-SessionRef stop_guard_session(const Exit& exit, bool known, Ticks end);
-
 // Hands an ending thread's numbers to the open sessions.
 void retire(Recorder& recorder);
 // The same for a recorder whose thread goes on with another. False if its recording is over.

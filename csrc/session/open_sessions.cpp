@@ -41,7 +41,6 @@ void after_fork_in_child() {
         session->failure = "This recording belongs to the parent process: a fork stops it here.";
     }
     const std::vector<SessionRef> inherited = std::exchange(state.open, {});
-    state.forget_guard();
     state.publish();
     error_boundary([&] {
         Options options;
@@ -59,6 +58,9 @@ void OpenSessions::publish() noexcept {
     settings = {settings.recording};
     for (const auto& session : open) {
         settings.events = std::max(settings.events, session->options.events);
+        if (session->guard) error_boundary([&] { settings.guards.push_back(session->number); });
+        if (!session->guard && !session->options.background && !settings.profiler)
+            settings.profiler = session->number;
         if (session->is_paused()) continue;
         settings.gpu = settings.gpu || session->options.gpu;
         settings.nvtx = settings.nvtx || session->options.nvtx;
@@ -73,8 +75,7 @@ void OpenSessions::publish() noexcept {
     }
     if (open.empty()) settings = {};
     registry().publish(std::move(settings));  // which leaves the numbers
-    const SessionRef oldest = foreground();
-    const uint64_t number = oldest ? oldest->number : open.empty() ? 0 : only_in_background;
+    const uint64_t number = settings.recording;
     __atomic_store_n(&scopeline_detail_recording, number, __ATOMIC_RELAXED);
     const uint64_t* invited = number == 0 ? invitations_word() : nullptr;
     __atomic_store_n(&scopeline_detail_may_record, invited ? invited : &scopeline_detail_recording,
@@ -87,6 +88,12 @@ SessionRef OpenSessions::foreground() const {
     return nullptr;
 }
 
+SessionRef OpenSessions::numbered(uint64_t number) const {
+    for (const auto& session : open)
+        if (session->number == number) return session;
+    return nullptr;
+}
+
 void OpenSessions::set_paused(Session& session, bool paused, Ticks time) {
     if (paused == session.is_paused()) return;
     error_boundary(
@@ -94,10 +101,17 @@ void OpenSessions::set_paused(Session& session, bool paused, Ticks time) {
     publish();
 }
 
-SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> output) {
+SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> output,
+ std::optional<std::string> guard) {
     measure_native_costs();
     auto session = std::make_shared<Session>(++last_number, options, std::move(output));
     open.reserve(open.size() + 1);
+    if (guard) {
+        std::vector<uint64_t> others;
+        for (const auto& other : open)
+            if (other->guard) others.push_back(other->number);
+        session->become_guards(std::move(*guard), std::move(others));
+    }
     session->begin(now());
     if (open.empty()) {
         settings.recording = session->number;
@@ -115,7 +129,6 @@ SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> o
 void OpenSessions::stop(Session& session, std::optional<Ticks> end) {
     if (!session.is_open) return;
     const Recorders logs = error_boundary([] { return registry().joined(); });
-    if (guard_session.get() == &session) forget_guard();
     open.erase(std::find_if(open.begin(), open.end(),
                             [&](const auto& other) { return other.get() == &session; }));
     session.is_open = false;
@@ -154,12 +167,6 @@ void OpenSessions::end_step(Session& leader, std::optional<uint64_t> samples, Ti
 
 void OpenSessions::count_unrecorded_child(Loss how) {
     for (const auto& session : open) session->losses[size_t(how)] += !session->output;
-}
-
-void OpenSessions::forget_guard() {
-    guard_session = nullptr;
-    guard_owner = 0;
-    guard_id = 0;
 }
 
 OpenSessions& open_sessions() {

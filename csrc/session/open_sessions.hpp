@@ -12,11 +12,8 @@ struct OpenSessions {
     Settings settings;
     uint64_t last_number = 0;
 
-    SessionRef guard_session;
-    Relaxed<Owner> guard_owner;
-    Relaxed<uint64_t> guard_id;
-
-    SessionRef start(const Options& options, std::shared_ptr<Output> output = nullptr);
+    SessionRef start(const Options& options, std::shared_ptr<Output> output = nullptr,
+ std::optional<std::string> guard = std::nullopt);
     void stop(Session& session, std::optional<Ticks> end);
     void set_paused(Session& session, bool paused, Ticks time);
     // Nobody can call step() on a session in the background, so it shares a profiler's steps. It
@@ -26,8 +23,8 @@ struct OpenSessions {
     // A change is published even if memory ran out part of the way, here or before.
     void publish() noexcept;
     SessionRef foreground() const;
+    SessionRef numbered(uint64_t number) const;
     void count_unrecorded_child(Loss how);
-    void forget_guard();
 };
 
 OpenSessions& open_sessions();

@@ -21,14 +21,7 @@ Distribution distribution_of(const NodeSnapshot& snapshot, const TimeScale& scal
     const int64_t mean = result.sum / int64_t(result.calls);
     result.min = result.calls == 1 ? mean : std::min(scale.duration(snapshot.min), mean);
     result.max = std::clamp(scale.duration(snapshot.max), mean, result.sum);
-    Histogram histogram;
-    for (const auto& [bucket, calls] : snapshot.histogram) {
-        const uint32_t converted = bucket_of(int64_t(bucket_middle(bucket) * rate));
-        if (histogram.empty() || histogram.back().first != converted)
-            histogram.emplace_back(converted, 0);
-        histogram.back().second += calls;
-    }
-    result.histogram = PackedHistogram(histogram);
+    result.histogram = scale.of(snapshot.histogram);
     return result;
 }
 
@@ -48,6 +41,12 @@ std::vector<Measure> measures_of(const ThreadSnapshot& snapshot, const TimeScale
         if (node.kind == Node::Kind::floor) continue;
 
         const int64_t children = measure.total;
+        if (value.is_hidden) {
+            if (snapshot.nodes[snapshot.parent_of(at)]->kind != Node::Kind::floor)
+                measures[snapshot.parent_of(at)].total += scale.duration(value.total);
+            measure = {};
+            continue;
+        }
         measure.finished = distribution_of(value, scale);
         measure.open = value.open;
         measure.total = scale.duration(value.total);
@@ -60,7 +59,7 @@ std::vector<Measure> measures_of(const ThreadSnapshot& snapshot, const TimeScale
         const ScopeCost cost = cost_of(node.language);
         const double calls = double(value.calls) * scale.nanoseconds_per_tick;
         measure.own_cost += calls * cost.inside;
-        Measure& parent = measures[snapshot.parent_of(at)];
+        Measure& parent = measures[value.is_own_guard ? 0 : snapshot.parent_of(at)];
         parent.total += measure.total;
         parent.own_cost += measure.own_cost + calls * cost.outside;
     }
@@ -73,14 +72,15 @@ bool is_empty(const Measure& measure) {
 
 }  // namespace
 
-uint32_t intern_path(Paths& paths, const Node& node) {
-    if (!node.parent) return none;
-    if (node.is_link)
-        return along(node.trail, none, [&](uint32_t above, const Trail& one) {
-            return paths.intern(above, as_text(one.name));
-        });
-    const uint32_t parent = intern_path(paths, *node.parent);
-    return node.kind == Node::Kind::floor ? parent : paths.intern(parent, as_text(node.name));
+PackedHistogram TimeScale::of(const Histogram& in_ticks) const {
+    Histogram histogram;
+    for (const auto& [bucket, calls] : in_ticks) {
+        const uint32_t converted = bucket_of(int64_t(bucket_middle(bucket) * nanoseconds_per_tick));
+        if (histogram.empty() || histogram.back().first != converted)
+            histogram.emplace_back(converted, 0);
+        histogram.back().second += calls;
+    }
+    return PackedHistogram(histogram);
 }
 
 // Serials ascend, and the last thread stands for those that were merged.
@@ -174,6 +174,10 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadSnapshot& snapshot
     Paths& table = profile_.paths;
     std::vector<uint32_t> paths(measures.size(), none);
     std::vector<bool> overflowed(measures.size());
+    std::vector<bool> encloses_shown(measures.size());
+    for (size_t at = measures.size(); at-- > 1;)
+        if (encloses_shown[at] || !snapshot.values[at].is_hidden)
+            encloses_shown[snapshot.parent_of(at)] = true;
     const auto lacks_room = [&](uint32_t parent, const std::string& name) {
         const bool full = table.size() >= limits::finished_paths ||
                           table.name_bytes() >= limits::finished_name_bytes;
@@ -188,6 +192,7 @@ std::vector<uint32_t> ProfileBuilder::add_entries(const ThreadSnapshot& snapshot
         const Node& node = *snapshot.nodes[at];
         const uint32_t above = snapshot.parent_of(at), parent = paths[at] = paths[above];
         overflowed[at] = overflowed[above];
+        if (snapshot.values[at].is_hidden && !encloses_shown[at]) continue;
         if (node.is_link && !overflowed[at]) paths[at] = along(node.trail, none, follow_trail);
         if (node.kind == Node::Kind::floor) continue;
 
@@ -239,6 +244,7 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadSnapshot& sn
     const auto add = [&](const SpanCopy& span, bool open) {
         const uint32_t at = snapshot.position_of(span.node);
         if (at == none) return false;  // it ended as the last window did, and counted there
+        if (snapshot.values[at].is_hidden) return true;
         // Or else a long call would lie on top of itself, once for each period.
         const int64_t start =
             std::min(std::max(scale.position(span.start), scale.position(snapshot.start)),

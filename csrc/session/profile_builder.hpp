@@ -13,14 +13,13 @@ struct TimeScale {
     // Rounding down keeps children within their parent.
     int64_t duration(Ticks ticks) const { return int64_t(double(ticks) * nanoseconds_per_tick); }
     int64_t position(Ticks time) const { return duration(ticks_between(origin, time)); }
+    PackedHistogram of(const Histogram& in_ticks) const;
 };
 
 // The serial and the name of the threads that were merged.
 constexpr uint64_t other_threads = UINT64_MAX;
 constexpr const char* other_threads_name = "(other threads)";
 
-// For tables that are kept apart from the call trees.
-uint32_t intern_path(Paths& paths, const Node& node);
 // `serials` is what ProfileBuilder::finish() gave, and not empty.
 uint32_t thread_with(const std::vector<uint64_t>& serials, uint64_t serial);
 

@@ -6,6 +6,7 @@
 #include "scopeline/scopeline.h"
 #include "session/errands.hpp"
 #include "session/guard_report.hpp"
+#include "session/guards.hpp"
 #include "session/this_thread.hpp"
 
 namespace scopeline::detail {
@@ -32,35 +33,41 @@ void enter_in(Recorder& recorder, const Name& name, Owner owner, Target& target)
 
 // `owner_in` gives the call's owner once the recording is known.
 template <class OwnerIn>
-Owner enter_as_guard(const Name& name, Target& target, OwnerIn owner_in) {
+Owner enter_as_guard(Name name, Target& target, OwnerIn owner_in) {
     Options options;
     options.gpu = target.device == Device::cuda;
-    SessionRef started;
-    if (__atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED) == only_in_background) {
-        wake_sleeping_outputs();  // not in the guard's time
-        started = start_guard_session(name, options);
-    }
+    GuardStart started;
     try {
         Recorder* recorder;
-        // Other threads' guards may start and end recordings meanwhile.
-        while (!(recorder = synced_recorder())) started = start_guard_session(name, options);
+        // Other threads may start and end recordings meanwhile.
+        while (!(recorder = synced_recorder()) ||
+               !(started.session || started.is_past_limit || recorder->find_cover())) {
+            if (recorder) wake_sleeping_outputs();  // not in the guard's time
+            started = start_guard_session(name, options);
+        }
         const Owner owner = owner_in(*recorder);
-        if (started)
-            set_guard_call(
-                *started, owner,
-                with_room_for(*recorder, name).enter(name, owner, std::move(target), true));
-        else
-            enter_in(*recorder, name, owner, target);
+        if (!started.session && !started.is_past_limit)
+            return enter_in(*recorder, name, owner, target), owner;
+
+        name.guard = started.session ? started.session->number : guard_without_session;
+        recorder = &with_room_for(*recorder, name);
+        if (started.session) note_guard_call(*started.session, *recorder, name, owner);
+        const Ticks start = recorder->enter(name, owner, std::move(target));
+        started.session ? note_guard_start(*started.session, start) : recorder->count(Loss::guards);
+        recorder->cover = name.guard;
+        recorder->covered_claim = claim_on_scopes(name.guard);
         return owner;
     } catch (const std::bad_alloc&) {
-        if (started) stop_session(*started), finish_session(*started);  // no exit would
+        // No exit would.
+        if (started.session) stop_guard_session(started.session->number, now()), finish_session(*started.session);
         throw;
     }
 }
 
 // A generator that holds a guard open can be finished, or collected, on another thread.
 // An ExitStack's exit could be of any of its guard's calls. If all are known, the oldest ends.
-bool end_on_other_thread(const Exit& exit, Ticks end) {
+// Returns nothing if no call was found, and else the session that it leads, or 0.
+std::optional<uint64_t> end_on_other_thread(const Exit& exit, Ticks end) {
     const std::lock_guard lock(registry().mutex);
     std::pair<Recorder*, Node*> oldest{};
     int64_t found = 0;
@@ -71,23 +78,27 @@ bool end_on_other_thread(const Exit& exit, Ticks end) {
         if (!calls.empty() && (!oldest.first || is_before(calls[0]->start, oldest.second->start)))
             oldest = {other.get(), calls[0]};
     }
-    if (found == 0 || (!exit.may_be_elsewhere() && found != exit.open_calls)) return false;
+    if (found == 0 || (!exit.may_be_elsewhere() && found != exit.open_calls)) return std::nullopt;
     end_from_elsewhere(*oldest.second, end);
     oldest.first->gate = Gate::stale;
-    return true;
+    return oldest.second->as_name().guard;
 }
 
 SessionRef exit_in(Recorder& recorder, const Exit& exit, Ticks end) {
     if (recorder.try_exit_quickly(exit, end)) return nullptr;
     std::optional<Frame> frame = recorder.exit(exit, end);
     if (!frame) frame = exit_stranded(recorder, exit, end);
-    if (frame) return frame->leads ? stop_guard_session(exit, true, end) : nullptr;
+    if (frame) {
+        report_ended_call(recorder, *frame, end);
+        return frame->leads ? stop_guard_session(frame->leads, end) : nullptr;
+    }
     Exit foreign = exit;
     if (exit.guard_is_this_threads) foreign.is_only_call = false;
-    const bool found = (foreign.may_be_elsewhere() || exit.owner == exit_stack_owner) &&
-                       end_on_other_thread(foreign, end);
-    if (!found && exit.kind == Exit::Kind::by_hand) recorder.count(Loss::unmatched);
-    return stop_guard_session(foreign, false, end);
+    if (foreign.may_be_elsewhere() || exit.owner == exit_stack_owner)
+        if (const std::optional<uint64_t> guard = end_on_other_thread(foreign, end))
+            return *guard ? stop_guard_session(*guard, end) : nullptr;
+    if (exit.kind == Exit::Kind::by_hand) recorder.count(Loss::unmatched);
+    return stop_guard_session(foreign, end);
 }
 
 }  // namespace

@@ -9,10 +9,10 @@ namespace scopeline::detail {
 // device.
 bool needs_stream(Device declared) noexcept;
 
-// A guard first starts a recording if there is none.
+// A guard first starts a session, unless it is inside a profiler's or another guard's.
 void enter_scope(const Name& name, Owner owner, Target&& target, bool is_guard) noexcept;
 
-// If this was the guard that started the recording, returns its session, for the caller to finish.
+// If this was an outermost guard, returns its session, for the caller to finish.
 SessionRef exit_scope(const Exit& exit, Ticks end) noexcept;
 
 void suspend_call(SuspendedCall& call, Owner owner) noexcept;

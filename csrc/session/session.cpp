@@ -73,6 +73,17 @@ bool has_only_slight_collections(const Profile& profile) {
            time < std::max(least_nanoseconds, profile.wall / parts_of_wall);
 }
 
+void hide_others(ThreadSnapshot& snapshot, const GuardView& view) {
+    for (size_t at = snapshot.nodes.size(); at-- > 1;) {
+        const Node& node = *snapshot.nodes[at];
+        NodeInWindow& value = snapshot.values[at];
+        value.is_hidden = value.is_hidden || !view.shows(node.claim);
+        value.is_own_guard = node.is_guard && guard_of(node.claim) == view.guard;
+        for (size_t above = at; value.is_own_guard && (above = snapshot.parent_of(above)) > 0;)
+            snapshot.values[above].is_hidden = true;
+    }
+}
+
 Collectors collectors_for(const Options& options) {
     Collectors all;
     RegisterCollector::for_each([&](auto make) {
@@ -113,6 +124,12 @@ bool Session::identify_again() {
     const std::string before = std::exchange(process, identify_process()).place();
     steps.has_ranks = process.rank != none;
     return steps.has_ranks && process.place() != before;
+}
+
+void Session::become_guards(std::string name, std::vector<uint64_t> open_guards) {
+    guard = std::move(name);
+    view_ = {number, std::move(open_guards)};
+    for (const auto& collector : collectors) collector->view = view_;
 }
 
 void Session::begin(Ticks time) {
@@ -224,7 +241,7 @@ Profile Session::complete(Snapshot whole) const {
     for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
     if (!options.automatic || has_only_slight_collections(profile)) drop_automatic_scopes(profile);
-    drop_earlier_scopes(profile);
+    drop_earlier_scopes(profile, around_guard);
     const auto place = [&](Thread& thread) {
         thread.rank = process.rank;
         if (profile.processes.front().is_child)
@@ -239,6 +256,7 @@ ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
                              const ReadOptions& how) const {
     ThreadSnapshot snapshot = read_thread(log, window, how);
     steps.annotate(log, snapshot);
+    if (guard) hide_others(snapshot, view_);
     for (size_t at = 0; foreground_start && at < snapshot.values.size(); ++at) {
         NodeInWindow& value = snapshot.values[at];
         // The calls of a waiting task have no start of their own.

@@ -17,6 +17,7 @@ class Session {
     const std::shared_ptr<Output> output;  // may be null
     const Collectors collectors;
     std::optional<std::string> guard;
+    std::vector<std::string> around_guard;  // the path that it was opened in
     Losses losses{};                        // that are no thread's
     std::map<int, std::string> unfollowed;  // the names of child processes, by pid
     Process process = identify_process();
@@ -37,6 +38,8 @@ class Session {
     bool identify_again();
 
     void begin(Ticks time);
+    // Before it begins.
+    void become_guards(std::string name, std::vector<uint64_t> open_guards);
     // A reset has two halves, between which the threads are told. The second returns what ended.
     struct Ended {
         std::shared_ptr<Window> window;
@@ -78,6 +81,7 @@ class Session {
     void describe(Profile& profile, const TimeScale& scale, Ticks end) const;
     TimeScale time_scale() const { return {origin_, anchor_.nanoseconds_per_tick()}; }
 
+    GuardView view_;
     Ticks origin_ = 0;
     Ticks start_ = 0;     // of the period since the last pause
     Ticks recorded_ = 0;  // in the periods before it

@@ -1,11 +1,12 @@
 #include "session/this_thread.hpp"
 
 #include "base/error_boundary.hpp"
+#include "base/limits.hpp"
 #include "os/clock.hpp"
 #include "os/scheduling.hpp"
 #include "os/thread.hpp"
 #include "recorder/registry.hpp"
-#include "session/lifecycle.hpp"
+#include "session/guards.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -53,6 +54,8 @@ Recorder* refresh() {
         joining->token_salt = token_salt(settings.recording);
         joining->name = own_name(home.host);
         joining->system_id = own_thread_id();
+        joining->tree.root().claim = claim_on_thread(
+            guard_above_thread(home.host ? home.host->started_under : std::nullopt));
         shared.recorders.push_back(joining);
         scopeline_private_thread = joining.get();
         previous = std::exchange(home.recorder, std::move(joining));
@@ -64,12 +67,15 @@ Recorder* refresh() {
     recorder.gpu_by_default = settings.gpu;
     recorder.forwards_nvtx = settings.nvtx;
     recorder.is_sampled = settings.samples;
+    recorder.profiler = settings.profiler;
+    recorder.open_guards = std::move(settings.guards);
+    recorder.covered_claim = UINT64_MAX;
     if (settings.gpu) recorder.begin_detours();
     recorder.context_seen = ~*recorder.context_word;
     lock.unlock();
     if (previous) previous->clear_gpu_scopes();
 
-    recorder.events.resize(settings.events);
+    recorder.events.resize(std::max(settings.events, limits::least_events));
     recorder.describes = settings.describes;
     recorder.leave_collectors();
     recorder.collectors = std::move(settings.collectors);

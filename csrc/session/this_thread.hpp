@@ -11,6 +11,7 @@ class Host {
   public:
     const uint64_t* context_word = nullptr;
     std::string thread_name;
+    std::optional<uint64_t> started_under;  // that guard, or 0, if the interpreter knows
 
     // Called on that thread when the word has changed, to switch to the running task's stack.
     // A C++ scope may get here without the interpreter's lock.

@@ -13,6 +13,7 @@ struct Hooks {
     PyObject* given_stream;    // (stream) -> (handle, device)
     PyObject* current_stream;  // () -> (handle, device, owner) | None
     PyObject* as_amount;       // (what count() was given) -> float | None
+    PyObject* as_label;        // (what tag() was given) -> str | int | float
 };
 
 inline Hooks hooks;

@@ -20,7 +20,7 @@ inline bool may_record() {
 #endif
 }
 
-// The number of the oldest open session, or 0.
+// 0 while nothing is recording.
 inline uint64_t recording_number() {
 #if SCOPELINE_WITH_PROFILER
     return __atomic_load_n(&scopeline_detail_recording, __ATOMIC_RELAXED);

@@ -85,6 +85,7 @@ void bind_profile_data(nb::module_& module) {
     bind_event_data(type);
     bind_operator_data(type);
     bind_run_data(type);
+    bind_call_data(type);
     bind_rank_data(type);
     type.def_prop_ro("guard",
                      [](Data data) {

@@ -19,6 +19,7 @@ void bind_row_data(nb::class_<ProfileData>& type);
 void bind_event_data(nb::class_<ProfileData>& type);
 void bind_operator_data(nb::class_<ProfileData>& type);
 void bind_run_data(nb::class_<ProfileData>& type);
+void bind_call_data(nb::class_<ProfileData>& type);
 void bind_rank_data(nb::class_<ProfileData>& type);
 
 }  // namespace scopeline::detail

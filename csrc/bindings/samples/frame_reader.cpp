@@ -77,6 +77,7 @@ class FrameReader final : public StackReader {
 
         constexpr size_t most_contexts = 8;
         contexts.clear();
+        context_changes_ = state.context_ver;
         ContextFields context;
         for (address = as_address(state.context); address && contexts.size() < most_contexts;
              address = as_address(context.previous)) {
@@ -119,6 +120,8 @@ class FrameReader final : public StackReader {
         return true;
     }
 
+    uint64_t context_changes() const override { return context_changes_; }
+
     int line_of(const SampledFrame& frame) override {
         constexpr Py_ssize_t longest_table = 1 << 18;
         const auto& known = static_cast<const KnownCode&>(*frame.code);
@@ -158,6 +161,7 @@ class FrameReader final : public StackReader {
         if (!is_copy_of(code, PyCode_Type)) return false;
         if (known.is_lasting && known.identity == KnownCode::identity_of(code)) return true;
         known.is_lasting = false;
+        known.is_async = code.co_flags & (CO_COROUTINE | CO_ASYNC_GENERATOR);
         known.origin.reset();
         known.line_table.reset();
         known.identity = KnownCode::identity_of(code);
@@ -205,7 +209,7 @@ class FrameReader final : public StackReader {
     std::vector<uintptr_t> addresses_;
     std::vector<PyCodeObject> copies_;
     std::unordered_map<uintptr_t, KnownCode> codes_;
-    uint64_t readings_ = 0;
+    uint64_t readings_ = 0, context_changes_ = 0;
 };
 
 }  // namespace

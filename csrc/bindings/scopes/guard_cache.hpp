@@ -74,13 +74,14 @@ class LinkedGuardCache {
   public:
     PyObject* find_same(PyObject* name, const Parent& parent) const {
         const Slot& slot = slots_[position(name, parent)];
-        return slot.name == name && slot.path == parent.path ? slot.guard : nullptr;
+        return slot.name == name && slot.path == parent.path && slot.call == parent.call ? slot.guard : nullptr;
     }
 
     void add(PyObject* name, const Parent& parent, PyObject* guard) {
         if (PyUnicode_GET_LENGTH(name) > GuardCache::longest_name) return;
         Slot& slot = slots_[position(name, parent)];
         slot.path = parent.path;
+        slot.call = parent.call;
         Py_XSETREF(slot.name, Py_NewRef(name));
         Py_XSETREF(slot.guard, Py_NewRef(guard));
     }
@@ -97,12 +98,12 @@ class LinkedGuardCache {
 
     struct Slot {
         PyObject* name;
-        uint64_t path;
+        uint64_t path, call;
         PyObject* guard;
     };
 
     static size_t position(PyObject* name, const Parent& parent) {
-        return (reinterpret_cast<uintptr_t>(name) >> 4 ^ parent.path >> 8) % capacity;
+        return (reinterpret_cast<uintptr_t>(name) >> 4 ^ (parent.path ^ parent.call) >> 8) % capacity;
     }
 
     Slot slots_[capacity];

@@ -59,6 +59,12 @@ void bind_parents(nb::module_& module) {
         module.attr(definition.ml_name) =
             checked(PyCFunction_NewEx(&definition, module.ptr(), nb::str("scopeline").ptr()));
     module.def("may_record", may_record);
+    module.def("claiming_guard", [] {
+        if (recording_number() == 0) return uint64_t{0};
+        PythonThread::current();
+        const Node* node = scopeline_private_thread->current;
+        return node ? guard_of(node->claim) : 0;
+    });
 }
 
 }  // namespace scopeline::detail

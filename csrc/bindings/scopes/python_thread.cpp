@@ -24,6 +24,20 @@ std::string name_of_this_thread() {
     }
 }
 
+// As _integrations/threads.py has noted it.
+std::optional<uint64_t> guard_above_this_thread() {
+    try {
+        const nb::object threading = loaded_module("threading");
+        if (!threading.is_valid()) return std::nullopt;
+        const nb::object fields = this_python_thread(threading).attr("__dict__");
+        uint64_t guard = 0;
+        nb::try_cast(fields.attr("get")("_scopeline_guard", 0), guard);
+        return guard;
+    } catch (const nb::python_error&) {
+        return std::nullopt;
+    }
+}
+
 // Weak. From Python 3.14 a thread can start in a copy of its creator's.
 nb::object context_of_this_thread() {
     try {
@@ -42,6 +56,7 @@ PythonThread::PythonThread(PyThreadState* state)
     : state_(state), state_id_(PyThreadState_GetID(state)) {
     context_word = &state->context_ver;
     thread_name = name_of_this_thread();
+    started_under = guard_above_this_thread();
     errand_.ignore(context_of_this_thread());
 }
 

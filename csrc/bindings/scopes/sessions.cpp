@@ -26,8 +26,9 @@ CachedHandle& own_cached_handle() {
 
 ProfileData disabled_profile() {
     Profile profile;
-    profile.disabled = true;
+    profile.disabled = !runtime;
     profile.warnings.emplace_back(
+        runtime ? "Nothing was recorded, as too many guards were open at once, or memory ran out." :
         with_profiler ? "Nothing was recorded, because SCOPELINE=0 is set."
                       : "Nothing was recorded, because this build has WITH_PROFILER=OFF.");
     return {std::make_shared<Profile>(std::move(profile))};
@@ -142,12 +143,12 @@ struct Handle {
 PyObject* renew_handle() {
     CachedHandle& cached = own_cached_handle();
     const nb::ft_lock_guard lock(cached.mutex);
-    if (cached.number == recording_number()) return Py_NewRef(cached.handle);
+    if (cached.number == covering_session()) return Py_NewRef(cached.handle);
     const QuietSection quiet;
     try {
-        const SessionRef session = runtime ? runtime->oldest_session() : nullptr;
+        const SessionRef session = runtime ? runtime->open_session(covering_session()) : nullptr;
         PyObject* handle = nb::cast(Handle{session, {}, {}}).release().ptr();
-        cached.number = session ? session->number : 0;
+        cached.number = covering_session();
         Py_XSETREF(cached.handle, handle);
         return Py_NewRef(handle);
     } catch (const std::exception&) {
@@ -212,7 +213,7 @@ void bind_sessions(nb::module_& module) {
 
     nb::class_<Handle>(module, "Handle", "What perf_guard yields.")
         .def_prop_ro("profile", &Handle::get, nb::lock_self(),
-                     "A snapshot until the recording ends, and then the final profile.");
+                     "A snapshot until the outermost guard ends, and then the final profile.");
 }
 
 }  // namespace scopeline::detail

@@ -59,7 +59,7 @@ bool is_gpu_phase(const Site& site) { return site.options.is_phase && phases_are
     HotState& hot = *scopeline_private_thread;
     const bool plain = hot.gate == Gate::fast && !hot.detours &&
                        site.options.device != Device::cuda && !is_gpu_phase(site) &&
-                       !(site.options.starts_recording && recording_number() == only_in_background);
+                       (!site.options.starts_recording || hot.is_covered());
     const std::optional<Parent>& parent = site.options.parent;
     const bool is_entered =
         plain && (parent ? hot.try_enter_under(*parent, site.name.id, owner, read_counter)
@@ -84,8 +84,8 @@ PyObject* on_scope_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
     return enter_scope_slowly(site);
 }
 
-[[gnu::noinline]] PyObject* enter_guard_slowly(Site& site) {
-    return !runtime || enter_slowly(site, 0) ? current_handle() : nullptr;
+[[gnu::noinline]] PyObject* enter_guard_slowly(Site& site, Owner owner = 0) {
+    return !runtime || enter_slowly(site, owner) ? current_handle() : nullptr;
 }
 
 PyObject* on_gpu_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
@@ -108,7 +108,7 @@ PyObject* on_guard_entry(PyObject* self, PyObject* const*, size_t, PyObject*) {
     Site& site = entered(self);
     HotState& hot = *scopeline_private_thread;
     const PyThreadState* state = plain_state(hot);
-    if (state && SCOPELINE_LIKELY(recording_number() != only_in_background) &&
+    if (state && SCOPELINE_LIKELY(hot.is_covered()) &&
         hot.try_enter(site.name.id, running_frame(state), read_counter))
         return current_handle();
     return enter_guard_slowly(site);
@@ -253,8 +253,8 @@ PyObject* make_exit(Site& site) {
 }
 
 PyObject* enter_unbound(Site& site) {
-    if (site.options.starts_recording) return site.enter(&site.base, nullptr, 0, nullptr);
     site.open_calls += 1;
+    if (site.options.starts_recording) return enter_guard_slowly(site, exit_stack_owner);
     return is_off(*scopeline_private_thread) ? Py_NewRef(Py_None)
                                              : enter_as(site, exit_stack_owner);
 }
@@ -262,7 +262,7 @@ PyObject* enter_unbound(Site& site) {
 PyObject* exit_unbound(Site& site) {
     site.open_calls -= 1;
     if (is_off(*scopeline_private_thread)) Py_RETURN_NONE;
-    return exit_slowly(site, 0, site.options.starts_recording ? 0 : exit_stack_owner, Way::unbound);
+    return exit_slowly(site, 0, exit_stack_owner, Way::unbound);
 }
 
 [[gnu::hot]] PyObject* enter_as(Site& site, Owner owner) {

@@ -173,6 +173,7 @@ class CountingThread {
     void add(const Node& node, uint64_t id, std::string_view name, double amount) {
         const uint64_t key = mixed(id, reinterpret_cast<uintptr_t>(&node));
         for (const auto& [collector, cells] : sessions_) {
+            if (!collector->view.shows(node.claim)) continue;
             const auto known = cells->by_key.find(key);
             CountCell* cell = SCOPELINE_LIKELY(known != cells->by_key.end())
                                   ? &known->second

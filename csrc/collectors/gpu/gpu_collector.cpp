@@ -122,6 +122,7 @@ void GpuCollector::add(const cuda::Pair& pair, Ticks seen) {
     const auto lose = [&](Loss loss) { ++contents_.losses[size_t(loss)]; };
     const cuda::Subject& call = pair.subject;
     if (call.is_only_phase && !wants_phases_) return;
+    if (call.node && !view.shows(call.node->claim)) return;
     const auto pause = std::find_if(contents_.pauses.rbegin(), contents_.pauses.rend(),
                                     [&](const Pause& one) { return one.first < pair.sequence; });
     const bool follows_a_pause = pause != contents_.pauses.rend();

@@ -18,6 +18,7 @@ enum class Origin : uint8_t {
 
 struct SampledCode {
     std::string function, file;              // with no control characters
+    bool is_async = false;
     mutable std::optional<Origin> origin{};  // the sampler's note
 };
 
@@ -42,6 +43,8 @@ class StackReader {
     // the thread's chain of contexts. The second names its frames, innermost first.
     virtual bool capture(const InterpreterThread& thread, std::vector<uintptr_t>& contexts) = 0;
     virtual bool resolve(std::vector<SampledFrame>& frames) = 0;
+    // As of that capture: a count that moves whenever the thread enters or leaves a context.
+    virtual uint64_t context_changes() const = 0;
     // For one of the latest frames. 0 if it has none.
     virtual int line_of(const SampledFrame& frame) = 0;
 };

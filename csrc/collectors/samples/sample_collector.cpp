@@ -139,6 +139,7 @@ class SampleCollector final : public Collector {
         for (uint64_t thread : round.ended_threads) table_.end_thread(thread);
         if (period != periods_) return;
         for (const StackSample& sample : round.samples) table_.add(sample);
+        for (const BlockingSample& sample : round.blocking) table_.add(sample);
         for (const CpuReading& reading : readings) table_.add(reading);
         lock.unlock();
         if (!is_of_note_ && any_in(round.samples, [&](auto& one) { return shows_work(one); }))

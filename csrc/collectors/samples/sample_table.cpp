@@ -26,6 +26,15 @@ void SampleTable::add(const StackSample& sample) {
     if (cells_.size() > limits::sampled_stacks) fold_stacks();
 }
 
+void SampleTable::add(const BlockingSample& sample) {
+    Figure time{"_blocking", sample.stack, double(sample.weight)};
+    if (blocks_.size() >= 3 * limits::blocking_stacks && !find_figure(blocks_, time))
+        time.name.clear(), ++folded_;
+    add_figure(blocks_, time);
+    add_figure(blocks_, {"_longest block", time.name, double(sample.so_far), true});
+    if (sample.is_first) add_figure(blocks_, {"_blocks", time.name, 1});
+}
+
 void SampleTable::add(const CpuReading& reading) {
     CpuTally& tally = cpu_.try_emplace(reading.name, CpuTally{reading, {}, {}, {}}).first->second;
     tally.sum.add(reading.value, stretches_);
@@ -196,7 +205,10 @@ void SampleTable::add_to(Snapshot& snapshot, int stepper) const {
                 scope.category = category_number(profile, categories_.name(category));
             for (const auto& [key, time] : named)
                 scope.figures.push_back({key.first, key.second, time});
-            if (number == stepping && path == none) add_figures(scope.figures, cpu_figures());
+            if (number == stepping && path == none) {
+ add_figures(scope.figures, cpu_figures());
+ add_figures(scope.figures, blocks_);
+}
             if (!scope.figures.empty()) sampled.scopes.push_back(std::move(scope));
         }
     }

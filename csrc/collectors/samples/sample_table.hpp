@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "collectors/samples/cpu_watch.hpp"
-#include "collectors/samples/stack_name.hpp"
+#include "collectors/samples/loop_watch.hpp"
 #include "collectors/samples/step_tally.hpp"
 #include "session/collector.hpp"
 
@@ -23,6 +23,7 @@ struct StackSample {
 class SampleTable {
   public:
     void add(const StackSample& sample);
+    void add(const BlockingSample& sample);
     void add(const CpuReading& reading);
     void end_thread(uint64_t thread);
     void end_step(const EndedStep& step);
@@ -78,6 +79,7 @@ class SampleTable {
     size_t ended_threads_ = 0;
     std::map<uint64_t, std::vector<std::pair<Key, int64_t>>> slow_steps_;  // by number
     std::map<std::string_view, CpuTally> cpu_;
+    Figures blocks_;
     uint64_t torn_ = 0, folded_ = 0;
 };
 

@@ -1,8 +1,25 @@
 #include "collectors/samples/sampler.hpp"
 
 #include "cuda/poller.hpp"
+#include "profile/lists.hpp"
 
 namespace scopeline::detail {
+
+namespace {
+
+// The active stack is that of the last task that had a scope, which need not be the running one.
+bool has_other_tasks(const ThreadLog& log, const Node* current, const Node* running) {
+    if (current != running && current->kind != Node::Kind::floor && log.track != 0) return true;
+    const auto is_around = [&](const Node* node) {
+        const Node* above = running;
+        while (above && above != node) above = above->parent;
+        return above != nullptr;
+    };
+    return any_in(log.baselines.waiting(),
+                  [&](const Node* node) { return node->parked + (node->start != 0) > is_around(node); });
+}
+
+}  // namespace
 
 Sampler::Round Sampler::sample(int64_t weight) {
     // A thread that native code lends to the interpreter comes and goes, and keeps its number.
@@ -35,6 +52,11 @@ Sampler::Round Sampler::sample(int64_t weight) {
                                  log ? log->places.scope_in(watched.contexts, current) : nullptr,
                                  gpu_is_busy && is_at_work ? ThreadState::device : watched.state,
                                  watched.stack ? &*watched.stack : nullptr, weight});
+        if (!watched.stack) continue;
+        const bool holds_up_scopes = watched.stack->is_in_callback && log &&
+                                     has_other_tasks(*log, current, round.samples.back().scope);
+        watched.loop.add(*watched.stack, watched.state, watched.context_changes, holds_up_scopes,
+                         weight, round.blocking);
     }
 
     for (auto one = watched_.begin();
@@ -81,6 +103,7 @@ const Node* Sampler::read_stack(const InterpreterThread& thread, const ThreadLog
             !reader_->resolve(frames_))
             continue;
         watched.stack = name_stack(frames_, *reader_, interpreter_.folders);
+        watched.context_changes = reader_->context_changes();
         return before;
     }
     return first;

@@ -12,6 +12,7 @@ class Sampler {
         Recorders logs;  // keep the samples' nodes alive
         std::vector<StackSample> samples;
         std::vector<uint64_t> ended_threads;
+        std::vector<BlockingSample> blocking{};
     };
 
     explicit Sampler(const Interpreter& interpreter)
@@ -31,6 +32,8 @@ class Sampler {
         ThreadState state = ThreadState::running;
         std::optional<StackName> stack;
         std::vector<uintptr_t> contexts;
+        uint64_t context_changes = 0;
+        LoopWatch loop;
     };
 
     ThreadState state_of(int thread, std::optional<int64_t> cpu_time, bool has_run) const;

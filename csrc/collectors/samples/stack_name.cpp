@@ -44,6 +44,13 @@ bool is_called_by_torch(const SampledFrame* frame, const SampledFrame* end) {
     return false;
 }
 
+// uvloop has no frames, but asyncio.run() starts it.
+bool runs_a_loop(const SampledCode& code) {
+    return code.function == "BaseEventLoop.run_forever" ||
+           (code.function == "Runner.run" && code.file.find("/asyncio/") != std::string::npos) ||
+           (code.function == "run" && code.file.find("/trio/") != std::string::npos);
+}
+
 class FrameLines {
   public:
     std::string text;
@@ -78,6 +85,10 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
         const SampledCode& code = *frame.code;
         if (!code.origin) code.origin = origin_of(code, folders);
         name.is_import = name.is_import || code.origin == Origin::importer;
+        const bool is_library = code.origin == Origin::library;
+        name.is_in_callback = name.is_in_callback || code.is_async ||
+                              (is_library && code.function == "Handle._run");
+        name.is_in_loop = name.is_in_loop || (is_library && runs_a_loop(code));
         if (code.origin == Origin::own) {
             const auto is_same = [&](const SampledFrame* inner) { return inner->code == &code; };
             if (own.size() < own_frames_kept && std::none_of(own.begin(), own.end(), is_same))

@@ -8,6 +8,7 @@
 #include "build_id.hpp"
 #include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/merge.hpp"
+#include "profile/analysis/slow_calls.hpp"
 #include "profile/buckets.hpp"
 #include "profile/spans.hpp"
 
@@ -251,6 +252,10 @@ void check_references(const Profile& profile, const FileLayout& layout) {
         for (const Distribution* calls : {&entry.measure.finished, &entry.measure.gpu.finished})
             require(calls->min <= calls->max, "finished");
         check_figures(entry.measure.figures);
+    }
+    for (const SlowCall& call : profile.slow_calls) {
+        require(!call.names.empty() && call.duration >= 0, "slow_calls");
+        check_references(profile_of(call), {});
     }
     check_samples(profile, runs.size());
     require(profile.details.is_valid(profile.paths.size(), profile.threads.size()), "details");

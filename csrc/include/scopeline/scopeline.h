@@ -49,7 +49,7 @@ typedef uint64_t scopeline_token;
 
 SCOPELINE_API scopeline_token scopeline_begin(const char* name) SCOPELINE_IF_OFF(return 0;)
 
-/* A scope that, if nothing is recording, starts a recording and prints it to stderr at its end. */
+/* A scope that, outside any profiler or other guard, prints what ran under it to stderr. */
 SCOPELINE_API scopeline_token scopeline_begin_guard(const char* name) SCOPELINE_IF_OFF(return 0;)
 
 /* The same two, also timed on a cudaStream_t or CUstream. Null is the legacy default stream. */
@@ -63,11 +63,12 @@ SCOPELINE_API scopeline_token scopeline_begin_cuda_guard(const char* name, void*
 typedef struct __attribute__((unused)) scopeline_parent {
     uint64_t recording;
     uint64_t path;
+    uint64_t call;
 } scopeline_parent;
 
 /* The innermost open scope. */
 SCOPELINE_API scopeline_parent scopeline_here(void)
-    SCOPELINE_IF_OFF(scopeline_parent root = {0, 0}; return root;)
+    SCOPELINE_IF_OFF(scopeline_parent root = {0, 0, 0}; return root;)
 
 /* A scope that is filed under `parent`, whatever its thread has open. */
 SCOPELINE_API scopeline_token scopeline_begin_under(scopeline_parent parent, const char* name)
@@ -78,6 +79,9 @@ SCOPELINE_API void scopeline_end(scopeline_token token) SCOPELINE_IF_OFF()
 
 /* Adds to a named quantity of the innermost open scope: tokens, bytes, FLOPs. */
 SCOPELINE_API void scopeline_count(const char* name, double amount) SCOPELINE_IF_OFF()
+
+/* Labels the outermost call that is open, in case it turns out to be one of the slowest. */
+SCOPELINE_API void scopeline_tag(const char* name, const char* value) SCOPELINE_IF_OFF()
 
 /* Operators: scopes that can say what they were called with, and what they returned */
 
@@ -271,7 +275,7 @@ extern __attribute__((visibility("default"))) const uint64_t* scopeline_detail_m
                      __ATOMIC_RELAXED) != 0)
 
 #ifndef __cplusplus
-#define SCOPELINE_ROOT ((scopeline_parent){0, 0})
+#define SCOPELINE_ROOT ((scopeline_parent){0, 0, 0})
 #endif
 
 /* In C, these last to the end of the block. For C++ they are in scopeline.hpp. */
@@ -296,10 +300,13 @@ static inline __attribute__((unused)) void scopeline_detail_end(const scopeline_
     SCOPELINE_DETAIL_BLOCK(scopeline_begin_cuda_guard(name, stream))
 #define SCOPELINE_COUNT(name, amount) \
     (SCOPELINE_DETAIL_RECORDING() ? scopeline_count(name, (double)(amount)) : (void)0)
+#define SCOPELINE_TAG(name, value) \
+    (SCOPELINE_DETAIL_RECORDING() ? scopeline_tag(name, value) : (void)0)
 
 #elif !defined(__cplusplus)
 
 #define SCOPELINE_COUNT(name, amount) ((void)0)
+#define SCOPELINE_TAG(name, value) ((void)0)
 #define SCOPELINE_SCOPE(name) ((void)0)
 #define SCOPELINE_SCOPE_UNDER(parent, name) ((void)0)
 #define SCOPELINE_FUNCTION() ((void)0)

@@ -7,6 +7,7 @@
 #include "os/memory.hpp"
 #include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/processes.hpp"
+#include "profile/analysis/slow_calls.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
@@ -32,6 +33,12 @@ void append(Profile& whole, Profile part, int64_t shift) {
         add_time(end, std::max<int64_t>(time + length, 0));
         return time + shift;
     };
+    give_guards_their_trees(part);
+    for (SlowCall& call : part.slow_calls) {
+        call.start = shifted(call.start, call.duration);
+        whole.slow_calls.push_back(std::move(call));
+    }
+    if (!part.slow_calls.empty()) keep_slowest(whole.slow_calls);
     for (const DeviceUsage& usage : device_usage(part)) whole.devices.push_back(usage);
     for (const Run& run : runs_of(part))
         whole.runs.push_back({shifted(run.start, run.wall), run.wall});

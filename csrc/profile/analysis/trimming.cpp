@@ -7,6 +7,7 @@
 #include "profile/analysis/earlier_samples.hpp"
 #include "profile/analysis/merge.hpp"
 #include "profile/analysis/operator_rows.hpp"
+#include "profile/analysis/slow_calls.hpp"
 #include "profile/losses.hpp"
 #include "profile/spans.hpp"
 
@@ -26,7 +27,7 @@ void keep_if(std::vector<Item>& items, Keeps keeps) {
 
 class Rerooting {
   public:
-    explicit Rerooting(const Profile& profile) : old_(profile.paths) {
+    Rerooting(const Profile& profile, const std::unordered_set<uint32_t>& around) : old_(profile.paths), dropped_by_all_(around) {
         for (const Entry& entry : profile.entries)
             if (entry.predates) {
                 dropped_.insert(pair_key(entry.thread, entry.path));
@@ -41,7 +42,7 @@ class Rerooting {
     // For an entry or an event. False if it goes.
     template <class Item>
     bool move(Item& item) {
-        if (dropped_.count(pair_key(item.thread, item.path))) return false;
+        if (dropped_.count(pair_key(item.thread, item.path)) || dropped_by_all_.count(item.path)) return false;
         threads_.try_emplace(item.path, item.thread);
         item.path = path_for(item.thread, item.path);
         return item.path != none;
@@ -51,6 +52,14 @@ class Rerooting {
     void move(Operator& one) {
         const auto known = threads_.find(one.path);
         one.path = path_for(known == threads_.end() ? none : known->second, one.path);
+    }
+
+    bool move(SlowCall& call) {
+        const uint32_t path = find_path(old_, call.names);
+        const auto known = threads_.find(path);
+        if (known == threads_.end()) return false;
+        call.names = names_along(paths, path_for(known->second, path));
+        return !call.names.empty();
     }
 
     void move(SampledThread& sampled, Profile& profile) {
@@ -75,8 +84,8 @@ class Rerooting {
     }
 
     const Paths& old_;
-    std::unordered_set<uint64_t> dropped_;
     std::unordered_set<uint32_t> dropped_by_all_;  // which may be a parent on other threads
+    std::unordered_set<uint64_t> dropped_;
     std::unordered_map<uint64_t, uint32_t> moved_;
     std::unordered_map<uint32_t, uint32_t> threads_;  // by old path
 };
@@ -178,12 +187,18 @@ void keep_latest_events(Profile& profile, const std::vector<SlowStep>& slow_step
     count_loss(profile, Loss::operator_calls, excess);
 }
 
-void drop_earlier_scopes(Profile& profile) {
+void drop_earlier_scopes(Profile& profile, const std::vector<std::string>& around) {
     std::vector<Entry>& entries = profile.entries;
-    if (!any_in(entries, [](auto& entry) { return entry.predates; })) return;
-    Rerooting rerooting(profile);
+    std::unordered_set<uint32_t> along;
+    for (uint32_t path = find_path(profile.paths, around); path != none;
+         path = profile.paths.parent(path))
+        along.insert(path);
+    for (Entry& entry : entries) entry.predates = entry.predates || along.count(entry.path);
+    if (along.empty() && !any_in(entries, [](auto& entry) { return entry.predates; })) return;
+    Rerooting rerooting(profile, along);
     keep_if(entries, [&](size_t at) { return rerooting.move(entries[at]); });
     keep_if(profile.events, [&](size_t at) { return rerooting.move(profile.events[at]); });
+    keep_if(profile.slow_calls, [&](size_t at) { return rerooting.move(profile.slow_calls[at]); });
     for (Operator& one : profile.details.operators) rerooting.move(one);
     for (SampledThread& sampled : profile.samples) rerooting.move(sampled, profile);
     profile.paths = std::move(rerooting.paths);

@@ -15,8 +15,9 @@ struct EventBudget {
 void keep_latest_events(Profile& profile, const std::vector<SlowStep>& slow_steps,
                         const EventBudget& budget);
 
-// Removes the entries marked `predates`, and moves what was under them up.
-void drop_earlier_scopes(Profile& profile);
+// Removes the entries marked `predates`, and moves what was under them up. The same goes for the
+// scopes along the path `around`.
+void drop_earlier_scopes(Profile& profile, const std::vector<std::string>& around = {});
 // Comes before that, which then drops them. Their self times and figures go to the scopes around.
 void drop_automatic_scopes(Profile& profile);
 

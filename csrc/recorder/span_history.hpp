@@ -1,0 +1,39 @@
+// A thread's latest spans apart from its log, with what it takes to tell whose they are.
+#pragma once
+
+#include <deque>
+
+#include "recorder/thread_log.hpp"
+
+namespace scopeline::detail {
+
+struct SpanHistory {
+    struct Scope {
+        uint32_t path;
+        Claim claim;
+        uint64_t outermost;  // that node's key, or 0
+        bool is_outermost, is_automatic;
+    };
+
+    uint64_t thread;
+    std::string name;
+    Paths paths{};
+    std::vector<Scope> scopes{};
+    std::vector<SpanCopy> spans{};  // oldest first. Each `node` is a position among the scopes.
+    std::optional<Ticks> lost_until{};  // if any that was asked for may have been overwritten
+
+    // For any thread.
+    static SpanHistory of(const ThreadLog& log, Ticks since);
+};
+
+// Those of logs that have ended, while calls that they worked for may go on.
+struct EndedHistories {
+    std::deque<std::shared_ptr<const SpanHistory>> kept;  // oldest first
+    std::optional<Ticks> lost_until;
+    size_t bytes = 0;
+
+    void add(std::shared_ptr<const SpanHistory> history);
+    void clear() noexcept { kept.clear(), lost_until.reset(), bytes = 0; }
+};
+
+}  // namespace scopeline::detail
