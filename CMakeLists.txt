@@ -17,4 +17,5 @@ if(WITH_PROFILER OR top_level)
   add_subdirectory(csrc)
   include(cmake/install.cmake)
 endif()
-scopeline_add_interface(scopeline_runtime ${PROJECT_SOURCE_DIR}/csrc/include GLOBAL)
+scopeline_add_interface(scopeline_runtime ${PROJECT_SOURCE_DIR}/csrc/include
+  "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}" GLOBAL)

@@ -1,5 +1,6 @@
 # Defines scopeline::scopeline by the user's WITH_PROFILER, for add_subdirectory and find_package.
-function(scopeline_add_interface runtime include_dir)
+# `run_path` is where an installed program finds the library.
+function(scopeline_add_interface runtime include_dir run_path)
   if(TARGET scopeline::scopeline)
     return()
   endif()
@@ -11,5 +12,9 @@ function(scopeline_add_interface runtime include_dir)
     $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>)
   if(WITH_PROFILER)
     target_link_libraries(scopeline::scopeline INTERFACE ${runtime})
+    if(run_path)
+      # Installing a program strips the run path that CMake worked out, but not one that is given.
+      target_link_options(scopeline::scopeline INTERFACE "LINKER:-rpath,${run_path}")
+    endif()
   endif()
 endfunction()

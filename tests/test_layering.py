@@ -18,7 +18,7 @@ PYTHON_LAYERS = (
     "_io _report",
     "_profile _loading _row",
     "_recording",
-    "__init__ torch _integrations _ipython bench compat transformers lightning",
+    "__init__ torch _integrations _ipython bench compat transformers lightning prometheus",
     "_cli _start_up __main__",
 )
 NATIVE_LAYERS = (

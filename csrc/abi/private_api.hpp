@@ -56,6 +56,7 @@ namespace scopeline::detail {
     ITEM(forget_earlier_children)         \
     ITEM(open_session)                    \
     ITEM(add_tags)                        \
+    ITEM(snapshot_session)                \
     ITEM(guard_report)                    \
     ITEM(open_tickets)                    \
     ITEM(join_recordings)                 \

@@ -79,9 +79,13 @@ void scopeline_detail_count(uint64_t hash, const char* name, size_t length, doub
     add_count(hash ? hash : std::hash<std::string_view>{}(text), text, amount);
 }
 
-void scopeline_tag(const char* name, const char* value) {
+void scopeline_detail_tag(const char* name, const char* value, size_t length) {
     if (length_of(name) == 0 || !SCOPELINE_DETAIL_RECORDING()) return;
-    error_boundary([&] { add_tags({{name, value ? value : ""}}); });
+    error_boundary([&] { add_tags({{name, std::string(std::string_view(value, length))}}); });
+}
+
+void scopeline_tag(const char* name, const char* value) {
+    scopeline_detail_tag(name, value, length_of(value));
 }
 
 void scopeline_count(const char* name, double amount) {

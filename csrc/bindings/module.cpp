@@ -37,7 +37,7 @@ void install_hooks(nb::object decorate, nb::object name_of, nb::object make_prof
     hooks = {decorate.release().ptr(),     name_of.release().ptr(),
              make_profile.release().ptr(), print_guard.release().ptr(),
              given_stream.release().ptr(), current_stream.release().ptr(),
-             as_amount.release().ptr(), as_label.release().ptr()};
+             as_amount.release().ptr(),    as_label.release().ptr()};
 }
 
 void measure_guard_cost(nb::handle run_scopes) {

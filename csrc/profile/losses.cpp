@@ -15,7 +15,8 @@ struct Wording {
 constexpr Wording wordings[loss_kinds] = {
     {"events", "older event", "left the event buffer. The statistics still count every call."},
     {"paths", "call",
-     "went to (other), past the limit on distinct paths. Ids and other changing values belong in tag(), not in names."},
+     "went to (other), past the limit on distinct paths. Ids and other changing values belong in "
+     "tag(), not in names."},
     {"depth", "call", "went to (other), past the limit on nesting."},
     {"untimed", "call", "went untimed, for lack of memory or far past the limit on nesting."},
     {"cut_short", "call",

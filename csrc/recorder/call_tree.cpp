@@ -43,8 +43,9 @@ Node& CallTree::child(Node& parent, const Name& name) {
         char* copy = other_memory_.make<char>(text.size());
         return std::string_view(copy, text.copy(copy, text.size()));
     };
-    Node& node = add(&parent, Node::Kind::scope,
-                     {name.id, copy_of(name.text), name.language, copy_of(name.category), name.guard});
+    Node& node =
+        add(&parent, Node::Kind::scope,
+            {name.id, copy_of(name.text), name.language, copy_of(name.category), name.guard});
     name_bytes_ += name.text.size() + name.category.size();
     return listed(node);
 }
@@ -109,10 +110,9 @@ Node& CallTree::counterpart(const Node& other) {
     Node& parent = counterpart(*other.parent);
     if (other.is_link)
         if (Node* node = link(parent, other.id, held(other.trail))) return *node;
-    Node& node = other.kind == Node::Kind::floor ? task_floor(parent)
-                 : other.kind == Node::Kind::overflow
-                     ? overflow(parent)
-                     : child(parent, other.as_name());
+    Node& node = other.kind == Node::Kind::floor      ? task_floor(parent)
+                 : other.kind == Node::Kind::overflow ? overflow(parent)
+                                                      : child(parent, other.as_name());
     if (other.trail && !other.is_link && !node.trail && node.kind == Node::Kind::scope)
         keep_trail(node, held(other.trail));
     node.device = other.device;

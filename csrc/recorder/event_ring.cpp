@@ -59,7 +59,12 @@ std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {
     for (SpanCopy& copy : copies) {
         const Span& span = spans_[slot];
         const uint64_t place = span.place;
-        copy = {span.start, span.end, uint32_t(place) & ~piece_bit, uint32_t(place >> 32), span.call, bool(place & piece_bit)};
+        copy = {span.start,
+                span.end,
+                uint32_t(place) & ~piece_bit,
+                uint32_t(place >> 32),
+                span.call,
+                bool(place & piece_bit)};
         if (++slot == capacity_) slot = 0;
     }
     std::atomic_thread_fence(std::memory_order_acquire);

@@ -38,7 +38,7 @@ struct Frame {
     uint64_t leads = 0;          // the session that it started, as an outermost guard
     bool has_gpu_scope = false;  // it has an entry in its stack's GpuScopeStack
     CallMark mark{};
-    uint64_t call_below = 0;  // if it is linked: what HotState::call goes back to
+    uint64_t call_below = 0;  // if it is linked: what HotState::outer_call goes back to
 };
 
 struct SuspendedFrame {

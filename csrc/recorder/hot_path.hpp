@@ -74,7 +74,7 @@ struct HotState {
     ChildTable children;
     RingCursor ring;
     Relaxed<uint64_t> track;  // shifted into place for Span::place
-    uint64_t call = 0;  // as Span::call
+    uint64_t outer_call = 0;  // as Span::call
     Owner token_salt = 0;
 
     // The session in which a guard is only a scope, as last worked out, and for which claim.
@@ -86,18 +86,18 @@ struct HotState {
     Node* floor = nullptr;
     Relaxed<Host*> host;
     uint64_t serial = 0;  // of this log; never reused
-    uint64_t thread_number = 0;
+    uint64_t thread = 0;  // the serial of its thread's first log in this recording
 
     bool same_context() const { return *context_word == context_seen; }
     bool is_covered() const { return static_cast<Node*>(current)->claim == covered_claim; }
 
     uint64_t call_beginning(Ticks start, uint64_t on_track) const {
-        return mixed(mixed(thread_number, on_track), start) | uint64_t{1} << 63;
+        return mixed(mixed(thread, on_track), start) | uint64_t{1} << 63;
     }
     // For a node on the active stack.
     uint64_t call_at(const Node& node) const {
         const Node* outermost = node.outermost;
-        if (!outermost) return call;
+        if (!outermost) return outer_call;
         return outermost->owner & slow_exit_bit && outermost->mark.call
                    ? outermost->mark.call
                    : call_beginning(outermost->start, track);
@@ -123,7 +123,7 @@ struct HotState {
         node->carried = 0;
         node->leads = node->mark.call = 0;
         node->has_gpu_scope = false;
-        node->call_below = std::exchange(call, parent.call);
+        node->call_below = std::exchange(outer_call, parent.call);
         current.release(node);
         node->start = clock();
         return true;
@@ -138,7 +138,7 @@ struct HotState {
                            !node->leads && !node->mark.call && !node->has_gpu_scope;
         if (!usual || !try_exit(node, end)) return false;
         current.release(node->parent->parent);
-        call = node->call_below;
+        outer_call = node->call_below;
         return true;
     }
 
@@ -148,7 +148,7 @@ struct HotState {
         if (SCOPELINE_UNLIKELY(!node->is_usual(end - start))) return false;
         current.release(node->parent);
         node->add_usual_call(end - start);
-        ring.append(start, end, track | node->index, call);
+        ring.append(start, end, track | node->index, outer_call);
         return true;
     }
 };

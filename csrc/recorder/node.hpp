@@ -29,7 +29,7 @@ struct Name {
     std::string_view text;
     Language language;
     std::string_view category{};  // see profile/roles.hpp
-    uint64_t guard = 0;  // set for an outermost guard, which gets a node of its own
+    uint64_t guard = 0;           // set for an outermost guard, which gets a node of its own
 };
 
 inline Name name_from(std::string_view text, Language language, std::string_view category = {}) {
@@ -169,7 +169,8 @@ struct alignas(64) Node {
 
     void limit_usual(Ticks longest) {
         if (usual_min > usual_max) return;
-        usual_range = ticks_between(usual_min, std::min<Ticks>({usual_max, longest, UINT32_MAX}) + 1);
+        usual_range =
+            ticks_between(usual_min, std::min<Ticks>({usual_max, longest, UINT32_MAX}) + 1);
     }
 
     // Its next call then ends off the hot path.

@@ -37,8 +37,8 @@ class Recorder : public ThreadLog {
     uint64_t profiler = 0;
     std::vector<uint64_t> open_guards;
     bool is_open(uint64_t guard) const {
- return std::binary_search(open_guards.begin(), open_guards.end(), guard);
-}
+        return std::binary_search(open_guards.begin(), open_guards.end(), guard);
+    }
     // Renews HotState::cover, and returns it.
     uint64_t find_cover();
 

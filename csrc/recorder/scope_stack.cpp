@@ -27,7 +27,8 @@ bool ScopeStack::try_finish_with_gpu_scope(const Exit& exit, Ticks end) {
     Node& node = *log_.current;
     const bool usual = node.owner == (exit.owner | slow_exit_bit) &&
                        exit.is_of(node.id, exit.owner) && node.has_gpu_scope && !node.carried &&
-                       !node.leads && !node.mark.call && node.kind == Node::Kind::scope && !log_.is_linked(node);
+                       !node.leads && !node.mark.call && node.kind == Node::Kind::scope &&
+                       !log_.is_linked(node);
     if (!usual || !log_.try_exit(&node, end)) return false;
     gpu_scopes_.close(log_, node, end);
     return true;
@@ -53,7 +54,7 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
     frame.has_gpu_scope = log_.needs_gpu_scope(target, language);
     if (frame.has_gpu_scope) gpu_scopes_.open(log_, node, language, std::move(target));
     if (!frame.nested && log_.is_linked(node))
-        frame.call_below = std::exchange(log_.call, above->trail ? target.parent->call : 0);
+        frame.call_below = std::exchange(log_.outer_call, above->trail ? target.parent->call : 0);
     if (!frame.start) frame.start = now();
     if (frame.has_gpu_scope) gpu_scopes_.note_start(frame.start);
     activate(frame);
@@ -96,7 +97,7 @@ bool ScopeStack::make_room(Node& node, Ticks duration) {
 SuspendedFrame ScopeStack::suspend(Ticks end) {
     Frame frame = top();
     Node& node = *frame.node;
-    const uint64_t call = log_.call;
+    const uint64_t call = log_.outer_call;
     give_mark(frame);
     log_.shares_calls = true;
     log_.baselines.prepare_to_wait(node);
@@ -108,7 +109,8 @@ SuspendedFrame ScopeStack::suspend(Ticks end) {
         node.suspended += 1;
     }
     SuspendedFrame suspended{frame, frame.has_gpu_scope ? gpu_scopes_.latest_target() : Target{}};
-    if (!frame.nested && log_.is_linked(node)) suspended.target.parent = key_of(node.parent->trail, call);
+    if (!frame.nested && log_.is_linked(node))
+        suspended.target.parent = key_of(node.parent->trail, call);
     if (frame.has_gpu_scope) gpu_scopes_.close(log_, node, end);
     return suspended;
 }
@@ -173,7 +175,7 @@ void ScopeStack::park(ParkedStack& into) {
     into.gpu_scopes = std::exchange(gpu_scopes_, {});
     into.floor = log_.floor;
     into.track = log_.track;
-    into.call = log_.call;
+    into.call = log_.outer_call;
     into.untimed = std::exchange(untimed_, 0);
     nested_.clear();
     log_.current.release(log_.floor);
@@ -182,7 +184,7 @@ void ScopeStack::park(ParkedStack& into) {
 void ScopeStack::unpark(ParkedStack& from) {
     log_.current.release(log_.floor = from.floor);
     log_.track = from.track;
-    log_.call = from.call;
+    log_.outer_call = from.call;
     untimed_ = from.untimed;
     gpu_scopes_ = std::exchange(from.gpu_scopes, {});
     for (const Frame& frame : from.frames) {
@@ -210,7 +212,7 @@ Frame ScopeStack::frame_of(Node& node) {
     const Owner owner = node.owner;
     if (!(owner & slow_exit_bit)) return {&node, node.id, owner, node.start};
     return {&node, node.call_id, owner & ~slow_exit_bit, node.start, node.carried,
-            false, node.leads,   node.has_gpu_scope, node.mark, node.call_below};
+            false, node.leads,   node.has_gpu_scope,     node.mark,  node.call_below};
 }
 
 // Returns the time since the frame's start.
@@ -225,9 +227,10 @@ Ticks ScopeStack::pop(const Frame& frame, Ticks end, bool is_piece) {
     }
     if (is_before(end, frame.start)) log_.count(Loss::clock);
     const Ticks duration = ticks_between(frame.start, end);
-    log_.ring.append(frame.start, frame.start + duration, log_.track | node.index | (is_piece ? piece_bit : 0),
-        node.outermost == &node ? frame.mark.call : log_.call);
-    if (!frame.nested && log_.is_linked(node)) log_.call = frame.call_below;
+    log_.ring.append(frame.start, frame.start + duration,
+                     log_.track | node.index | (is_piece ? piece_bit : 0),
+                     node.outermost == &node ? frame.mark.call : log_.outer_call);
+    if (!frame.nested && log_.is_linked(node)) log_.outer_call = frame.call_below;
     return duration;
 }
 

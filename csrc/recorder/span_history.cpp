@@ -10,7 +10,8 @@ namespace {
 size_t size_of(const SpanHistory& history) {
     constexpr size_t fixed = 1024, for_each_path = 192;
     return fixed + history.spans.capacity() * sizeof(SpanCopy) + history.paths.name_bytes() +
-           history.paths.size() * for_each_path + history.scopes.capacity() * sizeof(SpanHistory::Scope);
+           history.paths.size() * for_each_path +
+           history.scopes.capacity() * sizeof(SpanHistory::Scope);
 }
 
 }  // namespace

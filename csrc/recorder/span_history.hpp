@@ -19,7 +19,7 @@ struct SpanHistory {
     std::string name;
     Paths paths{};
     std::vector<Scope> scopes{};
-    std::vector<SpanCopy> spans{};  // oldest first. Each `node` is a position among the scopes.
+    std::vector<SpanCopy> spans{};      // oldest first. Each `node` is a position among the scopes.
     std::optional<Ticks> lost_until{};  // if any that was asked for may have been overwritten
 
     // For any thread.

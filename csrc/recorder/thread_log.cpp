@@ -12,7 +12,8 @@ const Trail* ThreadLog::trail_of(Node& node, uint64_t recording) {
     auto trail = std::make_shared<Trail>();
     trail->above = held(above);
     trail->name = node.name;
-    trail->key = {recording, mixed(above ? above->key.path : mixed(recording, node.claim), node.id) | 2};
+    trail->key = {recording,
+                  mixed(above ? above->key.path : mixed(recording, node.claim), node.id) | 2};
     trail->depth = uint16_t((above ? above->depth : 0) + 1);
     trail->claim = node.claim;
     trail->is_automatic = node.is_automatic();

@@ -15,11 +15,12 @@
 namespace scopeline::detail {
 
 struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
-    explicit ThreadLog(uint64_t thread_serial) : thread(thread_serial) { thread_number = thread; }
+    explicit ThreadLog(uint64_t thread_serial) : tree(children, thread_serial) {
+        thread = thread_serial;
+    }
 
-    const uint64_t thread;  // the serial of its thread's first log in this recording
     const Ticks born = now();
-    CallTree tree{children, thread};
+    CallTree tree;
     EventRing events{ring};
     Baselines baselines;
     std::array<Relaxed<uint64_t>, loss_kinds> losses;

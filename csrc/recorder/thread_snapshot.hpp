@@ -11,7 +11,7 @@ struct NodeInWindow : NodeSnapshot {
     uint64_t open_at_start = 0;
     Ticks open_at_start_since = 0;               // of the call on the active stack, if any
     Ticks before_step = 0, in_running_step = 0;  // the parts of the total that no step has
-    bool predates = false;  // its only calls were open before anyone asked for a recording
+    bool predates = false;   // its only calls were open before anyone asked for a recording
     bool is_hidden = false;  // from a guard: it is another's, or lies around it
     bool is_own_guard = false;
 };

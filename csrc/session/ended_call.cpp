@@ -16,11 +16,12 @@ class Gathering {
   public:
     Paths paths;
     std::vector<Thread> threads;
-    std::vector<Event> events;  // from the call's start
+    std::vector<Event> events;       // from the call's start
     std::vector<bool> is_automatic;  // by path
 
     // A guard's spans are known by their claim, and any other call's by its number.
-    Gathering(uint64_t call, Claim claim, Ticks began) : call_(call), claim_(claim), began_(began) {}
+    Gathering(uint64_t call, Claim claim, Ticks began)
+        : call_(call), claim_(claim), began_(began) {}
 
     void add(const SpanHistory& history) {
         Stack& stack = stacks_[history.thread];
@@ -44,7 +45,8 @@ class Gathering {
   private:
     struct Stack {
         uint32_t thread = none;
-        uint64_t outermost = 0;  // the rest is of that call's own span, which ends after its scopes'
+        uint64_t outermost =
+            0;  // the rest is of that call's own span, which ends after its scopes'
         uint32_t track = 0;
         Ticks start = 0;
     };

@@ -64,12 +64,13 @@ std::optional<Profile> checkpoint_session(Session& session, const EventBudget& b
     return profile;
 }
 
-ProfileRef snapshot_session(Session& session) {
+ProfileRef snapshot_session(Session& session, size_t most_events) {
     return locked([&](OpenSessions&) -> ProfileRef {
         if (!session.is_open && !session.stopped) return result_of(session);
         return std::make_shared<Profile>(session.complete(
-            session.stopped ? *session.stopped
-                            : session.collect(registry().joined(), std::nullopt, false)));
+            session.stopped
+                ? *session.stopped
+                : session.collect(registry().joined(), std::nullopt, false, most_events)));
     });
 }
 

@@ -15,7 +15,7 @@ ProfileRef reset_session(Session& session);
 void stop_session(Session& session);
 ProfileRef finish_session(Session& session);
 // The final profile, once the session has finished.
-ProfileRef snapshot_session(Session& session);
+ProfileRef snapshot_session(Session& session, size_t most_events = SIZE_MAX);
 // There is none once the session has stopped.
 std::optional<Profile> checkpoint_session(Session& session, const EventBudget& budget);
 void pause_session(Session& session, bool paused);

@@ -102,7 +102,7 @@ void OpenSessions::set_paused(Session& session, bool paused, Ticks time) {
 }
 
 SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> output,
- std::optional<std::string> guard) {
+                               std::optional<std::string> guard) {
     measure_native_costs();
     auto session = std::make_shared<Session>(++last_number, options, std::move(output));
     open.reserve(open.size() + 1);

@@ -13,7 +13,7 @@ struct OpenSessions {
     uint64_t last_number = 0;
 
     SessionRef start(const Options& options, std::shared_ptr<Output> output = nullptr,
- std::optional<std::string> guard = std::nullopt);
+                     std::optional<std::string> guard = std::nullopt);
     void stop(Session& session, std::optional<Ticks> end);
     void set_paused(Session& session, bool paused, Ticks time);
     // Nobody can call step() on a session in the background, so it shares a profiler's steps. It

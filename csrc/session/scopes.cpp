@@ -59,7 +59,8 @@ Owner enter_as_guard(Name name, Target& target, OwnerIn owner_in) {
         return owner;
     } catch (const std::bad_alloc&) {
         // No exit would.
-        if (started.session) stop_guard_session(started.session->number, now()), finish_session(*started.session);
+        if (started.session)
+            stop_guard_session(started.session->number, now()), finish_session(*started.session);
         throw;
     }
 }

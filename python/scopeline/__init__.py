@@ -10,9 +10,9 @@ from scopeline import _integrations
 from scopeline._loading import load
 from scopeline._model.finding import Finding
 from scopeline._model.row import Row
-from scopeline._native import ROOT, WITH_PROFILER, Parent, count, here, perf_guard, scope
+from scopeline._native import ROOT, WITH_PROFILER, Parent, count, here, perf_guard, scope, tag
 from scopeline._native import VERSION as _VERSION
-from scopeline._profile import Profile
+from scopeline._profile import Call, Profile
 from scopeline._recording import hooks as _hooks
 from scopeline._recording.decorators import operator
 from scopeline._recording.profiler import Profiler
@@ -21,6 +21,7 @@ from scopeline._recording.schedule import Schedule
 __all__ = [
     "ROOT",
     "WITH_PROFILER",
+    "Call",
     "Finding",
     "Parent",
     "Profile",
@@ -33,6 +34,7 @@ __all__ = [
     "operator",
     "perf_guard",
     "scope",
+    "tag",
 ]
 __version__: str = _VERSION
 

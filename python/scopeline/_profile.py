@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from scopeline._arguments import check_choice, check_count
+from scopeline._model.record import Record
 from scopeline._model.row import Row, zero_row
 from scopeline._model.selection import make_query, select
 from scopeline._native import ProfileData, Style
@@ -142,6 +143,28 @@ class Profile:
 
         return findings_in(Team(self._data))
 
+    def slowest(self, path: Key) -> list[Call]:
+        """The few slowest calls of an outermost scope, slowest first."""
+        from scopeline._model.calls import tags_of
+
+        row = self[path]
+        calls = self._data.slowest(row.parts) if row.calls else []
+        if calls is None:
+            raise ValueError(
+                f"single calls of {row.path!r} were not kept: only those of outermost scopes are"
+            )
+        return [
+            Call(
+                path=row.path,
+                duration_ns=call.duration_ns,
+                start_ns=call.start_ns,
+                rank=call.rank,
+                tags=tags_of(call),
+                profile=Profile(call.data),
+            )
+            for call in calls
+        ]
+
     def to_pandas(
         self,
         by: str = "path",
@@ -254,6 +277,26 @@ class Profile:
             rows.sort(key=lambda row: row.device == "cpu")  # the host's row wins
             self._indexes[exact] = {row.parts if exact else row.path: row for row in rows}
         return self._indexes[exact]
+
+
+class Call(Record):
+    """One call of a scope. Its `profile` has what ran under it, on any thread or task."""
+
+    __slots__ = ("path", "duration_ns", "start_ns", "rank", "tags", "profile")  # noqa: RUF023
+    __module__ = "scopeline"
+
+    path: str
+    duration_ns: int
+    start_ns: int
+    rank: int | None
+    tags: dict[str, str | int | float | bool | None]
+    profile: Profile
+
+    def __init__(self, **fields: object) -> None:
+        self.__setstate__(fields)
+
+    def __hash__(self) -> int:
+        return hash((self.path, self.start_ns, self.duration_ns))
 
 
 def _optional_count(what: str, value: object) -> int | None:

@@ -180,7 +180,15 @@ def test_a_guard_shows_other_threads_apart(clock, capsys):
         in_thread(work, clock, here())
         in_thread(clock.call, "stray", 100)
     labels = [line.split()[0] for line in capsys.readouterr().err.splitlines()[2:9]]
-    assert labels == "main main/work main/work/inner main/own (untracked) begun stray".split()
+    assert labels == [
+        "main",
+        "main/work",
+        "main/work/inner",
+        "main/own",
+        "(untracked)",
+        "begun",
+        "stray",
+    ]
 
 
 def test_exit_stacks_of_two_threads_are_closed_by_a_third(clock):

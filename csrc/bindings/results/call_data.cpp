@@ -6,7 +6,9 @@
 namespace scopeline::detail {
 namespace {
 
-nb::tuple as_parts(const std::vector<std::string>& names) { return nb::tuple(list_of(names, to_str)); }
+nb::tuple as_parts(const std::vector<std::string>& names) {
+    return nb::tuple(list_of(names, to_str));
+}
 
 // None if they are not known.
 nb::object slowest(const ProfileData& data, nb::tuple parts) {
@@ -24,7 +26,8 @@ nb::object slowest(const ProfileData& data, nb::tuple parts) {
                       "rank"_f = unless_none(call.rank), "is_partial"_f = call.is_partial,
                       "data"_f = ProfileData{std::move(own)},
                       "tags"_f = list_of(call.tags, [](const Tag& tag) {
-                          return nb::make_tuple(to_str(tag.name), to_str(tag.value), tag.is_literal);
+                          return nb::make_tuple(to_str(tag.name), to_str(tag.value),
+                                                tag.is_literal);
                       }));
     });
 }
@@ -52,9 +55,12 @@ nb::dict spreads(const ProfileData& data) {
 }  // namespace
 
 void bind_call_data(nb::class_<ProfileData>& type) {
-    type.def("slowest", slowest).def("spreads", spreads).def("kept_calls", [](const ProfileData& data) {
-        return list_of(data.profile->slow_calls, [](auto& call) { return as_parts(call.names); });
-    });
+    type.def("slowest", slowest)
+        .def("spreads", spreads)
+        .def("kept_calls", [](const ProfileData& data) {
+            return list_of(data.profile->slow_calls,
+                           [](auto& call) { return as_parts(call.names); });
+        });
 }
 
 }  // namespace scopeline::detail

@@ -74,7 +74,9 @@ class LinkedGuardCache {
   public:
     PyObject* find_same(PyObject* name, const Parent& parent) const {
         const Slot& slot = slots_[position(name, parent)];
-        return slot.name == name && slot.path == parent.path && slot.call == parent.call ? slot.guard : nullptr;
+        return slot.name == name && slot.path == parent.path && slot.call == parent.call
+                   ? slot.guard
+                   : nullptr;
     }
 
     void add(PyObject* name, const Parent& parent, PyObject* guard) {
@@ -103,7 +105,8 @@ class LinkedGuardCache {
     };
 
     static size_t position(PyObject* name, const Parent& parent) {
-        return (reinterpret_cast<uintptr_t>(name) >> 4 ^ (parent.path ^ parent.call) >> 8) % capacity;
+        return (reinterpret_cast<uintptr_t>(name) >> 4 ^ (parent.path ^ parent.call) >> 8) %
+               capacity;
     }
 
     Slot slots_[capacity];

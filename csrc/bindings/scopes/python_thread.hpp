@@ -29,7 +29,8 @@ class PythonThread final : public Host {
         // Nothing would correct the note when a C++ scope ends.
         while (top != hot.floor && top->language == Language::native) top = top->parent;
         if (top == hot.floor) return note_.update(state_->context, {});
-        const Parent parent = top->trail ? key_of(top->trail, hot.call_at(*top)) : runtime->parent_at(*top);
+        const Parent parent =
+            top->trail ? key_of(top->trail, hot.call_at(*top)) : runtime->parent_at(*top);
         note_.update(state_->context, {hot.serial, top, top->place_key(), parent});
     }
 

@@ -28,9 +28,9 @@ ProfileData disabled_profile() {
     Profile profile;
     profile.disabled = !runtime;
     profile.warnings.emplace_back(
-        runtime ? "Nothing was recorded, as too many guards were open at once, or memory ran out." :
-        with_profiler ? "Nothing was recorded, because SCOPELINE=0 is set."
-                      : "Nothing was recorded, because this build has WITH_PROFILER=OFF.");
+        runtime ? "Nothing was recorded, as too many guards were open at once, or memory ran out."
+        : with_profiler ? "Nothing was recorded, because SCOPELINE=0 is set."
+                        : "Nothing was recorded, because this build has WITH_PROFILER=OFF.");
     return {std::make_shared<Profile>(std::move(profile))};
 }
 
@@ -183,6 +183,11 @@ void bind_sessions(nb::module_& module) {
             },
             "samples"_a.none())
         .def("snapshot", &OwnedSession::read<Read::snapshot>, "children"_a = nb::none())
+        .def("statistics",
+             [](OwnedSession& self) {
+                 if (!self.session) return disabled_profile();
+                 return ProfileData{runtime->snapshot_session(*self.session, 0)};
+             })
         .def("reset", &OwnedSession::read<Read::reset>, "children"_a = nb::none())
         .def("stop", &OwnedSession::read<Read::stop>, "children"_a = nb::none())
         .def("forget_earlier_children", [](OwnedSession& self) {

@@ -12,9 +12,14 @@ namespace {
 std::optional<Tag> plain_tag(std::string name, PyObject* value) {
     if (PyUnicode_CheckExact(value)) return Tag{std::move(name), to_bytes(value)};
     if (value == Py_None || PyBool_Check(value))
-        return Tag{std::move(name), value == Py_None ? "null" : value == Py_True ? "true" : "false", true};
+        return Tag{std::move(name),
+                   value == Py_None   ? "null"
+                   : value == Py_True ? "true"
+                                      : "false",
+                   true};
     int overflow = 1;
-    const long long whole = PyLong_CheckExact(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : 0;
+    const long long whole =
+        PyLong_CheckExact(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : 0;
     if (!overflow) return Tag{std::move(name), std::to_string(whole), true};
     if (!PyFloat_CheckExact(value)) return std::nullopt;
     return Tag{std::move(name), to_bytes(checked(PyObject_Repr(value))),

@@ -48,8 +48,8 @@ class AutogradGraph {
         }
     }
 
-    auto split(const std::shared_ptr<Trail>& unstamped) && {
-        std::map<std::shared_ptr<Trail>, std::vector<GraphNode>> groups;
+    auto split(const std::shared_ptr<ModuleTrail>& unstamped) && {
+        std::map<std::shared_ptr<ModuleTrail>, std::vector<GraphNode>> groups;
         if (trails_.empty() && !nodes_.empty()) groups[unstamped] = std::move(nodes_);
         for (size_t at = 0; at < trails_.size(); ++at)
             groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
@@ -74,13 +74,13 @@ class AutogradGraph {
     std::vector<GraphNode> nodes_;
     AddressMap<size_t> counts_;  // one more than each node's position
     std::vector<size_t> edges_, first_edges_;
-    std::vector<std::shared_ptr<Trail>> trails_;  // null unless stamped
+    std::vector<std::shared_ptr<ModuleTrail>> trails_;  // null unless stamped
 };
 
 }  // namespace
 
 std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
-    const std::shared_ptr<Trail> own = ModuleThread::of(tracker).trail;
+    const std::shared_ptr<ModuleTrail> own = ModuleThread::of(tracker).trail;
     if (tracker.living_trails() == 0) return {};
     AutogradGraph graph(roots);
     if (!own || tracker.living_trails() > 1) graph.follow_stamps();
@@ -90,13 +90,14 @@ std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
         std::sort(nodes.begin(), nodes.end(),
                   [](const auto& left, const auto& right) { return left.number > right.number; });
         const bool is_ours = trail && trail->tracker_token == tracker.token;
-        groups.push_back({is_ours ? trail : std::make_shared<Trail>(nullptr), std::move(nodes)});
+        groups.push_back(
+            {is_ours ? trail : std::make_shared<ModuleTrail>(nullptr), std::move(nodes)});
     }
     return groups;
 }
 
 bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type) {
-    Trail& trail = *group.trail;
+    ModuleTrail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
     return std::any_of(group.nodes.begin(), group.nodes.end(), [&](const GraphNode& node) {
         const size_t count = trail.count_up_to(node.number);
@@ -108,18 +109,18 @@ bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type) {
 }
 
 size_t count_forgotten(const ThreadsNodes& group) {
-    Trail& trail = *group.trail;
+    ModuleTrail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
     const auto is_forgotten = [&](const GraphNode& node) {
         const size_t count = trail.count_up_to(node.number);
         return count > 0 && trail.stretches[count - 1].forgotten;
     };
     const size_t oldest = trail.count_up_to(group.nodes.back().number);
-    if (trail.stretches.size() - oldest < Trail::recent_stretches) return 0;  // as usual
+    if (trail.stretches.size() - oldest < ModuleTrail::recent_stretches) return 0;  // as usual
     return size_t(std::count_if(group.nodes.begin(), group.nodes.end(), is_forgotten));
 }
 
-std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes,
+std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>& nodes,
                                const PassOptions& options, nb::handle recomputing_type) {
     const nb::ft_lock_guard lock(trail.mutex);
     std::vector<Visit> visits;

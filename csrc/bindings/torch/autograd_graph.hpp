@@ -11,7 +11,7 @@ struct GraphNode {
 };
 
 struct ThreadsNodes {
-    std::shared_ptr<Trail> trail;
+    std::shared_ptr<ModuleTrail> trail;
     std::vector<GraphNode> nodes;  // newest first
 };
 
@@ -36,7 +36,7 @@ size_t count_forgotten(const ThreadsNodes& group);
 // The engine runs one thread's nodes from the newest to the oldest. So it is enough to hook the
 // newest node of each stretch: all that follows belongs to that module, until the next hook.
 // The first visit is of the newest node.
-std::vector<Visit> plan_visits(Trail& trail, const std::vector<GraphNode>& nodes,
+std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>& nodes,
                                const PassOptions& options, nb::handle recomputing_type);
 
 }  // namespace scopeline::detail

@@ -47,7 +47,7 @@ class HookedPass {
 
     // For the nodes that the pass has made, or None.
     nb::object stamp() const {
-        const std::shared_ptr<Trail>& trail = ModuleThread::of(tracker_).trail;
+        const std::shared_ptr<ModuleTrail>& trail = ModuleThread::of(tracker_).trail;
         return trail ? Stamp::make(trail, {first_node_, tracker_.next_node()}) : nb::none();
     }
 

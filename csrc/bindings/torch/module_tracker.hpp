@@ -69,7 +69,7 @@ struct ModuleThread {
     uint64_t tracker = 0;
     uint64_t last_id = 0;
     std::vector<ModulePlace> places;
-    std::shared_ptr<Trail> trail;
+    std::shared_ptr<ModuleTrail> trail;
 
     ModulePlace place() const { return places.empty() ? ModulePlace{} : places.back(); }
 

@@ -23,7 +23,7 @@ void put_stamp_on(nb::pointer_and_handle<Stamp> stamp, nb::handle node) {
 
 }  // namespace
 
-void Trail::forget_unneeded(std::vector<NodeRange> needed) {
+void ModuleTrail::forget_unneeded(std::vector<NodeRange> needed) {
     const nb::ft_lock_guard lock(mutex);
     const size_t old = stretches.size() - recent_stretches;
     std::copy_if(pins_.begin(), pins_.end(), std::back_inserter(needed),
@@ -56,7 +56,7 @@ void Trail::forget_unneeded(std::vector<NodeRange> needed) {
     full_size_ = stretches.size() + std::max(fewest_between_sweeps, kept / 2);
 }
 
-nb::object Stamp::make(std::shared_ptr<Trail> trail, NodeRange nodes) {
+nb::object Stamp::make(std::shared_ptr<ModuleTrail> trail, NodeRange nodes) {
     return nb::cast(new Stamp(std::move(trail), nodes), nb::rv_policy::take_ownership);
 }
 

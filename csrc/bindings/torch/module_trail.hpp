@@ -40,13 +40,13 @@ struct NodeRange {
 };
 
 // It remembers the recent stretches, and older ones while their nodes are known to be alive.
-class Trail {
+class ModuleTrail {
   public:
     static constexpr size_t recent_stretches = 60'000, most_old_stretches = 1 << 21;
 
     using Pin = std::list<NodeRange>::const_iterator;
 
-    explicit Trail(std::shared_ptr<const void> token) : tracker_token(std::move(token)) {}
+    explicit ModuleTrail(std::shared_ptr<const void> token) : tracker_token(std::move(token)) {}
 
     const std::shared_ptr<const void> tracker_token;  // the paths are that tracker's
     nb::ft_mutex mutex;
@@ -95,7 +95,7 @@ class Trail {
 // thread made the call's nodes, and keeps that thread's trail from forgetting them.
 class Stamp {
   public:
-    static nb::object make(std::shared_ptr<Trail> trail, NodeRange nodes);
+    static nb::object make(std::shared_ptr<ModuleTrail> trail, NodeRange nodes);
     // Null if the node has none.
     static const Stamp* on(nb::handle node);
 
@@ -104,13 +104,13 @@ class Stamp {
 
     const NodeRange& nodes() const { return *pin_; }
 
-    const std::shared_ptr<Trail> trail;
+    const std::shared_ptr<ModuleTrail> trail;
 
   private:
-    Stamp(std::shared_ptr<Trail> own, NodeRange nodes)
+    Stamp(std::shared_ptr<ModuleTrail> own, NodeRange nodes)
         : trail(std::move(own)), pin_(trail->pin(nodes)) {}
 
-    const Trail::Pin pin_;
+    const ModuleTrail::Pin pin_;
 };
 
 void bind_stamp(nb::module_& module);

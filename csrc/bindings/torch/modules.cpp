@@ -293,7 +293,7 @@ void bind_modules(nb::module_& module) {
 [[gnu::hot]] uint64_t ModuleTracker::note(ModuleThread& thread, ModulePath* path) {
     const uint64_t number = next_node();
     try {
-        if (!thread.trail) thread.trail = std::make_shared<Trail>(token);
+        if (!thread.trail) thread.trail = std::make_shared<ModuleTrail>(token);
         // On the way in only: a call that has just ended has no stamp yet.
         if (path && thread.trail->is_full() && path != thread.place().noted)
             thread.trail->forget_unneeded(nodes_of_open_calls(thread));

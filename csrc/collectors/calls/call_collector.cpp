@@ -121,9 +121,10 @@ class CallCollector final : public Collector {
     bool is_stopped_ = false;
 };
 
-SCOPELINE_AT_LOAD RegisterCollector call_kind([](const Options& options) -> std::shared_ptr<Collector> {
-    return std::make_shared<CallCollector>(options.automatic);
-});
+SCOPELINE_AT_LOAD RegisterCollector
+    call_kind([](const Options& options) -> std::shared_ptr<Collector> {
+        return std::make_shared<CallCollector>(options.automatic);
+    });
 
 }  // namespace
 }  // namespace scopeline::detail

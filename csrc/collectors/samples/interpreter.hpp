@@ -17,7 +17,7 @@ enum class Origin : uint8_t {
 };
 
 struct SampledCode {
-    std::string function, file;              // with no control characters
+    std::string function, file;  // with no control characters
     bool is_async = false;
     mutable std::optional<Origin> origin{};  // the sampler's note
 };

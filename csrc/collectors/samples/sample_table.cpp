@@ -206,9 +206,9 @@ void SampleTable::add_to(Snapshot& snapshot, int stepper) const {
             for (const auto& [key, time] : named)
                 scope.figures.push_back({key.first, key.second, time});
             if (number == stepping && path == none) {
- add_figures(scope.figures, cpu_figures());
- add_figures(scope.figures, blocks_);
-}
+                add_figures(scope.figures, cpu_figures());
+                add_figures(scope.figures, blocks_);
+            }
             if (!scope.figures.empty()) sampled.scopes.push_back(std::move(scope));
         }
     }

@@ -15,8 +15,9 @@ bool has_other_tasks(const ThreadLog& log, const Node* current, const Node* runn
         while (above && above != node) above = above->parent;
         return above != nullptr;
     };
-    return any_in(log.baselines.waiting(),
-                  [&](const Node* node) { return node->parked + (node->start != 0) > is_around(node); });
+    return any_in(log.baselines.waiting(), [&](const Node* node) {
+        return node->parked + (node->start != 0) > is_around(node);
+    });
 }
 
 }  // namespace

@@ -86,8 +86,8 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
         if (!code.origin) code.origin = origin_of(code, folders);
         name.is_import = name.is_import || code.origin == Origin::importer;
         const bool is_library = code.origin == Origin::library;
-        name.is_in_callback = name.is_in_callback || code.is_async ||
-                              (is_library && code.function == "Handle._run");
+        name.is_in_callback =
+            name.is_in_callback || code.is_async || (is_library && code.function == "Handle._run");
         name.is_in_loop = name.is_in_loop || (is_library && runs_a_loop(code));
         if (code.origin == Origin::own) {
             const auto is_same = [&](const SampledFrame* inner) { return inner->code == &code; };

@@ -246,6 +246,9 @@ SCOPELINE_API scopeline_token scopeline_detail_begin(const char* name, size_t le
                                                      unsigned flags, void* stream)
     SCOPELINE_IF_OFF(return 0;)
 
+SCOPELINE_API void scopeline_detail_tag(const char* name, const char* value, size_t length)
+    SCOPELINE_IF_OFF()
+
 /* For these two, a hash of 0 is worked out. */
 SCOPELINE_API scopeline_token scopeline_detail_begin_under(scopeline_parent parent, uint64_t hash,
                                                            const char* name, size_t length)

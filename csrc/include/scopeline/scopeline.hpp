@@ -13,6 +13,7 @@
 //
 //   SCOPELINE_COUNT("name", amount)  adds to a named quantity of the innermost open scope
 //   SCOPELINE_DYNAMIC_COUNT(name, amount)  any string
+//   SCOPELINE_TAG(name, value)  labels the outermost call that is open, with any string
 //
 // With -DSCOPELINE_WITH_PROFILER=0 they vanish with their
 // arguments, the classes become empty, and the program needs no library.
@@ -291,6 +292,14 @@ SCOPELINE_DETAIL_INLINE void count(const char* name, double amount) {
     count<hash>(std::string_view(name ? name : ""), amount);
 }
 
+SCOPELINE_DETAIL_INLINE void tag(const char* name, std::string_view value) {
+    scopeline_detail_tag(name, value.data(), value.size());
+}
+
+SCOPELINE_DETAIL_INLINE void tag(const char* name, const char* value) {
+    scopeline_tag(name, value);
+}
+
 }  // namespace detail
 
 #define SCOPELINE_DETAIL_BLOCK(...) \
@@ -338,9 +347,12 @@ SCOPELINE_DETAIL_INLINE void count(const char* name, double amount) {
 #define SCOPELINE_COUNT(name, ...) \
     SCOPELINE_DETAIL_COUNT(::scopeline::detail::hash_name(name), name, __VA_ARGS__)
 #define SCOPELINE_DYNAMIC_COUNT(name, ...) SCOPELINE_DETAIL_COUNT(0, name, __VA_ARGS__)
+#define SCOPELINE_TAG(name, ...) \
+    (SCOPELINE_DETAIL_RECORDING() ? ::scopeline::detail::tag(name, __VA_ARGS__) : void())
 
 #else
 
+#define SCOPELINE_TAG(...) void()
 #define SCOPELINE_COUNT(...) void()
 #define SCOPELINE_DYNAMIC_COUNT(...) void()
 #define SCOPELINE_SCOPE(...) static_assert(true)

@@ -90,7 +90,9 @@ std::optional<std::vector<SlowCall>> from_events(const Profile& profile, uint32_
 
     sort_by_stack(own);
     std::vector<std::vector<Event>> trees(own.size());
-    const auto key = [](const Event& one) { return std::tuple(one.thread, uint32_t{one.track}, one.start); };
+    const auto key = [](const Event& one) {
+        return std::tuple(one.thread, uint32_t{one.track}, one.start);
+    };
     for (const Event& event : inner) {
         const auto after = std::partition_point(
             own.begin(), own.end(), [&](const Event& one) { return key(one) <= key(event); });
@@ -192,7 +194,8 @@ Profile profile_of(const SlowCall& call) {
 
 void give_guards_their_trees(Profile& profile) {
     for (SlowCall& call : profile.slow_calls)
-        if (const uint32_t path = call.entries.empty() ? find_path(profile.paths, call.names) : none;
+        if (const uint32_t path =
+                call.entries.empty() ? find_path(profile.paths, call.names) : none;
             path != none)
             copy_tree(call, profile, path);
 }

@@ -27,7 +27,8 @@ void keep_if(std::vector<Item>& items, Keeps keeps) {
 
 class Rerooting {
   public:
-    Rerooting(const Profile& profile, const std::unordered_set<uint32_t>& around) : old_(profile.paths), dropped_by_all_(around) {
+    Rerooting(const Profile& profile, const std::unordered_set<uint32_t>& around)
+        : old_(profile.paths), dropped_by_all_(around) {
         for (const Entry& entry : profile.entries)
             if (entry.predates) {
                 dropped_.insert(pair_key(entry.thread, entry.path));
@@ -42,7 +43,8 @@ class Rerooting {
     // For an entry or an event. False if it goes.
     template <class Item>
     bool move(Item& item) {
-        if (dropped_.count(pair_key(item.thread, item.path)) || dropped_by_all_.count(item.path)) return false;
+        if (dropped_.count(pair_key(item.thread, item.path)) || dropped_by_all_.count(item.path))
+            return false;
         threads_.try_emplace(item.path, item.thread);
         item.path = path_for(item.thread, item.path);
         return item.path != none;

@@ -14,6 +14,7 @@ def register_all() -> None:
     register("torch.fx", "torch_fx", "it may refuse a decorated forward()")
     if ENABLED:
         register("multiprocessing.spawn", "spawned_workers", "its workers are not counted")
+        register("threading", "threads", "a thread may show in the wrong guard")
         register("concurrent.futures.thread", "executors", "its work starts at the root")
         register("anyio.to_thread", "anyio_threads", "a generator's scope may hold others' work")
         register("torch.distributed.distributed_c10d", "distributed_rank", "it gives no rank")

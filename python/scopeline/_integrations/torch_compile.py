@@ -35,6 +35,7 @@ def _substitute_stand_ins() -> None:
         _native.perf_guard: stand_ins.no_scope,
         _native.here: stand_ins.no_parent,
         _native.count: stand_ins.no_count,
+        _native.tag: stand_ins.no_tag,
         _native.traceable: stand_ins.no_guard,
         _native.is_describing: stand_ins.never,
         timed_generator: stand_ins.untimed,

@@ -9,7 +9,7 @@ import inspect
 import sys
 from typing import Any
 
-from scopeline._native import Guard, count, perf_guard, scope
+from scopeline._native import Guard, count, perf_guard, scope, tag
 from scopeline._recording.wrappers import undecorated
 
 
@@ -34,7 +34,7 @@ def attach() -> None:
 
 
 class _GuardRemover(ast.NodeTransformer):
-    """Leaves each guard's block in its place, and drops counts. No code of the program runs."""
+    """Leaves each guard's block in its place, and drops counts and tags. It runs no user code."""
 
     def __init__(self, function: Any, tree: ast.AST) -> None:
         self._owner = getattr(function, "__self__", None)
@@ -54,8 +54,9 @@ class _GuardRemover(ast.NodeTransformer):
 
     def visit_Expr(self, statement: ast.Expr) -> ast.stmt:
         call = statement.value
-        is_count = isinstance(call, ast.Call) and self._value_of(call.func) is count
-        return ast.copy_location(ast.Pass(), statement) if is_count else statement
+        called = self._value_of(call.func) if isinstance(call, ast.Call) else None
+        is_ours = called is count or called is tag
+        return ast.copy_location(ast.Pass(), statement) if is_ours else statement
 
     def _is_guard(self, expression: ast.expr) -> bool:
         if not isinstance(expression, ast.Call):

@@ -1,6 +1,6 @@
 """The types of the records that csrc/bindings/results makes. What was not measured is None."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 
 class Statistics(Protocol):
@@ -300,3 +300,12 @@ class ScopeInRanks(ScopeRow, Protocol):
     min_rank: int
     max_rank: int
     totals: bytes  # pairs of int64, a rank and its total
+
+
+class SlowCall(Protocol):
+    start_ns: int
+    duration_ns: int
+    rank: int | None
+    is_partial: bool  # its tree covers only its end
+    data: Any  # that tree, as a ProfileData
+    tags: list[tuple[str, str, bool]]  # name, value, and whether that is JSON

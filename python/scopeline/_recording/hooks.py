@@ -17,7 +17,14 @@ from scopeline._report.printing import print_report
 
 def connect_native_module() -> None:
     _native.install_hooks(
-        decorate, name_of, Profile, _print_guard, given_stream, current_stream, _as_amount
+        decorate,
+        name_of,
+        Profile,
+        _print_guard,
+        given_stream,
+        current_stream,
+        _as_amount,
+        _as_label,
     )
     # Frameworks destroy their CUDA contexts as the interpreter shuts down.
     atexit.register(_native.shut_down_gpu)
@@ -58,3 +65,20 @@ def _as_amount(given: object) -> float | None:
         return None
     # Reading a tensor would wait for its device, and change the times that are being measured.
     raise TypeError(f"count() needs an int or a float as its amount, not {type(given).__name__}")
+
+
+def _as_label(given: object) -> object:
+    """For tag(), which must not raise for a value that it cannot show."""
+    from numbers import Integral, Real
+
+    try:
+        if isinstance(given, Integral) and -(2**63) <= int(given) < 2**63:
+            return int(given)
+        if isinstance(given, Real) and not isinstance(given, Integral):
+            return float(given)
+        # Showing a tensor would wait for its device.
+        if not hasattr(given, "__dlpack__"):
+            return str.__str__(str(given))
+    except Exception:
+        pass
+    return f"<{type(given).__name__}>"

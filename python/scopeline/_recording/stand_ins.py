@@ -26,6 +26,10 @@ def no_count(name: object, amount: object = 1) -> None:
     return None
 
 
+def no_tag(**labels: object) -> None:
+    return None
+
+
 def untimed(guard: object, generator: object) -> object:
     return generator
 

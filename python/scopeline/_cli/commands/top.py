@@ -11,12 +11,14 @@ import typer
 from scopeline._cli.options import argument, flag, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output
 from scopeline._native import DEFAULT_TOP
+from scopeline._optional import needing
 from scopeline._report.render.as_json import as_json
 
 if TYPE_CHECKING:
     from scopeline._cli.dashboard.watcher import Watcher
 
 _LINES_BESIDE_ROWS = 9
+_LOOPBACK = "127.0.0.1"
 
 
 def top(
@@ -31,6 +33,15 @@ def top(
     format: Annotated[
         Literal["text", "json"], option("text|json", "json implies --once.")
     ] = "text",
+    serve: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PORT", min=0, max=65535, help="Serve metrics to Prometheus, until stopped."
+        ),
+    ] = None,
+    host: Annotated[
+        str | None, option("ADDRESS", f"Where --serve listens. By default {_LOOPBACK}.")
+    ] = None,
 ) -> None:
     """Watch a running job: its recent rates and open scopes.
 
@@ -40,10 +51,18 @@ def top(
     Example:
       scopeline run -o profiles train.py &
       scopeline top profiles
+      scopeline top profiles --serve 9464
     """
     from scopeline._cli.dashboard.screen import rates_table, screen
     from scopeline._cli.dashboard.watcher import Watcher
 
+    if serve is not None:
+        if once or format != "text":
+            raise typer.BadParameter("it takes neither --once nor --format", param_hint="'--serve'")
+        _serve(folder, host or _LOOPBACK, serve)
+        return
+    if host is not None:
+        raise typer.BadParameter("it needs --serve PORT", param_hint="'--host'")
     output, watcher = Output(STANDARD_OUTPUT), Watcher(folder)
     is_live = output.is_terminal and not once and format == "text"
     if os.path.exists(folder) or not is_live:
@@ -57,6 +76,27 @@ def top(
         output.write(as_json(rates_table(watcher), "top", watcher.warnings))
     else:
         output.write([screen(watcher, output.style(), DEFAULT_TOP)])
+
+
+def _serve(folder: str, host: str, port: int) -> None:
+    with needing("prometheus_client", "--serve"):
+        from prometheus_client import CollectorRegistry, start_http_server
+
+    from scopeline.prometheus._families import Families
+    from scopeline.prometheus._totals import FolderTotals
+
+    if os.path.exists(folder):
+        os.scandir(folder).close()  # says what is wrong with it
+    registry = CollectorRegistry()
+    registry.register(Families(FolderTotals(folder).read))
+    try:
+        server, thread = start_http_server(port, host, registry)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", error)
+        raise ValueError(f"cannot listen on {host}, port {port}: {reason}") from None
+    address = f"[{host}]" if ":" in host else host
+    print(f"Serving http://{address}:{server.server_port}/metrics", flush=True)
+    thread.join()
 
 
 def _watch(watcher: Watcher, output: Output, seconds: float) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from scopeline._cli.dashboard.watcher import NOTHING, Span
+from scopeline._model.spread import NO_CALLS
 from scopeline._model.table import Cells
 
 
@@ -28,8 +29,12 @@ def scope_rates(pairs: list[Span]) -> list[Cells]:
         for path, counts in latest.scopes.items():
             calls[path] += counts[0]
     sums = {path: [0.0] * 4 for path in calls}  # calls a second, share, calls, their time
+    recent = dict.fromkeys(calls, NO_CALLS)
     spans = recent_spans(pairs)
     for (before, latest), wall in zip(spans, _walls(spans), strict=True):
+        for path in latest.spreads.keys() & recent.keys():
+            added = latest.spreads[path].since(before.spreads.get(path, NO_CALLS))
+            recent[path] = recent[path].plus(added) if added.calls > 0 else recent[path]
         for path, counts in latest.scopes.items():
             earlier = before.scopes.get(path, (0, 0, 0))
             more, total, finished = (now - then for now, then in zip(counts, earlier, strict=True))
@@ -43,6 +48,8 @@ def scope_rates(pairs: list[Span]) -> list[Cells]:
             "calls": calls[path],
             "calls_per_second": rate,
             "mean_ns": finished / more if more else None,
+            "p50_ns": recent[path].percentile(50),
+            "p99_ns": recent[path].percentile(99),
             "percent": 100 * share / ranks,
         }
         for path, (rate, share, more, finished) in sums.items()

@@ -6,6 +6,7 @@ from scopeline._cli.dashboard.rates import recent_spans, scope_rates
 from scopeline._cli.dashboard.watcher import NOTHING, Snapshot, Watcher
 from scopeline._model.table import Cells, Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
+from scopeline._report.formatting import duration
 from scopeline._report.render.as_text import laid_out
 from scopeline._report.views.findings import diagnosis_text
 from scopeline._report.views.open_scopes import open_section
@@ -17,6 +18,8 @@ _COLUMNS = {
     "calls": int,
     "calls_per_second": float,
     "mean_ns": float,
+    "p50_ns": float,
+    "p99_ns": float,
     "percent": float,
 }
 
@@ -37,7 +40,7 @@ def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
         key=lambda row: -row.open_ns,
     )[: rows and max(rows // 3, 1)]
     if rates := scope_rates(watcher.spans)[: rows and max(rows - len(open_now), 1)]:
-        heading = ["scope", "calls", "calls/s", "mean", "% wall"]
+        heading = ["scope", "calls", "calls/s", "mean", "p50", "p99", "% wall"]
         blocks.append(lay_out(heading, list(map(_rate_line, rates)), style))
     if open_now:
         blocks.append(laid_out(open_section(open_now, Request()), style))
@@ -78,6 +81,11 @@ def _pace(watcher: Watcher) -> str:
 
 
 def _rate_line(row: Cells) -> tuple[str, list[str], float]:
-    mean = "-" if row["mean_ns"] is None else format_duration(row["mean_ns"])
-    cells = [f"{row['calls']:,}", f"{row['calls_per_second']:,.1f}", mean, f"{row['percent']:.1f}%"]
+    times = (duration(row[key]) for key in ("mean_ns", "p50_ns", "p99_ns"))
+    cells = [
+        f"{row['calls']:,}",
+        f"{row['calls_per_second']:,.1f}",
+        *times,
+        f"{row['percent']:.1f}%",
+    ]
     return printable(row["path"]), cells, row["percent"] / 100

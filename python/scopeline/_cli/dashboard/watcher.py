@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from scopeline._findings.ranks.stands import is_silent
 from scopeline._io.reading import files_of, read
 from scopeline._io.runs import latest_run
 from scopeline._model.selection import make_query, select
+from scopeline._model.spread import Spread, spreads_of
 from scopeline._model.table import Cells, fields_of
 from scopeline._native import ProfileData
 from scopeline._report.views.findings import Diagnosis, diagnosis_of
@@ -29,6 +30,7 @@ class Snapshot:
     steps: tuple[int, int, int]  # count, time, samples
     open: list[Any]
     is_automatic: bool = False
+    spreads: dict[str, Spread] = field(default_factory=dict)
 
     @staticmethod
     def of(data: ProfileData, stamp: tuple[int, int]) -> Snapshot:
@@ -42,6 +44,7 @@ class Snapshot:
             steps[0] if steps else (0, 0, 0),
             [row for row in open_rows(data) if row.innermost],
             any(one.startswith(("phase,", "untracked")) for one in data.categories),
+            spreads_of(data),
         )
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from scopeline._findings.avoidable import avoidable_samples, is_in_a_loss
 from scopeline._findings.code import Sample, calls_into, spoken, time_of
 from scopeline._findings.job import LEAST_SHARE, Job
-from scopeline._findings.rules import layer
+from scopeline._findings.rules import blocked_loop, layer
 from scopeline._model.finding import Finding
 from scopeline._native import format_duration
 
@@ -21,7 +21,10 @@ def find(job: Job) -> Iterator[Finding]:
         return
     layers = tuple(f"{one.where}." for one in layer.find(job))
     tasks: dict[Hashable, list[Sample]] = defaultdict(list)
+    blocking = blocked_loop.functions_in(job)
     for sample in avoidable_samples(job):
+        if sample.stack.own and sample.stack.own[-1][:2] in blocking:
+            continue
         if not f"{layer.name_of(sample.scope)}.".startswith(layers):
             tasks[job.loop.task_of(sample.stack)].append(sample)
     for task, samples in tasks.items():

@@ -6,6 +6,7 @@ from scopeline._report.html.budget import Budget
 from scopeline._report.html.ranks import scope_map, step_map
 from scopeline._report.html.step_chart import step_chart
 from scopeline._report.printing import LOG_WIDTH
+from scopeline._report.section import Section
 from scopeline._report.views import (
     counts,
     functions,
@@ -14,6 +15,7 @@ from scopeline._report.views import (
     memory,
     open_scopes,
     ranks,
+    slowest,
     steps,
 )
 from scopeline._report.views.findings import diagnosis_of
@@ -47,9 +49,21 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
     return {
         "sections": {section.name: section for section in sections if section.rows},
         "counts": [section for section in counts.counts(data, request) if section.rows],
+        "slow_calls": _slow_calls(data, short),
         "diagnosis": diagnosis_of(data, team),
         "step_chart": step_chart(team, blamed),
         "blamed": blamed,
         "heat": by_scope,
         "step_heat": by_step,
     }
+
+
+def _slow_calls(data: ProfileData, request: Request) -> list[Section]:
+    """Only those that say more than a scope's `max`."""
+    every = slowest.compared_calls(data, request) if data.kept_calls() else []
+    telling = [
+        calls
+        for calls in every
+        if calls[0].row.calls > 1 and any(one.call.tags or one.scopes[1:] for one in calls)
+    ]
+    return slowest.sections_of(telling, request) if telling else []

@@ -14,7 +14,7 @@ def as_text(sections: Sequence[Section], data: ProfileData, style: Style) -> str
     for section in sections:
         blocks += [paragraph(section.lead, style)] if section.lead else []
         blocks += [laid_out(section, style)] if section.rows else []
-    notes = [note for section in sections for note in section.omitted]
+    notes = list(dict.fromkeys(note for section in sections for note in section.omitted))
     notes += dict.fromkeys(note for section in sections for note in section.remarks())
     ending = "".join(paragraph(note, style) for note in notes + _warnings(data, style))
     return "\n".join(filter(None, [*blocks, ending]))
