@@ -25,7 +25,7 @@ def python_costs() -> dict[str, float]:
 
 
 def pool_costs() -> dict[str, float]:
-    work = scope("work")(int)
+    work = scope("work")(lambda: 0)
 
     def unrecorded() -> float:
         start = time.perf_counter_ns()

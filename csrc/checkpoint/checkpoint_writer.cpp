@@ -122,7 +122,8 @@ void CheckpointWriter::keep_writing(Session& session) {
         const auto result = result_;
         lock.unlock();
         if (finished) return result ? write(*result) : void();
-        if (is_terminating()) return write_last(session, Ending::killed);
+        if (is_terminating())
+            return write_last(session, has_shut_itself_down() ? Ending::left : Ending::killed);
         if (role == Role::child && !comply(session, block->commands(), done)) return;
 
         const Deadline time = Deadline::clock::now();

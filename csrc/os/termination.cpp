@@ -20,7 +20,8 @@ constexpr time_t seconds_held = 1, seconds_until_death = 5;
 
 std::atomic<Futex*> sleepers[8];
 std::atomic<int> terminating;  // the signal
-std::atomic<bool> exiting;
+std::atomic<bool> exiting, is_own_choice;
+std::atomic<uint32_t> handled_by_program;  // a bit for each signal that it has had a handler for
 std::atomic<pid_t> installed_in;
 
 using Handler = void (*)(int, siginfo_t*, void*);
@@ -56,9 +57,12 @@ bool python_has_yet_to_start() { return Py_IsInitialized && !Py_IsInitialized();
 
 void install_handlers() {
     if (getpid() == 1 || terminating) return;  // for process 1, the default is to ignore them
-    for (int signal : delayed_signals)
+    for (int signal : delayed_signals) {
+        const Handler known = current_action(signal).sa_sigaction;
+        if (known != default_action && known != on_terminate) handled_by_program |= 1u << signal;
         if (signal != SIGINT || !python_has_yet_to_start())
             replace_handler(signal, default_action, on_terminate);
+    }
 }
 
 void remove_handlers() {
@@ -100,6 +104,8 @@ void on_terminate(int number, siginfo_t* signal, void*) {
     // A program that puts this handler back through signal() leaves it with no `signal` to read.
     if (current.sa_flags & SA_SIGINFO ? signal && signal->si_code == SI_TIMER : terminating != 0)
         die(number);
+    if (!terminating && current.sa_flags & SA_SIGINFO && signal && signal->si_pid == getpid())
+        is_own_choice = handled_by_program >> number & 1;
     if (int first = 0; terminating.compare_exchange_strong(first, number)) {
         if (installed_in != getpid() || nobody_delays() || !arm_deadline()) die(number);
         wake_sleepers();
@@ -113,7 +119,7 @@ void on_terminate(int number, siginfo_t* signal, void*) {
 SCOPELINE_AT_LOAD ResetAfterFork reset_termination({[] {
     for (auto& slot : sleepers) slot = nullptr;
     terminating = 0;
-    exiting = false;
+    exiting = is_own_choice = false;
     if (installed_in.exchange(0)) remove_handlers();
 }});
 
@@ -138,6 +144,8 @@ TerminationDelay::~TerminationDelay() {
 }
 
 bool is_terminating() { return terminating || exiting; }
+
+bool has_shut_itself_down() { return is_own_choice; }
 
 void delay_signals_again() {
     if (!nobody_delays()) install_handlers();

@@ -21,6 +21,8 @@ class TerminationDelay {
 };
 
 bool is_terminating();
+// As a server does: it has handled the signal, and then sent it to itself again to die of it.
+bool has_shut_itself_down();
 // For a program that has just given a signal its default action back, as it does to die of it.
 void delay_signals_again();
 BlockedSignals block_delayed_signals();

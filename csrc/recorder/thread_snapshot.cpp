@@ -214,6 +214,27 @@ ThreadSnapshot read_thread(const ThreadLog& log, const Window& window, const Rea
     return WindowReader(log, window, options).read();
 }
 
+void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view) {
+    // What lies around another guard, as a middleware's scope does, is that request's too.
+    std::vector<bool> is_around_other(snapshot.nodes.size()), is_around_own(snapshot.nodes.size());
+    for (size_t at = snapshot.nodes.size(); at-- > 1;) {
+        const Node& node = *snapshot.nodes[at];
+        const bool is_own = node.is_guard && guard_of(node.claim) == view.guard;
+        snapshot.values[at].is_own_guard = is_own;
+        if (is_own || is_around_own[at]) is_around_own[snapshot.parent_of(at)] = true;
+        if ((node.is_guard && !is_own) || is_around_other[at])
+            is_around_other[snapshot.parent_of(at)] = true;
+    }
+    std::vector<bool> is_others(snapshot.nodes.size());
+    for (size_t at = 1; at < snapshot.nodes.size(); ++at) {
+        const Node& node = *snapshot.nodes[at];
+        is_others[at] = is_others[snapshot.parent_of(at)] ||
+                        (is_around_other[at] && node.kind != Node::Kind::floor);
+        snapshot.values[at].is_hidden = is_around_own[at] || !view.shows(node.claim) ||
+                                        (is_others[at] && guard_of(node.claim) != view.guard);
+    }
+}
+
 ThreadSnapshot read_open_calls(const ThreadLog& log) {
     ThreadSnapshot snapshot;
     snapshot.nodes = NodeSet(log, UINT32_MAX).in_order();

@@ -49,6 +49,8 @@ struct ReadOptions {
 
 // Under the lock of the open sessions.
 ThreadSnapshot read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options);
+// Marks what is another guard's, and the scopes around guards.
+void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view);
 // The nodes that may have open calls, with all that they have counted.
 ThreadSnapshot read_open_calls(const ThreadLog& log);
 // Since the start of the recording, by index, and quick enough for every step.

@@ -73,17 +73,6 @@ bool has_only_slight_collections(const Profile& profile) {
            time < std::max(least_nanoseconds, profile.wall / parts_of_wall);
 }
 
-void hide_others(ThreadSnapshot& snapshot, const GuardView& view) {
-    for (size_t at = snapshot.nodes.size(); at-- > 1;) {
-        const Node& node = *snapshot.nodes[at];
-        NodeInWindow& value = snapshot.values[at];
-        value.is_hidden = value.is_hidden || !view.shows(node.claim);
-        value.is_own_guard = node.is_guard && guard_of(node.claim) == view.guard;
-        for (size_t above = at; value.is_own_guard && (above = snapshot.parent_of(above)) > 0;)
-            snapshot.values[above].is_hidden = true;
-    }
-}
-
 Collectors collectors_for(const Options& options) {
     Collectors all;
     RegisterCollector::for_each([&](auto make) {
@@ -256,7 +245,7 @@ ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
                              const ReadOptions& how) const {
     ThreadSnapshot snapshot = read_thread(log, window, how);
     steps.annotate(log, snapshot);
-    if (guard) hide_others(snapshot, view_);
+    if (guard) hide_from_guard(snapshot, view_);
     for (size_t at = 0; foreground_start && at < snapshot.values.size(); ++at) {
         NodeInWindow& value = snapshot.values[at];
         // The calls of a waiting task have no start of their own.

@@ -91,7 +91,7 @@ class Machine:
             for profiler, _ in self.open.values():
                 profiler.stop()
 
-    def run(self, steps, stack, pools):
+    def run(self, steps, stack, pools, floor=()):
         for kind, *arguments in steps:
             if len(arguments) == 1:
                 getattr(self, kind)(*arguments)
@@ -99,14 +99,15 @@ class Machine:
                 name, inner = arguments
                 if pools:
                     block = [("with", name, inner)]
-                    pools[0].submit(self.run, block, len(pools), pools[1:]).result()
+                    place = self.twin.place(stack, floor)
+                    pools[0].submit(self.run, block, len(pools), pools[1:], place).result()
             else:
-                self.run_block(kind, *arguments, stack, pools)
+                self.run_block(kind, *arguments, stack, pools, floor)
 
-    def run_block(self, kind, name, steps, stack, pools):
+    def run_block(self, kind, name, steps, stack, pools, floor):
         def body():
-            call = self.twin.enter(stack, name)
-            self.run(steps, stack, pools)
+            call = self.twin.enter(stack, name, floor)
+            self.run(steps, stack, pools, floor)
             self.twin.exit(stack, call)
             if kind == "raise":
                 raise Failure

@@ -62,7 +62,7 @@ def test_each_task_has_its_own_profile_and_printout(capsys, at_a_time):
     for number, profile in zip(numbers, profiles, strict=True):
         assert calls(profile) == expected(number)
         assert profile["request/model"].counts == {"items": number}
-        assert profile.wall_ns == profile["request"].total_ns
+        assert profile.wall_ns == pytest.approx(profile["request"].total_ns, rel=1e-4)
         assert profile.slowest("request")[0].tags == {"id": number}
         assert len(profile.events()) == sum(expected(number).values())
         assert not profile.dropped

@@ -189,7 +189,7 @@ def test_a_window_leaves_out_a_parent_that_was_open_before_it(tmp_path):
         from concurrent.futures import ThreadPoolExecutor
         from scopeline import Profiler, scope
         with ThreadPoolExecutor() as pool, scope("earlier"), Profiler() as own, scope("request"):
-            pool.submit(scope("work")(int)).result()
+            pool.submit(scope("work")(lambda: 0)).result()
         print(*own.profile)
     """
     for env in {}, {"SCOPELINE_OUTPUT": str(tmp_path)}:

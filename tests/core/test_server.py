@@ -14,7 +14,7 @@ from scopeline import Profiler, scope
 from support.checks import calls
 
 app = FastAPI()
-work = scope("work")(int)
+work = scope("work")(lambda: 0)
 BELOW = {
     "thread": {"work": 1},
     "executor": {"work": 1},

@@ -150,7 +150,10 @@ def test_a_call_longer_than_the_buffer_says_what_its_rows_cover(clock):
         long_call()
         (only,) = profiler.profile.slowest("request")
         long_call()
-    assert (figures(only.profile)["request/token"], only.profile.warnings) == ((10_000, 100_000), ())
+    assert (figures(only.profile)["request/token"], only.profile.warnings) == (
+        (10_000, 100_000),
+        (),
+    )
     call = profiler.profile.slowest("request")[0]
     assert call.duration_ns == call.profile["request"].max_ns == 100_000
     assert call.profile["request"].self_ns == 0
@@ -179,7 +182,10 @@ def test_through_checkpoints_merges_and_pickles(clock, tmp_path):
     perf.profile.save(tmp_path / "guard.json")
     merged = pickle.loads(pickle.dumps(load(sorted(tmp_path.iterdir()))))
     assert ids(merged) == ["guard", 11, 10, 9, 8]
-    assert [one.profile["request/parse"].total_ns for one in merged.slowest("request")][:2] == [500, 11]
+    assert [one.profile["request/parse"].total_ns for one in merged.slowest("request")][:2] == [
+        500,
+        11,
+    ]
 
 
 def test_values_keep_their_types_or_become_text():
@@ -222,7 +228,12 @@ def test_other_paths(clock):
 
 
 def test_an_imported_trace(tmp_path):
-    events = [event("request", 0, 10), event("db", 1, 2), event("request", 20, 50), event("db", 21, 45)]
+    events = [
+        event("request", 0, 10),
+        event("db", 1, 2),
+        event("request", 20, 50),
+        event("db", 21, 45),
+    ]
     found = load(write_trace(tmp_path / "trace.json", events)).slowest("request")
     assert [figures(call.profile)["request/db"] for call in found] == [(1, 45_000), (1, 2_000)]
 

@@ -6,7 +6,7 @@ import weakref
 import pytest
 
 from scopeline import Profiler, perf_guard, scope
-from support.checks import calls, figures
+from support.checks import calls, figures, in_thread
 
 
 async def pause_in(name, turns=1):
@@ -138,7 +138,7 @@ def test_a_task_that_dies_with_a_scope_open_does_not_pass_it_on():
 def test_a_thread_started_from_a_task_begins_at_the_root(clock):
     async def main():
         with scope("handler"):
-            await asyncio.to_thread(clock.call, "blocking")
+            in_thread(clock.call, "blocking")
 
     with Profiler() as profiler:
         asyncio.run(main())

@@ -35,7 +35,7 @@ def test_tasks_and_threads_nest_under_their_creator(backend):
     @scope("fetch")
     async def fetch():
         await anyio.lowlevel.checkpoint()
-        await anyio.to_thread.run_sync(scope("parse")(int))
+        await anyio.to_thread.run_sync(scope("parse")(lambda: 0))
 
     async def request(name):
         with scope(name):
@@ -60,7 +60,7 @@ def test_trios_own_threads():
     async def main():
         for name in "aba":
             with scope(name):
-                await trio.to_thread.run_sync(scope("work")(int))
+                await trio.to_thread.run_sync(scope("work")(lambda: 0))
 
     with Profiler() as profiler:
         trio.run(main)

@@ -10,7 +10,7 @@ FROZEN = """
     operator_begin operator_begin_cuda operator_is_described operator_input operator_output
     operator_argument operator_batch operator_sample operator_end memory_stats memory_stats_free
     step snapshot_and_reset detail_may_record count count_of detail_count here begin_under
-    detail_begin_under
+    detail_begin_under tag detail_tag
 """
 FOR_THE_BINDING = "private_api private_thread"
 FOR_TESTS = "test_set_clock test_advance_clock test_trusts_counter test_set_gpu_wait"

@@ -1,5 +1,7 @@
 """Each way of building against scopeline, with WITH_PROFILER on and off."""
 
+import shutil
+
 import pytest
 
 from support.checks import ROOT, run_python
@@ -24,6 +26,8 @@ def check_example(folder, *options):
     program = cmake_build(EXAMPLE, folder, "-DCMAKE_BUILD_TYPE=Release", *options) / "cpp_layer"
     assert printed_calls(run(program).stderr)["info/encoder/attention/gemm0"] == 20
     assert traces_of_scopeline(program)
+    run("cmake", "--install", program.parent, "--prefix", folder / "installed")
+    assert run(folder / "installed/bin/cpp_layer").stderr.startswith("info Time line:")
 
 
 def test_find_package_in_the_wheel(tmp_path):
@@ -44,6 +48,7 @@ def write_c_project(folder):
         add_subdirectory("{ROOT}" scopeline)
         add_executable(engine "{PROGRAMS}/c_api.c")
         target_link_libraries(engine PRIVATE scopeline::scopeline)
+        install(TARGETS engine)
     """)
     return folder
 
@@ -55,6 +60,8 @@ def test_add_subdirectory_and_install_need_no_python(tmp_path):
     assert run(built / "engine").stderr.startswith("info Time line:")
 
     run("cmake", "--install", built, "--prefix", tmp_path / "prefix")
+    shutil.rmtree(built)
+    assert run(tmp_path / "prefix/bin/engine").stderr.startswith("info Time line:")
     check_example(tmp_path / "example", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
 
 

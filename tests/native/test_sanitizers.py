@@ -62,6 +62,8 @@ def test_thread_sanitizer(tmp_path):
     check("stress", 16, 500)
     check("counts")
     check("parents")
+    check("requests")
+    check("requests", tmp_path / "requests.json")
     stand_in = driver.build(tmp_path)
     check("cuda_program", libraries=[stand_in, f"-Wl,-rpath,{stand_in.parent}"])
 
@@ -71,5 +73,7 @@ def test_address_and_undefined_behaviour_sanitizers(tmp_path):
     check = checker(tmp_path, ADDRESS)
     check("stress", 16, 500)
     check("parents")
+    check("requests")
+    check("requests", tmp_path / "requests.json")
     check("false_clock", 2, 500)
     check("no_memory", 5)

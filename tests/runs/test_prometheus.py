@@ -83,7 +83,9 @@ def test_histograms_counts_and_losses(clock):
         live = scrape()
     assert live == scrape()
     for path in "request", f"request/{ODD}":
-        buckets = [live["scopeline_scope_seconds_bucket", le, path] for le in ("0.001", "0.01", "+Inf")]
+        buckets = [
+            live["scopeline_scope_seconds_bucket", le, path] for le in ("0.001", "0.01", "+Inf")
+        ]
         assert (buckets, live["scopeline_scope_seconds_sum", path]) == ([1, 3, 4], 0.0605)
     assert live["scopeline_count_total", f"request/{ODD}", "tokens"] == 8
     assert live["scopeline_scope_seconds_count", "\\udc80"] == 1
@@ -116,7 +118,7 @@ def test_no_counter_falls_until_a_reset():
         scrapes = np.array([list(scrape().values()) for _ in range(100)])
         assert (np.diff(scrapes, axis=0) >= 0).all()
         profiler.reset()
-        scope("request")(int)()
+        scope("request")(lambda: 0)()
         assert scrape()["scopeline_scope_seconds_count", "request"] == 1
 
 
@@ -131,7 +133,10 @@ def test_bad_arguments():
 def test_any_worker_answers_for_all(tmp_path):
     url = f"http://127.0.0.1:{(port := free_port())}"
     command = sys.executable, *UVICORN, "--port", port, "--workers", 2, "--log-level", "error"
-    with running(*command, env=os.environ | {"PROFILES": str(tmp_path)}), ThreadPoolExecutor(8) as pool:
+    with (
+        running(*command, env=os.environ | {"PROFILES": str(tmp_path)}),
+        ThreadPoolExecutor(8) as pool,
+    ):
         eventually(lambda: len(list(tmp_path.glob("*.json"))) >= 2 and get(f"{url}/metrics/"))
         answers = []
         eventually(lambda: answers.extend(pool.map(get, [url] * 40)) or len(set(answers)) == 2)
@@ -165,7 +170,9 @@ def test_an_ordinary_sigterm_leaves_a_complete_profile(tmp_path):
 def test_a_real_server_scrapes_top_and_answers_a_quantile(clock, tmp_path):
     folder, port = tmp_path / "profiles", free_port()
     with contextlib.ExitStack() as stack:
-        top = stack.enter_context(running(*COMMAND, "top", folder, "--serve", 0, stdout=subprocess.PIPE))
+        top = stack.enter_context(
+            running(*COMMAND, "top", folder, "--serve", 0, stdout=subprocess.PIPE)
+        )
         address = re.search(r"http://(127\.0\.0\.1:\d+)/metrics", top.stdout.readline())[1]
         job = {"job_name": "job", "static_configs": [{"targets": [address]}]}
         settings = {"global": {"scrape_interval": "200ms"}, "scrape_configs": [job]}

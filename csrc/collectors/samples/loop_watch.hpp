@@ -32,7 +32,7 @@ class LoopWatch {
         if (!stack.is_in_callback || !(has_served_ || holds_up_scopes) || stack.is_import) return;
 
         so_far_ += weight;
-        held_.push_back({state_name(state) + stack.whole, weight});
+        held_.push_back({state_name(state) + stack.in_callback, weight});
         // The first sample's time may have come before the callback.
         if (!is_blocked_ && (held_.size() < least_samples || so_far_ - held_[0].weight < shortest))
             return;

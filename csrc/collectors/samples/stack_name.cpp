@@ -55,7 +55,7 @@ class FrameLines {
   public:
     std::string text;
 
-    explicit FrameLines(bool is_import) : text(is_import ? " import" : "") {}
+    explicit FrameLines(const char* mark = "") : text(mark) {}
 
     void add(char mark, const SampledCode& code, int line = 0) {
         text.append(1, '\n').append(1, mark).append(code.function).append(1, '\t');
@@ -80,6 +80,7 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
                      const CodeFolders& folders) {
     StackName name;
     std::vector<const SampledFrame*> own;
+    size_t own_in_loop = 0;
     const SampledCode *entry = nullptr, *leaf = nullptr;
     for (const SampledFrame& frame : frames) {
         const SampledCode& code = *frame.code;
@@ -89,6 +90,7 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
         name.is_in_callback =
             name.is_in_callback || code.is_async || (is_library && code.function == "Handle._run");
         name.is_in_loop = name.is_in_loop || (is_library && runs_a_loop(code));
+        if (!name.is_in_loop) own_in_loop = own.size() + (code.origin == Origin::own);
         if (code.origin == Origin::own) {
             const auto is_same = [&](const SampledFrame* inner) { return inner->code == &code; };
             if (own.size() < own_frames_kept && std::none_of(own.begin(), own.end(), is_same))
@@ -100,15 +102,21 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
         if (code.origin == Origin::worker_base) break;
     }
 
-    FrameLines whole(name.is_import), brief(name.is_import);
+    const char* mark = name.is_import                        ? " import"
+                       : name.is_in_loop && own_in_loop == 0 ? " loop"
+                                                             : "";
+    FrameLines whole(mark), brief(mark), in_callback;
     for (size_t at = own.size(); at-- > 0;) {
         const int line = reader.line_of(*own[at]);
         const bool is_called = is_called_by_torch(own[at], frames.data() + frames.size());
         whole.add(is_called ? '+' : '=', *own[at]->code, line);
         if (at == 0) brief.add('=', *own[at]->code, line);
+        if (name.is_in_callback && at < own_in_loop) in_callback.add('=', *own[at]->code, line);
     }
     if (leaf) whole.add('>', *entry), whole.add('<', *leaf);
     if (leaf && own.empty()) brief.add('<', *leaf);
+    if (leaf && name.is_in_callback) in_callback.add('<', *leaf);
+    name.in_callback = std::move(in_callback.text);
     name.whole = std::move(whole.text);
     name.brief = std::move(brief.text);
     name.has_own = !own.empty();
@@ -118,11 +126,11 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
 
 std::string spell_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
                         const CodeFolders& folders) {
-    FrameLines lines(false);
+    FrameLines lines;
     for (size_t at = std::min(frames.size(), limits::standing_frames); at-- > 0;) {
         const SampledCode& code = *frames[at].code;
         if (!code.origin) code.origin = origin_of(code, folders);
-        if (code.origin == Origin::worker_base) lines = FrameLines(false);
+        if (code.origin == Origin::worker_base) lines = FrameLines();
         if (code.origin != Origin::profiler)
             lines.add(code.origin == Origin::own ? '=' : '>', code, reader.line_of(frames[at]));
     }

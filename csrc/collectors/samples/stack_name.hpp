@@ -14,8 +14,8 @@ struct StackName {
     std::string brief;  // its most telling frame alone
     bool is_import = false;
     bool has_own = false, ends_in_own = false;
-    bool is_in_callback = false;  // of an event loop
-    bool is_in_loop = false;
+    bool is_in_loop = false, is_in_callback = false;  // of an event loop
+    std::string in_callback;                          // as `whole`, from there on
 };
 
 StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reader,

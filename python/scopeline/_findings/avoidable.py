@@ -22,7 +22,7 @@ def avoidable_samples(job: Job) -> Iterator[Sample]:
     in_model = {frame[:2] for one in job.samples_of("forward") for frame in one.stack.own}
     for sample in job.samples:
         phase, stack = sample.scope.phase, sample.stack
-        if stack.is_import or stack.state in ("device", "gil"):
+        if stack.is_import or stack.is_event_loop or stack.state in ("device", "gil"):
             continue
         if phase in _PASSES:
             if frames := _to_blame_in_a_pass(sample, job):

@@ -29,6 +29,7 @@ class Stack(NamedTuple):
     leaf: Frame | None  # the innermost frame, if that is a library's
     is_import: bool
     called: tuple[int, ...] = ()  # those of `own` that torch called, as it does forward() or a hook
+    is_event_loop: bool = False  # the user's frames only started it
 
 
 def parse_stack(name: str) -> Stack:
@@ -40,7 +41,8 @@ def parse_stack(name: str) -> Stack:
     own = [(role, frame) for role, frame in frames if role in (_OWN, _CALLED)]
     called = tuple(at for at, (role, _) in enumerate(own) if role == _CALLED)
     entry, leaf = (dict(frames).get(role) for role in (_ENTRY, _LEAF))
-    return Stack(state, tuple(frame for _, frame in own), entry, leaf, mark == "import", called)
+    users = tuple(frame for _, frame in own)
+    return Stack(state, users, entry, leaf, mark == "import", called, mark == "loop")
 
 
 def parse_whole_stack(name: str) -> list[tuple[Frame, bool]]:

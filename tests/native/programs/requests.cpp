@@ -1,6 +1,7 @@
 // A guard in each of many overlapping requests, with work handed to threads that come and go.
 // An argument puts a "guard" around them all, or else a profiler that saves to that file.
 #include <chrono>
+#include <filesystem>
 #include <future>
 #include <scopeline/scopeline.hpp>
 #include <string>
@@ -34,7 +35,7 @@ void serve() {
 }  // namespace
 
 int main(int count, char** arguments) {
-    if (count == 1) return serve(), 0;
+    if (count == 1 || std::filesystem::is_directory(arguments[1])) return serve(), 0;
     if (std::string(arguments[1]) == "guard") {
         SCOPELINE_PERF_GUARD("server");
         return serve(), 0;

@@ -63,8 +63,9 @@ def top(
         return
     if host is not None:
         raise typer.BadParameter("it needs --serve PORT", param_hint="'--host'")
-    output, watcher = Output(STANDARD_OUTPUT), Watcher(folder)
+    output = Output(STANDARD_OUTPUT)
     is_live = output.is_terminal and not once and format == "text"
+    watcher = Watcher(folder, is_once=not is_live)
     if os.path.exists(folder) or not is_live:
         os.scandir(folder).close()  # says what is wrong with it
     watcher.refresh()

@@ -3,15 +3,19 @@
 from collections import defaultdict
 
 from scopeline._cli.dashboard.watcher import NOTHING, Span
-from scopeline._model.spread import NO_CALLS
+from scopeline._model.spread import NO_CALLS, Spread
 from scopeline._model.table import Cells
+
+
+def whole_spans(pairs: list[Span]) -> list[Span]:
+    return [(NOTHING, latest) for _, latest in pairs]
 
 
 def recent_spans(pairs: list[Span]) -> list[Span]:
     """The latest interval of each running process. Until there is one, the whole run."""
     running = [pair for pair in pairs if pair[1].state == "running"]
     if all(before is NOTHING for before, _ in running):
-        return [(NOTHING, latest) for _, latest in pairs]
+        return whole_spans(pairs)
     # Workers that last for an epoch can come and go between two checkpoints of their parent.
     leads = _leads(running)
     return running + [
@@ -23,18 +27,16 @@ def recent_spans(pairs: list[Span]) -> list[Span]:
     ]
 
 
-def scope_rates(pairs: list[Span]) -> list[Cells]:
+def scope_rates(pairs: list[Span], of_whole_run: bool) -> list[Cells]:
+    """Percentiles are recent in any case."""
     calls: dict[str, int] = defaultdict(int)
     for _, latest in pairs:
         for path, counts in latest.scopes.items():
             calls[path] += counts[0]
     sums = {path: [0.0] * 4 for path in calls}  # calls a second, share, calls, their time
-    recent = dict.fromkeys(calls, NO_CALLS)
-    spans = recent_spans(pairs)
+    recent, interval = _recent_spreads(pairs), recent_interval(pairs)
+    spans = whole_spans(pairs) if of_whole_run else recent_spans(pairs)
     for (before, latest), wall in zip(spans, _walls(spans), strict=True):
-        for path in latest.spreads.keys() & recent.keys():
-            added = latest.spreads[path].since(before.spreads.get(path, NO_CALLS))
-            recent[path] = recent[path].plus(added) if added.calls > 0 else recent[path]
         for path, counts in latest.scopes.items():
             earlier = before.scopes.get(path, (0, 0, 0))
             more, total, finished = (now - then for now, then in zip(counts, earlier, strict=True))
@@ -48,13 +50,29 @@ def scope_rates(pairs: list[Span]) -> list[Cells]:
             "calls": calls[path],
             "calls_per_second": rate,
             "mean_ns": finished / more if more else None,
+            "percent": 100 * share / ranks,
             "p50_ns": recent[path].percentile(50),
             "p99_ns": recent[path].percentile(99),
-            "percent": 100 * share / ranks,
+            "interval_ns": interval,
         }
         for path, (rate, share, more, finished) in sums.items()
     ]
     return sorted(rows, key=lambda row: -row["percent"])
+
+
+def _recent_spreads(pairs: list[Span]) -> defaultdict[str, Spread]:
+    spreads: defaultdict[str, Spread] = defaultdict(lambda: NO_CALLS)
+    for before, latest in recent_spans(pairs):
+        for path, spread in latest.spreads.items():
+            if (added := spread.since(before.spreads.get(path, NO_CALLS))).calls > 0:
+                spreads[path] = spreads[path].plus(added)
+    return spreads
+
+
+def recent_interval(pairs: list[Span]) -> int | None:
+    """None while there is only the whole run."""
+    walls = (new.wall - old.wall for old, new in recent_spans(pairs) if old is not NOTHING)
+    return max(walls, default=None)
 
 
 def _leads(spans: list[Span]) -> dict[tuple[str, int | None], Span]:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from scopeline._cli.dashboard.rates import recent_spans, scope_rates
-from scopeline._cli.dashboard.watcher import NOTHING, Snapshot, Watcher
+from scopeline._cli.dashboard.rates import recent_interval, recent_spans, scope_rates, whole_spans
+from scopeline._cli.dashboard.watcher import Snapshot, Watcher
 from scopeline._model.table import Cells, Table
 from scopeline._native import Style, format_duration, lay_out, paragraph, printable
 from scopeline._report.formatting import duration
@@ -18,14 +18,15 @@ _COLUMNS = {
     "calls": int,
     "calls_per_second": float,
     "mean_ns": float,
+    "percent": float,
     "p50_ns": float,
     "p99_ns": float,
-    "percent": float,
+    "interval_ns": int,
 }
 
 
 def rates_table(watcher: Watcher) -> Table:
-    return Table(_COLUMNS, scope_rates(watcher.spans))
+    return Table(_COLUMNS, scope_rates(watcher.spans, watcher.is_once))
 
 
 def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
@@ -39,7 +40,9 @@ def screen(watcher: Watcher, style: Style, rows: int | None) -> str:
         (row for _, latest in watcher.spans for row in latest.open),
         key=lambda row: -row.open_ns,
     )[: rows and max(rows // 3, 1)]
-    if rates := scope_rates(watcher.spans)[: rows and max(rows - len(open_now), 1)]:
+    if rates := scope_rates(watcher.spans, watcher.is_once)[
+        : rows and max(rows - len(open_now), 1)
+    ]:
         heading = ["scope", "calls", "calls/s", "mean", "p50", "p99", "% wall"]
         blocks.append(lay_out(heading, list(map(_rate_line, rates)), style))
     if open_now:
@@ -59,15 +62,17 @@ def _status(watcher: Watcher) -> str:
     if silent := by_state.get("silent"):
         longest = max(silent, key=lambda snapshot: snapshot.age)
         text += f" Nothing from {longest.process['title']} for {format_duration(longest.age)}."
-    recent = any(before is not NOTHING for before, _ in recent_spans(watcher.spans))
-    period = "the latest interval" if recent else "the whole run"
+    period = "the whole run"
+    if interval := recent_interval(watcher.spans):
+        once = f"the whole run, and p50 and p99 over the latest {format_duration(interval)}"
+        period = once if watcher.is_once else "the latest interval"
     return f"{text} Rates are over {period}.{_pace(watcher)}"
 
 
 def _pace(watcher: Watcher) -> str:
     changes = [
         [now - then for now, then in zip(latest.steps, before.steps, strict=True)]
-        for before, latest in recent_spans(watcher.spans)
+        for before, latest in (whole_spans if watcher.is_once else recent_spans)(watcher.spans)
     ]
     changes = [change for change in changes if change[0] > 0 and change[1] > 0]
     if not changes:

@@ -18,6 +18,8 @@ from scopeline._native import ProfileData
 from scopeline._report.views.findings import Diagnosis, diagnosis_of
 from scopeline._report.views.open_scopes import open_rows
 
+_LONGEST_WAIT, _LATENESS = 10e9, 1e9
+
 
 @dataclass
 class Snapshot:
@@ -73,8 +75,8 @@ Span = tuple[Snapshot, Snapshot]  # the one before, the latest
 
 
 class Watcher:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, is_once: bool = False) -> None:
+        self.folder, self.is_once = folder, is_once
         self.warnings: list[str] = []
         self.diagnosis: Diagnosis | None = None  # of the whole run so far
         self._spans: dict[str, Span] = {}
@@ -82,11 +84,28 @@ class Watcher:
         self._next_diagnosis = 0.0
 
     def refresh(self) -> None:
+        self._read_files()
+        if self.is_once:
+            self._await_an_interval()
+        self._diagnose()
+
+    def _await_an_interval(self) -> None:
+        def is_due(before: Snapshot, latest: Snapshot) -> bool:
+            interval = latest.process.get("interval_ns", 0)
+            is_new = before is NOTHING and latest.stamp in first and latest.state == "running"
+            return is_new and interval <= _LONGEST_WAIT and latest.age < interval + _LATENESS
+
+        first = {latest.stamp for _, latest in self.spans}
+        deadline = time.monotonic_ns() + _LONGEST_WAIT + _LATENESS
+        while any(is_due(*span) for span in self.spans) and time.monotonic_ns() < deadline:
+            time.sleep(0.05)
+            self._read_files()
+
+    def _read_files(self) -> None:
         files: list[str] = []
         with suppress(ValueError):  # the job has yet to write
             files, self.warnings = latest_run(self.folder, files_of(self.folder))
         self._spans = {file: pair for file in files if (pair := self._reread(file))}
-        self._diagnose()
 
     @property
     def spans(self) -> list[Span]:

@@ -46,10 +46,9 @@ def functions_in(job: Job) -> set[tuple[str, str]]:
 
 
 def _frames_of(name: str) -> tuple[Frame, ...]:
-    """The user's last two. Those further out only started the loop, or await these."""
+    """The user's last two. Those further out only await these."""
     stack = parse_stack(name)
-    own = tuple(frame for frame in stack.own if frame.function != "<module>")
-    return own[-2:] or ((stack.leaf,) if stack.leaf else ())
+    return stack.own[-2:] or ((stack.leaf,) if stack.leaf else ())
 
 
 def _sample(job: Job, name: str, time: float) -> Sample:
