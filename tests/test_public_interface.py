@@ -57,7 +57,7 @@ def interface():
     yield from sorted(one for one in macros if not re.search("_DETAIL_|_API|_IF_OFF|_H(PP)?$", one))
 
 
-MADE_BY_USERS = "Profiler", "Schedule", "Layer", "Architecture"
+MADE_BY_USERS = "Profiler", "Collector", "Schedule", "Layer", "Architecture"
 
 
 def test_it_is_as_promised():

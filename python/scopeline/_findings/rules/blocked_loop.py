@@ -16,7 +16,7 @@ def find(job: Job) -> Iterator[Finding]:
     figures: dict[str, Counter[str]] = defaultdict(Counter)
     for scope in (*job.main.walk(), *job.others.walk()):
         for group in "_blocking", "_blocks", "_longest block":
-            figures[group] += scope.figures.get(group, {})  # type: ignore[arg-type]
+            figures[group] += scope.figures.get(group, {})
     by_function: dict[object, list[str]] = defaultdict(list)
     for name in figures["_blocking"]:
         if (frames := _frames_of(name)) and parse_stack(name).state != "gil":
