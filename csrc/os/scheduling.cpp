@@ -1,5 +1,6 @@
 #include "os/scheduling.hpp"
 
+#include <dirent.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -7,7 +8,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
+#include <memory>
 
 #include "os/process.hpp"
 
@@ -62,12 +63,12 @@ std::optional<double> quota_in(const std::string& folder, bool is_unified) {
 
 int own_thread_id() { return int(syscall(SYS_gettid)); }
 
+// Not by std::filesystem, which ends the process if memory runs out.
 std::vector<int> own_thread_ids() {
     std::vector<int> ids;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry("/proc/self/task", error), end;
-         !error && entry != end; entry.increment(error))
-        ids.push_back(std::atoi(entry->path().filename().c_str()));
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc/self/task"), closedir);
+    while (const dirent* entry = folder ? readdir(folder.get()) : nullptr)
+        if (const int id = std::atoi(entry->d_name)) ids.push_back(id);
     return ids;
 }
 

@@ -26,6 +26,12 @@ class Paths {
     uint32_t name_id(uint32_t path) const { return links_[path].name; }
     const std::string& name(uint32_t path) const { return names_[links_[path].name]; }
 
+    // Also true of the path itself.
+    bool is_under(uint32_t path, uint32_t ancestor) const {
+        while (path != none && path > ancestor) path = parent(path);
+        return path == ancestor;
+    }
+
     std::string joined(uint32_t path) const;
 
   private:

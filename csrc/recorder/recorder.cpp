@@ -260,6 +260,7 @@ void Recorder::inherit_calls(Recorder& old) {
     token_salt = old.token_salt;
     detours = old.detours;
     gpu_records = old.gpu_records;
+    cover = old.cover;
     shares_calls = bool(old.shares_calls);
 }
 

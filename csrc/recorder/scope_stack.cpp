@@ -66,6 +66,8 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
 Frame ScopeStack::finish(Ticks end, Timing timing) {
     Frame frame = top();
     give_mark(frame);
+    // A stranded call may be resumed only by its own exit, which has read the clock by then.
+    if (frame.carried && is_before(end, frame.start)) end = frame.start;
     Node& node = *frame.node;
     const Ticks whole = frame.carried + ticks_between(frame.start, end);
     const bool counts = make_room(node, whole);

@@ -104,6 +104,7 @@ class WindowReader {
         // After the copies: a node that had changed by then is saved by now.
         baseline_ = baseline_in(&window_, log_);
         snapshot_.start = baseline_ ? baseline_->start : window_.start;
+        snapshot_.window_start = window_.start;
         end_where_the_next_begins();
         subtract_start();
         return std::move(snapshot_);

@@ -27,7 +27,8 @@ struct ThreadSnapshot {
     std::vector<const Node*> nodes;
     std::vector<NodeInWindow> values;  // in the same order
     Ticks start = 0;
-    uint32_t track = 0;  // of the active stack
+    Ticks window_start = 0;  // earlier, if the log took over from another since
+    uint32_t track = 0;      // of the active stack
     uint64_t first_event = 0;
     uint64_t end_event = 0;
     Losses losses{};

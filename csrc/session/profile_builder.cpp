@@ -247,7 +247,7 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadSnapshot& sn
         if (snapshot.values[at].is_hidden) return true;
         // Or else a long call would lie on top of itself, once for each period.
         const int64_t start =
-            std::min(std::max(scale.position(span.start), scale.position(snapshot.start)),
+            std::min(std::max(scale.position(span.start), scale.position(snapshot.window_start)),
                      scale.position(span.end));
         const uint32_t track =
             span.track ? tracks.emplace(span.track, uint32_t(tracks.size())).first->second : 0;

@@ -180,6 +180,7 @@ void Session::add_ended_log(const ThreadLog& log, Ticks time, bool goes_on) {
     }
     const TimeScale scale = time_scale();
     if (!goes_on) return ended_threads_.add_thread(log, snapshot, scale, true);
+    for (NodeInWindow& value : snapshot.values) value.open_since = 0;  // its event is yet to come
     ended_threads_.add_period(log, std::move(snapshot), scale);
     ended_threads_.trim_events(steps.slowest(scale));
 }

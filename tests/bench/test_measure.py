@@ -90,7 +90,7 @@ def test_inside_a_recording_with_guards_and_worker_threads(capfd):
         with Profiler(), scope("outer"):
             inside = measure(layer, seconds=0.02)
     for result in alone, inside:
-        assert {(s.path, s.calls) for s in result.scopes} == {("guard", 1), ("worker", 1)}
+        assert {(s.path, s.calls) for s in result.scopes} == {("guard", 1), ("guard/worker", 1)}
     assert capfd.readouterr().err == ""
 
 

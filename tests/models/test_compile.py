@@ -154,6 +154,7 @@ def test_either_order_of_imports(first):
                 return x * 2
 
         assert double(torch.ones(1)) == 2
+        import anyio.to_thread  # the last that is watched for
         for importer in *sys.meta_path, torch._dynamo.__spec__.loader, torch._dynamo.__loader__:
             assert not type(importer).__module__.startswith("scopeline"), importer
     """

@@ -6,18 +6,13 @@
 namespace scopeline::detail {
 namespace {
 
-bool is_under(const Paths& paths, uint32_t path, uint32_t ancestor) {
-    while (path != none && path > ancestor) path = paths.parent(path);
-    return path == ancestor;
-}
-
 // For each row, the position of the nearest row above it. The list's end stands for the root.
 std::vector<size_t> parents_of(const Paths& paths, const std::vector<Row>& rows, bool tree) {
     std::vector<size_t> parents(rows.size(), rows.size());
     for (size_t at = 1; tree && at < rows.size(); ++at) {
         size_t above = at - 1;
         while (above < rows.size() && (rows[at].on_gpu != rows[above].on_gpu ||
-                                       !is_under(paths, rows[at].path, rows[above].path)))
+                                       !paths.is_under(rows[at].path, rows[above].path)))
             above = parents[above];
         parents[at] = above;
     }

@@ -10,11 +10,6 @@
 namespace scopeline::detail {
 namespace {
 
-bool is_under(const Paths& paths, uint32_t path, uint32_t root) {
-    while (path != none && path > root) path = paths.parent(path);
-    return path == root;
-}
-
 // Of the entries, which are at `root` or below, the longest are kept.
 void set_tree(SlowCall& call, const CallSource& source, std::vector<Entry> entries) {
     const Paths& paths = source.paths;
@@ -71,7 +66,7 @@ Totals totals_at(const Profile& profile, uint32_t path) {
 void copy_tree(SlowCall& call, const Profile& profile, uint32_t root) {
     std::vector<Entry> entries;
     for (const Entry& entry : profile.entries)
-        if (is_under(profile.paths, entry.path, root)) entries.push_back(entry);
+        if (profile.paths.is_under(entry.path, root)) entries.push_back(entry);
     call.omitted_rows = 0;
     set_tree(call, {profile.paths, profile.threads, root}, std::move(entries));
     call.is_partial = profile_of(call).wall < call.duration - call.duration / 1000;
@@ -83,7 +78,7 @@ std::optional<std::vector<SlowCall>> from_events(const Profile& profile, uint32_
     std::vector<Event> own, inner;
     for (const Event& event : profile.events)
         if (!event.open && event.stream == profile.threads[event.thread].stream &&
-            is_under(profile.paths, event.path, path))
+            profile.paths.is_under(event.path, path))
             (event.path == path ? own : inner).push_back(event);
     const bool is_whole = own.size() == calls && !profile.dropped.count("events");
     if (!is_whole) return std::nullopt;
@@ -124,7 +119,7 @@ void tally_events(SlowCall& call, const CallSource& source, std::vector<Event> e
                   int64_t from) {
     const Paths& paths = source.paths;
     erase_where(events, [&](const Event& event) {
-        return end_of(event) < from || !is_under(paths, event.path, source.root);
+        return end_of(event) < from || !paths.is_under(event.path, source.root);
     });
     const auto time_of = [&](const Event& one) { return end_of(one) - std::max(one.start, from); };
     std::vector<Entry> entries;

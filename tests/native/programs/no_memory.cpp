@@ -130,6 +130,18 @@ void guards() {
     scopeline_end(token);
 }
 
+void requests() {
+    static scopeline_parent parent;
+    scopeline_profiler* profiler = scopeline_start(nullptr);
+    for (int turn = 0; turn < 2; ++turn)
+        call("request", [] {
+            scopeline_tag("a tag with a long name", "and a value that is long too");
+            parent = scopeline_here();
+            in_thread([] { scopeline_end(scopeline_begin_under(parent, "tile")); });
+        });
+    check_count(scopeline_stop(profiler), "request/tile", 2);
+}
+
 void checkpoints() {
     scopeline_options options = SCOPELINE_DEFAULT_OPTIONS;
     options.output = folder.c_str();
@@ -179,7 +191,8 @@ int main(int, char** arguments) {
     const uint64_t stride = std::stoul(arguments[1]);
     folder = arguments[2];
     file = folder + "/saved.json";
-    for (auto use : {threads, resets, windows, steps, operators_and_results, guards, checkpoints}) {
+    for (auto use :
+         {threads, resets, windows, steps, operators_and_results, guards, requests, checkpoints}) {
         uint64_t first = 0;
         while (survives(use, first, first) && survives(use, first, UINT64_MAX)) first += stride;
         CHECK(first > 20);
