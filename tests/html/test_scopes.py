@@ -132,7 +132,7 @@ def test_the_keyboard_alone_is_enough(show, profile):
         return details_of(page)["name"]
 
     assert after("/", *"soft", "Enter") == "softmax"
-    assert after(*["Backspace"] * 4, "Tab", "ArrowUp") == "attention"
+    assert after(*["Backspace"] * 4, *["Tab"] * 3, "ArrowUp") == "attention"
     assert page.evaluate("document.activeElement.id") == "flame"
     assert after("ArrowLeft", "Enter") == "ffn"
     assert frame(page, "attention").count() == 0
