@@ -44,7 +44,7 @@ def instruments(kind: str) -> tuple[Callable[[str], AbstractContextManager[Any]]
     from opentelemetry.sdk.trace import TracerProvider, export
 
     class Discard(export.SpanExporter):
-        def export(self, spans: object) -> export.SpanExportResult:
+        def export(self, spans: object) -> Any:
             return export.SpanExportResult.SUCCESS
 
     provider = TracerProvider()

@@ -63,9 +63,9 @@ void for_each_field(Field field) {
         field("duration_ns", &T::duration);
         field("rank", &T::rank);
         field("tags", &T::tags);
-        field("paths", &T::paths);
         field("threads", &T::threads);
         field("entries", &T::entries);
+        field("single_calls", &T::single_calls);
         field("is_partial", &T::is_partial);
         field("omitted_rows", &T::omitted_rows);
     } else if constexpr (std::is_same_v<T, Tag>) {

@@ -165,7 +165,8 @@ struct SlowCall {
     Paths paths;
     std::vector<Thread> threads;
     std::vector<Entry> entries;
-    bool is_partial = false;  // the tree covers only its end
+    std::vector<int64_t> single_calls;  // only in a file: see format/saved_calls.hpp
+    bool is_partial = false;            // the tree covers only its end
     uint64_t omitted_rows = 0;
 };
 

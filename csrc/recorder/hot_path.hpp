@@ -77,22 +77,25 @@ struct HotState {
     uint64_t outer_call = 0;  // as Span::call
     Owner token_salt = 0;
 
-    // The session in which a guard is only a scope, as last worked out, and for which claim.
-    uint64_t cover = 0;
-    Claim covered_claim = UINT64_MAX;
-
     bool detours = false;    // Python scopes must ask the runtime: they may have GPU or NVTX work
     bool describes = false;  // a session wants operators' shapes or sizes
     Node* floor = nullptr;
     Relaxed<Host*> host;
     uint64_t serial = 0;  // of this log; never reused
     uint64_t thread = 0;  // the serial of its thread's first log in this recording
+    uint64_t call_salt = 0;
+
+    // The session in which a guard is only a scope, as last worked out, and for which claim.
+    uint64_t cover = 0;
+    Claim covered_claim = UINT64_MAX;
 
     bool same_context() const { return *context_word == context_seen; }
     bool is_covered() const { return static_cast<Node*>(current)->claim == covered_claim; }
 
-    uint64_t call_beginning(Ticks start, uint64_t on_track) const {
-        return mixed(mixed(thread, on_track), start) | uint64_t{1} << 63;
+    // A call's number is its start, set apart from those of other stacks.
+    uint64_t salt_for(uint64_t on_track) const { return mixed(mixed(1, thread), on_track); }
+    static uint64_t call_number(Ticks start, uint64_t salt) {
+        return (start + salt) | uint64_t{1} << 63;
     }
     // For a node on the active stack.
     uint64_t call_at(const Node& node) const {
@@ -100,7 +103,7 @@ struct HotState {
         if (!outermost) return outer_call;
         return outermost->owner & slow_exit_bit && outermost->mark.call
                    ? outermost->mark.call
-                   : call_beginning(outermost->start, track);
+                   : call_number(outermost->start, call_salt);
     }
 
     template <class Clock>

@@ -164,7 +164,7 @@ std::pair<Node*, uint64_t> Recorder::floor_and_call_for(const Place& creator) {
         uint64_t part_of = own_stack_.call;
         for (const Frame& frame : own_stack_.frames)
             if (frame.node == around.outermost)
-                part_of = frame.mark.call ? frame.mark.call : call_beginning(frame.start, 0);
+                part_of = frame.mark.call ? frame.mark.call : call_number(frame.start, salt_for(0));
         return {&tree.task_floor(around), part_of};
     }
 

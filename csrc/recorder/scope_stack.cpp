@@ -130,7 +130,7 @@ void ScopeStack::resume(SuspendedFrame call, bool same_log, Ticks start) {
 
 void ScopeStack::give_mark(Frame& frame) const {
     if (!frame.mark.call && (frame.node->outermost == frame.node || frame.leads))
-        frame.mark = {log_.call_beginning(frame.start, log_.track), frame.start};
+        frame.mark = {log_.call_number(frame.start, log_.call_salt), frame.start};
 }
 
 void ScopeStack::mark(Node& node) {
@@ -186,6 +186,7 @@ void ScopeStack::park(ParkedStack& into) {
 void ScopeStack::unpark(ParkedStack& from) {
     log_.current.release(log_.floor = from.floor);
     log_.track = from.track;
+    log_.call_salt = log_.salt_for(from.track);
     log_.outer_call = from.call;
     untimed_ = from.untimed;
     gpu_scopes_ = std::exchange(from.gpu_scopes, {});

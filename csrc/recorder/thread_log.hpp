@@ -17,6 +17,7 @@ namespace scopeline::detail {
 struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     explicit ThreadLog(uint64_t thread_serial) : tree(children, thread_serial) {
         thread = thread_serial;
+        call_salt = salt_for(0);
     }
 
     const Ticks born = now();

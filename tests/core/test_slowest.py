@@ -266,5 +266,7 @@ def test_the_view_names_the_scope_that_made_the_difference(saved):
 
 def test_a_damaged_call_is_refused(saved):
     head, calls = saved.read_text().split('"slow_calls"')
-    saved.write_text(head + '"slow_calls"' + calls.replace('"path":1', '"path":99', 1))
+    saved.write_text(
+        head + '"slow_calls"' + calls.replace('"single_calls":[', '"single_calls":[99,0,1,1,1,', 1)
+    )
     assert "invalid" in error_of("report", saved, "--view", "slowest")

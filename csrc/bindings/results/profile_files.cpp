@@ -30,6 +30,7 @@ auto run_unlocked(Work work) {
 // Reads files one after another, then merges them.
 struct Reading {
     bool events;
+    SlowestSoFar slowest{};
     std::unique_ptr<TraceReader> file{};
     std::vector<Profile> profiles{};
     std::vector<std::string> warnings{};
@@ -99,7 +100,8 @@ void bind_profile_files(nb::module_& module) {
             "__init__", [](Reading* self, bool events) { new (self) Reading{events}; }, "events"_a)
         .def("begin",
              [](Reading& self, nb::str name) {
-                 self.file = std::make_unique<TraceReader>(to_bytes(name), self.events);
+                 self.file =
+                     std::make_unique<TraceReader>(to_bytes(name), self.events, &self.slowest);
              })
         .def("feed",
              [](Reading& self, nb::bytes chunk) {

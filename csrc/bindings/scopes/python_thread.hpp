@@ -28,10 +28,14 @@ class PythonThread final : public Host {
         Node* top = hot.current;
         // Nothing would correct the note when a C++ scope ends.
         while (top != hot.floor && top->language == Language::native) top = top->parent;
-        if (top == hot.floor) return note_.update(state_->context, {});
-        const Parent parent =
-            top->trail ? key_of(top->trail, hot.call_at(*top)) : runtime->parent_at(*top);
-        note_.update(state_->context, {hot.serial, top, top->place_key(), parent});
+        Place* place = note_.place_in(state_->context);
+        if (!place) return;
+        if (top == hot.floor) return void(*place = note_.inherited_place());
+        place->serial = hot.serial;
+        place->node = top;
+        place->key = top->place_key();
+        if (SCOPELINE_UNLIKELY(!top->trail)) return void(place->parent = runtime->parent_at(*top));
+        place->parent = key_of(top->trail, hot.call_at(*top));
     }
 
     // The calling thread's, on which to end it. Null if that is on an errand already.

@@ -17,14 +17,14 @@ class TaskParent {
     // The creator's place for a task that runs in `context`.
     static Place inherited(PyObject* context);
 
-    // After each entry and exit. `place` has no node while the stack is empty.
-    void update(PyObject* context, const Place& place) {
+    // After each entry and exit: the place to bring up to date, which is null without memory.
+    Place* place_in(PyObject* context) {
         PyObject* variables = fields_of_context(context)->variables;
         const bool is_private = refers_to(variables_.ptr(), variables) && Py_REFCNT(variables) == 1;
-        if (!is_private && !replace(context)) return;
-        Note& note = *reinterpret_cast<Note*>(note_.ptr());
-        note.place = place.node ? place : note.inherited;
+        return is_private || replace(context) ? &note().place : nullptr;
     }
+    // After that, for a task whose stack is empty.
+    const Place& inherited_place() const { return note().inherited; }
 
     // A copy that has run since may hold the note without sharing the variables any more.
     void forget() { variables_.reset(); }
@@ -37,6 +37,7 @@ class TaskParent {
         PyObject* context;  // weak: the one in which the note was set
     };
 
+    Note& note() const { return *reinterpret_cast<Note*>(note_.ptr()); }
     bool replace(PyObject* context);
 
     nb::object note_;

@@ -13,11 +13,11 @@ namespace scopeline::detail {
 class TraceReader final : Scanner::Sink {
   public:
     // The name is for warnings.
-    TraceReader(std::string name, bool keep_events)
+    TraceReader(std::string name, bool keep_events, SlowestSoFar* slowest = nullptr)
         : name_(std::move(name)),
           keeps_events_(keep_events),
           trace_(keep_events),
-          saved_(keep_events) {}
+          saved_(keep_events, slowest ? *slowest : own_slowest_) {}
 
     void append(std::string_view bytes) { scanner_.append(bytes); }
     void scan();
@@ -34,6 +34,7 @@ class TraceReader final : Scanner::Sink {
     const bool keeps_events_;
     Scanner scanner_{*this};
     RawTrace trace_;
+    SlowestSoFar own_slowest_;
     SavedProfile saved_;
     bool has_our_events_ = false;
     uint64_t foreign_ = 0;  // events in a file of ours that its statistics do not count

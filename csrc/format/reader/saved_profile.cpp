@@ -253,10 +253,6 @@ void check_references(const Profile& profile, const FileLayout& layout) {
             require(calls->min <= calls->max, "finished");
         check_figures(entry.measure.figures);
     }
-    for (const SlowCall& call : profile.slow_calls) {
-        require(!call.names.empty() && call.duration >= 0, "slow_calls");
-        check_references(profile_of(call), {});
-    }
     check_samples(profile, runs.size());
     require(profile.details.is_valid(profile.paths.size(), profile.threads.size()), "details");
     check_sums(profile);
@@ -276,6 +272,13 @@ void SavedProfile::add_header(std::string_view header) {
     HeaderReader(header.data()).fields(profile_, layout_);
     profile_.clock = printable(profile_.clock);
     check_references(profile_, layout_);
+    for (SlowCall& saved : std::exchange(profile_.slow_calls, {})) {
+        if (!slowest_.admits(saved)) continue;
+        std::optional<SlowCall> call = from_saved(std::move(saved), profile_.paths);
+        require(call.has_value(), "slow_calls");
+        check_references(profile_of(*call), {});
+        profile_.slow_calls.push_back(std::move(*call));
+    }
 }
 
 void SavedProfile::add(const RawEvent& event) {

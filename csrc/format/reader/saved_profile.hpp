@@ -5,12 +5,14 @@
 
 #include "format/file_fields.hpp"
 #include "format/reader/raw_event.hpp"
+#include "format/saved_calls.hpp"
 
 namespace scopeline::detail {
 
 class SavedProfile {
   public:
-    explicit SavedProfile(bool keep_events) : keeps_events_(keep_events) {}
+    SavedProfile(bool keep_events, SlowestSoFar& slowest)
+        : keeps_events_(keep_events), slowest_(slowest) {}
 
     void add_header(std::string_view header);
     // The header may come later, if a tool has reordered the keys.
@@ -30,6 +32,7 @@ class SavedProfile {
     bool resolve(Event& event) const;
 
     const bool keeps_events_;
+    SlowestSoFar& slowest_;
     bool has_header_ = false;
     Profile profile_;
     FileLayout layout_;

@@ -6,6 +6,7 @@ namespace scopeline::detail {
 namespace {
 
 constexpr size_t first_bytes_kept = 64;
+constexpr size_t usual_header_bytes = 1 << 20;
 constexpr uint64_t free_rereading = 64 << 20;
 
 }  // namespace
@@ -34,7 +35,8 @@ void Scanner::scan() {
     consumed_ += used;
     buffer_.erase(0, used);
     // An unfinished item is read again from its start. Waiting until it doubles keeps that linear.
-    retry_size_ = std::min(2 * (buffer_.size() - cursor_padding), item_limit_ + 1);
+    const size_t least = item_limit_ == trace_limits::header_bytes ? usual_header_bytes : 0;
+    retry_size_ = std::min(std::max(2 * (buffer_.size() - cursor_padding), least), item_limit_ + 1);
 }
 
 void Scanner::finish() {

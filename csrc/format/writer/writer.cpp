@@ -3,6 +3,7 @@
 #include <cmath>
 #include "base/text.hpp"
 #include "build_id.hpp"
+#include "format/saved_calls.hpp"
 #include "format/writer/json_text.hpp"
 #include "os/atomic_file.hpp"
 
@@ -13,7 +14,7 @@ constexpr size_t chunk_bytes = 1 << 20;
 
 class HeaderWriter {
   public:
-    explicit HeaderWriter(std::string& out) : out_(out) {}
+    HeaderWriter(std::string& out, const Paths& paths) : out_(out), paths_(paths) {}
 
     // Leaves out each field that has its default.
     template <class Record>
@@ -83,6 +84,12 @@ class HeaderWriter {
         out_ += '}';
     }
 
+    void value(const SlowCall& call) {
+        out_ += '{';
+        fields(as_saved(call, paths_));
+        out_ += '}';
+    }
+
     void value(const Paths& paths) {
         std::vector<PathLink> links;
         for (uint32_t path = 0; path < paths.size(); ++path)
@@ -102,13 +109,14 @@ class HeaderWriter {
     }
 
     std::string& out_;
+    const Paths& paths_;
 };
 
 // The value of the "scopeline" key.
 void append_header(std::string& out, const Profile& profile, const FileLayout& layout) {
     out += "{\"version\":" + std::to_string(file_version) +
            ",\"written_by\":\"scopeline " SCOPELINE_VERSION "\"";
-    HeaderWriter writer(out);
+    HeaderWriter writer(out, profile.paths);
     writer.fields(profile);
     writer.fields(layout);
     out += '}';

@@ -24,18 +24,13 @@ void set_tree(SlowCall& call, const CallSource& source, std::vector<Entry> entri
     }
     call.paths = {};
     call.threads.clear();
-    const auto moved = [&](uint32_t path, const auto& self) -> uint32_t {
-        return call.paths.intern(path == root ? none : self(paths.parent(path), self),
-                                 paths.name(path));
-    };
-    moved(root, moved);
     std::map<uint32_t, uint32_t> numbers;
     for (Entry& entry : entries) {
         const auto [number, is_new] = numbers.try_emplace(entry.thread, uint32_t(numbers.size()));
         if (is_new) call.threads.push_back({source.threads[entry.thread].name});
         entry.thread = number->second;
         entry.is_automatic = source.is_automatic && (*source.is_automatic)[entry.path];
-        entry.path = moved(entry.path, moved);
+        entry.path = intern_under(call.paths, paths, entry.path, root);
         entry.category = none;
         entry.measure.outside_steps = entry.measure.gpu.outside_steps = 0;
         call.threads[entry.thread].tracked += entry.measure.self;
@@ -216,6 +211,11 @@ std::vector<std::string> names_along(const Paths& paths, uint32_t path) {
     std::vector<std::string> names;
     for (; path != none; path = paths.parent(path)) names.insert(names.begin(), paths.name(path));
     return names;
+}
+
+uint32_t intern_under(Paths& own, const Paths& paths, uint32_t path, uint32_t root) {
+    return own.intern(path == root ? none : intern_under(own, paths, paths.parent(path), root),
+                      paths.name(path));
 }
 
 std::optional<std::vector<SlowCall>> slowest_calls(const Profile& profile, uint32_t path) {

@@ -28,6 +28,8 @@ void keep_slowest(std::vector<SlowCall>& calls);
 // `none` if there is no such path.
 uint32_t find_path(const Paths& paths, const std::vector<std::string>& names);
 std::vector<std::string> names_along(const Paths& paths, uint32_t path);
+// The number in `own`, whose root is `root`, of a path at that root or below.
+uint32_t intern_under(Paths& own, const Paths& paths, uint32_t path, uint32_t root);
 
 // Slowest first: those that were kept, or else what the profile's rows or events prove. Nothing
 // where they prove none.
