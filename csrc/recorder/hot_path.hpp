@@ -37,7 +37,7 @@ struct RingCursor {
     uint64_t lap_end = 0;
     uint64_t capacity = 0;
 
-    void append(Ticks start, Ticks finish, uint64_t place, uint64_t call) {
+    [[gnu::always_inline]] void append(Ticks start, Ticks finish, uint64_t place, uint64_t call) {
         // A reader that sees any of these stores must also see the count that precedes them.
         std::atomic_thread_fence(std::memory_order_release);
         const uint64_t number = written;
@@ -107,7 +107,7 @@ struct HotState {
     }
 
     template <class Clock>
-    bool try_enter(uint64_t id, Owner owner, Clock clock) {
+    [[gnu::always_inline]] bool try_enter(uint64_t id, Owner owner, Clock clock) {
         Node* node = children.find(current, id);
         if (SCOPELINE_UNLIKELY(!node)) return false;
         node->owner = owner;

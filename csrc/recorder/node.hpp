@@ -176,7 +176,7 @@ struct alignas(64) Node {
     // Its next call then ends off the hot path.
     void forget_usual() { usual_min = UINT64_MAX, usual_max = usual_range = 0; }
 
-    void add_usual_call(Ticks duration) {
+    [[gnu::always_inline]] void add_usual_call(Ticks duration) {
         count_latest_bucket();
         const uint64_t before = sequence;
         sequence = before + 1;
@@ -204,7 +204,7 @@ struct alignas(64) Node {
         extremes.add(duration, end);
     }
 
-    void count_latest_bucket() {
+    [[gnu::always_inline]] void count_latest_bucket() {
         *reinterpret_cast<Relaxed<uint64_t>*>(bucket_zero + latest_bucket * sizeof(uint64_t)) += 1;
     }
 };

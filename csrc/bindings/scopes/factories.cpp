@@ -150,6 +150,17 @@ bool is_decoratable(PyObject* object) {
     });
 }
 
+[[gnu::noinline]] PyObject* call_with_options(PyObject* const* values, Py_ssize_t count,
+                                              PyObject* keywords) {
+    const Caches* known = existing_caches();
+    if (count == 1 && keywords && known && PyTuple_GET_SIZE(keywords) == 1 &&
+        PyTuple_GET_ITEM(keywords, 0) == parent_keyword)
+        if (const Parent* parent = as_parent(values[1]))
+            if (PyObject* guard = known->linked.find_same(values[0], *parent))
+                return Py_NewRef(guard);
+    return call_slowly(false, values, count, keywords);
+}
+
 template <bool starts_recording>
 PyObject* call(PyObject*, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
     const Caches* known = existing_caches();
@@ -157,12 +168,8 @@ PyObject* call(PyObject*, PyObject* const* values, Py_ssize_t count, PyObject* k
         const GuardCache& cache = known->by_kind[starts_recording][size_t(Device::inherited)];
         if (PyObject* guard = cache.find_same(values[0])) return Py_NewRef(guard);
     }
-    if (!starts_recording && count == 1 && keywords && known && PyTuple_GET_SIZE(keywords) == 1 &&
-        PyTuple_GET_ITEM(keywords, 0) == parent_keyword)
-        if (const Parent* parent = as_parent(values[1]))
-            if (PyObject* guard = known->linked.find_same(values[0], *parent))
-                return Py_NewRef(guard);
-    return call_slowly(starts_recording, values, count, keywords);
+    return starts_recording ? call_slowly(true, values, count, keywords)
+                            : call_with_options(values, count, keywords);
 }
 
 // Hands a decorator its guard. Without the GIL, that is the thread's own twin of it.

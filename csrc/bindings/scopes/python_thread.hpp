@@ -10,7 +10,7 @@ namespace scopeline::detail {
 class PythonThread final : public Host {
   public:
     // The calling thread's, attached and up to date. Null while its state is being torn down.
-    static PythonThread* current() {
+    [[gnu::always_inline]] static PythonThread* current() {
         const HotState& hot = *scopeline_private_thread;
         if (SCOPELINE_LIKELY(hot.gate != Gate::stale && hot.same_context())) {
             auto* thread = static_cast<PythonThread*>(static_cast<Host*>(hot.host));
@@ -22,7 +22,7 @@ class PythonThread final : public Host {
     PyThreadState* state() const { return state_; }
 
     // After each entry and exit, so that a task created next knows its parent.
-    void note_place() {
+    [[gnu::always_inline]] void note_place() {
         if (!in_loop_) return;
         const HotState& hot = *scopeline_private_thread;
         Node* top = hot.current;

@@ -94,6 +94,14 @@ class Cursor {
         return true;
     }
 
+    // Takes digits that a comma or a bracket ends, or else nothing.
+    [[gnu::always_inline]] bool plain_number(uint64_t& number) {
+        const char* next = at;
+        if (!digits(next, number) || (*next != ',' && *next != ']' && *next != '}')) return false;
+        at = next;
+        return true;
+    }
+
   private:
     [[gnu::always_inline]] static bool digits(const char*& next, uint64_t& number) {
         const char* start = next;

@@ -149,6 +149,13 @@ class HeaderReader {
         }
     }
 
+    void read(int64_t& time) {
+        uint64_t number;
+        if (!cursor_.plain_number(number)) return read<int64_t>(time);
+        require(number <= uint64_t{longest_time}, key_);
+        time = int64_t(number);
+    }
+
     template <class T>
     void read(T& item) {
         if constexpr (std::is_arithmetic_v<T>) {
