@@ -4,6 +4,7 @@ from environments import PROJECT, ROOT, UNOPTIMISED, Environment, run, tag_of
 
 CORE_TESTS = [
     "tests/core",
+    "tests/findings/test_blocked_loop.py",
     "tests/reports",
     "tests/runs/test_steps.py",
     "tests/runs/test_children.py",
@@ -24,7 +25,8 @@ FORK_TEST = "tests/runs/test_start_up.py::test_a_cpp_program_that_forks"
 def with_scopeline(interpreter, work, compiler="c++"):
     folder = work / f"{tag_of(interpreter)}-{compiler}"
     environment = Environment(interpreter, folder / "venv")
-    environment.install(*PROJECT["build-system"]["requires"], "greenlet", "hypothesis", "pytest")
+    for_tests = PROJECT["tool"]["cibuildwheel"]["test-requires"]
+    environment.install(*PROJECT["build-system"]["requires"], *for_tests)
     settings = f"build-dir={folder / 'build'}", "cmake.define.SCOPELINE_WERROR=ON"
     options = [UNOPTIMISED, *(f"--config-settings={setting}" for setting in settings)]
     environment.install("--no-build-isolation", *options, ROOT, env={"CXX": compiler})
