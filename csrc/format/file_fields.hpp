@@ -58,7 +58,7 @@ void for_each_field(Field field) {
         field("counters", &T::counters);
         field("devices", &T::devices);
     } else if constexpr (std::is_same_v<T, SlowCall>) {
-        field("names", &T::names);
+        field("path", &T::saved_path);
         field("start_ns", &T::start);
         field("duration_ns", &T::duration);
         field("rank", &T::rank);

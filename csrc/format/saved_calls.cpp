@@ -19,10 +19,11 @@ bool is_single_call(const Measure& measure) {
 
 SlowCall as_saved(const SlowCall& call, const Paths& paths) {
     SlowCall saved = call;
+    saved.saved_path = find_path(paths, call.names);
     std::vector<uint32_t> numbers(call.paths.size());
     for (uint32_t path = 0; path < numbers.size(); ++path) {
         const uint32_t parent = call.paths.parent(path);
-        numbers[path] = parent == none ? find_path(paths, call.names)
+        numbers[path] = parent == none ? saved.saved_path
                         : numbers[parent] == none
                             ? none
                             : paths.find(numbers[parent], call.paths.name(path));
@@ -43,7 +44,7 @@ SlowCall as_saved(const SlowCall& call, const Paths& paths) {
 
 std::optional<SlowCall> from_saved(SlowCall call, const Paths& paths) {
     const std::vector<int64_t> numbers = std::exchange(call.single_calls, {});
-    if (call.names.empty() || call.duration < 0 || numbers.size() % numbers_in_row)
+    if (call.duration < 0 || numbers.size() % numbers_in_row)
         return std::nullopt;
     for (auto row = numbers.begin(); row != numbers.end(); row += numbers_in_row) {
         if (row[2] < 0) return std::nullopt;
@@ -53,9 +54,9 @@ std::optional<SlowCall> from_saved(SlowCall call, const Paths& paths) {
         measure.first_end = row[4];
         call.entries.push_back({uint32_t(row[0]), uint32_t(row[1]), std::move(measure)});
     }
-    const uint32_t root = find_path(paths, call.names);
+    const uint32_t root = call.saved_path;
     for (Entry& entry : call.entries) {
-        if (root == none || entry.path >= paths.size() || !paths.is_under(entry.path, root))
+        if (entry.path >= paths.size() || !paths.is_under(entry.path, root))
             return std::nullopt;
         entry.path = intern_under(call.paths, paths, entry.path, root);
     }

@@ -165,9 +165,12 @@ struct SlowCall {
     Paths paths;
     std::vector<Thread> threads;
     std::vector<Entry> entries;
-    std::vector<int64_t> single_calls;  // only in a file: see format/saved_calls.hpp
     bool is_partial = false;            // the tree covers only its end
     uint64_t omitted_rows = 0;
+
+    // Only in a file: see format/saved_calls.hpp.
+    uint32_t saved_path = none;
+    std::vector<int64_t> single_calls;
 };
 
 struct Profile {

@@ -270,3 +270,8 @@ def test_a_damaged_call_is_refused(saved):
         head + '"slow_calls"' + calls.replace('"single_calls":[', '"single_calls":[99,0,1,1,1,', 1)
     )
     assert "invalid" in error_of("report", saved, "--view", "slowest")
+
+
+def test_a_scope_can_be_renamed_in_the_file(saved):
+    saved.write_text(saved.read_text().replace('"request"', '"hidden"', 1))
+    assert "hidden/model" in load(saved).slowest("hidden")[0].profile

@@ -280,6 +280,9 @@ void SavedProfile::add_header(std::string_view header) {
     profile_.clock = printable(profile_.clock);
     check_references(profile_, layout_);
     for (SlowCall& saved : std::exchange(profile_.slow_calls, {})) {
+        if (saved.saved_path == none) continue;
+        require(saved.saved_path < profile_.paths.size(), "slow_calls");
+        saved.names = names_along(profile_.paths, saved.saved_path);
         if (!slowest_.admits(saved)) continue;
         std::optional<SlowCall> call = from_saved(std::move(saved), profile_.paths);
         require(call.has_value(), "slow_calls");
