@@ -63,6 +63,7 @@ class BuiltIn:
             backend.library,
             backend.dtype,
             {**backend.settings(), **sizes},
+            backend.passes * backend.bytes_of(call.moved_values(self._architecture)),
         )
 
     def _layer(self, backend: Backend) -> Layer:

@@ -80,7 +80,23 @@ class HuggingFace:
             "torch",
             backend.dtype,
             {**backend.settings(), "hidden": self._config.hidden_size},
+            self._moved_bytes(backend, call),
         )
+
+    def _moved_bytes(self, backend: Backend, call: Call) -> int | None:
+        """None where a call may read only a part of the weights or the cache."""
+        config, named = self._config, list(_first_block(self._model(backend)).named_parameters())
+        heads = getattr(config, "num_attention_heads", None)
+        is_partial = any("expert" in name for name, _ in named) or hasattr(config, "kv_lora_rank")
+        if is_partial or not heads:
+            return None
+        width = getattr(config, "head_dim", None) or config.hidden_size // heads
+        keys = 1 if getattr(config, "multi_query", False) else heads
+        keys = getattr(config, "num_key_value_heads", None) or keys
+        length = min(call.seq_len, getattr(config, "sliding_window", None) or call.seq_len)
+        cache = 2 * call.batch * length * keys * width * call.kind.cached
+        values = sum(one.numel() for _, one in named) + cache + 2 * call.tokens * config.hidden_size
+        return backend.passes * backend.bytes_of(values)
 
     def _bind(self, model: Any, backend: Backend, call: Call) -> tuple[Callable[..., Any], Any]:
         block, cached = _first_block(model), call.kind.cached

@@ -10,6 +10,7 @@ import numpy as np
 from scopeline import Profiler
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
+from scopeline.bench._bandwidth import bandwidth
 from scopeline.bench._measurement import Measurement, ScopeTime, Value, tree_order
 from scopeline.bench._method import DTYPES, Method, check_callable, check_threads
 from scopeline.bench._peak import Peak
@@ -29,6 +30,7 @@ class Workload:
     library: str  # with dtype, it decides the peak
     dtype: str
     settings: Mapping[str, Value] = field(default_factory=dict)
+    bytes: int | None = None
 
 
 def measure(
@@ -41,36 +43,42 @@ def measure(
     graph: bool = False,
     tokens: int | None = None,
     flops: int | None = None,
+    bytes: int | None = None,
     dtype: str = "float32",
 ) -> Measurement:
     """Warms `fn` up, and then times it and the scopes in it for about `seconds`.
 
-    `tokens` and `flops` are those of one call, and give rates. With `flops`, the matrix-product
-    peak is measured too, in `dtype`. On device="cuda", `flush` empties the L2 cache before each
-    call, and `graph` replays the calls from a CUDA graph.
+    `tokens`, `flops` and the `bytes` read and written are those of one call, and give rates. With
+    `flops`, the matrix-product peak is measured too, in `dtype`, and with `bytes` the bandwidth.
+    On device="cuda", `flush` empties the L2 cache before each call, and `graph` replays the calls
+    from a CUDA graph.
     """
     method = Method(seconds, device, flush, graph)
-    workload = users_workload(fn, tokens, flops, dtype)
+    workload = users_workload(fn, tokens, flops, bytes, dtype)
     peak = Peak(workload.library, dtype, method)
     return measure_workload(workload, method, check_threads(threads), peak)
 
 
 def users_workload(
-    function: Callable[[], object], tokens: int | None, flops: float | None, dtype: str
+    function: Callable[[], object],
+    tokens: int | None,
+    flops: float | None,
+    moved: float | None,
+    dtype: str,
 ) -> Workload:
     check_callable("what is measured", function)
     check_choice("dtype", dtype, DTYPES)
     if dtype == "bfloat16":
         with needing("torch", "bfloat16"):
             import torch  # noqa: F401
-    if isinstance(flops, float):
-        flops = round(flops)
+    flops, moved = (round(one) if isinstance(one, float) else one for one in (flops, moved))
     return Workload(
         function,
         None if tokens is None else check_count("tokens", tokens, 0, 2**63),
         None if flops is None else check_count("flops", flops, 0, 2**80),
         likely_library(),
         dtype,
+        bytes=None if moved is None else check_count("bytes", moved, 0, 2**63),
     )
 
 
@@ -87,6 +95,7 @@ def measure_workload(
         }
         if workload.flops is not None and not peak.gflops:
             peak.measure()
+        bandwidths = _bandwidth_for(workload, method)
 
         call_ns, steady = warm_up(timer, method.seconds)
         timer.prepare(call_ns)
@@ -98,6 +107,7 @@ def measure_workload(
         host_ns, floor_ns = timer.launch_costs()
         if workload.flops is not None:
             peak.measure()
+        bandwidths += _bandwidth_for(workload, method)
 
     middle = median(times)
     low, high = series_interval(times)
@@ -125,7 +135,13 @@ def measure_workload(
         flags=tuple(flag for flag, raised in flags.items() if raised),
         scopes=_breakdown(blocks),
         settings={**settings, **workload.settings},
+        bytes=workload.bytes,
+        peak_gbytes_per_second=max(bandwidths, default=None),
     )
+
+
+def _bandwidth_for(workload: Workload, method: Method) -> list[float]:
+    return [] if workload.bytes is None else [bandwidth(workload.bytes, workload.library, method)]
 
 
 def _breakdown(blocks: list[Block]) -> tuple[ScopeTime, ...]:

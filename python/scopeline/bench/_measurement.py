@@ -61,6 +61,8 @@ class Measurement:
     flags: tuple[str, ...]
     scopes: tuple[ScopeTime, ...]  # in tree order
     settings: Mapping[str, Value]
+    bytes: int | None = None  # read and written
+    peak_gbytes_per_second: float | None = None
 
     @property
     def calls_per_second(self) -> float:
@@ -75,10 +77,28 @@ class Measurement:
         return None if self.flops is None else self.flops / self.median_ns
 
     @property
+    def gbytes_per_second(self) -> float | None:
+        return None if self.bytes is None else self.bytes / self.median_ns
+
+    @property
     def percent_of_peak(self) -> float | None:
-        if self.gflops is None or not self.peak_gflops:
-            return None
-        return 100 * self.gflops / self.peak_gflops
+        """Of the one that bounds it."""
+        return max(self._percents().values(), default=None)
+
+    @property
+    def bound(self) -> str | None:
+        """If both peaks are known, the one that allows fewer calls: compute or bandwidth."""
+        percents = self._percents()
+        return max(percents, key=percents.__getitem__) if len(percents) > 1 else None
+
+    def _percents(self) -> dict[str, float]:
+        pairs = {
+            "compute": (self.gflops, self.peak_gflops),
+            "bandwidth": (self.gbytes_per_second, self.peak_gbytes_per_second),
+        }
+        return {
+            key: 100 * own / peak for key, (own, peak) in pairs.items() if own is not None and peak
+        }
 
     def __str__(self) -> str:
         style, (figures,) = Style(LOG_WIDTH), figures_of([self])
@@ -129,11 +149,15 @@ def figures_of(cells: Sequence[Measurement]) -> list[dict[str, str]]:
                 "calls/s": _short(cell.calls_per_second),
                 "tok/s": _short(cell.tokens_per_second),
                 "GFLOP/s": _short(cell.gflops),
-                "% peak": "-" if peak is None else f"{peak:.0f}%",
+                "% peak": "-" if peak is None else f"{'b' * _is_of_bandwidth(cell)}{peak:.0f}%",
             }
         )
     kept = [key for key in rows[0] if any(row[key] != "-" for row in rows)]
     return [{key: row[key] for key in kept} for row in rows]
+
+
+def _is_of_bandwidth(cell: Measurement) -> bool:
+    return cell.bytes is not None and cell.bound != "compute"
 
 
 def _short(value: float | None) -> str:
@@ -170,8 +194,13 @@ def legend_of(cells: Sequence[Measurement], *, marks: bool = True) -> Iterator[s
             for peak, backend, threads in peaks
         )
         yield f"Matrix-product peak in GFLOP/s: {', '.join(listed)}."
+    if rates := [cell.peak_gbytes_per_second or 0 for cell in cells if _is_of_bandwidth(cell)]:
+        span = " to ".join(dict.fromkeys(f"{one:,.1f}" for one in (min(rates), max(rates))))
+        yield (
+            "b " * marks + f"bandwidth: the peak is that of memory, {span} GB/s over as many bytes."
+        )
     if any((cell.percent_of_peak or 0) > 100 for cell in cells):
-        yield "Over 100% of peak: the machine was busy, or the call does fewer FLOPs than stated."
+        yield "Over 100% of peak: the machine was busy, or the call does less than stated."
     if floors := [cell.floor_ns for cell in cells if cell.floor_ns is not None]:
         yield f"An empty pair of events takes {duration(min(floors))}, which is left in."
 

@@ -25,6 +25,7 @@ _FIGURES = {
     **dict.fromkeys(("gflops", "peak_gflops", "percent_of_peak", "host_ns", "floor_ns"), float),
     **dict.fromkeys(("tokens", "flops", "samples", "calls_per_sample"), int),
     "flags": tuple,
+    **{"bytes": int, "gbytes_per_second": float, "peak_gbytes_per_second": float, "bound": str},
 }
 
 

@@ -51,21 +51,23 @@ def sweep(
     graph: bool = False,
     tokens: Callable[..., int] | None = None,
     flops: Callable[..., int] | None = None,
+    bytes: Callable[..., int] | None = None,
     memory: Callable[..., int] | None = None,
     dtype: str = "float32",
 ) -> Sweep:
     """Measures `make(**point)` at each point of `grid`, for each count of `threads`.
 
-    `tokens`, `flops` and `memory` (in bytes) are functions of the point too. A cell that will not
-    fit in memory is skipped with a warning, and Ctrl-C returns the cells that have finished. The
-    other arguments are those of measure().
+    `tokens`, `flops`, `bytes` and the `memory` that it needs are functions of the point too. A cell
+    that will not fit is skipped with a warning, and Ctrl-C returns the cells that have finished.
+    The other arguments are those of measure().
     """
     method = Method(seconds, device, flush, graph)
     if not isinstance(grid, Mapping) or not all(isinstance(key, str) for key in grid):
         raise TypeError('grid must give each argument\'s values, such as {"batch": [1, 4]}')
     if not isinstance(name, str | None):
         raise TypeError(f"name must be a string, not {type(name).__name__}")
-    for what, given in ("make", make), ("tokens", tokens), ("flops", flops), ("memory", memory):
+    functions = {"make": make, "tokens": tokens, "flops": flops, "bytes": bytes, "memory": memory}
+    for what, given in functions.items():
         if not callable(given) and (given is not None or what == "make"):
             raise TypeError(f"{what} must be a function of {', '.join(grid) or 'the point'}")
     if "threads" in grid:
@@ -73,8 +75,8 @@ def sweep(
     counts = [check_threads(n) for n in (threads if isinstance(threads, Iterable) else [threads])]
 
     def workload(point: Mapping[str, Any]) -> Workload:
-        sizes = tokens(**point) if tokens else None, flops(**point) if flops else None
-        return users_workload(make(**point), *sizes, dtype)
+        items, work, moved = (one(**point) if one else None for one in (tokens, flops, bytes))
+        return users_workload(make(**point), items, work, moved, dtype)
 
     cells = [
         Cell(

@@ -24,7 +24,9 @@ _FIGURES = [
     Column("Calls/s", "calls_per_second", rate),
     Column("Tokens/s", "tokens_per_second", rate),
     Column("GFLOP/s", "gflops", rate),
+    Column("GB/s", "gbytes_per_second", rate),
     Column("% peak", "percent_of_peak", percent),
+    Column("Bound", "bound", text),
     Column("Flags", lambda cell: ", ".join(cell.flags) or None, text),
 ]
 

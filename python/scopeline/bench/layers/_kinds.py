@@ -53,6 +53,22 @@ class Call:
         projected = self.batch * self.memory_len if self.kind.cross and not self.kind.cached else 0
         return 2 * (self.tokens * per_token + projected * hidden * keys_and_values)
 
+    def moved_values(self, sizes: Architecture) -> int:
+        """The least that the forward pass reads and writes: matrices, cache, input and output."""
+        kind, hidden, keys_and_values = (
+            self.kind,
+            sizes.hidden,
+            2 * sizes.kv_heads * sizes._head_size,
+        )
+        weights = hidden * (2 * hidden + keys_and_values) * kind.attention
+        weights += hidden * (2 * hidden + keys_and_values * (not kind.cached)) * kind.cross
+        weights += (
+            hidden * sizes.ffn * (3 if sizes.activation == "swiglu" else 2) * kind.feed_forward
+        )
+        memory = self.memory_len * (keys_and_values if kind.cached else hidden) * kind.cross
+        cache = self.seq_len * keys_and_values * kind.cached
+        return weights + self.batch * (memory + cache) + 2 * self.tokens * hidden
+
     def live_values(self, sizes: Architecture, holds_scores: bool) -> int:
         """About the most that the forward pass holds at once, weights aside."""
         kind, keys = self.kind, max(self.seq_len, self.memory_len * self.kind.cross)
