@@ -60,7 +60,7 @@ NB_MODULE(_native, module) {
     module.attr("MOST_EVENTS") = limits::events;
     module.attr("VERSION") = SCOPELINE_VERSION;
 
-    TaskParent::create_variable();
+    module.attr("TASK_PARENT") = TaskParent::create_variable();
     bind_guard_type(module);
     bind_parents(module);
     bind_factories(module);

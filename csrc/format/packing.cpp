@@ -39,6 +39,9 @@ struct Packer {
     void put(const PackedHistogram& histogram) { put(histogram.unpacked()); }
     void put(const std::map<std::string, uint64_t>& counts) { put_all(counts); }
 
+    // A file has these two in another form.
+    void put(const SlowCall& call) { put(call.names), put(call.paths), put<SlowCall>(call); }
+
     void put(const Paths& paths) {
         put(size_t{paths.size()});
         for (uint32_t path = 0; path < paths.size(); ++path)
@@ -92,6 +95,8 @@ struct Unpacker {
         for (auto& item : next<std::vector<std::pair<std::string, uint64_t>>>())
             counts.insert(std::move(item));
     }
+
+    void take(SlowCall& call) { take(call.names), take(call.paths), take<SlowCall>(call); }
 
     void take(Paths& paths) {
         for (const auto& [parent, name] : next<std::vector<std::pair<uint32_t, std::string>>>())

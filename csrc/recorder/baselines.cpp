@@ -12,7 +12,7 @@ bool has_waiting_calls(const Node& node) {
 }  // namespace
 
 Baseline::Saved* Baseline::save(const Node& node) {
-    if (node.index >= first_node) return nullptr;
+    if (node.index >= first_node || !node.matters_to(view)) return nullptr;
     if (const auto known = saved_.find(&node); known != saved_.end()) return &known->second;
     Saved& saved = saved_.try_emplace(&node, node, newest_, start).first->second;
     newest_.release(&saved);
@@ -25,9 +25,9 @@ void Baselines::follow(const Windows& windows, uint64_t serial, size_t nodes,
     for (const auto& window : windows) {
         std::shared_ptr<Baseline>& baseline = window->baselines[serial];
         if (!baseline)
-            baseline =
-                std::make_shared<Baseline>(not_before.value_or(window->start), nodes, counters);
-        if (std::find(open_.begin(), open_.end(), baseline) == open_.end()) begin_era();
+            baseline = std::make_shared<Baseline>(not_before.value_or(window->start), nodes,
+                                                  counters, window->view);
+        if (!std::exchange(baseline->is_followed, true)) begin_era();
         open.push_back(baseline);
     }
     open_ = std::move(open);

@@ -36,9 +36,11 @@ class Baseline {
     const Ticks start;
     const uint32_t first_node;  // this and later ones began empty, within the window
     const Counters counters;
+    const GuardView view;
+    bool is_followed = false;
 
-    Baseline(Ticks time, size_t nodes, const Counters& so_far)
-        : start(time), first_node(uint32_t(nodes)), counters(so_far) {}
+    Baseline(Ticks time, size_t nodes, const Counters& so_far, GuardView its_view)
+        : start(time), first_node(uint32_t(nodes)), counters(so_far), view(std::move(its_view)) {}
 
     // For the thread. Null for a node that needs none.
     Saved* save(const Node& node);
@@ -59,9 +61,10 @@ struct Handover {
 
 // From a session's start, reset or resumption until its next stop, reset or pause.
 struct Window {
-    explicit Window(Ticks time) : start(time) {}
+    explicit Window(Ticks time, GuardView its_view = {}) : start(time), view(std::move(its_view)) {}
 
     const Ticks start;
+    const GuardView view;
     // Both by a log's serial. A thread adds its baseline at its next scope, under the registry's
     // lock. The lock of the open sessions guards the other.
     std::unordered_map<uint64_t, std::shared_ptr<Baseline>> baselines;

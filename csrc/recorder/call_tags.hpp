@@ -8,7 +8,7 @@
 
 namespace scopeline::detail {
 
-// A call that was tagged only from another stack ends unnoticed, so the oldest make room.
+// A call that was tagged only from another stack may end unnoticed, so the oldest make room.
 class CallTags {
   public:
     // False past the limit. A tag that `passes_through` from an inner call is kept only for as long

@@ -50,13 +50,13 @@ Node& CallTree::child(Node& parent, const Name& name) {
     return listed(node);
 }
 
-Node* CallTree::link(Node& below, uint64_t id, TrailRef trail) {
+Node* CallTree::link(Node& below, uint64_t id, TrailRef trail, Claim claim) {
     if (Node* known = table_.find(&below, id)) return known;
     const Name name{id, trail ? trail->name : std::string_view(), Language::native};
     if (!has_room_for(name)) return nullptr;
     make_slot();
     const Trail* target = trails_.emplace_back(std::move(trail)).get();
-    Node& node = add(&below, Node::Kind::floor, {id, {}, Language::native}, target);
+    Node& node = add(&below, Node::Kind::floor, {id, {}, Language::native}, target, claim);
     name_bytes_ += name.text.size();
     return &listed(node);
 }
@@ -109,7 +109,7 @@ Node& CallTree::counterpart(const Node& other) {
     if (!other.parent) return root();
     Node& parent = counterpart(*other.parent);
     if (other.is_link)
-        if (Node* node = link(parent, other.id, held(other.trail))) return *node;
+        if (Node* node = link(parent, other.id, held(other.trail), other.claim)) return *node;
     Node& node = other.kind == Node::Kind::floor      ? task_floor(parent)
                  : other.kind == Node::Kind::overflow ? overflow(parent)
                                                       : child(parent, other.as_name());
@@ -125,7 +125,8 @@ bool CallTree::has_room_for(const Name& name) const {
            name.text.size() + name.category.size() <= limits::name_bytes - name_bytes_;
 }
 
-Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name, const Trail* target) {
+Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name, const Trail* target,
+                    Claim of_link) {
     Node& node = *nodes_.emplace_back(node_memory_.make<Node>());
     node.id = node_id_of(name);
     node.name_id = name.id;
@@ -142,7 +143,7 @@ Node& CallTree::add(Node* parent, Node::Kind kind, const Name& name, const Trail
     node.category = name.category;
     node.is_guard = name.guard != 0;
     node.claim = node.is_guard  ? claim_on_scopes(name.guard)
-                 : node.is_link ? (target ? target->claim : 0)
+                 : node.is_link ? of_link
                  : parent       ? parent->claim
                                 : 0;
     claims_ += parent && node.claim != parent->claim;

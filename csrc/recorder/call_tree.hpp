@@ -21,7 +21,7 @@ class CallTree {
     Node& overflow(Node& parent);
     Node& task_floor(Node& parent);
     // Null past a limit.
-    Node* link(Node& below, uint64_t id, TrailRef trail);
+    Node* link(Node& below, uint64_t id, TrailRef trail, Claim claim);
     void keep_trail(Node& node, TrailRef trail) {
         node.trail = trails_.emplace_back(std::move(trail)).get();
     }
@@ -38,7 +38,8 @@ class CallTree {
     const Node& node_with(uint32_t index) const;
 
   private:
-    Node& add(Node* parent, Node::Kind kind, const Name& name, const Trail* target = nullptr);
+    Node& add(Node* parent, Node::Kind kind, const Name& name, const Trail* target = nullptr,
+              Claim of_link = 0);
     void make_slot();
     Node& listed(Node& node);
     void rehash(size_t slots);

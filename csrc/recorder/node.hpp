@@ -154,6 +154,10 @@ struct alignas(64) Node {
     }
 
     bool is_top_guard() const { return is_guard && parent->is_top; }
+    // Another guard tells which scopes lie around it.
+    bool matters_to(const GuardView& view) const {
+        return view.shows(claim) || (is_guard && !parent->is_top);
+    }
     uint64_t place_key() const { return key ^ claim; }
     Name as_name() const {
         return {name_id, name, language, category, is_guard ? guard_of(claim) : 0};

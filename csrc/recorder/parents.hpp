@@ -16,6 +16,8 @@ struct Parent {
     uint64_t path = 0;  // a hash, the same on every thread
     uint64_t call = 0;  // the outermost call that it is part of, if any
 
+    // Its lowest bit says so, which outlasts the guard and its recording.
+    bool is_under_guard() const { return path & 1; }
     uint64_t link_id() const { return path ? path : 1; }
 };
 

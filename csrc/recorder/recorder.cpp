@@ -133,9 +133,15 @@ void Recorder::strand(SuspendedCall& call, size_t count, Ticks end) {
     while (count-- > 0) call.frames[count] = stack_.suspend(end);
 }
 
+void Recorder::expect_tags_from_elsewhere() {
+    Node* outermost = current.acquire()->outermost;
+    if (outermost && has_tags_from_elsewhere) mark(*outermost);
+}
+
 void Recorder::switch_task(TaskKey task, Place creator) {
     if (task == active_ && (task == 0 || !stack_.empty())) return;
     const bool kept = active_ != 0 && !stack_.empty();
+    expect_tags_from_elsewhere();
     if (active_ == 0 || kept) stack_.park(kept ? parked_[active_] : own_stack_);
     active_ = task;  // even if there is no memory for its floor, the last one is parked by now
 
@@ -157,8 +163,14 @@ void Recorder::start_stack(const Place& creator) {
 }
 
 std::pair<Node*, uint64_t> Recorder::floor_and_call_for(const Place& creator) {
-    if (Node* known = is_in_task() ? node_at(creator) : nullptr)
+    // Tasks that each detach themselves and start the next would make a chain without end.
+    constexpr int longest_detour = 8;
+    Node* known = is_in_task() ? node_at(creator) : nullptr;
+    if (known && !(known->trail && known->depth > known->trail->depth + longest_detour))
         return {&tree.task_floor(*known), creator.parent.call};
+    if (const Parent& parent = creator.parent;
+        is_in_task() && (parent.recording == recording || parent.is_under_guard()))
+        if (Node* link = link_to(parent, tree.task_floor(tree.root()))) return {link, parent.call};
     if (is_in_task() && !own_stack_.frames.empty()) {
         Node& around = *own_stack_.frames.back().node;
         uint64_t part_of = own_stack_.call;
@@ -227,15 +239,17 @@ void Recorder::inherit_paths(Recorder& old) {
     tree.counterpart(*old.current);
     inherit(old.own_stack_);
     for (const auto& task : old.parked_) inherit(task.second);
-    // Tasks that are between two scopes go on under the one that created them.
+    // Tasks that are between two scopes go on under the one that created them. Guards come so
+    // quickly that their paths would not last among the latest parents.
     const size_t most = tree.nodes().size() + limits::inherited_task_parents;
     const auto is_over = [&](Claim claim) {
         return claim != tree.root().claim && claim && !old.is_open(guard_of(claim));
     };
     for (const Node* node : old.tree.nodes())
-        if (node->task_floor && tree.nodes().size() < most && !is_over(node->claim) &&
+        if ((node->task_floor || (node->trail && old.is_open(guard_of(node->claim)))) &&
+            tree.nodes().size() < most && !is_over(node->claim) &&
             tree.has_room_for(node->as_name()))
-            tree.counterpart(*node->task_floor);
+            tree.counterpart(node->task_floor ? *node->task_floor : *node);
 
     for (Node* node : tree.nodes()) inherited_.emplace(node->place_key(), node);
     inherited_claims_ = tree.claims();
@@ -264,7 +278,8 @@ void Recorder::inherit_calls(Recorder& old) {
     shares_calls = bool(old.shares_calls);
 }
 
-void Recorder::finish_calls_ended_elsewhere() {
+std::vector<std::pair<Frame, Ticks>> Recorder::finish_calls_ended_elsewhere() {
+    std::vector<std::pair<Frame, Ticks>> finished;
     Ticks end = 0;
     const auto ended = [&](const Frame& frame) {
         if (frame.nested || frame.node->ended_elsewhere_start.acquire() != frame.start)
@@ -273,7 +288,9 @@ void Recorder::finish_calls_ended_elsewhere() {
         end = frame.node->ended_elsewhere_at;
         return true;
     };
-    while (const auto above = stack_.find(ended)) finish_at(*above, end, true, Timing::late);
+    while (const auto above = stack_.find(ended))
+        finished.emplace_back(finish_at(*above, end, true, Timing::late), end);
+    return finished;
 }
 
 std::vector<Node*> calls_open_elsewhere(ThreadLog& log, const Exit& exit) {

@@ -17,7 +17,8 @@ using Collectors = std::vector<std::shared_ptr<Collector>>;
 class Recorder : public ThreadLog {
   public:
     const uint64_t recording;
-    Collectors collectors;  // of the sessions that are recording
+    std::weak_ptr<const struct SpanHistory> last_history;  // once it has ended; as the registry's
+    Collectors collectors;                                 // of the sessions that are recording
     // The thread's own state for a kind of collector. It is made on first use, and destroyed before
     // the nodes are, or when the sessions change.
     template <class State>
@@ -71,6 +72,9 @@ class Recorder : public ThreadLog {
 
     Parent parent_at(Node& node) { return key_of(trail_of(node, recording), call_at(node)); }
     void mark(Node& outermost) { stack_.mark(outermost); }
+    // As the open call hands work over, or waits. Its tags are then let go of as it ends.
+    void expect_tags_from_elsewhere();
+    static inline Relaxed<bool> has_tags_from_elsewhere;
     bool is_in_task() const { return active_ != 0; }
     // False if the thread is on an errand already, or has calls of its own open.
     bool begin_errand(const Parent& parent);
@@ -89,7 +93,8 @@ class Recorder : public ThreadLog {
     void follow(const Windows& windows, std::optional<Ticks> not_before = std::nullopt) {
         baselines.follow(windows, serial, tree.nodes().size(), counters(), not_before);
     }
-    void finish_calls_ended_elsewhere();
+    // Returns them, with their ends.
+    std::vector<std::pair<Frame, Ticks>> finish_calls_ended_elsewhere();
 
     Place place_of(Node& node) const { return {serial, &node, node.place_key()}; }
     // Null if it is no place of this thread's.

@@ -51,9 +51,13 @@ struct Registry {
     // Both for a recorder's own thread. The second is for one that has open calls since before
     // `time`.
     void bring_up_to_date(Recorder& recorder);
-    void replace(const Recorder& old, const std::shared_ptr<Recorder>& fresh, Ticks time);
+    void replace(Recorder& old, HistoryRef history, const std::shared_ptr<Recorder>& fresh,
+                 Ticks time);
     // Whether it was there.
-    bool remove(const Recorder& recorder);
+    bool remove(Recorder& recorder, HistoryRef history);
+
+  private:
+    void keep(Recorder& ended, HistoryRef history) noexcept;
 };
 
 Registry& registry();

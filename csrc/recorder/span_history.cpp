@@ -35,7 +35,7 @@ SpanHistory SpanHistory::of(const ThreadLog& log, Ticks since) {
     return history;
 }
 
-void EndedHistories::add(std::shared_ptr<const SpanHistory> history) {
+void EndedHistories::add(HistoryRef history) {
     if (history->spans.empty()) return;
     bytes += size_of(*kept.emplace_back(std::move(history)));
     for (; bytes > limits::ended_history_bytes; kept.pop_front()) {

@@ -26,13 +26,15 @@ struct SpanHistory {
     static SpanHistory of(const ThreadLog& log, Ticks since);
 };
 
+using HistoryRef = std::shared_ptr<const SpanHistory>;
+
 // Those of logs that have ended, while calls that they worked for may go on.
 struct EndedHistories {
-    std::deque<std::shared_ptr<const SpanHistory>> kept;  // oldest first
+    std::deque<HistoryRef> kept;  // oldest first
     std::optional<Ticks> lost_until;
     size_t bytes = 0;
 
-    void add(std::shared_ptr<const SpanHistory> history);
+    void add(HistoryRef history);
     void clear() noexcept { kept.clear(), lost_until.reset(), bytes = 0; }
 };
 

@@ -12,8 +12,9 @@ const Trail* ThreadLog::trail_of(Node& node, uint64_t recording) {
     auto trail = std::make_shared<Trail>();
     trail->above = held(above);
     trail->name = node.name;
-    trail->key = {recording,
-                  mixed(above ? above->key.path : mixed(recording, node.claim), node.id) | 2};
+    const uint64_t hash = mixed(above ? above->key.path : mixed(recording, node.claim), node.id);
+    const bool is_under_guard = node.claim && node.claim == claim_on_scopes(guard_of(node.claim));
+    trail->key = {recording, hash << 2 | 2 | is_under_guard};
     trail->depth = uint16_t((above ? above->depth : 0) + 1);
     trail->claim = node.claim;
     trail->is_automatic = node.is_automatic();
@@ -31,9 +32,10 @@ Node* ThreadLog::link_to(const Parent& parent, Node& below) {
     const bool is_current = parent.path && parent.recording == registry().settings.recording;
     TrailRef trail = is_current ? registry().trails.find(parent) : nullptr;
     lock.unlock();
-    if (trail || !is_current) return tree.link(below, parent.link_id(), std::move(trail));
-    count(Loss::parents);
-    return tree.link(below, Parent{}.link_id(), nullptr);
+    if (trail) return tree.link(below, parent.link_id(), trail, trail->claim);
+    if (is_current) count(Loss::parents);
+    const Claim claim = parent.is_under_guard() ? claim_on_scopes(guard_without_session) : 0;
+    return tree.link(below, is_current ? mixed(1, claim) : parent.link_id(), nullptr, claim);
 }
 
 }  // namespace scopeline::detail

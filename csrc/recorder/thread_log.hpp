@@ -29,7 +29,7 @@ struct ThreadLog : HotState, std::enable_shared_from_this<ThreadLog> {
     std::string name;   // fixed before the log is shared
     int system_id = 0;  // the same
 
-    Relaxed<bool> shares_calls;  // it may have spans of a call that ends on another thread
+    Relaxed<bool> shares_calls;  // it may have spans of a slow call
 
     bool is_sampled = false;
     ContextPlaces places;  // only while it is

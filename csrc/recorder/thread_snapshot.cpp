@@ -35,9 +35,11 @@ auto* value_in(const Map& map, const typename Map::key_type& key) {
 class NodeSet {
   public:
     // It starts with the open calls, since one that ends meanwhile is saved before it goes.
-    NodeSet(const ThreadLog& log, uint32_t all_from) : log_(log), all_from_(all_from) {
+    NodeSet(const ThreadLog& log, uint32_t all_from, GuardView view = {})
+        : log_(log), all_from_(all_from), view_(std::move(view)) {
         add(log.current.acquire());
-        for (const Node* node : log.baselines.waiting()) add(node);
+        for (const Node* node : log.baselines.waiting())
+            if (node->matters_to(view_)) add(node);
     }
 
     void add(const Node* node) {
@@ -51,10 +53,16 @@ class NodeSet {
 
     std::vector<const Node*> in_order() && {
         std::vector<const Node*> nodes;
+        std::unordered_set<const Node*> hidden_parents;
         for (auto* node = log_.tree.newest(); node && node->index >= all_from_;
              node = node->older) {
+            if (node->parent && !node->matters_to(view_) &&
+                (hidden_parents.empty() || !hidden_parents.count(node)))
+                continue;
             nodes.push_back(node);
             add(node->parent);
+            if (!node->parent || node->parent->matters_to(view_)) continue;
+            hidden_parents.insert(node->parent);
         }
         const auto newer = ptrdiff_t(nodes.size());
         nodes.insert(nodes.end(), older_.begin(), older_.end());
@@ -67,6 +75,7 @@ class NodeSet {
   private:
     const ThreadLog& log_;
     const uint32_t all_from_;
+    const GuardView view_;
     std::unordered_set<const Node*> older_;
 };
 
@@ -115,7 +124,7 @@ class WindowReader {
         end_ = log_.counters();  // first, so that every event's node is read
         snapshot_.track = uint32_t(log_.track >> 32);
         const BaselineRef baseline = baseline_in(&window_, log_);
-        NodeSet nodes(log_, baseline ? baseline->first_node : UINT32_MAX);
+        NodeSet nodes(log_, baseline ? baseline->first_node : UINT32_MAX, window_.view);
         nodes.add_saved(baseline);
         nodes.add_saved(next_);
         if (handover_)
@@ -202,7 +211,7 @@ class WindowReader {
 }  // namespace
 
 uint32_t ThreadSnapshot::position_of(uint32_t index) const {
-    // Those that began within the window come last, with no gap.
+    // Those that began within the window come last, and but for a guard with no gap.
     const uint32_t from_last = nodes.back()->index - index;
     if (from_last < nodes.size() && nodes.rbegin()[from_last]->index == index)
         return uint32_t(nodes.size() - 1 - from_last);
@@ -215,7 +224,8 @@ ThreadSnapshot read_thread(const ThreadLog& log, const Window& window, const Rea
     return WindowReader(log, window, options).read();
 }
 
-void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view) {
+void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view, bool is_among_requests) {
+    snapshot.leaves_out_others = true;
     // What lies around another guard, as a middleware's scope does, is that request's too.
     std::vector<bool> is_around_other(snapshot.nodes.size()), is_around_own(snapshot.nodes.size());
     for (size_t at = snapshot.nodes.size(); at-- > 1;) {
@@ -230,7 +240,8 @@ void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view) {
     for (size_t at = 1; at < snapshot.nodes.size(); ++at) {
         const Node& node = *snapshot.nodes[at];
         is_others[at] = is_others[snapshot.parent_of(at)] ||
-                        (is_around_other[at] && node.kind != Node::Kind::floor);
+                        (is_around_other[at] && node.kind != Node::Kind::floor) ||
+                        (is_among_requests && !node.claim && node.language != Language::native);
         snapshot.values[at].is_hidden = is_around_own[at] || !view.shows(node.claim) ||
                                         (is_others[at] && guard_of(node.claim) != view.guard);
     }

@@ -27,8 +27,9 @@ struct ThreadSnapshot {
     std::vector<const Node*> nodes;
     std::vector<NodeInWindow> values;  // in the same order
     Ticks start = 0;
-    Ticks window_start = 0;  // earlier, if the log took over from another since
-    uint32_t track = 0;      // of the active stack
+    Ticks window_start = 0;          // earlier, if the log took over from another since
+    bool leaves_out_others = false;  // guards' nodes
+    uint32_t track = 0;              // of the active stack
     uint64_t first_event = 0;
     uint64_t end_event = 0;
     Losses losses{};
@@ -50,8 +51,9 @@ struct ReadOptions {
 
 // Under the lock of the open sessions.
 ThreadSnapshot read_thread(const ThreadLog& log, const Window& window, const ReadOptions& options);
-// Marks what is another guard's, and the scopes around guards.
-void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view);
+// Marks what is another guard's, and the scopes around guards. Among requests, Python's work
+// that is nobody's is that of some other request too.
+void hide_from_guard(ThreadSnapshot& snapshot, const GuardView& view, bool is_among_requests);
 // The nodes that may have open calls, with all that they have counted.
 ThreadSnapshot read_open_calls(const ThreadLog& log);
 // Since the start of the recording, by index, and quick enough for every step.

@@ -63,6 +63,8 @@ class Collector : public std::enable_shared_from_this<Collector> {
     virtual void forget_steps() {}
     // Begins anew, and returns a collector that holds what has ended.
     virtual std::shared_ptr<Collector> reset(Ticks time) = 0;
+    // Comes before stop(), while the threads' logs are still at hand.
+    virtual void settle() {}
     virtual void stop() = 0;
     virtual void add_to(Snapshot& snapshot) const = 0;
 

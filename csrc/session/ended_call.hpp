@@ -1,34 +1,31 @@
 // An outermost call that has just ended, and the tags that are given to those that are open.
 #pragma once
 
-#include "profile/profile.hpp"
 #include "recorder/recorder.hpp"
+#include "session/call_gathering.hpp"
 
 namespace scopeline::detail {
 
 class EndedCall {
   public:
+    Recorder& recorder;
     const Node& node;
-    const Ticks began, duration;
+    const CallKey key;
+    const Ticks duration;
 
-    EndedCall(const Recorder& recorder, const Frame& frame, Ticks end);
+    EndedCall(Recorder& its_recorder, const Frame& frame, Ticks end);
 
-    // Its times are in ticks, and its start is a reading. Gathering the tree takes a while.
-    SlowCall with_tags() const;
-    const SlowCall& with_tree();
+    // Its duration is in ticks.
+    SlowCall without_tree() const;
 
   private:
-    const Recorder& recorder_;
-    const uint64_t call_;
     Tags tags_;
-    std::optional<SlowCall> with_tree_;
 };
 
 // Tells the collectors, if the frame is that of an outermost call or guard.
 void report_ended_call(Recorder& recorder, const Frame& frame, Ticks end) noexcept;
 
-// For a log that nothing will write to again.
-void keep_history(const Recorder& recorder, bool thread_goes_on) noexcept;
+void report_calls_ended_elsewhere(Recorder& recorder);
 
 // For the outermost call that is open here, and the guard.
 void add_tags(Tags tags) noexcept;

@@ -45,6 +45,7 @@ bool has_room_to_strand() {
 Parent here() noexcept {
     return despite_failure([] {
         Recorder* recorder = synced_recorder();
+        if (recorder) recorder->expect_tags_from_elsewhere();
         return recorder ? recorder->parent_at(*recorder->current) : Parent{};
     });
 }

@@ -5,9 +5,6 @@
 
 namespace scopeline::detail {
 
-// For a guard past the limit, which still keeps its scopes out of the others' profiles.
-constexpr uint64_t guard_without_session = UINT64_MAX >> 2;
-
 struct GuardStart {
     SessionRef session;
     bool is_past_limit = false;

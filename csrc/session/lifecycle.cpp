@@ -13,6 +13,12 @@ ProfileRef result_of(Session& session) {
     return session.result = std::make_shared<Profile>(std::move(empty));
 }
 
+HistoryRef history_of(const ThreadLog& log) noexcept {
+    return error_boundary([&]() -> HistoryRef {
+        return std::make_shared<SpanHistory>(SpanHistory::of(log, log.born));
+    });
+}
+
 }  // namespace
 
 ProfileRef reset_session(Session& session) {
@@ -76,8 +82,8 @@ ProfileRef snapshot_session(Session& session, size_t most_events) {
 
 void retire(Recorder& recorder) {
     locked([&](OpenSessions& state) {
-        if (!registry().remove(recorder)) return;
-        keep_history(recorder, false);
+        if (!registry().remove(recorder, recorder.shares_calls ? history_of(recorder) : nullptr))
+            return;
         error_boundary([&] {
             registry().bring_up_to_date(recorder);
             recorder.finish_calls_ended_elsewhere();
@@ -99,8 +105,7 @@ bool hand_over(Recorder& old, const std::shared_ptr<Recorder>& fresh) {
         for (const auto& session : state.open)
             error_boundary([&] { session->add_ended_log(old, time, true); });
         fresh->inherit_calls(old);
-        registry().replace(old, fresh, time);
-        keep_history(old, true);
+        registry().replace(old, history_of(old), fresh, time);
         old.leave_collectors();
         old.events.release_pages();
         return true;

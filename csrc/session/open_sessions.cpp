@@ -109,7 +109,10 @@ SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> o
     if (guard) {
         std::vector<uint64_t> others;
         for (const auto& other : open)
-            if (other->guard) others.push_back(other->number);
+            if (other->guard) {
+                others.push_back(other->number);
+                other->has_met_other_guards = session->has_met_other_guards = true;
+            }
         session->become_guards(std::move(*guard), std::move(others));
     }
     session->begin(now());
@@ -128,6 +131,7 @@ SessionRef OpenSessions::start(const Options& options, std::shared_ptr<Output> o
 
 void OpenSessions::stop(Session& session, std::optional<Ticks> end) {
     if (!session.is_open) return;
+    for (const auto& collector : session.collectors) error_boundary([&] { collector->settle(); });
     const Recorders logs = error_boundary([] { return registry().joined(); });
     open.erase(std::find_if(open.begin(), open.end(),
                             [&](const auto& other) { return other.get() == &session; }));

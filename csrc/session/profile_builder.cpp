@@ -243,7 +243,8 @@ size_t ProfileBuilder::add_events(const ThreadLog& log, const ThreadSnapshot& sn
     std::unordered_map<uint32_t, uint32_t> tracks{{0, 0}};
     const auto add = [&](const SpanCopy& span, bool open) {
         const uint32_t at = snapshot.position_of(span.node);
-        if (at == none) return false;  // it ended as the last window did, and counted there
+        // Or else it ended as the last window did, and counted there.
+        if (at == none) return snapshot.leaves_out_others;
         if (snapshot.values[at].is_hidden) return true;
         // Or else a long call would lie on top of itself, once for each period.
         const int64_t start =

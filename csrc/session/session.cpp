@@ -73,6 +73,16 @@ bool has_only_slight_collections(const Profile& profile) {
            time < std::max(least_nanoseconds, profile.wall / parts_of_wall);
 }
 
+// Collectors cannot know beforehand what a guard will hide.
+void mark_figures_of_hidden_scopes(Profile& profile) {
+    std::vector<bool> is_timed(profile.paths.size());
+    for (const Entry& entry : profile.entries)
+        if (entry.measure.total > 0 || entry.measure.finished.calls > 0 || entry.measure.open > 0)
+            for (uint32_t path = entry.path; path != none; path = profile.paths.parent(path))
+                is_timed[path] = true;
+    for (Entry& entry : profile.entries) entry.predates = entry.predates || !is_timed[entry.path];
+}
+
 Collectors collectors_for(const Options& options) {
     Collectors all;
     RegisterCollector::for_each([&](auto make) {
@@ -117,7 +127,7 @@ bool Session::identify_again() {
 
 void Session::become_guards(std::string name, std::vector<uint64_t> open_guards) {
     guard = std::move(name);
-    view_ = {number, std::move(open_guards)};
+    view_ = {number, std::make_shared<std::vector<uint64_t>>(std::move(open_guards))};
     for (const auto& collector : collectors) collector->view = view_;
 }
 
@@ -129,7 +139,7 @@ void Session::begin(Ticks time) {
 
 std::shared_ptr<Window> Session::replace_window(Ticks time) {
     shortages_at_window_ = shortages;
-    return std::exchange(window_, paused_ ? nullptr : std::make_shared<Window>(time));
+    return std::exchange(window_, paused_ ? nullptr : std::make_shared<Window>(time, view_));
 }
 
 Session::Ended Session::begin_reset(Ticks time) {
@@ -231,6 +241,7 @@ Profile Session::complete(Snapshot whole) const {
     for (const auto& collector : whole.collectors) collector->add_to(whole);
     warn_of_unfollowed(profile, unfollowed);
     if (!options.automatic || has_only_slight_collections(profile)) drop_automatic_scopes(profile);
+    if (has_met_other_guards) mark_figures_of_hidden_scopes(profile);
     drop_earlier_scopes(profile, around_guard);
     const auto place = [&](Thread& thread) {
         thread.rank = process.rank;
@@ -246,7 +257,7 @@ ThreadSnapshot Session::read(const ThreadLog& log, const Window& window,
                              const ReadOptions& how) const {
     ThreadSnapshot snapshot = read_thread(log, window, how);
     steps.annotate(log, snapshot);
-    if (guard) hide_from_guard(snapshot, view_);
+    if (guard) hide_from_guard(snapshot, view_, has_met_other_guards);
     for (size_t at = 0; foreground_start && at < snapshot.values.size(); ++at) {
         NodeInWindow& value = snapshot.values[at];
         // The calls of a waiting task have no start of their own.

@@ -18,6 +18,7 @@ class Session {
     const Collectors collectors;
     std::optional<std::string> guard;
     std::vector<std::string> around_guard;  // the path that it was opened in
+    bool has_met_other_guards = false;
     Losses losses{};                        // that are no thread's
     std::map<int, std::string> unfollowed;  // the names of child processes, by pid
     Process process = identify_process();

@@ -79,7 +79,7 @@ Recorder* refresh() {
     recorder.describes = settings.describes;
     recorder.leave_collectors();
     recorder.collectors = std::move(settings.collectors);
-    error_boundary([&] { recorder.finish_calls_ended_elsewhere(); });
+    error_boundary([&] { report_calls_ended_elsewhere(recorder); });
     return &recorder;
 }
 

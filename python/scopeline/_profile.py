@@ -287,7 +287,7 @@ class Call(Record):
 
     path: str
     duration_ns: int
-    start_ns: int
+    start_ns: int | None
     rank: int | None
     tags: dict[str, str | int | float | bool | None]
     profile: Profile

@@ -150,6 +150,66 @@ def test_what_a_request_leaves_running_is_no_later_requests():
     assert calls(afterwards) == {"afterwards": 1, "afterwards/own": 1}
 
 
+def test_tasks_that_begin_late_stay_their_own_requests():
+    async def child(name, turns):
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        work(name)
+
+    async def handler(number):
+        with perf_guard("request") as perf:
+            leftovers.append(asyncio.create_task(child("left", 400)))
+            with scope("spawn"):
+                task = asyncio.create_task(child(f"child {number}", 20))
+            for part in range(20):
+                work(f"part {part}")
+            await task
+        return [path for path in perf.profile if "part" not in path]
+
+    leftovers = []
+    assert serve(handler, range(1000), 32) == [
+        ["request", "request/spawn", f"request/spawn/child {number}"] for number in range(1000)
+    ]
+
+
+def test_what_outlives_the_recording_is_no_later_guards():
+    async def main():
+        with perf_guard("first"):
+            task = asyncio.create_task(in_a_task("late", 1))
+        with perf_guard("second") as perf:
+            await task
+        return perf.profile
+
+    assert calls(asyncio.run(main())) == {"second": 1}
+
+
+def test_generators_that_begin_in_a_pool_before_anything_records():
+    def stream(name):
+        with perf_guard(name) as perf:
+            handles[name] = perf
+            for _ in range(3):
+                work(f"token of {name}")
+                yield
+
+    handles, streams = {}, [stream("a"), stream("b")]
+    with ThreadPoolExecutor(1) as pool:
+        for step in [pool.submit(next, one, None) for one in streams * 4]:
+            step.result()
+    for name, perf in handles.items():
+        assert calls(perf.profile) == {name: 1, f"{name}/token of {name}": 3}
+
+
+def test_what_requests_do_outside_their_guards_is_in_none():
+    async def handler(number):
+        with perf_guard("request") as perf:
+            for _ in range(5 + number % 3):
+                await asyncio.sleep(0)
+        await asyncio.to_thread(work, "respond")
+        return list(perf.profile)
+
+    assert serve(handler, range(200), 8)[:-8] == [["request"]] * 192
+
+
 def test_a_guard_around_the_server_makes_the_others_scopes(capsys):
     async def handler(number):
         with perf_guard("request"):

@@ -247,3 +247,18 @@ def test_switched_off():
         print(profiler.profile.rows())
     """
     assert run_python(source, env={"SCOPELINE": "0"}).stdout == "scopeline.ROOT\n[]\n"
+
+
+def test_tasks_that_detach_themselves_and_start_the_next():
+    async def batch(left):
+        with scope("batch", parent=ROOT):
+            asyncio.create_task(batch(left - 1)) if left else done.set()
+
+    async def main():
+        await batch(1999)
+        await done.wait()
+
+    done = asyncio.Event()
+    with Profiler() as profiler:
+        asyncio.run(main())
+    assert calls(profiler.profile) == {"batch": 2000}

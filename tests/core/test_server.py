@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import http.client
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import uvicorn
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Request
 from fastapi.responses import StreamingResponse
 
 from scopeline import Profiler, scope
@@ -49,6 +50,11 @@ def _():
                 yield token
 
     return StreamingResponse(generate())
+
+
+@app.post("/upload")
+async def _(request: Request):
+    return len(await request.body())
 
 
 def session():
@@ -103,3 +109,12 @@ def test_every_call_is_counted_once_under_its_own_request():
     assert calls(profiler.profile) == expected
     assert not profiler.profile.dropped
     assert not any(row.open for row in profiler.profile.rows())
+
+
+def test_a_kept_connection_does_not_nest_its_requests():
+    with Profiler() as profiler, serving() as address:
+        with contextlib.closing(http.client.HTTPConnection(*address)) as connection:
+            for _ in range(6):
+                connection.request("POST", "/upload", b"x" * 200_000)
+                assert connection.getresponse().read() == b"200000"
+    assert calls(profiler.profile) == {"upload": 6}

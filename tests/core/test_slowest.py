@@ -1,5 +1,6 @@
 import asyncio
 import pickle
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scopeline import ROOT, Profiler, here, load, perf_guard, scope, tag
-from support.checks import calls, figures, in_thread
+from support.checks import calls, figures, in_thread, run_python
 from support.command import error_of, event, report, scopeline, write_trace
 
 
@@ -161,6 +162,62 @@ def test_a_call_longer_than_the_buffer_says_what_its_rows_cover(clock):
     assert "cover only the last" in call.profile.warnings[0]
 
 
+def test_in_a_backlog_the_last_have_their_trees():
+    async def handler(number, turn):
+        with scope("request"):
+            tag(id=number)
+            async with turn:
+                with scope("work"):
+                    await asyncio.sleep(0)
+
+    async def main():
+        turn = asyncio.Lock()
+        await asyncio.gather(*(handler(number, turn) for number in range(5000)))
+
+    with Profiler() as profiler:
+        asyncio.run(main())
+    found = profiler.profile.slowest("request")
+    assert found[0].duration_ns == profiler.profile["request"].max_ns
+    assert [calls(call.profile) for call in found] == [{"request": 1, "request/work": 1}] * 5
+
+
+def test_a_thread_that_has_only_just_ended_is_in_the_tree():
+    def work(parent):
+        for _ in range(3000):
+            with scope("work", parent=parent):
+                pass
+
+    for _ in range(200):
+        with Profiler() as profiler, scope("request"):
+            (thread := threading.Thread(target=work, args=[here()])).start()
+            thread.join()
+        assert profiler.profile.slowest("request")[0].profile["request/work"].calls == 3000
+
+
+def test_tags_from_a_pool_outlast_many_other_requests():
+    with Profiler() as profiler, ThreadPoolExecutor(1) as pool, scope("slow"):
+        pool.submit(tag, id="slow").result()
+        for number in range(10_000):
+            with scope("request", parent=ROOT):
+                pool.submit(tag, id=number).result()
+    assert ids(profiler.profile, "slow") == ["slow"]
+
+
+def test_one_that_ends_away_from_its_thread_is_not_missed(clock):
+    def stream():
+        with scope("request"):
+            yield
+
+    with Profiler() as profiler:
+        clock.call("request", 10)
+        next(generator := stream())
+        clock.advance(300)
+        in_thread(generator.close)
+        assert [call.duration_ns for call in profiler.profile.slowest("request")] == [300, 10]
+        clock.call("request", 400)
+    assert [call.duration_ns for call in profiler.profile.slowest("request")] == [400, 300, 10]
+
+
 def test_a_reset_begins_anew(clock):
     with Profiler() as profiler:
         for number in range(9):
@@ -186,6 +243,27 @@ def test_through_checkpoints_merges_and_pickles(clock, tmp_path):
         500,
         11,
     ]
+
+
+def test_through_workers_that_continue_each_others_files(tmp_path):
+    source = f"""
+        import multiprocessing, time
+        from scopeline import Profiler, scope, tag
+
+        def serve(number):
+            with scope("request"), scope("work"):
+                tag(id=number)
+                time.sleep(0.3 * (number == 1))
+
+        with Profiler(output={str(tmp_path)!r}) as profiler:
+            for number in range(10):
+                worker = multiprocessing.get_context("fork").Process(target=serve, args=[number])
+                worker.start()
+                worker.join()
+        call = profiler.profile.slowest("request")[0]
+        print(profiler.profile["request"].calls, call.tags, *call.profile)
+    """
+    assert run_python(source).stdout == "10 {'id': 1} request request/work\n"
 
 
 def test_values_keep_their_types_or_become_text():

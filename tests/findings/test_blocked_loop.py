@@ -1,4 +1,6 @@
 import asyncio
+import hashlib
+import sys
 import time
 
 import pytest
@@ -94,3 +96,18 @@ def test_a_program_that_only_runs_in_a_task_blocks_nobody():
             read_file()
 
     assert blocks_in(findings_of(main)) == []
+
+
+@pytest.mark.skipif(not getattr(sys, "_is_gil_enabled", lambda: True)(), reason="needs a GIL")
+def test_a_thread_that_runs_without_the_gil_is_not_said_to_hold_it():
+    def derive_key():
+        hashlib.pbkdf2_hmac("sha256", b"a", b"b", 1_500_000)
+
+    async def handler():
+        await asyncio.to_thread(derive_key)
+        holder = asyncio.ensure_future(asyncio.to_thread(tokenize))
+        while not holder.done():
+            await asyncio.sleep(0)
+
+    starved = [one.text for one in findings_of(handler) if "waits for the GIL" in one.text]
+    assert ["tokenize" in text for text in starved] == [True]

@@ -154,8 +154,8 @@ def test_either_order_of_imports(first):
                 return x * 2
 
         assert double(torch.ones(1)) == 2
-        import anyio.to_thread  # the last that is watched for
-        for importer in *sys.meta_path, torch._dynamo.__spec__.loader, torch._dynamo.__loader__:
+        finders = [one for one in sys.meta_path if "torch" in getattr(one, "_name", "torch")]
+        for importer in *finders, torch._dynamo.__spec__.loader, torch._dynamo.__loader__:
             assert not type(importer).__module__.startswith("scopeline"), importer
     """
     run_python(source, env={"SCOPELINE": "0"} if first != "scopeline" else {})

@@ -143,15 +143,17 @@ def test_any_worker_answers_for_all(tmp_path):
 
         def totals(_):
             samples = samples_in(get(f"{url}/metrics/"))
+            assert not any("dropped" in key[0] for key in samples)
             calls = samples.get(("scopeline_scope_seconds_count", "request"))
             return calls, samples.get(("scopeline_count_total", "request", "tokens"))
 
         eventually(lambda: set(pool.map(totals, range(16))) == {(len(answers), 3 * len(answers))})
 
 
-def test_an_ordinary_sigterm_leaves_a_complete_profile(tmp_path):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_ordinary_sigterm_leaves_a_complete_profile(tmp_path, workers):
     url = f"http://127.0.0.1:{(port := free_port())}"
-    command = *COMMAND, "run", "-o", tmp_path, *UVICORN, "--port", port, "--log-level", "error"
+    command = *COMMAND, "run", "-o", tmp_path, *UVICORN, "--port", port, "--workers", workers
     with running(*command, stderr=subprocess.PIPE) as server, ThreadPoolExecutor(2) as pool:
         eventually(lambda: get(url))
         last = pool.submit(get, f"{url}/?ms=1000")
@@ -160,10 +162,11 @@ def test_an_ordinary_sigterm_leaves_a_complete_profile(tmp_path):
         printed = server.stderr.read()
     profile = load(tmp_path)
     assert last.result()
-    assert server.returncode == -signal.SIGTERM
+    assert server.returncode in (0, -signal.SIGTERM)
     assert (profile["request"].calls, profile["request"].open, profile.warnings) == (2, 0, ())
     assert profile.slowest("request")[0].tags == {"ms": 1000}
     assert "Warning" not in printed
+    assert not any("Multiprocess" in one.where for one in profile.findings())
 
 
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="needs prometheus")

@@ -22,9 +22,9 @@ nb::object slowest(const ProfileData& data, nb::tuple parts) {
     return list_of(*calls, [&](const SlowCall& call) {
         auto own = std::make_shared<Profile>(profile_of(call));
         own->clock = profile.clock;
-        return record("start_ns"_f = call.start, "duration_ns"_f = call.duration,
-                      "rank"_f = unless_none(call.rank), "is_partial"_f = call.is_partial,
-                      "data"_f = ProfileData{std::move(own)},
+        return record("start_ns"_f = only_if(call.start != unknown_start, call.start),
+                      "duration_ns"_f = call.duration, "rank"_f = unless_none(call.rank),
+                      "is_partial"_f = call.is_partial, "data"_f = ProfileData{std::move(own)},
                       "tags"_f = list_of(call.tags, [](const Tag& tag) {
                           return nb::make_tuple(to_str(tag.name), to_str(tag.value),
                                                 tag.is_literal);

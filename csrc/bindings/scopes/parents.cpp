@@ -58,7 +58,6 @@ void bind_parents(nb::module_& module) {
     for (PyMethodDef& definition : definitions)
         module.attr(definition.ml_name) =
             checked(PyCFunction_NewEx(&definition, module.ptr(), nb::str("scopeline").ptr()));
-    module.def("may_record", may_record);
     module.def("claiming_guard", [] {
         if (recording_number() == 0) return uint64_t{0};
         PythonThread::current();

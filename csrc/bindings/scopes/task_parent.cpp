@@ -8,7 +8,7 @@ PyTypeObject* note_type;
 
 }  // namespace
 
-void TaskParent::create_variable() {
+nb::handle TaskParent::create_variable() {
     const destructor destroy = [](PyObject* self) {
         Py_XDECREF(reinterpret_cast<Note*>(self)->context);
         free_instance(self);
@@ -21,6 +21,7 @@ void TaskParent::create_variable() {
     note_type = make_type("scopeline._native.Place", sizeof(Note), 0,
                           {slot(Py_tp_dealloc, destroy), slot(Py_tp_methods, methods)});
     variable = checked(PyContextVar_New("scopeline", nullptr)).release().ptr();
+    return variable;
 }
 
 Place TaskParent::inherited(PyObject* context) {

@@ -12,7 +12,7 @@ namespace scopeline::detail {
 
 class TaskParent {
   public:
-    static void create_variable();
+    static nb::handle create_variable();
 
     // The creator's place for a task that runs in `context`.
     static Place inherited(PyObject* context);

@@ -41,6 +41,41 @@ uint64_t hash_of(const Node& node) {
     return node.kind == Node::Kind::floor ? above : under(above, node.name);
 }
 
+struct Kept {
+    CallKey key;
+    std::shared_ptr<const SlowCall> call;
+    bool is_pending;  // its tree has yet to be gathered
+};
+
+struct Slowest {
+    std::vector<Kept> calls;  // slowest first
+    Ticks longest_gathered = 0;
+
+    Ticks least() const {
+        return calls.size() < limits::slowest_calls ? 0 : Ticks(calls.back().call->duration);
+    }
+    bool has_pending() const {
+        return any_in(calls, [](const Kept& one) { return one.is_pending; });
+    }
+
+    void add(Kept kept) {
+        const auto is_quicker = [&](const Kept& one) {
+            return one.call->duration < kept.call->duration;
+        };
+        const auto place = std::find_if(calls.begin(), calls.end(), is_quicker);
+        calls.insert(place, std::move(kept));
+        if (calls.size() > limits::slowest_calls) calls.pop_back();
+    }
+
+    void complete(const Kept& gathered) {
+        longest_gathered = std::max(longest_gathered, Ticks(gathered.call->duration));
+        for (Kept& one : calls)
+            if (one.is_pending && one.key.number == gathered.key.number &&
+                one.key.end == gathered.key.end)
+                return void(one = {one.key, gathered.call, false});
+    }
+};
+
 class CallCollector final : public Collector {
   public:
     explicit CallCollector(bool is_automatic) : is_automatic_(is_automatic) {}
@@ -53,24 +88,26 @@ class CallCollector final : public Collector {
         std::unique_lock lock(mutex_);
         if (scopes_.size() >= limits::slowest_scopes && !scopes_.count(scope) && !is_own_guard)
             return UINT64_MAX;
-        if (const Ticks least = least_of(scopes_[scope]); least && call.duration <= least)
-            return least;
-
-        lock.unlock();
-        Kept kept{call.began,
-                  std::make_shared<SlowCall>(is_own_guard ? call.with_tags() : call.with_tree())};
-        lock.lock();
-        std::vector<Kept>& slowest = scopes_[scope];
-        const auto is_slower = [&](const Kept& one) {
-            return one.call->duration >= kept.call->duration;
-        };
-        const auto place = std::find_if_not(slowest.begin(), slowest.end(), is_slower);
-        if (!is_stopped_) slowest.insert(place, std::move(kept));
-        if (slowest.size() > limits::slowest_calls) slowest.pop_back();
-        return least_of(slowest);
+        Slowest& slowest = scopes_[scope];
+        if (is_stopped_) return UINT64_MAX;
+        if (const Ticks least = slowest.least(); !least || call.duration > least) {
+            if (!is_own_guard) call.recorder.shares_calls = true;
+            slowest.add({call.key, std::make_shared<SlowCall>(call.without_tree()), !is_own_guard});
+        }
+        // In a backlog each call is slower than the last, and few of their trees would stay.
+        const bool stands_out =
+            call.duration > slowest.longest_gathered + slowest.longest_gathered / 4;
+        if (slowest.has_pending() && (stands_out || monotonic_time() >= paid_until_)) {
+            gather(lock, scope);
+            return scopes_[scope].least();
+        }
+        return slowest.has_pending() ? 0 : slowest.least();
     }
 
+    void settle() override { gather_all(); }
+
     std::shared_ptr<Collector> reset(Ticks) override {
+        gather_all();
         auto ended = std::make_shared<CallCollector>(is_automatic_);
         const std::lock_guard lock(mutex_);
         std::swap(scopes_, ended->scopes_);
@@ -83,18 +120,20 @@ class CallCollector final : public Collector {
     }
 
     void add_to(Snapshot& snapshot) const override {
+        gather_all();
         std::unique_lock lock(mutex_);
         const auto scopes = scopes_;
         lock.unlock();
         Profile& profile = snapshot.profile;
         const TimeScale& scale = snapshot.scale;
         for (const auto& [scope, slowest] : scopes)
-            for (const Kept& kept : slowest) {
+            for (const Kept& kept : slowest.calls) {
                 if (find_path(profile.paths, kept.call->names) == none) continue;
                 SlowCall& call = profile.slow_calls.emplace_back(*kept.call);
-                call.start = is_before(kept.began, scale.origin)
-                                 ? -scale.duration(scale.origin - kept.began)
-                                 : scale.position(kept.began);
+                call.start = is_before(kept.key.began, scale.origin)
+                                 ? -scale.duration(scale.origin - kept.key.began)
+                                 : scale.position(kept.key.began);
+                if (kept.is_pending) forget_tree(call);
                 call.duration = scale.duration(Ticks(call.duration));
                 call.rank = profile.processes.front().rank;
                 for (Thread& thread : call.threads)
@@ -106,18 +145,34 @@ class CallCollector final : public Collector {
     }
 
   private:
-    struct Kept {
-        Ticks began;
-        std::shared_ptr<const SlowCall> call;
-    };
+    // It unlocks meanwhile. Gathering may take 1% of the time, and a little more at first.
+    void gather(std::unique_lock<std::mutex>& lock, uint64_t scope) const {
+        constexpr int64_t pause_for_cost = 100, credit = 1'000'000'000;
+        const int64_t start = monotonic_time();
+        std::vector<Kept> calls = scopes_[scope].calls;
+        lock.unlock();
+        for (Kept& kept : calls)
+            if (kept.is_pending)
+                kept.call = std::make_shared<SlowCall>(with_tree(*kept.call, kept.key));
+        lock.lock();
+        for (const Kept& kept : calls)
+            if (kept.is_pending) scopes_[scope].complete(kept);
+        paid_until_ =
+            std::max(paid_until_, start - credit) + pause_for_cost * (monotonic_time() - start);
+    }
 
-    static Ticks least_of(const std::vector<Kept>& slowest) {
-        return slowest.size() < limits::slowest_calls ? 0 : Ticks(slowest.back().call->duration);
+    void gather_all() const {
+        std::unique_lock lock(mutex_);
+        std::vector<uint64_t> pending;
+        for (const auto& [scope, slowest] : scopes_)
+            if (slowest.has_pending() && !is_stopped_) pending.push_back(scope);
+        for (uint64_t scope : pending) gather(lock, scope);
     }
 
     const bool is_automatic_;
     mutable std::mutex mutex_;
-    std::map<uint64_t, std::vector<Kept>> scopes_;  // slowest first
+    mutable std::map<uint64_t, Slowest> scopes_;
+    mutable int64_t paid_until_ = 0;
     bool is_stopped_ = false;
 };
 

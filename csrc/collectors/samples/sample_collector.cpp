@@ -138,7 +138,14 @@ class SampleCollector final : public Collector {
         lock.lock();
         for (uint64_t thread : round.ended_threads) table_.end_thread(thread);
         if (period != periods_) return;
-        for (const StackSample& sample : round.samples) table_.add(sample);
+        const bool lacks_gil = any_in(round.samples, [&](const StackSample& one) {
+            return one.system_id == stepper && one.state == ThreadState::gil;
+        });
+        for (const StackSample& sample : round.samples) {
+            table_.add(sample);
+            if (lacks_gil && sample.stack && sample.state == ThreadState::running)
+                table_.add_beside_gil(sample);
+        }
         for (const BlockingSample& sample : round.blocking) table_.add(sample);
         for (const CpuReading& reading : readings) table_.add(reading);
         lock.unlock();

@@ -35,6 +35,14 @@ void SampleTable::add(const BlockingSample& sample) {
     if (sample.is_first) add_figure(blocks_, {"_blocks", time.name, 1});
 }
 
+void SampleTable::add_beside_gil(const StackSample& sample) {
+    Figure time{"_beside the GIL", state_name(sample.state) + sample.stack->whole,
+                double(sample.weight)};
+    if (beside_gil_.size() >= limits::blocking_stacks && !find_figure(beside_gil_, time))
+        time.name.clear(), ++folded_;
+    add_figure(beside_gil_, time);
+}
+
 void SampleTable::add(const CpuReading& reading) {
     CpuTally& tally = cpu_.try_emplace(reading.name, CpuTally{reading, {}, {}, {}}).first->second;
     tally.sum.add(reading.value, stretches_);
@@ -208,6 +216,7 @@ void SampleTable::add_to(Snapshot& snapshot, int stepper) const {
             if (number == stepping && path == none) {
                 add_figures(scope.figures, cpu_figures());
                 add_figures(scope.figures, blocks_);
+                add_figures(scope.figures, beside_gil_);
             }
             if (!scope.figures.empty()) sampled.scopes.push_back(std::move(scope));
         }

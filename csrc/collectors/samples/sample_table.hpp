@@ -24,6 +24,8 @@ class SampleTable {
   public:
     void add(const StackSample& sample);
     void add(const BlockingSample& sample);
+    // For one that was running while the thread that steps waited for the GIL.
+    void add_beside_gil(const StackSample& sample);
     void add(const CpuReading& reading);
     void end_thread(uint64_t thread);
     void end_step(const EndedStep& step);
@@ -79,7 +81,7 @@ class SampleTable {
     size_t ended_threads_ = 0;
     std::map<uint64_t, std::vector<std::pair<Key, int64_t>>> slow_steps_;  // by number
     std::map<std::string_view, CpuTally> cpu_;
-    Figures blocks_;
+    Figures blocks_, beside_gil_;
     uint64_t torn_ = 0, folded_ = 0;
 };
 

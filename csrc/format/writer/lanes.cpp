@@ -26,7 +26,9 @@ std::vector<Strand> find_strands(const std::vector<Event>& events,
     for (size_t at = 0; at < events.size(); ++at) {
         const Event& event = events[at];
         const Lane owner{event.thread, event.stream};
-        if (at == 0 || !on_one_stack(event, events[at - 1])) {
+        // A track is used again by later tasks, so it holds no lane between its calls.
+        if (at == 0 || !on_one_stack(event, events[at - 1]) ||
+            (event.track != 0 && strands[current].end < event.start)) {
             ends.clear();
             current = uint32_t(strands.size());
             strands.push_back({owner, event.track != 0, event.start, event.start});
@@ -77,6 +79,12 @@ LanePlan plan_lanes(const std::vector<Event>& events) {
         }
         in_use.emplace(strand.end, lane);
     }
+    const auto has_like = [&](size_t lane, size_t other) {
+        return other < plan.lanes.size() && plan.lanes[other].thread == plan.lanes[lane].thread &&
+               plan.lanes[other].stream == plan.lanes[lane].stream;
+    };
+    for (size_t lane = 0; lane < plan.lanes.size(); ++lane)
+        if (!has_like(lane, lane - 1) && !has_like(lane, lane + 1)) plan.is_extra[lane] = false;
     for (uint32_t& strand : plan.lane_of) strand = lanes[strand];
     return plan;
 }

@@ -163,6 +163,15 @@ void tally_events(SlowCall& call, const CallSource& source, std::vector<Event> e
     set_tree(call, source, std::move(entries));
 }
 
+void forget_tree(SlowCall& call) {
+    call.paths = {};
+    call.threads = {{"(unknown)"}};
+    call.entries = {{call.paths.intern(none, call.names.back()), 0, {}}};
+    call.entries.front().measure.finished.add(call.duration);
+    call.entries.front().measure.first_end = 0;
+    call.is_partial = true;
+}
+
 Profile profile_of(const SlowCall& call) {
     Profile profile;
     profile.guard = call.names.back();
@@ -172,7 +181,9 @@ Profile profile_of(const SlowCall& call) {
     for (const Entry& entry : call.entries)
         if (entry.path == 0) add_time(profile.wall, std::max<int64_t>(entry.measure.total, 0));
     for (Thread& thread : profile.threads) thread.tracked = std::min(thread.tracked, profile.wall);
-    if (call.is_partial)
+    if (call.is_partial && profile.wall == 0)
+        profile.warnings.push_back("What ran under this call was not kept.");
+    else if (call.is_partial)
         profile.warnings.push_back(
             "These rows cover only the last " + format_duration(double(profile.wall)) +
             " of this call. The rest came before the profile began, or had left the event buffer.");
@@ -234,6 +245,16 @@ std::optional<std::vector<SlowCall>> slowest_calls(const Profile& profile, uint3
         for (const Entry& entry : profile.entries)
             if (entry.path == path && entry.measure.finished.calls > 0)
                 call.start = entry.measure.first_end - call.duration;
+    }
+    // One that was cut short, or that ended away from its thread, was never offered.
+    if (!calls.empty() && totals.longest > calls.front().duration + calls.front().duration / 100) {
+        SlowCall missed;
+        missed.names = names;
+        missed.start = unknown_start;
+        missed.duration = totals.longest;
+        missed.rank = profile.threads[totals.thread].rank;
+        forget_tree(*calls.insert(calls.begin(), std::move(missed)));
+        calls.resize(std::min(calls.size(), limits::slowest_calls));
     }
     for (SlowCall& call : calls)
         if (call.entries.empty() || (is_only && call.is_partial)) copy_tree(call, profile, path);

@@ -18,6 +18,9 @@ struct CallSource {
 void tally_events(SlowCall& call, const CallSource& source, std::vector<Event> events,
                   int64_t from);
 
+// Leaves it one row, with its duration and none of its time.
+void forget_tree(SlowCall& call);
+
 Profile profile_of(const SlowCall& call);
 
 // For a profile that is about to lose its own identity in a merge.
@@ -30,6 +33,8 @@ uint32_t find_path(const Paths& paths, const std::vector<std::string>& names);
 std::vector<std::string> names_along(const Paths& paths, uint32_t path);
 // The number in `own`, whose root is `root`, of a path at that root or below.
 uint32_t intern_under(Paths& own, const Paths& paths, uint32_t path, uint32_t root);
+
+constexpr int64_t unknown_start = INT64_MIN;
 
 // Slowest first: those that were kept, or else what the profile's rows or events prove. Nothing
 // where they prove none.

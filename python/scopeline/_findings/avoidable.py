@@ -24,6 +24,10 @@ def avoidable_samples(job: Job) -> Iterator[Sample]:
         phase, stack = sample.scope.phase, sample.stack
         if stack.is_import or stack.is_event_loop or stack.state in ("device", "gil"):
             continue
+        # As the supervisor of a server's workers does, under `scopeline run -m`.
+        is_installed = bool(stack.own) and "-packages/" in stack.own[-1].file
+        if is_installed and stack.state == "waiting" and not job.steps:
+            continue
         if phase in _PASSES:
             if frames := _to_blame_in_a_pass(sample, job):
                 yield sample._replace(stack=stack._replace(own=frames, called=()))

@@ -17,6 +17,7 @@ def register_all() -> None:
         register("threading", "threads", "a thread may show in the wrong guard")
         register("concurrent.futures.thread", "executors", "its work starts at the root")
         register("anyio.to_thread", "anyio_threads", "a generator's scope may hold others' work")
+        register("uvicorn", "uvicorn_requests", "its requests may nest")
         register("torch.distributed.distributed_c10d", "distributed_rank", "it gives no rank")
         listeners.append(_follow_automatic_sessions)
         if has_automatic_session():  # the library began to record as it was loaded

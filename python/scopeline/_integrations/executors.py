@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from functools import partial, wraps
 
-from scopeline._native import here, may_record, run_errand
+from scopeline._native import here, run_errand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +24,11 @@ def attach() -> None:
 
 
 def as_errand(function: Any) -> Any:
-    """Unlike a copy of the context, this shows the function none of the caller's variables."""
-    return partial(run_errand, here(), function) if may_record() else function
+    """Unlike a copy of the context, this shows the function none of the caller's variables.
+
+    It is needed while nothing records too: the work may open a guard, and leave it open.
+    """
+    return partial(run_errand, here(), function)
 
 
 def _pickles_its_work(executor: object) -> bool:

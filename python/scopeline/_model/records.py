@@ -303,7 +303,7 @@ class ScopeInRanks(ScopeRow, Protocol):
 
 
 class SlowCall(Protocol):
-    start_ns: int
+    start_ns: int | None
     duration_ns: int
     rank: int | None
     is_partial: bool  # its tree covers only its end

@@ -15,7 +15,8 @@ from scopeline._model.spread import Spread, spreads_of
 from scopeline._native import ProfileData, flush_folder
 from scopeline._recording.profiler import Profiler
 
-_ONLY_OF_EVENTS = "events", "operator_calls"  # no metric depends on those
+# No metric depends on events or samples, and every process that is running is incomplete.
+_NO_LOSSES = "events", "operator_calls", "incomplete", "torn_samples", "stacks"
 
 
 class Totals(NamedTuple):
@@ -29,7 +30,7 @@ class Totals(NamedTuple):
         counts: Counter[tuple[str, str]] = Counter()
         for row in select(data, query) if data.has_figures else ():
             counts.update({(row.path, name): total for name, total in row.counts.items()})
-        dropped = {cause: n for cause, n in data.dropped.items() if cause not in _ONLY_OF_EVENTS}
+        dropped = {cause: n for cause, n in data.dropped.items() if cause not in _NO_LOSSES}
         return Totals(spreads_of(data), counts, Counter(dropped))
 
     @staticmethod

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from scopeline._findings.code import time_of
+from scopeline._findings.code import Sample, time_of
 from scopeline._findings.job import Job
 from scopeline._model.finding import Finding
+from scopeline._model.samples import parse_stack
 
 _LEAST_SHARE, _SHORTEST = 0.1, 200e6  # no machine is ever quite idle
 
@@ -43,7 +44,11 @@ def _of_the_gil(job: Job) -> Iterator[Finding]:
     if not job.matters(cost, _LEAST_SHARE):
         return
     in_threads = [one for one in job.running_elsewhere if one.scope.phase != "batch"]
+    if meanwhile := job.main.figures.get("_beside the GIL"):
+        in_threads = [Sample(job.main, parse_stack(name), time) for name, time in meanwhile.items()]
     place = job.loop.place_of(in_threads, 0.5)
+    if place and place.time < 0.6 * time_of(in_threads):
+        place = None  # some of those may run without it
     text = f"Starved: for {job.share(cost)}, the main thread waits for the GIL."
     if place:
         text += f" Another thread runs {place.where}."

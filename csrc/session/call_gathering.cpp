@@ -1,0 +1,109 @@
+#include "session/call_gathering.hpp"
+
+#include "profile/analysis/slow_calls.hpp"
+#include "recorder/registry.hpp"
+
+namespace scopeline::detail {
+namespace {
+
+// Picks one call's spans out of the threads' histories, each of which it gets latest first.
+class Gathering {
+  public:
+    Paths paths;
+    std::vector<Thread> threads;
+    std::vector<Event> events;       // from the call's start
+    std::vector<bool> is_automatic;  // by path
+
+    explicit Gathering(const CallKey& key) : key_(key) {}
+
+    void add(const SpanHistory& history) {
+        Stack& stack = stacks_[history.thread];
+        std::vector<uint32_t> numbers;
+        for (auto span = history.spans.rbegin(); span != history.spans.rend(); ++span) {
+            const SpanHistory::Scope& scope = history.scopes[span->node];
+            if (is_before(key_.end, span->end) || !belongs(*span, scope, stack)) continue;
+            if (numbers.empty()) numbers = paths.intern_all(history.paths);
+            if (stack.thread == none) {
+                stack.thread = uint32_t(threads.size());
+                threads.push_back({history.name});
+            }
+            is_automatic.resize(paths.size());
+            is_automatic[numbers[scope.path]] = scope.is_automatic;
+            events.push_back({int64_t(span->start - key_.began), int64_t(span->end - span->start),
+                              numbers[scope.path], stack.thread, span->track & most_tracks,
+                              span->is_piece});
+        }
+    }
+
+  private:
+    struct Stack {
+        uint32_t thread = none;
+        uint64_t outermost =
+            0;  // the rest is of that call's own span, which ends after its scopes'
+        uint32_t track = 0;
+        Ticks start = 0;
+    };
+
+    bool belongs(const SpanCopy& span, const SpanHistory::Scope& scope, Stack& stack) const {
+        if (key_.claim) return scope.claim == key_.claim;
+        if (!scope.outermost) return span.call == key_.number;
+        if (!scope.is_outermost)
+            return scope.outermost == stack.outermost && span.track == stack.track &&
+                   !is_before(span.start, stack.start);
+        if (span.call == key_.number)
+            stack = {stack.thread, scope.outermost, span.track, span.start};
+        return span.call == key_.number;
+    }
+
+    const CallKey key_;
+    std::unordered_map<uint64_t, Stack> stacks_;  // by thread
+};
+
+// Those that may hold a span since that time, each thread's latest first.
+std::vector<HistoryRef> histories_since(Ticks time, std::optional<Ticks>& lost_until) {
+    Registry& shared = registry();
+    Recorders live;
+    std::vector<HistoryRef> ended, all;
+    std::unique_lock lock(shared.mutex);
+    for (const auto& log : shared.recorders)
+        if (log->shares_calls) live.push_back(log);
+    for (const HistoryRef& one : shared.histories.kept)
+        if (!is_before(one->spans.back().end, time)) ended.push_back(one);
+    lock.unlock();
+    for (const auto& log : live)
+        all.push_back(std::make_shared<SpanHistory>(SpanHistory::of(*log, time)));
+
+    // One that has ended meanwhile may have let go of its buffer.
+    lock.lock();
+    for (size_t at = 0; at < live.size(); ++at)
+        if (HistoryRef last = live[at]->last_history.lock()) all[at] = std::move(last);
+    lost_until = shared.histories.lost_until;
+    lock.unlock();
+
+    all.insert(all.end(), ended.rbegin(), ended.rend());
+    for (const HistoryRef& one : all)
+        if (one->lost_until && (!lost_until || is_before(*lost_until, *one->lost_until)))
+            lost_until = one->lost_until;
+    return all;
+}
+
+}  // namespace
+
+SlowCall with_tree(SlowCall call, const CallKey& key) {
+    Gathering found(key);
+    std::optional<Ticks> lost_until;
+    for (const HistoryRef& history : histories_since(key.began, lost_until)) found.add(*history);
+    std::reverse(found.events.begin(), found.events.end());
+    call.is_partial = lost_until && !is_before(*lost_until, key.began);
+
+    uint32_t root = none;
+    for (const std::string& name : call.names) root = found.paths.intern(root, name);
+    found.is_automatic.resize(found.paths.size());
+    tally_events(call, {found.paths, found.threads, root, &found.is_automatic},
+                 std::move(found.events), call.is_partial ? int64_t(*lost_until - key.began) : 0);
+    const auto is_root = [](const Entry& entry) { return entry.path == 0; };
+    if (std::none_of(call.entries.begin(), call.entries.end(), is_root)) forget_tree(call);
+    return call;
+}
+
+}  // namespace scopeline::detail
