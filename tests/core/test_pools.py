@@ -87,7 +87,6 @@ def test_a_worker_has_its_own_untracked_time(clock, pools):
 
 def test_the_work_sees_no_difference(pools):
     variable = contextvars.ContextVar("variable", default="unset")
-    variable.set("set")
 
     def fail():
         raise KeyError
@@ -97,6 +96,7 @@ def test_the_work_sees_no_difference(pools):
         return [frame.name for frame in traceback.extract_tb(error.__traceback__)]
 
     without = frames()
+    variable.set("set")  # now that the thread has started, which may copy it
     with Profiler(), scope("request"):
         assert run_in(pools[0], variable.get) == "unset"
         assert pools[0].submit(dict, fn=1, parent=2).result() == {"fn": 1, "parent": 2}

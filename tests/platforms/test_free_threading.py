@@ -111,4 +111,4 @@ def test_each_threads_handle_is_that_of_the_current_recording(capsys):
         for name in "first", "second":
             with perf_guard(name):
                 handles = list(pool.map(handle, range(100)))
-            assert all(calls(perf.profile) == {name: 1, "inner": 100} for perf in handles)
+            assert all(calls(perf.profile) == {name: 1, f"{name}/inner": 100} for perf in handles)
