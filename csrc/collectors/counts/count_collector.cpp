@@ -65,10 +65,10 @@ class CountTotals {
         Profile& profile = snapshot.profile;
         count_loss(profile, Loss::counts, refused);
         if (scopes_.slots.empty()) return;
+        // A thread's first scope may have begun just as a reset did, and be in the next period.
         if (profile.threads.empty()) {
-            for (const auto& slot : scopes_.slots)
-                count_loss(profile, Loss::unscoped_counts, slot.value.calls);
-            return;
+            snapshot.serials.push_back(other_threads);
+            profile.threads.push_back({other_threads_name, 0, false});
         }
         std::unordered_set<uint64_t> unrecorded;
         for (const Entry& entry : profile.entries)
