@@ -78,7 +78,7 @@ def module_call() -> Iterator[Result]:
     ours, hooks, shapes = (ns[name] - ns["plain"] for name in settings)
     what = "Added to a module call, against two empty forward hooks"
     yield Result(what, ours / hooks, "x", 0.7, 0.3, f"{ours:,.0f} ns, {hooks:,.0f} ns")
-    yield Result("Added to a module call by `shapes=True`", shapes / 1000, " µs")
+    yield Result("Added to a module call by `shapes=True`", shapes / 1000, " µs", 12)
 
 
 def slowdown(what: str, ms: dict[str, float], name: str, limit: float, aim: float | None) -> Result:

@@ -44,8 +44,7 @@ SlowCall as_saved(const SlowCall& call, const Paths& paths) {
 
 std::optional<SlowCall> from_saved(SlowCall call, const Paths& paths) {
     const std::vector<int64_t> numbers = std::exchange(call.single_calls, {});
-    if (call.duration < 0 || numbers.size() % numbers_in_row)
-        return std::nullopt;
+    if (call.duration < 0 || numbers.size() % numbers_in_row) return std::nullopt;
     for (auto row = numbers.begin(); row != numbers.end(); row += numbers_in_row) {
         if (row[2] < 0) return std::nullopt;
         Measure measure;
@@ -56,8 +55,7 @@ std::optional<SlowCall> from_saved(SlowCall call, const Paths& paths) {
     }
     const uint32_t root = call.saved_path;
     for (Entry& entry : call.entries) {
-        if (entry.path >= paths.size() || !paths.is_under(entry.path, root))
-            return std::nullopt;
+        if (entry.path >= paths.size() || !paths.is_under(entry.path, root)) return std::nullopt;
         entry.path = intern_under(call.paths, paths, entry.path, root);
     }
     return call;

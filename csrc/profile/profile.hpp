@@ -165,7 +165,7 @@ struct SlowCall {
     Paths paths;
     std::vector<Thread> threads;
     std::vector<Entry> entries;
-    bool is_partial = false;            // the tree covers only its end
+    bool is_partial = false;  // the tree covers only its end
     uint64_t omitted_rows = 0;
 
     // Only in a file: see format/saved_calls.hpp.

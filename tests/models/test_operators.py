@@ -1,9 +1,11 @@
 import asyncio
 import collections
+import contextlib
 import dataclasses
 import json
 import logging
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -70,6 +72,41 @@ def test_a_modules_settings_are_its_arguments_and_follow_changes():
         "training: True, p: 0.5, inplace: False",
         "training: False, p: 0.1, inplace: False",
     ]
+
+
+class Echo(torch.nn.Module):
+    def forward(self, x=None, y=None, *rest, **named):
+        return self._answer
+
+
+def test_a_modules_call_is_described_the_same_whatever_calls_came_before(caplog, clock):
+    ones, changing = torch.ones(2), [torch.ones(1)]
+    values = [
+        *(ones, torch.ones(3), ones.double(), ones.to("meta"), torch.nn.Parameter(ones)),
+        *(None, 0, False, 0.0, -0.0, 1, True, "1", "x" * 90, object(), range(2), torch.int8),
+        *((ones,), (ones, 1), ((ones, (2,)),), changing, {"a": ones}, np.ones(2), np.int8(1)),
+    ]
+    pick, reused = random.Random(0).choice, Echo()
+
+    def block_of(module, answer, args, kwargs):
+        vars(module)["_answer"] = answer
+        with observe(module) if module is not reused else contextlib.nullcontext():
+            module(*args, **kwargs)
+        return caplog.messages[-1].splitlines()[1:]
+
+    logger = logging.getLogger("ops")
+    with caplog.at_level(logging.INFO), observe(reused), Profiler(shapes=True, logger=logger):
+        for value in values + values[::-1]:
+            changing[0] = torch.ones(pick((1, 2, 3)))
+            for call in (
+                (pick(values), (value,), {}),
+                (ones, (), {"x": ones, "y": value}),
+                (ones, (), {"y": ones, "x": value}),
+                (ones, (ones, ones, value), {}),
+                (value, (), {}),
+            ):
+                assert block_of(reused, *call) == block_of(Echo(), *call)
+    assert "Input 0: Tensor x of type float64. Dims: (2,):" in caplog.text
 
 
 def test_ids_are_stable_and_recurrent_steps_keep_their_order():

@@ -13,8 +13,9 @@ from scopeline import _native
 from scopeline import torch as observer
 from scopeline._recording import operators, stand_ins
 from scopeline._recording.generators import timed_generator
-from scopeline._recording.operators.calls import Call
+from scopeline._recording.operators.calls import Inputs, finish
 from scopeline.torch._backward import stamp_outputs
+from scopeline.torch._described import CallsOfModule
 from scopeline.torch._modules import Observed
 from scopeline.torch._watch import meet
 
@@ -62,7 +63,8 @@ def _keep_out_of_graphs() -> None:
     eval_frame = torch._C._dynamo.eval_frame
     # These never call the model, so all that they call can be skipped with them.
     whole = eval_frame._FrameExecStrategy(*[eval_frame._FrameAction.SKIP] * 2)
-    for function in Call.__init__, Call.finish, Observed.path_under, meet, stamp_outputs:
+    describing = Inputs.__init__, CallsOfModule.__init__, CallsOfModule.inputs, finish
+    for function in *describing, Observed.path_under, meet, stamp_outputs:
         eval_frame.set_code_exec_strategy(function.__code__, whole)
 
 

@@ -34,11 +34,11 @@ def bandwidth(size: int, library: str, method: Method) -> float:
 def _ways_through(side: int, library: str, device: str) -> list[Callable[[], object]]:
     if library == "numpy" and device == "cpu":
         array, row = np.ones((side, side), np.float32), np.ones(side, np.float32)
-        halves = np.split(array, 2)
+        one_half, other_half = np.split(array, 2)
         return [
             partial(np.matmul, array, row),
             partial(np.matmul, row, array),
-            partial(np.copyto, *halves),
+            partial(np.copyto, one_half, other_half),
         ]
     import torch
 

@@ -1,9 +1,8 @@
 """An observed module: its names, and its calls whenever the native path is not enough."""
 
-import inspect
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -18,9 +17,9 @@ from scopeline._native import (
     is_describing,
     note_parameters,
 )
-from scopeline._recording.operators.calls import described
-from scopeline._recording.operators.values import text_of
+from scopeline._recording.operators.calls import Inputs, described
 from scopeline.torch._aten import timing_operators
+from scopeline.torch._described import CallsOfModule
 from scopeline.torch._tree import unwrapped
 
 _MOST_CALLERS = 4096
@@ -113,7 +112,7 @@ class Observed:
         self._callers: set[int] = set()
         self._paths = paths
         self._call: ModuleCall | None = ModuleCall(paths.tracker, weakref.ref(module, on_end), self)
-        self._value_names: tuple[list[str], list[str]] | None = None
+        self._described: CallsOfModule | None = None
         paths.tracker.set_call(self.key, self._call)
 
     def set_claim(self, model: Model, claim: Claim | None) -> None:
@@ -179,38 +178,15 @@ class Observed:
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
     ) -> Any:
-        with timing_operators() if ops else nullcontext():
-            if is_describing():
-                values = self._values(unwrapped(module), args, kwargs)
-                return described(guard, self.type_name, values, function, *args, **kwargs)
-            with guard:
-                return function(*args, **kwargs)
-
-    def _values(
-        self, module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Iterator[tuple[str, Any]]:
-        attributes = vars(module)
-        if self._value_names is None:
-            public = (key for key in attributes if not key.startswith("_"))
-            settings = [key for key in public if text_of(attributes[key]) is not None]
-            self._value_names = _positional_names(module), settings
-        parameters, settings = self._value_names
-        for at, value in enumerate(args):
-            if value is not None:
-                yield (
-                    parameters[at] if at < len(parameters) else f"args[{at - len(parameters)}]",
-                    value,
-                )
-        for name, value in kwargs.items():
-            if value is not None:
-                yield name, value
-        for name in settings:
-            yield name, attributes.get(name)
-
-
-def _positional_names(module: torch.nn.Module) -> list[str]:
-    try:
-        parameters = inspect.signature(module.forward).parameters.values()
-    except (TypeError, ValueError):
-        return []
-    return [one.name for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
+        if ops:
+            with timing_operators():
+                return self.run(guard, False, module, function, args, kwargs)
+        if is_describing():
+            try:
+                self._described = self._described or CallsOfModule(module)
+                inputs = self._described.inputs(module, args, kwargs)
+            except Exception:  # any module comes here, however odd
+                inputs = Inputs(())
+            return described(guard, self.type_name, inputs, function, *args, **kwargs)
+        with guard:
+            return function(*args, **kwargs)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 from scopeline._native import DescribedScope, Description
@@ -16,10 +15,12 @@ from scopeline._recording.operators.values import (
     outputs_of,
 )
 
+Sizes = list[tuple[str, Buffers | None]]
+
 _shared = functools.lru_cache(maxsize=4096)(Description)
 
 
-def _buffers_by_key(outputs: list[tuple[str, Any]]) -> list[tuple[str, Buffers | None]]:
+def _buffers_by_key(outputs: list[tuple[str, Any]]) -> Sizes:
     """The key is empty for an output that goes by its position."""
     return [
         ("" if name.partition("[")[0] == "output" else name, buffers_of(one))
@@ -27,57 +28,66 @@ def _buffers_by_key(outputs: list[tuple[str, Any]]) -> list[tuple[str, Buffers |
     ]
 
 
-class Call:
-    def __init__(self, guard: Any, type_name: str, values: Iterable[tuple[str, Any]]) -> None:
-        self._type_name = type_name
+class Inputs:
+    """What a call was given. It can serve every call that is given the same."""
+
+    def __init__(self, values: Iterable[tuple[str, Any]]) -> None:
         try:
             with unnoticed() as readable:
                 found = Values(values if readable else (), scalars_are_arrays=False)
         except Exception:  # a container changed under us, or a subclass raised
             found = Values(())
-        self._inputs, self._arguments = tuple(found.arrays), tuple(found.arguments)
-        self.scope = DescribedScope(guard, _shared(self._inputs, (), ()))
+        self._arrays, self._arguments = tuple(found.arrays), tuple(found.arguments)
+        self.description = _shared(self._arrays, (), ())
 
-    def finish(self, result: object) -> None:
+    def with_result(self, result: object, wants_sizes: bool) -> tuple[Description, Sizes]:
         try:
             with unnoticed() as readable:
                 outputs = outputs_of(result)[:MOST_ITEMS] if readable else []
                 arrays = Values(outputs).arrays
-                buffers = _buffers_by_key(outputs) if self.scope.wants_sizes else []
+                buffers = _buffers_by_key(outputs) if wants_sizes else []
         except Exception:
             arrays, buffers = [], []
-        with suppress(Exception):
-            self.scope.note(_shared(self._inputs, self._arguments, tuple(arrays)), buffers)
-            if loggers and (block := self.scope.block(self._type_name)):
-                for logger in dict.fromkeys(loggers):
-                    logger.info("%s", block)
+        return _shared(self._arrays, self._arguments, tuple(arrays)), buffers
+
+
+def finish(scope: DescribedScope, type_name: str, inputs: Inputs, result: object) -> None:
+    try:
+        scope.note(*inputs.with_result(result, scope.wants_sizes))
+        if loggers and (block := scope.block(type_name)):
+            for logger in dict.fromkeys(loggers):
+                logger.info("%s", block)
+    except Exception:
+        return
 
 
 def described(
     guard: Any,
     type_name: str,
-    values: Iterable[tuple[str, Any]],
+    values: Iterable[tuple[str, Any]] | Inputs,
     function: Callable[..., Any],
     /,
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    call, result = Call(guard, type_name, values), None
+    inputs, result = values if isinstance(values, Inputs) else Inputs(values), None
+    scope = DescribedScope(guard, inputs.description)
     try:
-        with call.scope:
+        with scope:
             result = function(*args, **kwargs)
         return result
     finally:
-        call.finish(result)
+        finish(scope, type_name, inputs, result)
 
 
 async def described_await(
     guard: Any, type_name: str, values: Iterable[tuple[str, Any]], awaitable: Awaitable[Any]
 ) -> Any:
-    call, result = Call(guard, type_name, values), None
+    inputs, result = Inputs(values), None
+    scope = DescribedScope(guard, inputs.description)
     try:
-        with call.scope:
+        with scope:
             result = await awaitable
         return result
     finally:
-        call.finish(result)
+        finish(scope, type_name, inputs, result)
