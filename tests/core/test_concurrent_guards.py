@@ -207,7 +207,25 @@ def test_what_requests_do_outside_their_guards_is_in_none():
         await asyncio.to_thread(work, "respond")
         return list(perf.profile)
 
-    assert serve(handler, range(200), 8)[:-8] == [["request"]] * 192
+    # One slow request, so that every other guard overlaps one however the threads are scheduled.
+    with ThreadPoolExecutor(1) as elsewhere:
+        slow = contextlib.ExitStack()
+        elsewhere.submit(slow.enter_context, perf_guard("slow")).result()
+        try:
+            assert serve(handler, range(200), 8) == [["request"]] * 200
+        finally:
+            elsewhere.submit(slow.close).result()
+
+
+def test_a_guard_that_overlaps_no_other_lists_unclaimed_work_apart(capsys):
+    async def main():
+        other = asyncio.create_task(in_a_task("respond", 1))
+        with perf_guard("request") as perf:
+            await other
+        return perf.profile
+
+    assert calls(asyncio.run(main())) == {"request": 1, "respond": 1}
+    assert "begun elsewhere:\nrespond " in capsys.readouterr().err
 
 
 def test_a_guard_around_the_server_makes_the_others_scopes(capsys):
