@@ -129,8 +129,21 @@ def training() -> Iterator[Result]:
         "torch": torch.profiler.profile,
     }
     ms = compared(settings, milliseconds(step, 2), 201)
-    yield slowdown("A training step, forward only", ms, "forward", 1.03, 1.01)
+    yield slowdown("A recording's first training steps, forward only", ms, "forward", 1.03, 1.01)
     yield slowdown("The same, with backward attribution", ms, "both", 1.15, 1.05)
+
+
+def long_training() -> Iterator[Result]:
+    (model, step), (_, twins_step) = small_training(), small_training()
+    samplers = {"plain": milliseconds(twins_step, 1), "ours": milliseconds(step, 1)}
+    for what, backward, limit, aim in (
+        ("Over 2,000 steps of one recording, forward only", False, 1.03, 1.01),
+        ("Over the same, with backward attribution", True, 1.15, 1.05),
+    ):
+        with observed(model, backward=backward):
+            ms = medians(samplers, 2000)
+        detail = f"{ms['ours']:.3g} ms, {ms['plain']:.3g} ms"
+        yield Result(what, ms["ours"] / ms["plain"], "x", limit, aim, detail, digits=4)
 
 
 def attribution() -> Iterator[Result]:
@@ -165,5 +178,5 @@ def run() -> Iterator[Result]:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
     torch.set_num_threads(1)
-    for measure in growth, module_call, generation, training, attribution:
+    for measure in growth, module_call, generation, training, long_training, attribution:
         yield from measure()
