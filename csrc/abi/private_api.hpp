@@ -3,10 +3,15 @@
 #pragma once
 
 #include "abi/profiler.hpp"
+#include "collectors/machine/machine_collector.hpp"
 #include "collectors/operators/described_call.hpp"
 #include "collectors/parameters/parameter_collector.hpp"
 #include "collectors/progress/progress_collector.hpp"
 #include "collectors/samples/interpreter.hpp"
+#include "collectors/tensors/allocator_hooks.hpp"
+#include "collectors/tensors/tensor_collector.hpp"
+#include "collectors/work/own_modes.hpp"
+#include "collectors/work/work_collector.hpp"
 #include "os/process.hpp"
 #include "session/errands.hpp"
 #include "session/guard_report.hpp"
@@ -42,7 +47,18 @@ namespace scopeline::detail {
     ITEM(start_profiler)                  \
     ITEM(step_profiler)                   \
     ITEM(step_automatically)              \
-    ITEM(has_automatic_session)           \
+    ITEM(has_session_with)                \
+    ITEM(begin_tally)                     \
+    ITEM(add_to_tally)                    \
+    ITEM(add_tally)                       \
+    ITEM(leave_out)                       \
+    ITEM(hide_own_modes)                  \
+    ITEM(note_machine)                    \
+    ITEM(follow_tensors)                  \
+    ITEM(mark_nodes)                      \
+    ITEM(label_tensors)                   \
+    ITEM(release_tensor)                  \
+    ITEM(release_saved)                   \
     ITEM(begin_native_with)               \
     ITEM(end_native_slowly)               \
     ITEM(resident_bytes)                  \

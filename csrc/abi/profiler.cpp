@@ -86,9 +86,9 @@ void step_automatically(StepEvent event, const StepReport& report, Wait wait) {
     for (const SessionRef& session : switching) follow_schedule(*session, wait);
 }
 
-bool has_automatic_session() {
-    return locked([](OpenSessions& state) {
-        return any_in(state.open, [](const SessionRef& one) { return one->options.automatic; });
+bool has_session_with(bool Options::* option) {
+    return locked([&](OpenSessions& state) {
+        return any_in(state.open, [&](const SessionRef& one) { return one->options.*option; });
     });
 }
 

@@ -15,7 +15,7 @@ SessionRef start_profiler(Options options, const OutputOptions* output, Wait wai
 void step_profiler(Session& session, std::optional<uint64_t> samples, Wait wait);
 // The same for each automatic session whose steps the program does not mark.
 void step_automatically(StepEvent event, const StepReport& report, Wait wait);
-bool has_automatic_session();
+bool has_session_with(bool Options::* option);
 
 enum class Read { snapshot, reset, stop };
 // `children` is null for a caller that does not merge them.

@@ -60,6 +60,19 @@ constexpr size_t sampled_paths = 20'000;
 constexpr size_t sampled_depth = 4096;
 constexpr size_t sampled_name_length = 512;  // of a function or a file
 
+// For each session's tensors.
+constexpr size_t tensors = 1'000'000;     // alive at once
+constexpr size_t tensor_places = 50'000;  // of one kind, scope and line
+constexpr size_t tensor_lines = 4096;
+constexpr size_t tensor_stacks = 65'536;  // whose lines are remembered
+constexpr size_t tensor_groups = 100;     // in a profile, for one moment
+constexpr size_t growing_tensor_groups = 8;
+constexpr size_t tensor_history = 32;  // steps at which the groups are weighed
+constexpr size_t tensor_curve = 256;   // points
+constexpr size_t node_marks = 32'768;  // for each thread
+constexpr size_t marking_threads = 256;
+constexpr size_t waiting_calls = 256;  // of one scope
+
 constexpr size_t checkpoint_events = 1000;  // for each thread
 constexpr size_t backup_events = 16'000;    // for each child's file
 constexpr size_t open_scopes = 1024;        // listed in a checkpoint

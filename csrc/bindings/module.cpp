@@ -15,6 +15,7 @@
 #include "bindings/scopes/streams.hpp"
 #include "bindings/scopes/tags.hpp"
 #include "bindings/torch/backward_hooks.hpp"
+#include "bindings/torch/measuring.hpp"
 #include "bindings/torch/modules.hpp"
 #include "build_id.hpp"
 
@@ -70,6 +71,7 @@ NB_MODULE(_native, module) {
     bind_operator_calls(module);
     bind_modules(module);
     bind_backward_hooks(module);
+    bind_measuring(module);
     bind_profile_data(module);
     bind_profile_files(module);
     bind_sessions(module);

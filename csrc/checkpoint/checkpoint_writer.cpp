@@ -64,6 +64,12 @@ void CheckpointWriter::flush(std::optional<bool> leaving) {
     progress_.wait_for(lock, time_to_flush, [&] { return flushes_done_ >= asked || !running_; });
 }
 
+void CheckpointWriter::hurry() {
+    const std::lock_guard lock(mutex_);
+    ++flushes_asked_;
+    wake_all(block->changes());
+}
+
 void CheckpointWriter::finish(ProfileRef result) {
     if (pid_ != own_pid()) return;
     std::unique_lock lock(mutex_);

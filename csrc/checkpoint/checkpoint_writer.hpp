@@ -34,6 +34,7 @@ class CheckpointWriter final : public Output {
     void begin(const SessionRef& session);
     // Has the thread write now. It is `leaving` if the process is about to end with no notice.
     void flush(std::optional<bool> leaving = std::nullopt);
+    void hurry();
     // Has the children, and then the thread, write their last. `result` may be null.
     void finish(ProfileRef result);
 

@@ -27,6 +27,10 @@ void begin_outputs() {
     });
 }
 
+void hurry_outputs() {
+    for (const SessionRef& session : sessions_with_output()) writer_of(*session)->hurry();
+}
+
 // A worker leaves the GPU alone, but one that has become a rank is no worker.
 void follow_rank(OpenSessions& state, Session& session) {
     const CheckpointWriter* writer = writer_of(session);
@@ -56,7 +60,7 @@ void let_output_sleep_until_used() {
 }
 
 SCOPELINE_AT_LOAD RegisterOutputHooks output_hooks({wake_outputs, join_invited_recordings,
-                                                    begin_outputs});
+                                                    begin_outputs, hurry_outputs});
 SCOPELINE_AT_LOAD ResetAfterFork let_outputs_sleep({[] { has_woken = false, asleep = true; }});
 
 SharedSettings settings_for(const Options& options, const OutputOptions& output) {

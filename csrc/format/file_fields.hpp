@@ -55,6 +55,7 @@ void for_each_field(Field field) {
         field("step_series", &T::step_series);
         field("open_scopes", &T::open_scopes);
         field("standings", &T::standings);
+        field("resources", &T::resources);
         field("counters", &T::counters);
         field("devices", &T::devices);
     } else if constexpr (std::is_same_v<T, SlowCall>) {
@@ -177,6 +178,35 @@ void for_each_field(Field field) {
         field("stack_age_ns", &T::stack_age);
         field("loops", &T::loops);
         field("groups", &T::groups);
+    } else if constexpr (std::is_same_v<T, Resources>) {
+        field("process", &T::process);
+        field("figures", &T::figures);
+        field("tensors", &T::tensors);
+    } else if constexpr (std::is_same_v<T, DeviceTensors>) {
+        field("device", &T::device);
+        field("peak", &T::peak);
+        field("latest", &T::latest);
+        field("failure", &T::failure);
+        field("refused_bytes", &T::refused_bytes);
+        field("failures", &T::failures);
+        field("history_steps", &T::history_steps);
+        field("growing", &T::growing);
+        field("curve_ns", &T::curve_times);
+        field("curve_bytes", &T::curve_bytes);
+        field("curve_paths", &T::curve_paths);
+    } else if constexpr (std::is_same_v<T, TensorLevel>) {
+        field("bytes", &T::bytes);
+        field("step", &T::step);
+        field("path", &T::path);
+        field("line", &T::line);
+        field("groups", &T::groups);
+    } else if constexpr (std::is_same_v<T, TensorGroup>) {
+        field("kind", &T::kind);
+        field("path", &T::path);
+        field("line", &T::line);
+        field("bytes", &T::bytes);
+        field("is_rest", &T::is_rest);
+        field("history", &T::history);
     } else if constexpr (std::is_same_v<T, StepLoop>) {
         field("function", &T::function);
         field("file", &T::file);

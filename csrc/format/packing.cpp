@@ -25,8 +25,10 @@ struct Packer {
     }
 
     void put(const std::string& text) { put(text.size()), bytes += text; }
-    void put(const std::optional<std::string>& text) {
-        put(text.has_value()), put(text.value_or(""));
+    template <class T>
+    void put(const std::optional<T>& maybe) {
+        put(maybe.has_value());
+        if (maybe) put(*maybe);
     }
     template <class First, class Second>
     void put(const std::pair<First, Second>& pair) {
@@ -74,9 +76,9 @@ struct Unpacker {
 
     void take(std::string& text) { text = next_bytes(next<size_t>()); }
 
-    void take(std::optional<std::string>& text) {
-        const bool present = next<bool>();
-        if (std::string value = next<std::string>(); present) text = std::move(value);
+    template <class T>
+    void take(std::optional<T>& maybe) {
+        maybe = next<bool>() ? std::optional(next<T>()) : std::nullopt;
     }
 
     template <class First, class Second>

@@ -32,13 +32,4 @@ std::optional<SchedulerTimes> scheduler_times(int thread);
 
 std::optional<int> allowed_cores(int thread);
 
-// The tightest limit among the process's control groups, of version 1 or 2.
-struct CpuQuota {
-    double cores;
-    std::string folder;
-
-    static std::optional<CpuQuota> find();
-    std::optional<int64_t> throttled_time() const;
-};
-
 }  // namespace scopeline::detail

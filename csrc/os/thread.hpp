@@ -75,8 +75,10 @@ class BackgroundThread {
     std::optional<pthread_t> thread_;
 };
 
+inline void do_nothing() {}
+
 // One T for each thread, with no static TLS. It outlasts the thread's thread_local objects.
-template <class T, void (*at_exit)()>
+template <class T, void (*at_exit)() = do_nothing>
 T& thread_specific() {
     static const pthread_key_t key = [] {
         const auto destroy = [](void* value) { at_exit(), delete static_cast<T*>(value); };

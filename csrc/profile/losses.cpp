@@ -61,6 +61,8 @@ constexpr Wording wordings[loss_kinds] = {
     {"parents", "call", "went to the root, as the parent was past a limit on distinct paths."},
     {"guards", "guard", "got no time line, past the limit on guards that are open at once."},
     {"tags", "tag", "went unrecorded, outside any outermost scope or past the limit for one call."},
+    {"flops", "call", "went without FLOPs, past the limit on distinct paths."},
+    {"tensors", "tensor", "went uncounted, past the limit on those that are alive at once."},
 };
 
 // These change no exact figure, and the views that they bear on tell of them.

@@ -44,6 +44,8 @@ enum class Loss {
     parents,
     guards,
     tags,
+    work,
+    tensors,
     end
 };
 

@@ -12,6 +12,7 @@
 #include "profile/operators.hpp"
 #include "profile/paths.hpp"
 #include "profile/process.hpp"
+#include "profile/resources.hpp"
 #include "profile/tags.hpp"
 
 namespace scopeline::detail {
@@ -199,6 +200,7 @@ struct Profile {
     std::vector<Process> processes;  // none in an imported trace
     std::vector<OpenScope> open_scopes;
     std::vector<Standing> standings;
+    std::vector<Resources> resources;
     std::vector<CounterSeries> counters;
     std::vector<DeviceUsage> devices;  // empty where the events tell: use device_usage()
 };

@@ -33,7 +33,7 @@ struct Frame {
     uint64_t id = 0;
     Owner owner = 0;
     Ticks start = 0;
-    Ticks carried = 0;           // time of the call before it was last suspended
+    Ticks carried = 0;           // its time before it was last suspended, less what was left out
     bool nested = false;         // inside an overflow call, whose node it shares
     uint64_t leads = 0;          // the session that it started, as an outermost guard
     bool has_gpu_scope = false;  // it has an entry in its stack's GpuScopeStack

@@ -79,6 +79,7 @@ struct HotState {
 
     bool detours = false;    // Python scopes must ask the runtime: they may have GPU or NVTX work
     bool describes = false;  // a session wants operators' shapes or sizes
+    bool counts_work = false, follows_tensors = false;
     Node* floor = nullptr;
     Relaxed<Host*> host;
     uint64_t serial = 0;  // of this log; never reused

@@ -75,6 +75,7 @@ class Recorder : public ThreadLog {
     // As the open call hands work over, or waits. Its tags are then let go of as it ends.
     void expect_tags_from_elsewhere();
     static inline Relaxed<bool> has_tags_from_elsewhere;
+    void leave_out(Ticks time) { stack_.leave_out(time); }
     bool is_in_task() const { return active_ != 0; }
     // False if the thread is on an errand already, or has calls of its own open.
     bool begin_errand(const Parent& parent);

@@ -18,7 +18,7 @@ struct Settings {
     size_t events = 0;
     bool gpu = false;
     bool nvtx = false;
-    bool describes = false;
+    bool describes = false, counts_work = false, follows_tensors = false;
     bool samples = false;
     Windows windows{};
     Collectors collectors{};

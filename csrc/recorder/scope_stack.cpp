@@ -152,6 +152,22 @@ void ScopeStack::add_time_away(Ticks time) {
     if (log_.is_linked(node)) add_to(*node.parent);
 }
 
+void ScopeStack::leave_out(Ticks time) {
+    if (empty() || !nested_.empty()) return;
+    // Halved, so that a call that has only just begun keeps some time of its own.
+    const Frame innermost = top();
+    const Ticks age = innermost.carried + ticks_between(innermost.start, now());
+    if (time >= age) time = age / 2;
+    for (Node* node = log_.current; node != log_.floor; node = below(*node)) {
+        Frame frame = frame_of(*node);
+        frame.carried -= time;
+        if (!log_.baselines.prepare(*node)) continue;
+        const SlowUpdate update(*node);
+        store_in_node(frame);
+        node->adjustment -= time;
+    }
+}
+
 bool ScopeStack::absorb_untimed(std::optional<size_t> above) {
     if (untimed_ == 0) return false;
     // An exit of a scope outside the overflow row means that those calls never ended.

@@ -46,6 +46,9 @@ class ScopeStack {
     // For the top call: time that it spent on no stack, and that no call below it has.
     void add_time_away(Ticks time);
 
+    // Takes time that has just passed out of the open calls' figures. Their spans keep it.
+    void leave_out(Ticks time);
+
     // How many calls lie above the topmost that `matches`.
     template <class Predicate>
     std::optional<size_t> find(Predicate matches) const {

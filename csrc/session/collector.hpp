@@ -28,6 +28,11 @@ struct Snapshot {
         return profile.standings.front();
     }
 
+    Resources& resources() {
+        if (profile.resources.empty()) profile.resources.emplace_back();
+        return profile.resources.front();
+    }
+
     // For figures that are the whole process's. Null if it has no steps.
     Entry* entry_of_stepping_thread() {
         for (Entry& entry : profile.entries)

@@ -67,6 +67,8 @@ void OpenSessions::publish() noexcept {
         settings.samples = settings.samples || session->options.automatic;
         settings.describes =
             settings.describes || session->options.shapes || session->options.memory;
+        settings.counts_work = settings.counts_work || session->options.flops;
+        settings.follows_tensors = settings.follows_tensors || session->options.memory;
         error_boundary([&] {
             settings.windows.push_back(session->window());
             for (const auto& collector : session->collectors)

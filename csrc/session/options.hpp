@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace scopeline::detail {
 
@@ -22,9 +23,16 @@ struct Options {
     bool nvtx = false;
     bool shapes = false;
     bool memory = false;
+    bool flops = false;
     bool automatic = false;  // finds steps and phases, and samples Python stacks
     Schedule schedule{};
     bool background = false;  // the program did not ask for it, and must not notice it
+};
+
+// By their names in Python.
+constexpr std::pair<const char*, bool Options::*> option_switches[] = {
+    {"gpu", &Options::gpu},       {"nvtx", &Options::nvtx},   {"shapes", &Options::shapes},
+    {"memory", &Options::memory}, {"flops", &Options::flops}, {"auto", &Options::automatic},
 };
 
 }  // namespace scopeline::detail

@@ -24,6 +24,8 @@ struct OutputHooks {
     void (*before_refresh)();
     // For a collector with something to keep. It reads no environment, so any thread may call it.
     void (*begin_files)();
+    // Has the checkpoints written now, and does not wait: the process may be about to be killed.
+    void (*hurry)();
 };
 using RegisterOutputHooks = Registration<OutputHooks>;
 

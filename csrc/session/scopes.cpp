@@ -142,6 +142,13 @@ bool resume_call(SuspendedCall& call, const Target& current) noexcept {
     });
 }
 
+void leave_out(int64_t ticks) noexcept {
+    error_boundary([&] {
+        if (Recorder* recorder = ticks > 0 ? synced_recorder() : nullptr)
+            recorder->leave_out(Ticks(ticks));
+    });
+}
+
 bool sync_thread() noexcept {
     return despite_failure([] { return synced_recorder() != nullptr; });
 }

@@ -19,6 +19,9 @@ void suspend_call(SuspendedCall& call, Owner owner) noexcept;
 // False if there is nothing to continue, and the caller has to enter a scope.
 bool resume_call(SuspendedCall& call, const Target& current) noexcept;
 
+// For the profiler's own work, which the calling thread has just done.
+void leave_out(int64_t ticks) noexcept;
+
 // For a host. The first brings the thread up to date, and returns whether it is recording.
 bool sync_thread() noexcept;
 void switch_task(TaskKey task, Place creator) noexcept;

@@ -77,6 +77,8 @@ Recorder* refresh() {
 
     recorder.events.resize(std::max(settings.events, limits::least_events));
     recorder.describes = settings.describes;
+    recorder.counts_work = settings.counts_work;
+    recorder.follows_tensors = settings.follows_tensors;
     recorder.leave_collectors();
     recorder.collectors = std::move(settings.collectors);
     error_boundary([&] { report_calls_ended_elsewhere(recorder); });

@@ -13,7 +13,8 @@ nb::list layer_records(const ProfileData& data, bool host) {
     const Layers found = layers_of(*data.profile, host);
     const auto pass = [](const PassTime& time) {
         return only_if(time.measured, pass_record("calls"_f = time.calls, "total_ns"_f = time.total,
-                                                  "self_ns"_f = time.self));
+                                                  "self_ns"_f = time.self,
+                                                  "figures"_f = figure_tuples(time.figures)));
     };
     return list_of(found.rows, [&](const LayerRow& row) {
         constexpr const char* kinds[] = {"layer", "class", "rest"};

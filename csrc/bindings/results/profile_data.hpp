@@ -21,5 +21,6 @@ void bind_operator_data(nb::class_<ProfileData>& type);
 void bind_run_data(nb::class_<ProfileData>& type);
 void bind_call_data(nb::class_<ProfileData>& type);
 void bind_rank_data(nb::class_<ProfileData>& type);
+void bind_resource_data(nb::class_<ProfileData>& type);
 
 }  // namespace scopeline::detail

@@ -26,6 +26,15 @@ nb::object only_if(bool known, const Value& value) {
 
 inline nb::object unless_none(uint32_t number) { return only_if(number != none, number); }
 inline nb::object unless_empty(std::string_view text) { return only_if(!text.empty(), text); }
+inline nb::object whole_number(double value) { return checked(PyLong_FromDouble(value)); }
+
+// Each is a group, a name and a value.
+inline nb::list figure_tuples(const Figures& figures) {
+    return list_of(figures, [](const Figure& one) {
+        return nb::make_tuple(to_str(one.group), to_str(one.name), one.value);
+    });
+}
+
 inline const char* device_name(bool on_gpu) { return on_gpu ? "gpu" : "cpu"; }
 
 template <class Item>

@@ -81,6 +81,14 @@ nb::list rows_of(const ProfileData& data, const Query& query, nb::type_object ro
                     "per_second"_f = one.rate(measure.total)));
         return shown.empty() ? nb::none() : nb::object(nb::tuple(shown));
     };
+    const bool has_peaks = any_in(profile.resources, [](const Resources& one) {
+        return any_in(one.tensors,
+                      [](const DeviceTensors& device) { return device.peak.has_value(); });
+    });
+    const auto tensor_bytes = [](const Measure& measure, const char* name, bool is_known) {
+        const Figure* found = find_figure(measure.figures, {groups::tensors, name});
+        return found ? whole_number(found->value) : only_if(is_known, 0);
+    };
     return list_of(select_rows(profile, query), [&](const Row& row) {
         const Measure& measure = row.measure;
         const nb::object parts = row.module_name.empty()
@@ -97,6 +105,9 @@ nb::list rows_of(const ProfileData& data, const Query& query, nb::type_object ro
             "gpu"_f = measure.gpu ? gpu_times(measure.gpu) : nb::none(),
             "category"_f =
                 row.category == none ? nb::none() : nb::object(categories[size_t{row.category}]),
+            "flops"_f = row.flops.value() ? whole_number(row.flops.counted) : nb::none(),
+            "peak_bytes"_f = tensor_bytes(measure, "peak", has_peaks),
+            "saved_bytes"_f = tensor_bytes(measure, "saved", false),
             "_figures"_f = measure.figures.empty() ? nb::none() : figures(measure));
     });
 }

@@ -39,9 +39,6 @@ nb::list entry_records(Data data, const std::optional<std::vector<uint32_t>>& ra
     };
     const auto record_of = [&](const Entry& entry) {
         const Measure& measure = entry.measure;
-        const auto figure = [](const Figure& one) {
-            return nb::make_tuple(to_str(one.group), to_str(one.name), one.value);
-        };
         return record(
             "thread"_f = entry.thread, "path"_f = entry.path,
             "category"_f = entry.category == none ? "" : profile.categories[entry.category],
@@ -50,7 +47,7 @@ nb::list entry_records(Data data, const std::optional<std::vector<uint32_t>>& ra
             "quick_ns"_f = measure.finished.calls ? measure.finished.percentile(10) : 0,
             "gpu_calls"_f = measure.gpu.finished.calls, "gpu_ns"_f = measure.gpu.total,
             "gpu_outside_steps_ns"_f = measure.gpu.outside_steps,
-            "figures"_f = list_of(measure.figures, figure));
+            "figures"_f = figure_tuples(measure.figures));
     };
     nb::list entries;
     for (const Entry& entry : profile.entries)

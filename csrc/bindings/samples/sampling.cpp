@@ -45,6 +45,20 @@ uintptr_t find_gil([[maybe_unused]] PyThreadState* state, [[maybe_unused]] doubl
     return 0;
 }
 
+// Only its own thread changes a stack, which keeps its frames' code alive.
+uint64_t hash_of_own_stack(InterpreterThread& thread) {
+    const PyThreadState* state = Py_IsInitialized() ? PyGILState_GetThisThreadState() : nullptr;
+    if (!state) return 0;
+    thread = {reinterpret_cast<uintptr_t>(state), int(state->native_thread_id)};
+    uint64_t hash = 0;
+    for (uintptr_t address = running_frame(state); address;) {
+        const auto& frame = *reinterpret_cast<const FrameFields*>(address);
+        if (!frame.is_shim()) hash = mixed(hash, frame.instruction) | 1;
+        address = frame.previous;
+    }
+    return hash;
+}
+
 void offer_stacks(nb::str standard_library, nb::str profiler, nb::str main_module, bool has_command,
                   double switch_interval) {
     if (!runtime) return;
@@ -52,11 +66,13 @@ void offer_stacks(nb::str standard_library, nb::str profiler, nb::str main_modul
     // Early releases of 3.11 leave a forked child with its parent's.
     state->native_thread_id = PyThread_get_thread_native_id();
     const uintptr_t gil = find_gil(state, switch_interval);
+    const bool is_readable = frames_are_as_assumed(state);
     runtime->offer_interpreter(
-        {frames_are_as_assumed(state) ? new_frame_reader : nullptr,
+        {is_readable ? new_frame_reader : nullptr,
          {to_bytes(standard_library), to_bytes(profiler), to_bytes(main_module), has_command},
          gil,
-         gil ? gil + gil_size : 0});
+         gil ? gil + gil_size : 0,
+         is_readable ? hash_of_own_stack : nullptr});
 }
 
 }  // namespace

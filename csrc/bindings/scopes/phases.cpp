@@ -68,7 +68,6 @@ void bind_phases(nb::module_& module) {
     static PyMethodDef definitions[] = {
         {"time_collection", as_c_function(time_collection), METH_FASTCALL, nullptr}, {}};
     if (PyModule_AddFunctions(module.ptr(), definitions) != 0) throw nb::python_error();
-    module.def("has_automatic_session", [] { return runtime && runtime->has_automatic_session(); });
     module.def("restart_steps", [] { announce_step(StepEvent::restart); });
     module.def("begin_steps", [] { announce_step(StepEvent::begin); });
     module.def("end_step", end_automatic_step, nb::arg().none(), nb::arg().none(), nb::arg().none(),

@@ -53,14 +53,9 @@ ProfileData read_session(Session* session, Read how, ChildFiles* children = null
     return data;
 }
 
-constexpr std::pair<const char*, bool Options::*> switches[] = {
-    {"gpu", &Options::gpu},       {"nvtx", &Options::nvtx},      {"shapes", &Options::shapes},
-    {"memory", &Options::memory}, {"auto", &Options::automatic},
-};
-
 Options options_from(nb::dict given) {
     Options options{nb::cast<size_t>(given["events"])};
-    for (const auto& [name, field] : switches) options.*field = nb::cast<bool>(given[name]);
+    for (const auto& [name, field] : option_switches) options.*field = nb::cast<bool>(given[name]);
     auto& [skip, record, every] = options.schedule;
     std::tie(skip, record, every) =
         nb::cast<std::tuple<uint64_t, uint64_t, uint64_t>>(given["schedule"]);
@@ -194,6 +189,11 @@ void bind_sessions(nb::module_& module) {
             without_gil([&] { runtime->forget_earlier_children(*self.session); });
         });
 
+    module.def("has_session_with", [](const std::string& option) {
+        for (const auto& [name, field] : option_switches)
+            if (option == name) return runtime && runtime->has_session_with(field);
+        throw nb::value_error("no such option");
+    });
     module.def("empty_profile", [] { return ProfileData{std::make_shared<Profile>()}; });
     module.def("open_tickets", [] { return runtime ? runtime->open_tickets() : ""; });
     module.def("join_recordings", [](const std::string& tickets) {

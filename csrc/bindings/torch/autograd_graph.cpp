@@ -23,9 +23,11 @@ class AutogradGraph {
         for (size_t at = 0; at < nodes_.size(); ++at) {
             first_edges_.push_back(edges_.size());
             for (nb::handle edge :
-                 nb::borrow<nb::tuple>(nb::getattr(nodes_[at].object, next_name_)))
-                if (const auto input = add(PyTuple_GET_ITEM(edge.ptr(), 0)))
-                    edges_.push_back(*input);
+                 nb::borrow<nb::tuple>(nb::getattr(nodes_[at].object, next_name_))) {
+                PyObject* next = PyTuple_GET_ITEM(edge.ptr(), 0);
+                nodes_[at].wanted_inputs = nodes_[at].wanted_inputs << 1 | (next != Py_None);
+                if (const auto input = add(next)) edges_.push_back(*input);
+            }
         }
         first_edges_.push_back(edges_.size());
     }
@@ -118,6 +120,25 @@ size_t count_forgotten(const ThreadsNodes& group) {
     const size_t oldest = trail.count_up_to(group.nodes.back().number);
     if (trail.stretches.size() - oldest < ModuleTrail::recent_stretches) return 0;  // as usual
     return size_t(std::count_if(group.nodes.begin(), group.nodes.end(), is_forgotten));
+}
+
+uint64_t signature_of(const ThreadsNodes& group, nb::list others) {
+    ModuleTrail& trail = *group.trail;
+    const nb::ft_lock_guard lock(trail.mutex);
+    uint64_t signature = 0;
+    size_t count = trail.count_up_to(group.nodes.front().number);
+    for (const GraphNode& node : group.nodes) {
+        // A call signs its last stretch, which may hold no node of this graph.
+        for (; count > 0 && trail.stretches[count - 1].first > node.number; --count)
+            signature = mixed(signature, trail.stretches[count - 1].signature);
+        const Stretch* stretch = count ? &trail.stretches[count - 1] : nullptr;
+        const ModulePath* path = stretch ? stretch->path : nullptr;
+        if (!path) others.append(node.object);
+        for (const uint64_t part : {uint64_t(Py_TYPE(node.object.ptr())), uint64_t(path),
+                                    node.wanted_inputs, path ? stretch->signature : 0})
+            signature = mixed(signature, part);
+    }
+    return signature;
 }
 
 std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>& nodes,

@@ -8,6 +8,7 @@ namespace scopeline::detail {
 struct GraphNode {
     uint64_t number;
     nb::object object;
+    uint64_t wanted_inputs = 0;  // a bit for each, set if it needs a gradient
 };
 
 struct ThreadsNodes {
@@ -32,6 +33,10 @@ struct PassOptions {
 
 bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type);
 size_t count_forgotten(const ThreadsNodes& group);
+
+// Equal for groups that take the same work, as long as the nodes that no module made have the same
+// shapes. Those are added to `others`.
+uint64_t signature_of(const ThreadsNodes& group, nb::list others);
 
 // The engine runs one thread's nodes from the newest to the oldest. So it is enough to hook the
 // newest node of each stretch: all that follows belongs to that module, until the next hook.

@@ -48,6 +48,9 @@ struct BackwardHooks {
         if (!pass->is_inner() && pass->forgotten_nodes == 0 &&
             std::none_of(groups.begin(), groups.end(), is_ours))
             return nb::none();
+        if (scopeline_private_thread->counts_work)
+            for (const ThreadsNodes& group : groups)
+                pass->signature += signature_of(group, pass->other_nodes);
         const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
         for (const auto& [trail, nodes] : groups) {
             const std::vector<Visit> visits = plan_visits(*trail, nodes, options, recomputing_type);
@@ -106,7 +109,9 @@ void bind_backward_hooks(nb::module_& module) {
     nb::class_<HookedPass>(module, "HookedPass")
         .def("__enter__", &HookedPass::enter)
         .def("__exit__", &HookedPass::exit)
-        .def("stamp", &HookedPass::stamp);
+        .def("stamp", &HookedPass::stamp)
+        .def_ro("signature", &HookedPass::signature)
+        .def_ro("other_nodes", &HookedPass::other_nodes);
     nb::class_<BackwardHooks>(module, "BackwardHooks")
         .def(nb::init<nb::object, ModulePath*, nb::object, nb::object, nb::object>())
         .def("prepare", &BackwardHooks::prepare, nb::lock_self())

@@ -25,6 +25,9 @@ class HookedPass {
 
     nb::list handles;
     size_t forgotten_nodes = 0;
+    // While FLOPs are counted: see signature_of().
+    uint64_t signature = 0;
+    nb::list other_nodes;
 
     void enter() {
         if (forgotten_nodes > 0) count_forgotten_nodes();

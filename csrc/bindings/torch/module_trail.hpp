@@ -29,6 +29,7 @@ struct Stretch {
     uint32_t lowest;         // the least depth since the last stretch: deeper calls are new ones
     bool spent = false;      // a backward pass has been through it
     bool forgotten = false;  // it stands for any number of stretches, and has no path
+    uint64_t signature = 0;  // of what the calls that ended in it were given
 
     static Stretch forgotten_from(uint64_t first, uint32_t lowest) {
         return {first, nullptr, lowest, false, true};
@@ -62,6 +63,13 @@ class ModuleTrail {
             return;
         }
         stretches.push_back({next_node, path, lowest});
+    }
+
+    // Goes to the latest stretch that has nodes.
+    void sign(uint64_t next_node, uint64_t signature) {
+        const nb::ft_lock_guard lock(mutex);
+        if (const size_t count = next_node > 0 ? count_up_to(next_node - 1) : 0)
+            stretches[count - 1].signature = mixed(stretches[count - 1].signature, signature);
     }
 
     // For the trail's own thread. What is pinned is needed too.

@@ -110,8 +110,9 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
     ModuleThread& thread = ModuleThread::of(tracker);
     const ModulePlace outer = thread.place();
     BackwardPass* interrupted = outer.interrupted();
-    const bool in_python =
-        interest == Interest::described || (call.ops && !(outer.call && outer.call->ops));
+    const bool in_python = interest == Interest::described ||
+                           scopeline_private_thread->counts_work ||
+                           (call.ops && !(outer.call && outer.call->ops));
     ModulePath* found = interrupted ? call.path_recomputed_for(interrupted->open_path())
                                     : call.path_under(outer.call, outer.path);
     if (!found) return nb::steal(call_python_with(what.function, what.arguments, what.keywords));
@@ -243,6 +244,11 @@ void bind_tracker(nb::module_& module) {
                 std::swap(self.announce, announce);
             },
             nb::arg().none())
+        .def("sign",
+             [](ModuleTracker& self, int64_t signature) {
+                 if (const auto& trail = ModuleThread::of(self).trail)
+                     trail->sign(self.next_node(), uint64_t(signature));
+             })
         // By id(), since a module that has gone is dropped too.
         .def(
             "set_call",

@@ -4,6 +4,7 @@
 #include <map>
 #include <string_view>
 
+#include "os/quotas.hpp"
 #include "os/scheduling.hpp"
 
 namespace scopeline::detail {

@@ -60,9 +60,13 @@ struct Interpreter {
     std::unique_ptr<StackReader> (*new_reader)() = nullptr;  // null if its frames cannot be read
     CodeFolders folders;
     uintptr_t lock_start = 0, lock_end = 0;  // the memory of its global lock, if it has one
+    // A hash of the calling thread's frames and where they stand, or 0 if it has none. It needs no
+    // lock, and is null if `new_reader` is.
+    uint64_t (*own_stack)(InterpreterThread& thread) = nullptr;
 };
 
 // Sessions sample from now on. A forked child has none until this is called there.
 void offer_interpreter(const Interpreter& interpreter) noexcept;
+Interpreter latest_interpreter();
 
 }  // namespace scopeline::detail

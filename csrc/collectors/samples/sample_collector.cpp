@@ -213,6 +213,11 @@ SCOPELINE_AT_LOAD RegisterCollector sample_kind([](const Options& options) {
 
 }  // namespace
 
+Interpreter latest_interpreter() {
+    return locked(
+        [](OpenSessions&) { return offered_interpreter ? *offered_interpreter : Interpreter(); });
+}
+
 void offer_interpreter(const Interpreter& interpreter) noexcept {
     error_boundary([&] {
         locked([&](OpenSessions& state) {

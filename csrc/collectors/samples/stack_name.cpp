@@ -124,6 +124,21 @@ StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reade
     return name;
 }
 
+std::string own_line(const Interpreter& interpreter, InterpreterThread thread) {
+    const std::unique_ptr<StackReader> reader = interpreter.new_reader();
+    std::vector<uintptr_t> contexts;
+    std::vector<SampledFrame> frames;
+    if (!reader->capture(thread, contexts) || !reader->resolve(frames)) return "";
+    for (const SampledFrame& frame : frames) {
+        const std::string& file = frame.code->file;
+        const Origin origin = origin_of(*frame.code, interpreter.folders);
+        if (origin == Origin::worker_base) break;
+        if (origin == Origin::own)
+            return file.substr(file.rfind('/') + 1) + ':' + std::to_string(reader->line_of(frame));
+    }
+    return "";
+}
+
 std::string spell_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
                         const CodeFolders& folders) {
     FrameLines lines;

@@ -21,6 +21,9 @@ struct StackName {
 StackName name_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
                      const CodeFolders& folders);
 
+// Where the calling thread stands in the user's code, as in "train.py:12". Empty if it is in none.
+std::string own_line(const Interpreter& interpreter, InterpreterThread thread);
+
 // With every frame. Those of libraries are marked as entries.
 std::string spell_stack(const std::vector<SampledFrame>& frames, StackReader& reader,
                         const CodeFolders& folders);

@@ -220,6 +220,20 @@ void check_figures(const Figures& figures) {
             "figures");
 }
 
+void check_resources(const Profile& profile) {
+    for (const Resources& resources : profile.resources) {
+        require(resources.process < profile.processes.size(), "resources");
+        check_figures(resources.figures);
+        for (const DeviceTensors& device : resources.tensors) {
+            const size_t points = device.curve_times.size();
+            require(device.curve_bytes.size() == points && device.curve_paths.size() == points,
+                    "tensors");
+            for (const TensorGroup& group : device.growing)
+                require(group.history.size() == device.history_steps.size(), "growing");
+        }
+    }
+}
+
 void check_samples(const Profile& profile, size_t runs) {
     for (const SampledThread& one : profile.samples) {
         require(one.thread.run < runs && (one.timed == none || one.timed < profile.threads.size()),
@@ -235,6 +249,7 @@ void check_samples(const Profile& profile, size_t runs) {
 
 void check_references(const Profile& profile, const FileLayout& layout) {
     check_processes(profile);
+    check_resources(profile);
     const std::vector<Run> runs = runs_of(profile);
     const auto is_stream = [&](uint32_t stream) {
         return stream == none || stream < profile.streams.size();

@@ -101,7 +101,25 @@ std::vector<ModuleList> set_slow_modules_apart(const ModuleList& members,
 
 void add_pass(PassTime& sum, const PassTime& more) {
     sum = {sum.calls + more.calls, sum.total + more.total, sum.self + more.self,
-           sum.measured || more.measured};
+           sum.measured || more.measured, std::move(sum.figures)};
+    add_figures(sum.figures, more.figures);
+}
+
+bool is_of_layers(const Figure& figure) {
+    for (const char* group :
+         {groups::flops, groups::bytes, groups::no_formula, groups::uncounted, groups::tensors})
+        if (figure.group == group) return true;
+    return false;
+}
+
+bool covers_callees(const Figure& figure) {
+    return figure.group == groups::tensors && (figure.name == "peak" || figure.name == "saved");
+}
+
+// The bytes that different modules hold add up, and only a peak does not.
+Figures beside_others(Figures figures) {
+    for (Figure& figure : figures) figure.is_peak = figure.is_peak && figure.name == "peak";
+    return figures;
 }
 
 PassTime& pass_of(LayerRow& row, ModulePass pass) {
@@ -126,6 +144,7 @@ class LayerMaker {
     Layers make() && {
         for (size_t at = 0; at < profile_.entries.size(); ++at)
             add(profile_.entries[at], modules_.of_entry[at]);
+        add_figures_to_callers();
         add_layer_rows();
         std::vector<LayerRow>& rows = result_.rows;
         for (auto& item : rest_) rows.push_back(std::move(item.second));
@@ -192,10 +211,13 @@ class LayerMaker {
             found->second -= paused;
         }
         const Distribution& calls = result_.on_gpu ? measure.gpu.finished : measure.finished;
-        const PassTime time{calls.calls, total_of(measure) - paused,
-                            result_.on_gpu ? measure.gpu.self : measure.self,
-                            !result_.on_gpu || bool(measure.gpu)};
+        PassTime time{calls.calls, total_of(measure) - paused,
+                      result_.on_gpu ? measure.gpu.self : measure.self,
+                      !result_.on_gpu || bool(measure.gpu), measure.figures};
         const ModuleRoutes::Place& here = modules_.places[entry.path];
+        erase_where(time.figures, [](const Figure& one) { return !is_of_layers(one); });
+        if (here.category == roles::compiled)
+            add_figure(time.figures, {groups::uncounted, std::string(roles::compiled), 1});
         if (route != none) {
             paces_[phases_.node_of[route]][size_t(modules_.routes[route].pass)].add(
                 calls, measure.first_end, paused);
@@ -205,7 +227,8 @@ class LayerMaker {
         } else if (ModuleRoutes::is_rest(here.category)) {
             add_to_rest(entry.path, time);
         } else if (here.owner != none) {
-            const PassTime self{0, 0, time.self, time.measured};
+            erase_where(time.figures, covers_callees);
+            const PassTime self{0, 0, time.self, time.measured, time.figures};
             const uint32_t owner = modules_.places[here.owner].route;
             owner == none ? add_to_rest(here.owner, self) : add_to_module(owner, self);
         } else {
@@ -219,6 +242,7 @@ class LayerMaker {
         const ModuleRoute& own = modules_.routes[route];
         add_pass(times_[node][size_t(own.pass)], time);
         if (is_inside_its_class(route)) time.total = 0;
+        erase_where(time.figures, [](const Figure& one) { return one.group == groups::tensors; });
         const Key key = type_key(node);
         LayerRow& row = types_
                             .try_emplace(key, LayerRow{LayerRow::Kind::type, key.first + own.type,
@@ -241,6 +265,18 @@ class LayerMaker {
         while ((route = modules_.routes[route].caller) != none)
             add_pass(times_[phases_.node_of[route]][size_t(ModulePass::recompute)],
                      {0, total, 0, true});
+    }
+
+    // A node comes after its caller.
+    void add_figures_to_callers() {
+        for (auto& passes : times_)
+            for (PassTime& pass : passes) pass.figures = beside_others(std::move(pass.figures));
+        for (size_t node = nodes_.size(); node-- > 0;)
+            for (size_t pass = 0; nodes_[node].caller != none && pass < module_passes; ++pass) {
+                Figures inner = times_[node][pass].figures;
+                erase_where(inner, covers_callees);
+                add_figures(times_[nodes_[node].caller][pass].figures, inner);
+            }
     }
 
     void add_to_rest(uint32_t path, const PassTime& time) {

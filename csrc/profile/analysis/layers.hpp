@@ -10,6 +10,7 @@ struct PassTime {
     int64_t total = 0;
     int64_t self = 0;  // outside the modules that it called
     bool measured = false;
+    Figures figures{};  // of its work and its tensors. A class has only its own, as with its time.
 };
 
 struct LayerRow {

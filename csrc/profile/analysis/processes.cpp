@@ -124,6 +124,10 @@ void append_processes(Profile& whole, Profile& part, int64_t shift, uint32_t run
         standing.process += uint32_t(whole.processes.size());
         whole.standings.push_back(std::move(standing));
     }
+    for (Resources& resources : part.resources) {
+        resources.process += uint32_t(whole.processes.size());
+        whole.resources.push_back(std::move(resources));
+    }
     for (Process& process : part.processes) {
         process.run += runs;
         add_time(process.start, shift);

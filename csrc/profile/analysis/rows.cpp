@@ -69,6 +69,7 @@ std::vector<Row> grouped(const Profile& profile, const Query& query) {
     std::optional<RowNames> names;
     if (query.grouping == Grouping::name) names.emplace(profile, query.whole_names);
     const CategoryFilter category(profile, query.category);
+    const std::vector<Flops> flops = flops_by_entry(profile);
     std::unordered_map<uint64_t, size_t> positions;
     std::vector<Row> rows;
     for (size_t number = 0; number < profile.entries.size(); ++number) {
@@ -94,7 +95,9 @@ std::vector<Row> grouped(const Profile& profile, const Query& query) {
         row.on_gpu = row.on_gpu && on_gpu;
         if (row.rank != source.rank) row.rank = none;
         if (row.category != entry.category) row.category = none;
-        row.measure.merge(entry.measure, names && category.is_recursive(entry, id, *names));
+        const bool is_nested = names && category.is_recursive(entry, id, *names);
+        row.measure.merge(entry.measure, is_nested);
+        if (!flops.empty() && !is_nested) row.flops.add(flops[number]);
     }
     return rows;
 }

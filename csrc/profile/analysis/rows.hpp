@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.hpp"
+#include "profile/analysis/flops.hpp"
 
 namespace scopeline::detail {
 
@@ -44,6 +44,7 @@ struct Row {
     uint32_t rank = none;       // also where ranks are merged
     uint32_t category = none;   // also where several are merged
     std::string module_name{};  // by name only, and empty if it is no module's
+    Flops flops{};
 };
 
 // Threads come one after another, each in the order asked for.

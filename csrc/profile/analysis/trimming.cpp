@@ -281,6 +281,7 @@ Profile with_oldest_workers_merged(Profile workers) {
     erase_where(workers.open_scopes,
                 [](auto& scope) { return scope.process >= workers_kept_apart; });
     workers.standings.clear();
+    erase_where(workers.resources, [](auto& one) { return one.process >= workers_kept_apart; });
     workers.devices = device_usage(workers);
     workers.streams.clear();
     const uint32_t apart = merge_oldest_threads(workers);

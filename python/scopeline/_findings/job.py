@@ -10,7 +10,7 @@ from functools import cached_property
 from scopeline._findings.code import Loop, Sample, time_of
 from scopeline._findings.stalls import Stall, stalls_in
 from scopeline._model.finding import Finding
-from scopeline._model.records import SlowStep, StepSeries
+from scopeline._model.records import Resources, SlowStep, StepSeries
 from scopeline._model.samples import AFTER, GROUPS, STEPS, Frame, Stack, parse_stack
 from scopeline._model.scope_tree import GENERATING, Scope
 from scopeline._native import format_duration
@@ -29,6 +29,7 @@ class Job:
     scopes_during: Callable[[SlowStep], Scope | None] = lambda step: None
     kernels: Scope = field(default_factory=Scope)  # of an imported trace
     is_imported: bool = False
+    resources: Sequence[Resources] = ()  # of its processes
 
     @property
     def time(self) -> float:

@@ -40,6 +40,7 @@ def jobs_of(
 class _Reader:
     def __init__(self, data: ProfileData, ranks: Sequence[int] | None) -> None:
         self.data, self.threads = data, data.threads
+        self.resources = data.resources()
         self.names, self.parents, self.waits = data.names(), data.parents(), data.waiting_paths()
         self.entries: dict[int, list[Entry]] = defaultdict(list)
         for entry in data.entries(ranks):
@@ -68,6 +69,7 @@ class _Reader:
         job = Job(rank, series, main, others, scopes_during=partial(self.scopes_during, rank))
         job.kernels, job.is_imported = self.tree(self.streams_by_rank[rank]), self.is_imported
         job.gpu_idle = self.gpu_idle(job)
+        job.resources = [one for one in self.resources if one.rank == rank]
         return job
 
     def main_threads(self, rank: int | None) -> list[int]:

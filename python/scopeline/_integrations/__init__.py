@@ -3,9 +3,11 @@
 An integration is a file here with an attach(), which raises if it cannot, and a line below.
 """
 
+import sys
+
 from scopeline._integrations.import_watch import when_imported
-from scopeline._native import ENABLED, has_automatic_session
-from scopeline._recording.automatic import listeners
+from scopeline._native import ENABLED, has_session_with
+from scopeline._recording.listeners import listeners
 
 
 def register_all() -> None:
@@ -19,13 +21,14 @@ def register_all() -> None:
         register("anyio.to_thread", "anyio_threads", "a generator's scope may hold others' work")
         register("uvicorn", "uvicorn_requests", "its requests may nest")
         register("torch.distributed.distributed_c10d", "distributed_rank", "it gives no rank")
-        listeners.append(_follow_automatic_sessions)
-        if has_automatic_session():  # the library began to record as it was loaded
-            _follow_automatic_sessions()
+        listeners.append(_follow_sessions)
+        _follow_sessions()  # the library may have begun to record as it was loaded
 
 
-def _follow_automatic_sessions() -> None:
-    __import__(f"{__name__}.automatic", fromlist=["follow_sessions"]).follow_sessions()
+def _follow_sessions() -> None:
+    for option, package in ("auto", f"{__name__}.automatic"), ("memory", f"{__name__}.memory"):
+        if package in sys.modules or has_session_with(option):
+            __import__(package, fromlist=["follow_sessions"]).follow_sessions()
 
 
 def register(library: str, file: str, otherwise: str) -> None:

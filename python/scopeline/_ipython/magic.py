@@ -20,6 +20,7 @@ class _Options(ArgumentParser):
         self.add_argument("--events", type=int)
         self.add_argument("--shapes", action="store_true")
         self.add_argument("--memory", action="store_true")
+        self.add_argument("--flops", action="store_true")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. %%scopeline? lists the options.")
@@ -31,7 +32,7 @@ def register(shell: Any) -> None:
     def scopeline(line: str, cell: str) -> object:
         """Records the scopes that a cell runs, and displays the report, after an error too.
 
-        %%scopeline [VARIABLE] [--device cpu|cuda] [--events N] [--shapes] [--memory]
+        %%scopeline [VARIABLE] [--device cpu|cuda] [--events N] [--shapes] [--memory] [--flops]
 
         The options are those of Profiler. The Profile is kept in VARIABLE.
         """

@@ -82,6 +82,7 @@ class Pass(Protocol):
     calls: int
     total_ns: int
     self_ns: int
+    figures: list[tuple[str, str, float]]  # of its work and its tensors
 
 
 class Layer(Protocol):
@@ -309,3 +310,41 @@ class SlowCall(Protocol):
     is_partial: bool  # its tree covers only its end
     data: Any  # that tree, as a ProfileData
     tags: list[tuple[str, str, bool]]  # name, value, and whether that is JSON
+
+
+class TensorGroup(Protocol):
+    kind: str
+    path: str
+    line: str
+    bytes: int
+    is_rest: bool  # all the smaller groups of its kind
+    history: list[int]
+
+
+class TensorLevel(Protocol):
+    bytes: int
+    step: int | None
+    path: str
+    line: str
+    groups: list[TensorGroup]  # largest first
+
+
+class DeviceTensors(Protocol):
+    device: str
+    peak: TensorLevel | None  # None if tensors were followed only to find a leak
+    latest: TensorLevel | None
+    failure: TensorLevel | None
+    refused_bytes: int
+    failures: int
+    history_steps: list[int]
+    growing: list[TensorGroup]
+    curve_ns: list[int]
+    curve_bytes: list[int]
+    curve_paths: list[str]
+
+
+class Resources(Protocol):
+    process: int
+    rank: int | None
+    figures: list[tuple[str, str, float]]
+    tensors: list[DeviceTensors]

@@ -40,7 +40,8 @@ class Row(Record):
         *("path", "parts", "name", "device", "thread", "rank"),
         *("calls", "open", "total_ns", "self_ns"),
         *("min_ns", "max_ns", "mean_ns", "std_ns", "p50_ns", "p90_ns", "p99_ns"),
-        *("percent", "gpu_ns", "gpu", "category", "_figures"),
+        *("percent", "gpu_ns", "gpu", "category"),
+        *("flops", "peak_bytes", "saved_bytes", "_figures"),
     )
     __module__ = "scopeline"
 
@@ -65,6 +66,9 @@ class Row(Record):
     gpu_ns: int | None
     gpu: GpuTimes | None
     category: str | None
+    flops: int | None
+    peak_bytes: int | None
+    saved_bytes: int | None
     _figures: tuple[Figure, ...] | None
 
     @property

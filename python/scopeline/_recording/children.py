@@ -9,8 +9,8 @@ import os
 import sys
 
 from scopeline._native import join_recordings, note_rank, open_tickets
-from scopeline._recording.automatic import note_sessions_changed
 from scopeline._recording.endings import watch_endings
+from scopeline._recording.listeners import note_sessions_changed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

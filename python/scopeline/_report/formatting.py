@@ -13,14 +13,16 @@ def _or_dash(format: Format) -> Format:
     return lambda value: "-" if value is None else format(value)
 
 
-def _bytes(count: float) -> str:
+def _with_prefix(count: float, unit: str) -> str:
     rounded = float(f"{count:.3g}")
-    power = min((len(f"{rounded:.0f}") - 1) // 3, 5)
-    return f"{rounded / 1000**power:g}{' kMGTP'[power].strip()}B"
+    power = min((len(f"{abs(rounded):.0f}") - 1) // 3, 6)
+    return f"{rounded / 1000**power:g}{' kMGTPE'[power].strip()}{unit}"
 
 
 duration = _or_dash(format_duration)
-size = _or_dash(_bytes)
+size = _or_dash(lambda value: _with_prefix(value, "B"))
+flops = _or_dash(lambda value: _with_prefix(value, "FLOP"))
+prefixed = _or_dash(lambda value: _with_prefix(value, ""))
 count = _or_dash(lambda value: f"{round(value):,}")
 percent = _or_dash(lambda value: f"{value:.1f}%")
 drift = _or_dash(lambda value: f"{value:+.0f}%")

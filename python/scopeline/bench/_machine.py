@@ -7,15 +7,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from scopeline._model.cpu_peaks import processor_name
 from scopeline._native import VERSION
 from scopeline.bench._measurement import Value
 
 
 def describe_machine(device: str) -> dict[str, Value]:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     loaded = (name for name in ("numpy", "torch", "transformers") if sys.modules.get(name))
     return {
-        "cpu": model[1] if model else platform.machine(),
+        "cpu": processor_name(),
         "cores": len(os.sched_getaffinity(0)),
         "gpu": sys.modules["torch"].cuda.get_device_name() if device == "cuda" else None,
         "system": platform.platform(),

@@ -5,23 +5,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
-
 from scopeline._native import categorised_scope, is_describing
 from scopeline._recording.operators.calls import described
+from scopeline.torch._modes import WatchingMode, modes
 
 
-class _Timing(TorchDispatchMode):
-    supports_higher_order_operators = True
-
-    @classmethod
-    def ignore_compile_internals(cls) -> bool:
-        return True  # or else torch.compile would fall back to eager
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # which would import Dynamo; this package is on its list to skip
-
+class _Timing(WatchingMode):
     def __torch_dispatch__(
         self,
         func: Any,
@@ -39,7 +28,7 @@ class _Timing(TorchDispatchMode):
 
 def timing_operators() -> AbstractContextManager[Any]:
     """For the calling thread, unless it is timing them already."""
-    active = any(isinstance(mode, _Timing) for mode in _get_current_dispatch_mode_stack())
+    active = any(isinstance(mode, _Timing) for mode in modes())
     return nullcontext() if active else _Timing()  # type: ignore[no-untyped-call]
 
 

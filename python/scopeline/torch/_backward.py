@@ -10,11 +10,20 @@ import torch
 import torch.utils.checkpoint
 from torch.overrides import has_torch_function_unary
 
-from scopeline._native import BackwardHooks, HookedPass, Stamp, categorised_scope
+from scopeline._native import (
+    BackwardHooks,
+    HookedPass,
+    Stamp,
+    categorised_scope,
+    is_counting_work,
+    is_following_tensors,
+)
 from scopeline._recording.operators.values import members_of
 from scopeline.torch._aten import timing_operators
+from scopeline.torch._flops.counting import Counts, counted_pass
 from scopeline.torch._modules import Paths
 from scopeline.torch._patches import Patches, private
+from scopeline.torch._tensors.census import pass_with_census
 
 # Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
 Announce = Callable[[bool], Callable[[bool], None] | None]
@@ -36,6 +45,7 @@ class Backward:
         self._hooks = [self._make_hooks(is_automatic) for is_automatic in (False, True)]
         self._recomputation = private(torch.utils.checkpoint, "_recomputation_hook")
         private(torch._C._FunctionBase, "_register_hook_dict")
+        self._counts: Counts = {}
         self._engine_type = private(torch._C, "_ImperativeEngine")
 
     def _make_hooks(self, is_automatic: bool) -> BackwardHooks:
@@ -73,24 +83,33 @@ class Backward:
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return self._engine.run_backward(*args, **kwargs)
-        hooked, creates_graph = None, False
-        if not has_compiled_autograd() and not (self._paths.are_automatic and _uses_several_gpus()):
-            try:
-                roots, is_partial, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
-            except Exception:
-                pass  # the engine says what is wrong
-            else:
-                hooks = self._hooks[self._paths.are_automatic]
-                hooked = hooks.prepare(roots, is_partial, keeps_graph, creates_graph)
+        try:
+            roots, inputs, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
+        except Exception:  # the engine says what is wrong
+            roots, inputs, keeps_graph, creates_graph = [], (), True, False
+        hooked = None
+        if roots and self._may_hook():
+            hooks = self._hooks[self._paths.are_automatic]
+            hooked = hooks.prepare(roots, bool(inputs), keeps_graph, creates_graph)
+        run = functools.partial(self._run_pass, hooked, creates_graph, args, kwargs)
+        if is_following_tensors():
+            run = functools.partial(pass_with_census, roots, keeps_graph, run)
+        if hooked and is_counting_work():
+            run = functools.partial(counted_pass, self._counts, hooked, inputs, run)
         announce, has_returned = self.announce, False
         finish = announce(hooked is not None) if announce else None
         try:
-            gradients = self._run_pass(hooked, creates_graph, args, kwargs)
+            gradients = run()
             has_returned = True
             return gradients
         finally:
             if finish:
                 finish(has_returned)
+
+    def _may_hook(self) -> bool:
+        return not has_compiled_autograd() and not (
+            self._paths.are_automatic and _uses_several_gpus()
+        )
 
     def _run_pass(
         self,
@@ -134,10 +153,10 @@ def _read_arguments(
     inputs: object = (),
     *_: object,
     **__: object,
-) -> tuple[list[Any], bool, bool, bool]:
+) -> tuple[list[Any], Any, bool, bool]:
     outputs = tuple.__iter__(tensors)  # anything else might be used up
     roots = [one.grad_fn if isinstance(one, torch.Tensor) else one.node for one in outputs]
-    return roots, bool(inputs), bool(keep_graph), bool(create_graph)
+    return roots, inputs if type(inputs) is tuple else (), bool(keep_graph), bool(create_graph)
 
 
 def stamp_outputs(result: Any, stamp: Stamp) -> None:

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,13 +14,17 @@ from scopeline._native import (
     ModulePath,
     ModuleTracker,
     categorised_scope,
-    has_automatic_session,
+    has_session_with,
+    is_counting_work,
     is_describing,
+    is_following_tensors,
     note_parameters,
 )
 from scopeline._recording.operators.calls import Inputs, described
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._described import CallsOfModule
+from scopeline.torch._flops.counting import Counts, counted_call
+from scopeline.torch._tensors.census import with_census
 from scopeline.torch._tree import unwrapped
 
 _MOST_CALLERS = 4096
@@ -113,6 +118,7 @@ class Observed:
         self._paths = paths
         self._call: ModuleCall | None = ModuleCall(paths.tracker, weakref.ref(module, on_end), self)
         self._described: CallsOfModule | None = None
+        self._counts: Counts = {}
         paths.tracker.set_call(self.key, self._call)
 
     def set_claim(self, model: Model, claim: Claim | None) -> None:
@@ -124,6 +130,7 @@ class Observed:
     def forget_callers(self) -> None:
         """Its next call is then met, and named, afresh."""
         self._callers.clear()
+        self._counts.clear()
         if self._call is not None:
             timed = self._timed
             backward = any(one.model.backward for one in timed)
@@ -148,7 +155,7 @@ class Observed:
         for claim in self._timed:
             claim.model.called.add(self)
         name = self._name_under(caller)
-        if has_automatic_session() and (module := self.module()) is not None:
+        if has_session_with("auto") and (module := self.module()) is not None:
             with suppress(Exception):  # a lazy module has no sizes yet
                 total = sum(one.numel() for one in torch.nn.Module.parameters(module))
                 note_parameters(f"{above.full_name}/{name}" if above else name, total)
@@ -181,6 +188,26 @@ class Observed:
         if ops:
             with timing_operators():
                 return self.run(guard, False, module, function, args, kwargs)
+        run = partial(self._run_in_scope, guard, module, args, kwargs)
+        call = (
+            partial(with_census, module, function, run)
+            if is_following_tensors()
+            else partial(run, function)
+        )
+        if is_counting_work():
+            return counted_call(
+                self._counts, self._paths.tracker, guard, module, args, kwargs, call
+            )
+        return call()
+
+    def _run_in_scope(
+        self,
+        guard: Any,
+        module: torch.nn.Module,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        function: Callable[..., Any],
+    ) -> Any:
         if is_describing():
             try:
                 self._described = self._described or CallsOfModule(module)

@@ -40,8 +40,9 @@ def run(
     ] = False,
     shapes: Annotated[bool, flag("--shapes", "Note operators' inputs, for --view ops.")] = False,
     memory: Annotated[
-        bool, flag("--memory", "Note their outputs' sizes, for --view memory.")
+        bool, flag("--memory", "Follow tensors and outputs' sizes, for --view memory.")
     ] = False,
+    flops: Annotated[bool, flag("--flops", "Count each layer's FLOPs, for --view layers.")] = False,
     is_module: Annotated[bool, flag("-m", "Run a module, as python -m does.")] = False,
 ) -> int:
     """Record a program, unedited, and say why it is slow when it ends.
@@ -66,11 +67,12 @@ def run(
         raise typer.BadParameter("name a script, a module after -m, or any command after --")
     if output == "":
         raise typer.BadParameter("'' names no folder", param_hint="'-o'")
-    if (shapes or memory) and output is None:
-        raise typer.BadParameter(
-            "it needs -o DIR, to keep the files for scopeline report DIR",
-            param_hint="'--shapes'" if shapes else "'--memory'",
-        )
+    for name, is_given in ("--shapes", shapes), ("--memory", memory), ("--flops", flops):
+        if is_given and output is None and (name == "--shapes" or not auto):
+            raise typer.BadParameter(
+                "it needs -o DIR, to keep the files for scopeline report DIR",
+                param_hint=f"'{name}'",
+            )
     try:
         check_seconds("it", interval, *INTERVALS)
     except ValueError as error:
@@ -89,6 +91,7 @@ def run(
             "SCOPELINE_DEVICE": device,
             "SCOPELINE_SHAPES": f"{shapes:d}",
             "SCOPELINE_MEMORY": f"{memory:d}",
+            "SCOPELINE_FLOPS": f"{flops:d}",
             "SCOPELINE_INTERVAL": f"{interval:f}",
             "SCOPELINE_LAUNCH": launch,
         }

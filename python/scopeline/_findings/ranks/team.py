@@ -10,7 +10,7 @@ from scopeline._findings.job import Job
 from scopeline._findings.jobs import jobs_of, series_by_rank
 from scopeline._findings.ranks.hangs import Hang, dead_among, desertion_among, hang_among
 from scopeline._findings.ranks.stands import Stand, stands_of
-from scopeline._model.records import Rank, StepSeries
+from scopeline._model.records import Rank, Resources, StepSeries
 from scopeline._native import ProfileData
 
 if TYPE_CHECKING:
@@ -98,6 +98,7 @@ class Team:
         chosen = [numbers[0], *(self.pace.ranks[row] for row in slow if self.pace)]
         for measure in _longest_work, _memory_growth:
             chosen += sorted(self.series, key=lambda rank: measure(self.series[rank]))[-2:]  # type: ignore[arg-type]
+        chosen += [one.rank for one in sorted(self.data.resources(), key=_tensor_growth)[-1:]]  # type: ignore[misc]
         chosen += numbers[:: len(numbers) // (_MOST_JOBS - len(chosen))]
         return jobs_of(self.data, self.every_series, sorted(set(chosen) - {None}))
 
@@ -119,3 +120,8 @@ def _longest_work(series: StepSeries) -> int:
 def _memory_growth(series: StepSeries) -> int:
     sizes = [period.resident_bytes for period in series.periods if period.resident_bytes] or [0]
     return sizes[-1] - sizes[len(sizes) // 4]
+
+
+def _tensor_growth(resources: Resources) -> int:
+    histories = (one.history for device in resources.tensors for one in device.growing)
+    return sum(one[-1] - one[len(one) // 4] for one in histories if one)

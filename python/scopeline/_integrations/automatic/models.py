@@ -5,6 +5,7 @@ import os
 from scopeline.torch import _watch
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.collectives import forget_groups
+from scopeline.torch._phases.growth import leak_search
 from scopeline.torch._phases.passes import begin_backward, begin_call, known
 from scopeline.torch._phases.stack import thread
 from scopeline.torch._phases.steps import steps
@@ -13,6 +14,7 @@ from scopeline.torch._phases.steps import steps
 def attach(patches: Patches, library: str) -> None:
     _forget()
     patches.on_undo(_detach)
+    patches.on_undo(leak_search.undo)
     _watch.find_phases(begin_call, begin_backward)
 
 

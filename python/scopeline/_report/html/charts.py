@@ -24,6 +24,8 @@ class Point:
 class Series:
     label: str
     points: Sequence[Point]
+    is_joined: bool = True
+    has_marks: bool = True
 
 
 @dataclass(frozen=True)
@@ -78,17 +80,25 @@ def _x_axis(title: str, values: Sequence[float], may_log: bool) -> Axis:
 
 def _y_axis(title: str, values: Sequence[float], format: Callable[[float], str]) -> Axis:
     lowest, highest = min(values), max(values)
-    is_log = lowest > 0 and highest >= _WIDE_RANGE * lowest
-    if is_log:
-        rounds = [1, 2, 5] if highest < 100 * lowest else [1]
-        ticks = [tick for tick in _round_numbers(lowest, highest, rounds) if tick <= highest]
-    else:
-        highest = highest or 1
-        step = next(_round_numbers(highest / (_MOST_TICKS - 2), 10 * highest, [1, 2, 5]))
-        ticks = [step * at for at in range(math.ceil(highest / step) + 1)]
-        lowest, highest = 0, ticks[-1]
-    labels = {tick: format(tick) if tick else "0" for tick in ticks}
-    return Axis(title + ", log scale" * is_log, lowest, highest, is_log, labels)
+    if lowest > 0 and highest >= _WIDE_RANGE * lowest:
+        return log_axis(title, lowest, highest, format)
+    return round_axis(title, highest, format)
+
+
+def log_axis(title: str, lowest: float, highest: float, format: Callable[[float], str]) -> Axis:
+    rounds = [1, 2, 5] if highest < 100 * lowest else [1]
+    ticks = [tick for tick in _round_numbers(lowest, highest, rounds) if tick <= highest]
+    return Axis(
+        f"{title}, log scale", lowest, highest, True, {tick: format(tick) for tick in ticks}
+    )
+
+
+def round_axis(title: str, highest: float, format: Callable[[float], str]) -> Axis:
+    """From zero to a round number."""
+    highest = highest if highest > 0 else 1
+    step = next(_round_numbers(highest / (_MOST_TICKS - 2), 10 * highest, [1, 2, 5]))
+    ticks = [step * at for at in range(math.ceil(highest / step) + 1)]
+    return Axis(title, 0, ticks[-1], False, {tick: format(tick) if tick else "0" for tick in ticks})
 
 
 def _round_numbers(least: float, most: float, leads: Iterable[int]) -> Iterator[float]:

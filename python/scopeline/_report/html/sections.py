@@ -4,9 +4,11 @@ from scopeline._findings.ranks.team import Team
 from scopeline._native import ProfileData, Style
 from scopeline._report.html.budget import Budget
 from scopeline._report.html.ranks import scope_map, step_map
+from scopeline._report.html.resource_charts import memory_chart, roofline
 from scopeline._report.html.step_chart import step_chart
 from scopeline._report.printing import LOG_WIDTH
 from scopeline._report.section import Section
+from scopeline._report.utilisation import utilisation_of
 from scopeline._report.views import (
     counts,
     functions,
@@ -46,8 +48,13 @@ def sections_of(data: ProfileData, asked: Request, budget: Budget) -> dict[str, 
         blamed = [row.rank for row in section.rows if row.straggler or row.rank in stuck]
         by_scope = scope_map(team, data.scopes_in_ranks(request.query()), blamed)
         by_step = step_map(team, blamed)
+    shown = {section.name: section for section in sections if section.rows}
+    work = shown.get("work")
     return {
-        "sections": {section.name: section for section in sections if section.rows},
+        "sections": shown,
+        "roofline": work and roofline(work.rows, layers.limits_for(data, request).peaks),
+        "memory_chart": memory_chart(data),
+        "utilisation": utilisation_of(data),
         "counts": [section for section in counts.counts(data, request) if section.rows],
         "slow_calls": _slow_calls(data, short),
         "diagnosis": diagnosis_of(data, team),

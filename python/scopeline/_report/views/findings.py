@@ -11,6 +11,8 @@ from scopeline._model.scope_tree import PHASES, mean_call
 from scopeline._model.table import Table, table_of
 from scopeline._native import ProfileData, Style, paragraph, printable
 from scopeline._report.formatting import counted, duration, rate
+from scopeline._report.utilisation import utilisation_of
+from scopeline._report.views import tensors
 from scopeline._report.views.open_scopes import stand_lines
 from scopeline._report.views.request import Request, View
 
@@ -28,9 +30,14 @@ class Diagnosis(NamedTuple):
 def diagnosis_of(data: ProfileData, team: Team | None = None) -> Diagnosis:
     team = team or Team(data)
     jobs, found = team.jobs, findings_in(team)
-    overview = [line for line in (*_steps(team), _generation(jobs)) if line]
-    has_evidence = bool(found) or any(_has_phases(job) or _is_sampled(job) for job in jobs)
-    verdict = "" if found else _verdict(jobs)
+    utilisation = utilisation_of(data)
+    measured = [*([utilisation.text] if utilisation else []), *tensors.overview(data)]
+    overview = [line for line in (*_steps(team), _generation(jobs), *measured) if line]
+    has_evidence = bool(found or measured) or any(
+        _has_phases(job) or _is_sampled(job) for job in jobs
+    )
+    has_run_out = any(device.failure for one in data.resources() for device in one.tensors)
+    verdict = "" if found or has_run_out else _verdict(jobs)
     return Diagnosis(overview, found, verdict, has_evidence, stand_lines(team))
 
 

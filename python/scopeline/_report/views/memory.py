@@ -1,4 +1,4 @@
-"""How large each operator's outputs got, with the fields of DALI's executor statistics."""
+"""What tensors took, and how large each operator's outputs got, as in DALI's statistics."""
 
 from scopeline._model.records import Output
 from scopeline._model.table import Table, table_of
@@ -6,6 +6,7 @@ from scopeline._native import ProfileData
 from scopeline._report.formatting import path, size
 from scopeline._report.section import Column, Section
 from scopeline._report.views.request import Request, view_of
+from scopeline._report.views.tensors import tensor_sections
 
 _KEYS = (
     "key path output name calls real_memory_size reserved_memory_size max_real_memory_size "
@@ -38,10 +39,11 @@ def memory_table(data: ProfileData, request: Request) -> Table:
 
 def memory(data: ProfileData, request: Request) -> list[Section]:
     rows, omitted = request.largest(outputs_of(data, request), lambda row: row.real_memory_size)
-    if not rows:
+    tensors = tensor_sections(data, request)
+    if not rows and not tensors:
         omitted = ["No operator matches." if data.memory() else _NO_SIZES]
     caption = "The largest over all calls, apart from latest."
-    return [Section("memory", _COLUMNS, rows, omitted=omitted, caption=caption)]
+    return [*tensors, Section("memory", _COLUMNS, rows, omitted=omitted, caption=caption)]
 
 
 VIEWS = {"memory": view_of(memory, memory_table, takes="")}

@@ -1,15 +1,21 @@
 """Probes memory at the phase boundaries of a step now and then.
 
 Resident memory rises wherever fresh pages are next needed. The heap's count rises where something
-is kept, but leaves out Python's small objects.
+is kept, but leaves out Python's small objects. Once it keeps rising, tensors are followed too.
 """
 
 from collections import Counter
+from contextlib import suppress
 from time import monotonic
 
 from scopeline._native import heap_bytes, resident_bytes
+from scopeline.torch._patches import Patches
+from scopeline.torch._tensors.allocators import follow_allocators
 
 _SECONDS_BETWEEN, _PAUSE_FOR_COST = 0.1, 200
+_RISES, _LEAST_RISE = 4, 2e6
+
+leak_search = Patches()
 
 
 class Probe:
@@ -19,6 +25,7 @@ class Probe:
         self._reading_due = self._probe_due = self._cost = 0.0
         self._resident = self._heap = 0
         self._growth: Counter[str] = Counter()
+        self._highest = self._rises = 0
 
     def read(self) -> None:
         """As the running stretch ends."""
@@ -38,6 +45,11 @@ class Probe:
             self.is_on = False
             return 0, growth
         self._reading_due, self._resident = now + _SECONDS_BETWEEN, resident_bytes()
+        if self._resident > self._highest + _LEAST_RISE:
+            self._highest, self._rises = self._resident, self._rises + 1
+            if self._rises == _RISES:
+                with suppress(RuntimeError):
+                    follow_allocators(leak_search)
         self.is_on = now >= self._probe_due and self._resident > 0
         if self.is_on:
             self._heap, self._growth = heap_bytes(), Counter()

@@ -1,4 +1,4 @@
-"""Tells the integrations, which lie above this package, that auto sessions have come or gone."""
+"""Tells the integrations, which lie above this package, that sessions have come or gone."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""The FLOPs and bytes of observed modules, for flops=True."""

@@ -1,0 +1,91 @@
+"""Counts the operators of one call, and takes the time that this costs out of the open scopes."""
+
+import functools
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+
+from scopeline._model.work import FLOPS, UNCOUNTED
+from scopeline._native import Tally, leave_out, ticks
+from scopeline.torch._flops.operators import operator_of
+from scopeline.torch._modes import WatchingMode
+from scopeline.torch._phases.untraced import untraced
+
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+_FAKE = torch._C._TorchDispatchModeKey.FAKE
+_COMPILED = UNCOUNTED, "torch.compile", 1
+
+
+class Count:
+    """The work of one call, without that of the observed modules that it calls."""
+
+    __slots__ = "agreements", "depends_on_values", "flops", "tally"
+
+    def __init__(self) -> None:
+        self.tally = Tally()
+        self.flops = 0.0
+        self.depends_on_values = False
+        self.agreements = 0  # how many like calls in a row had these FLOPs before it
+
+
+class Counter(WatchingMode):
+    count: Count | None = None
+
+    @untraced
+    def __torch_dispatch__(
+        self,
+        func: Any,
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        start, count, kwargs = ticks(), self.count, kwargs or {}
+        if count is None or FakeTensor in types or torch._C._get_dispatch_mode(_FAKE):
+            return func(*args, **kwargs)
+        if any(one is not torch.Tensor for one in types) and hasattr(func, "_schema"):
+            return NotImplemented  # the subclass goes first, and its own operators come here
+        operator = operator_of(func)
+        if operator.is_made_of_others(args):
+            with self:
+                return func._op_dk(_COMPOSITE, *args, **kwargs)
+        before = ticks()
+        result = func(*args, **kwargs)
+        after = ticks()
+        try:
+            with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+                figures = operator.figures(args, kwargs, result)
+                count.depends_on_values |= operator.depends_on_values(args)
+        except Exception:  # a formula refuses shapes that it does not know
+            figures = [(UNCOUNTED, operator.name, 1)]
+        if type(torch._C._current_autograd_node()).__name__ == "CompiledFunctionBackward":
+            figures.append(_COMPILED)
+        if figures:
+            count.tally.add(figures)
+            count.flops += sum(value for group, _, value in figures if group == FLOPS)
+        leave_out(before - start + detour_cost() + ticks() - after)
+        return result
+
+
+class _Forwarding(WatchingMode):
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return func(*args, **kwargs or {})
+
+
+@functools.cache
+def detour_cost() -> int:
+    """The least ticks that PyTorch takes to hand an operator to a mode and back."""
+
+    def quickest() -> int:
+        times = []
+        for _ in range(50):
+            start = ticks()
+            torch.add(number, number)
+            times.append(ticks() - start)
+        return min(times)
+
+    with torch.utils._python_dispatch._disable_current_modes(), torch._C.DisableTorchFunction():
+        number = torch.zeros(1, device="cpu")
+        plain = quickest()
+        with _Forwarding():
+            return max(quickest() - plain, 0)

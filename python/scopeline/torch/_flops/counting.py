@@ -1,0 +1,132 @@
+"""Decides which calls and backward passes to count, and reuses those counts for the rest."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import torch
+
+from scopeline._native import HookedPass, ModuleTracker, leave_out, ticks
+from scopeline.torch._flops.counter import Count, Counter, detour_cost
+from scopeline.torch._flops.signatures import signature_of_call, signature_of_nodes
+from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._tree import unwrapped
+
+_T = TypeVar("_T")
+_MOST_SIGNATURES = 1024  # for each module
+_MOST_PASSES = 256
+# Code that reads a tensor's values may do other work at the next call, until this many agree.
+_AGREEMENTS = 7
+
+Counts = dict[Hashable, Count]
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.counter = Counter()
+        self.is_pushed = self.is_in_pass = False
+
+
+_thread = _Thread()
+
+
+def counted_call(
+    known: Counts,
+    tracker: ModuleTracker,
+    guard: object,
+    module: torch.nn.Module,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    run: Callable[[], _T],
+) -> _T:
+    if _thread.is_in_pass or torch._C._is_tracing():
+        return run()  # what is recomputed belongs to the count of its pass
+    key = _key_of_call(guard, module, args, kwargs)
+    is_compiled = unwrapped(module) is not module or vars(module).get("_compiled_call_impl")
+    result, count = _counted(known, _MOST_SIGNATURES, key, run, bool(is_compiled))
+    tracker.sign(hash((key or ticks(), count.flops)))
+    return result
+
+
+def counted_pass(known: Counts, hooked: HookedPass, inputs: Any, run: Callable[[], _T]) -> _T:
+    if _thread.is_in_pass:
+        return run()
+    key = _key_of_pass(hooked, inputs)
+    _thread.is_in_pass = True
+    try:
+        return _counted(known, _MOST_PASSES, key, run)[0]
+    finally:
+        _thread.is_in_pass = False
+
+
+@untraced
+def _key_of_call(
+    guard: object, module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> int | None:
+    try:
+        return hash((id(guard), signature_of_call(module, args, kwargs)))
+    except Exception:  # any module comes here, with any arguments
+        return None
+
+
+@untraced
+def _key_of_pass(hooked: HookedPass, inputs: Any) -> int | None:
+    """The engine skips the nodes that lead to none of the `inputs`."""
+    try:
+        newest = torch.autograd._get_sequence_nr()
+        wanted = [
+            newest - one.grad_fn._sequence_nr()
+            if one.grad_fn
+            else id(one)
+            if isinstance(one, torch.nn.Parameter)
+            else one.shape
+            for one in inputs or ()
+        ]
+        return hash((hooked.signature, signature_of_nodes(hooked.other_nodes), *wanted))
+    except Exception:
+        return None
+
+
+def _counted(
+    known: Counts, most: int, key: int | None, run: Callable[[], _T], is_compiled: bool = False
+) -> tuple[_T, Count]:
+    earlier = known.get(key)
+    if earlier and (not earlier.depends_on_values or earlier.agreements >= _AGREEMENTS):
+        count, result = earlier, _run_into(None, run) if _thread.is_pushed else run()
+    elif is_compiled:
+        count, result = Count(), _run_into(None, run)
+    else:
+        start, count = ticks(), Count()
+        detour_cost()
+        leave_out(ticks() - start)
+        result = _run_into(count, run)
+        count.agreements = earlier.agreements + 1 if earlier and earlier.flops == count.flops else 0
+        if len(known) >= most:
+            known.pop(next(iter(known), None), None)
+        if key is not None:
+            known[key] = count
+    count.tally.record()
+    if count.depends_on_values and (caller := _thread.counter.count):
+        caller.depends_on_values = True  # the shapes that it gets back may vary
+    return result, count
+
+
+def _run_into(count: Count | None, run: Callable[[], _T]) -> _T:
+    """With no count, the operators run at full speed."""
+    thread = _thread
+    counter, was_pushed = thread.counter, thread.is_pushed
+    outer, counter.count = counter.count, count
+    try:
+        if count and not was_pushed:
+            thread.is_pushed = True
+            with counter:
+                return run()
+        if not count and was_pushed and counter.leave():
+            thread.is_pushed = False
+            try:
+                return run()
+            finally:
+                counter.__enter__()
+        return run()
+    finally:
+        counter.count, thread.is_pushed = outer, was_pushed
