@@ -1,4 +1,4 @@
-"""Real architectures, small enough to train in a test. Each has a maker of batches of any length."""
+"""Real architectures, small enough to train in a test, and makers of their batches."""
 
 import torch
 import transformers as tf

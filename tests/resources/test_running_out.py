@@ -72,7 +72,8 @@ def test_one_tensor_that_grows():
 def test_a_buffer_that_fills_or_is_emptied_is_no_leak(kept):
     def keep(step, model):
         if isinstance(kept, deque):
-            return kept.append(torch.ones(250_000))
+            kept.append(torch.ones(250_000))
+            return
         kept[step] = torch.ones(250_000)
         if step % 25 == 0:
             kept.clear()
@@ -105,10 +106,14 @@ def test_an_allocation_that_fails():
     model = nn.Sequential(nn.Linear(500, 500, bias=False), Greedy())
     with pytest.raises(RuntimeError) as plain:
         model(torch.ones(1000, 500))
-    with pytest.raises(RuntimeError) as profiled, Profiler(auto=True, memory=True) as profiler:
+
+    def train():
         for rows in 1, 1, 1, 1, 1000:
             with scope("train"):
                 model(torch.ones(rows, 500)).sum().backward()
+
+    with pytest.raises(RuntimeError) as profiled, Profiler(auto=True, memory=True) as profiler:
+        train()
     assert (type(profiled.value), str(profiled.value)) == (type(plain.value), str(plain.value))
     profile = profiler.profile
     place = f"in step 4, in train/Sequential/1 ({line_of(Greedy.forward)})"

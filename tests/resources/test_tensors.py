@@ -58,6 +58,8 @@ def test_saved_bytes_and_the_peak_of_a_step(name):
     profile = profiler.profile
     assert profile["step"].peak_bytes == pytest.approx(peak_by_torch_profiler(step), rel=0.002)
     saved = saved_storages(model, lambda: model(**batch))
+    if name == "t5-reentrant":  # each block also keeps the generator's state, and tells no hook
+        saved += 4 * torch.get_rng_state().nbytes
     assert (
         profile[f"step/{type(model).__name__}"].saved_bytes == profile["step"].saved_bytes == saved
     )

@@ -13,6 +13,9 @@ class WatchingMode(TorchDispatchMode):
 
     supports_higher_order_operators = True
 
+    def __init__(self) -> None:
+        super().__init__()
+
     @classmethod
     def ignore_compile_internals(cls) -> bool:
         return True  # or else torch.compile would fall back to eager

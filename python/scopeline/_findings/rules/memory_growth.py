@@ -101,7 +101,8 @@ def _end(job: Job, rate: float, room: float | None) -> str:
     minutes = steps * job.time / job.steps / 60e9
     units = ("days", 1440), ("hours", 60), ("minutes", 1), ("seconds", 1 / 60)
     unit, length = next((one for one in units if minutes >= 2 * one[1]), units[-1])
-    return f" At that rate memory runs out in about {steps:,.0f} steps, or {minutes / length:,.0f} {unit}."
+    time = f"{minutes / length:,.0f} {unit}"
+    return f" At that rate memory runs out in about {steps:,.0f} steps, or {time}."
 
 
 def _phase_of_growth(job: Job, rate: float) -> str | None:

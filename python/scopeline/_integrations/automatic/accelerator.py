@@ -10,7 +10,7 @@ from scopeline._integrations.automatic.loaders import timed_next
 from scopeline._integrations.automatic.wrapping import begin_saving, wrap
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.fetches import note_start
-from scopeline.torch._phases.untraced import untraced_alone
+from scopeline.torch._untraced import untraced_alone
 
 _Iterate = Callable[[Any], Generator[Any, None, None]]
 

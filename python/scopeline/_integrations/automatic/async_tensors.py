@@ -6,7 +6,7 @@ from typing import Any
 from scopeline._integrations.automatic.wrapping import wrap
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.collectives import Collective, Wait, begin_wait
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 
 def attach(patches: Patches, library: str) -> None:

@@ -16,8 +16,8 @@ from scopeline.torch._patches import Patches
 from scopeline.torch._phases.passes import end_inference
 from scopeline.torch._phases.stack import Phase, guard_of, thread
 from scopeline.torch._phases.steps import Level, steps
-from scopeline.torch._phases.untraced import untraced, untraced_alone
 from scopeline.torch._phases.updates import begin_update, end_update
+from scopeline.torch._untraced import untraced, untraced_alone
 
 
 def attach(patches: Patches, library: str) -> None:

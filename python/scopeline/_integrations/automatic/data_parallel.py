@@ -15,7 +15,7 @@ from scopeline.torch._backward import has_compiled_autograd, on_failure_of_pass
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.collectives import Collective, Wait, begin_wait, enter_collective
 from scopeline.torch._phases.stack import thread
-from scopeline.torch._phases.untraced import untraced, untraced_alone
+from scopeline.torch._untraced import untraced, untraced_alone
 
 _MOST_OUTPUTS = 16
 

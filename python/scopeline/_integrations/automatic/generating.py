@@ -9,7 +9,7 @@ import torch
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.generation import Generation
 from scopeline.torch._phases.stack import thread
-from scopeline.torch._phases.untraced import untraced_alone
+from scopeline.torch._untraced import untraced_alone
 
 
 def attach(patches: Patches, library: str) -> None:

@@ -11,7 +11,7 @@ from torch.utils.data._utils import fetch
 from scopeline._integrations.automatic.wrapping import wrap
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.fetches import begin_batch, begin_fetch
-from scopeline.torch._phases.untraced import untraced_alone
+from scopeline.torch._untraced import untraced_alone
 
 
 def attach(patches: Patches, library: str) -> None:

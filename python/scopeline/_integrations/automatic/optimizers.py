@@ -12,8 +12,8 @@ from torch.optim.optimizer import (
 
 from scopeline._integrations.automatic.wrapping import wrap
 from scopeline.torch._patches import Patches
-from scopeline.torch._phases.untraced import untraced_alone
 from scopeline.torch._phases.updates import Arguments, begin_update, begin_upkeep, end_update
+from scopeline.torch._untraced import untraced_alone
 
 
 def attach(patches: Patches, library: str) -> None:

@@ -20,7 +20,7 @@ from scopeline.torch._phases.collectives import (
     enter_collective,
 )
 from scopeline.torch._phases.passes import known
-from scopeline.torch._phases.untraced import untraced, untraced_alone
+from scopeline.torch._untraced import untraced, untraced_alone
 
 # The methods of each operation, in any version.
 _METHODS = {

@@ -8,7 +8,7 @@ import torch
 
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.stack import Phase, guard_of, thread
-from scopeline.torch._phases.untraced import untraced, untraced_alone
+from scopeline.torch._untraced import untraced, untraced_alone
 
 _CHECKPOINT = guard_of("checkpoint")
 

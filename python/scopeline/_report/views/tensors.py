@@ -131,7 +131,7 @@ def tensor_sections(data: ProfileData, request: Request) -> list[Section]:
         ]
         sections.append(Section(moment, columns, rows, omitted=omitted, lead=lead, caption=_KINDS))
     if len(every) > 1:
-        rows, omitted = request.largest(every, lambda row: row.peak.bytes, "ranks")
+        devices, omitted = request.largest(every, lambda row: row.peak.bytes, "ranks")
         columns = [
             Column("device", "title", text),
             Column("peak", "peak.bytes", size),
@@ -140,7 +140,7 @@ def tensor_sections(data: ProfileData, request: Request) -> list[Section]:
         ]
         most = max(one.peak.bytes for one in every) or 1
         sections.append(
-            Section("tensors", columns, rows, lambda row: row.peak.bytes / most, omitted)
+            Section("tensors", columns, devices, lambda row: row.peak.bytes / most, omitted)
         )
     return [*sections, _by_layer(data, request)]
 

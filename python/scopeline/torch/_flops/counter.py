@@ -10,10 +10,11 @@ from scopeline._model.work import FLOPS, UNCOUNTED
 from scopeline._native import Tally, leave_out, ticks
 from scopeline.torch._flops.operators import operator_of
 from scopeline.torch._modes import WatchingMode
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _FAKE = torch._C._TorchDispatchModeKey.FAKE
+_PLAIN = torch.Tensor.__torch_dispatch__
 _COMPILED = UNCOUNTED, "torch.compile", 1
 
 
@@ -43,7 +44,7 @@ class Counter(WatchingMode):
         start, count, kwargs = ticks(), self.count, kwargs or {}
         if count is None or FakeTensor in types or torch._C._get_dispatch_mode(_FAKE):
             return func(*args, **kwargs)
-        if any(one is not torch.Tensor for one in types) and hasattr(func, "_schema"):
+        if any(one.__torch_dispatch__ is not _PLAIN for one in types) and hasattr(func, "_schema"):
             return NotImplemented  # the subclass goes first, and its own operators come here
         operator = operator_of(func)
         if operator.is_made_of_others(args):

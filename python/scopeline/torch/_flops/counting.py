@@ -9,8 +9,8 @@ import torch
 from scopeline._native import HookedPass, ModuleTracker, leave_out, ticks
 from scopeline.torch._flops.counter import Count, Counter, detour_cost
 from scopeline.torch._flops.signatures import signature_of_call, signature_of_nodes
-from scopeline.torch._phases.untraced import untraced
 from scopeline.torch._tree import unwrapped
+from scopeline.torch._untraced import untraced
 
 _T = TypeVar("_T")
 _MOST_SIGNATURES = 1024  # for each module
@@ -73,7 +73,7 @@ def _key_of_call(
 def _key_of_pass(hooked: HookedPass, inputs: Any) -> int | None:
     """The engine skips the nodes that lead to none of the `inputs`."""
     try:
-        newest = torch.autograd._get_sequence_nr()
+        newest = torch._C._autograd._get_sequence_nr()
         wanted = [
             newest - one.grad_fn._sequence_nr()
             if one.grad_fn

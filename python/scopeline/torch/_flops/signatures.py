@@ -51,7 +51,7 @@ def _of(value: Any, depth: int) -> Hashable:
     if isinstance(value, enum.Enum | int | float):
         return value
     if cls.__module__ == "numpy" and hasattr(cls, "shape"):
-        return value.shape or value.item()
+        return cls, value.shape or value.item()
     return cls, _of(getattr(value, "__dict__", ()), depth - 1)  # such as a cache of keys and values
 
 

@@ -11,7 +11,7 @@ import torch.distributed
 from scopeline._native import Guard, note_awaited, note_collective, note_group
 from scopeline.torch._phases.passes import known
 from scopeline.torch._phases.stack import Phase, guard_of, thread
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 _NO_GROUP = 2**32 - 1
 

@@ -10,7 +10,7 @@ from scopeline.torch._phases.batches import Feed
 from scopeline.torch._phases.passes import EVALUATION
 from scopeline.torch._phases.stack import Phase, guard_of, thread
 from scopeline.torch._phases.steps import steps
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 _DATA, _BATCH = guard_of("data", on_gpu=True), guard_of("batch", "load batch")
 _START, _FIRST = guard_of("data", "start workers"), guard_of("data", "first batch")

@@ -9,7 +9,7 @@ from scopeline.torch._phases.passes import begin_evaluation, known
 from scopeline.torch._phases.stack import Phase, guard_of, thread
 from scopeline.torch._phases.steps import Level, steps
 from scopeline.torch._phases.tally import Counts
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 _GENERATE, _PREFILL, _DECODE = map(guard_of, ("generate", "prefill", "decode"))
 

@@ -10,7 +10,7 @@ from scopeline._native import categorised_scope, time_phases_on_gpu
 from scopeline.torch._phases.batches import input_of
 from scopeline.torch._phases.stack import Phase, guard_of, thread
 from scopeline.torch._phases.steps import Level, steps
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 EVALUATION = guard_of("evaluation")
 _BACKWARD = categorised_scope("(backward)", "backward", True, True)

@@ -6,7 +6,7 @@ from typing import Any
 from scopeline._native import GeneratorCall, Guard, categorised_scope
 from scopeline.torch._phases.growth import Probe
 from scopeline.torch._phases.tally import Tally
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 _STRETCHES = {
     kind: (kind, f"after {kind}")

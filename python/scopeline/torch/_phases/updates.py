@@ -7,7 +7,7 @@ import torch
 from scopeline.torch._phases.passes import known
 from scopeline.torch._phases.stack import Phase, guard_of, thread
 from scopeline.torch._phases.steps import Level, steps
-from scopeline.torch._phases.untraced import untraced
+from scopeline.torch._untraced import untraced
 
 _OPTIMIZER = guard_of("optimizer", on_gpu=True)
 

@@ -9,16 +9,17 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 
 from scopeline._native import leave_out, mark_nodes, release_saved, ticks
-from scopeline.torch._phases.untraced import untraced
 from scopeline.torch._storages import unnoticed
 from scopeline.torch._tensors.allocators import is_following
 from scopeline.torch._tensors.labels import Kind, address_of, label, watched
 from scopeline.torch._tensors.saved import nodes_under, saved_by, tensors_in
+from scopeline.torch._untraced import untraced
 
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 _MOST_NODES = 200_000
 
-_next_node = torch.autograd._get_sequence_nr
+_next_node = torch._C._autograd._get_sequence_nr
 
 
 class _Thread(threading.local):
@@ -127,7 +128,8 @@ def _before_pass(roots: list[Any], numbers: list[int]) -> None:
     mark_nodes(_next_node())
     nodes, known = nodes_under(roots, set()), census.thread.known_nodes
     numbers += [number for number, _ in nodes]
-    _label_saved([one for one in nodes if one[0] not in known])
+    if census.thread.depth == 0:  # a checkpoint's own pass frees at once what it has recomputed
+        _label_saved([one for one in nodes if one[0] not in known])
 
 
 @_aside

@@ -35,7 +35,8 @@ def nodes_under(roots: Iterable[Any], known: set[int]) -> list[tuple[int, Any]]:
 
 
 def saved_by(node: Any) -> Iterator[torch.Tensor]:
-    for name in _saving_attributes(type(node)):
+    node_type: type = type(node)
+    for name in _saving_attributes(node_type):
         try:
             held = getattr(node, name)
         except RuntimeError:  # a pass has freed it
