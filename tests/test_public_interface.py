@@ -9,10 +9,9 @@ import pkgutil
 import re
 from pathlib import Path
 
-import typer
-
 import scopeline
-from scopeline._cli.app import app
+from scopeline._cli.app import COMMANDS, command_named
+from scopeline._cli.parser import CommandParser
 from scopeline._report.views import VIEWS
 
 
@@ -48,9 +47,8 @@ def interface():
                     members = {one for one in vars(value) if not hasattr(value.__base__, one)}
                 for member in sorted(one for one in members if not one.startswith("_")):
                     yield spelled(f"{full_name}.{member}", getattr(value, member, None))
-    for name, command in sorted(typer.main.get_command(app).commands.items()):
-        options = (option for one in command.params for option in one.opts + one.secondary_opts)
-        yield f"scopeline {name} {' '.join(one for one in options if one.startswith('-'))}"
+    for name in COMMANDS:
+        yield f"scopeline {name} {' '.join(CommandParser(command_named(name)).options)}"
     yield from (f"view {name}" for name in sorted(VIEWS))
     headers = (Path(scopeline.__file__).parent / "include/scopeline").iterdir()
     macros = {m for file in headers for m in re.findall(r"#define (\w+)", file.read_text())}

@@ -109,3 +109,38 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
     (tmp_path / "bad.jsonl").write_text(text)
     with pytest.raises(ValueError, match=f"bad.jsonl: .*{cause}"):
         load(tmp_path / "bad.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"),
+    [
+        ("html", "<!doctype html>"),
+        ("csv", "scopeline_bench,"),
+        ("md", "bert-base"),
+        ("json", '{"view"'),
+        ("jsonl", '{"scopeline_bench"'),
+        ("txt", "bert-base"),
+    ],
+)
+def test_the_suffix_decides_for_save_and_for_report(command, tmp_path, suffix, start):
+    saved, drawn = tmp_path / f"saved.{suffix}", tmp_path / f"drawn.{suffix}"
+    load(VERSION_1).save(saved)
+    command("report", VERSION_1, "-o", drawn)
+    assert saved.read_text().replace("\\", "").startswith(start)
+    assert saved.read_text() == drawn.read_text()
+
+
+def test_report_puts_several_runs_side_by_side(command, tmp_path):
+    (tmp_path / "a.jsonl").write_text(TEXT)
+    (tmp_path / "b.jsonl").write_text(json.dumps(ROWS[0] | {"model_name": "other"}))
+    text = command("report", tmp_path).out
+    assert ("run=#1" in text, "run=#2" in text, "other" in text) == (True, True, True)
+
+
+def test_report_refuses_what_does_not_fit_results(command, tmp_path):
+    (file := tmp_path / "a.jsonl").write_text(TEXT)
+    assert "only --format and -o" in command("report", file, "--view", "flat", returncode=1).err
+    assert "is an input" in command("report", tmp_path, "-o", file, returncode=1).err
+    assert file.read_text() == TEXT
+    (trace := tmp_path / "b.json").write_text("{}")
+    assert "give one" in command("report", trace, file, returncode=1).err

@@ -181,7 +181,8 @@ def test_a_terminal_without_unicode(tmp_path):
 def test_a_report_imports_nothing_that_it_does_not_use(trace):
     run_python(f"""
         import sys
-        from scopeline._cli.app import app
-        app(["report", {str(trace)!r}], standalone_mode=False)
+        from scopeline._cli.app import run
+        sys.argv = ["scopeline", "report", {str(trace)!r}]
+        assert run() == 0
         assert not sys.modules.keys() & {{"numpy", "pandas", "pyarrow", "rich"}}
     """)

@@ -9,4 +9,4 @@ def main() -> None:
 
         sys.exit(run())
     except KeyboardInterrupt:
-        sys.exit(130)  # as Typer does, once it runs
+        sys.exit(130)

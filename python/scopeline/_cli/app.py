@@ -1,59 +1,62 @@
 """The list of commands, and how any of them fails."""
 
+import sys
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated
-
-import typer
 
 from scopeline._cli import commands
 from scopeline._cli.messages import describe, tell
+from scopeline._cli.options import UsageError
+from scopeline._cli.parser import CommandParser, Parser
 from scopeline._native import VERSION
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Rich's boxes leave little of 80 columns, and take long to import
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _found in iter_modules(commands.__path__):
-    _module = import_module(f"{commands.__name__}.{_found.name}")
-    app.command(**getattr(_module, "SETTINGS", {}))(getattr(_module, _found.name))
+COMMANDS = [found.name for found in iter_modules(commands.__path__)]
+
+_BAD_OPTION, _INTERRUPTED = 2, 130
+_ABOUT = """A scope profiler for Python and C++.
+
+Examples:
+  scopeline report trace.json.gz --view flat --sort self
+  scopeline export trace.json.gz -o stacks.folded
+  scopeline report --help
+
+Commands:
+"""
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"scopeline {VERSION}")
-        raise typer.Exit
-
-
-@app.callback(invoke_without_command=True)
-def _options(
-    context: typer.Context,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """A scope profiler for Python and C++.
-
-    \b
-    Examples:
-      scopeline report trace.json.gz --view flat --sort self
-      scopeline export trace.json.gz -o stacks.folded
-      scopeline report --help
-    """
-    if context.invoked_subcommand is None:
-        typer.echo(context.get_help(), err=True)
-        raise typer.Exit(2)
+def command_named(name: str) -> Callable[..., int | None]:
+    command: Callable[..., int | None] = getattr(import_module(f"{commands.__name__}.{name}"), name)
+    return command
 
 
 def run() -> int:
     try:
-        return app(prog_name="scopeline", standalone_mode=False) or 0
-    except typer.TyperException as error:
-        tell("error", error.format_message())
-        return error.exit_code
+        return _dispatch(sys.argv[1:])
+    except SystemExit as ended:  # as argparse does after --help
+        return int(ended.code or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except UsageError as error:
+        tell("error", str(error))
+        return _BAD_OPTION
     except (OSError, ValueError, ModuleNotFoundError, MemoryError) as error:
         tell("error", describe(error))
         return 1
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if words and words[0] in COMMANDS:
+        command = command_named(words[0])
+        return command(**CommandParser(command).values_of(words[1:])) or 0
+    if words and not words[0].startswith("-"):
+        raise UsageError(f"there is no command {words[0]!r}: choose from {', '.join(COMMANDS)}")
+    summaries = (
+        f"  {name:8}{(command_named(name).__doc__ or '').partition(chr(10))[0]}"
+        for name in COMMANDS
+    )
+    parser = Parser("scopeline", "COMMAND [OPTIONS]", _ABOUT + "\n".join(summaries))
+    parser.add_argument("--version", action="version", version=f"scopeline {VERSION}")
+    parser.parse_args(words)
+    parser.print_help(sys.stderr)
+    return _BAD_OPTION

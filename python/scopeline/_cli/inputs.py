@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import product
 from typing import Any
 
 from scopeline._cli.output import Output
@@ -16,12 +17,12 @@ _DESCRIPTOR, _STANDARD_ERROR = 0, 2
 _PATIENCE_SECONDS = 0.5  # a shorter read needs no bar, and need not wait for Rich to import
 
 
-def read_inputs(names: Sequence[str], output: Output, *, events: bool) -> ProfileData:
+def read_inputs(names: Sequence[str], outputs: Sequence[Output], *, events: bool) -> ProfileData:
     if names.count(STANDARD_INPUT) > 1:
         raise ValueError("standard input can be read only once: give - once")
     if STANDARD_INPUT in names and sys.stdin is None:
         raise ValueError("standard input is closed")
-    for name in names:
+    for name, output in product(names, outputs):
         output.check_apart_from([_DESCRIPTOR] if name == STANDARD_INPUT else files_of(name))
     sources = [sys.stdin.buffer if name == STANDARD_INPUT else name for name in names]
     with _ProgressBar() as bar:

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, BinaryIO
 
-import typer
-
+from scopeline._cli.options import UsageError, option
 from scopeline._io.saving import suffix_of, writing
 from scopeline._native import Style
 from scopeline._report.printing import LOG_WIDTH, style_of
@@ -15,9 +14,9 @@ from scopeline._report.printing import LOG_WIDTH, style_of
 STANDARD_OUTPUT = "-"
 _DESCRIPTOR = 1
 
-_HELP = "Write to this file instead of standard output."
+_HELP = "Write to this file instead of standard output. It can be given several times."
 OutputOption = Annotated[
-    str, typer.Option("-o", "--output", metavar="FILE", show_default=False, help=_HELP)
+    list[str] | None, option("FILE", _HELP, names=("-o", "--output"), action="append")
 ]
 
 
@@ -26,7 +25,7 @@ class Output:
 
     def __init__(self, name: str, format: str | None = None) -> None:
         if not os.path.basename(name):
-            raise typer.BadParameter(f"{name!r} names no file", param_hint="'-o'")
+            raise UsageError(f"{name!r} names no file", "-o")
         self.name = name
         # Replacing the file behind /dev/stdout would lose what a shell's >> meant to keep.
         self.is_file = name not in (STANDARD_OUTPUT, "/dev/stdout")
@@ -68,6 +67,10 @@ class Output:
     def write(self, pieces: Iterable[str]) -> None:
         with self.opened() as file:
             file.writelines(piece.encode(self._encoding, "backslashreplace") for piece in pieces)
+
+
+def outputs_of(names: list[str] | None, format: str | None = None) -> list[Output]:
+    return [Output(name, format) for name in dict.fromkeys(names or [STANDARD_OUTPUT])]
 
 
 def _check_writable(name: str) -> None:

@@ -1,15 +1,16 @@
 """What sweep() returns. A row of its table is a line of its saved file."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from scopeline._io.saving import writing
+from scopeline._io.saving import suffix_of, writing
 from scopeline._model.table import Table
 from scopeline._native import Style
 from scopeline._report.printing import LOG_WIDTH
-from scopeline._report.render.as_json import as_json_lines
+from scopeline._report.render.as_csv import as_csv
+from scopeline._report.render.as_json import as_json, as_json_lines
 from scopeline.bench._measurement import Measurement, Value, tree_order
 from scopeline.bench._sweep_text import cells_markdown, cells_text, conditions_of
 
@@ -43,12 +44,18 @@ class Sweep:
     interrupted: bool = False
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes JSON Lines that load() and `scopeline diff` read, gzipped if it ends in .gz."""
+        """Writes .html, .csv, .md, .txt or .json, and else JSON Lines; gzipped if it ends in .gz.
+
+        load() and `scopeline diff` read the last two.
+        """
         name = os.fsdecode(path)
         if not self:
             raise ValueError(f"no cell finished, so there is nothing to save in {name}")
+        format = suffix_of(name)[1:]
+        format = format if format in ("html", "csv", "md", "markdown", "txt", "json") else "jsonl"
         with writing(name) as file:
-            file.writelines(line.encode() for line in as_json_lines(sweep_table(self)))
+            pieces = sweep_as(format, self, Style(LOG_WIDTH))
+            file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
 
     def __iter__(self) -> Iterator[Measurement]:
         return iter(self._cells)
@@ -61,6 +68,42 @@ class Sweep:
 
     def __str__(self) -> str:
         return sweep_text(self, Style(LOG_WIDTH))
+
+
+def joined(sweeps: Sequence[Sweep]) -> Sweep:
+    """Several runs side by side. Each cell gains the number of its run, and a name that differs."""
+    first, *others = sweeps
+    if not others:
+        return first
+    names = dict.fromkeys(sweep.name for sweep in sweeps)
+    cells = (
+        replace(cell, parameters=label | dict(cell.parameters))
+        for number, sweep in enumerate(sweeps, 1)
+        for label in [{"run": f"#{number}"} | ({"name": sweep.name} if len(names) > 1 else {})]
+        for cell in sweep
+    )
+    warnings = [warning for sweep in sweeps for warning in sweep.warnings]
+    if any(sweep.machine != first.machine for sweep in others):
+        warnings.append("The runs differ in machine or versions, and only the first's are shown.")
+    return Sweep(", ".join(names), tuple(cells), first.machine, first.started, tuple(warnings))
+
+
+def sweep_as(format: str, sweep: Sweep, style: Style) -> Iterable[str]:
+    match format:
+        case "html":
+            from scopeline.bench._sweep_page import sweep_page
+
+            return [sweep_page(sweep)]
+        case "json":
+            return as_json(sweep_table(sweep), "bench", sweep.warnings)
+        case "jsonl":
+            return as_json_lines(sweep_table(sweep))
+        case "csv":
+            return as_csv(wide_sweep_table(sweep))
+        case "markdown" | "md":
+            return sweep_markdown(sweep)
+        case _:
+            return [sweep_text(sweep, style)]
 
 
 def sweep_text(sweep: Sweep, style: Style) -> str:

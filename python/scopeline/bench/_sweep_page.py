@@ -1,7 +1,8 @@
 """The page of a benchmark sweep: latency curves, breakdowns and every cell's figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from scopeline._report.formatting import duration, percent, rate, text
 from scopeline._report.html.budget import FILE
@@ -10,8 +11,7 @@ from scopeline._report.html.icicle import Icicle, Parts, Piece, icicle
 from scopeline._report.html.page import render
 from scopeline._report.html.trees import LEADERS
 from scopeline._report.section import Column, Section
-from scopeline.bench._measurement import Measurement, ScopeTime, coordinates, legend_of
-from scopeline.bench._results import Sweep
+from scopeline.bench._measurement import Measurement, ScopeTime, Value, coordinates, legend_of
 from scopeline.bench._sweep_text import axes_of, cell_name, conditions_of
 
 _LEVELS = 3
@@ -31,7 +31,18 @@ _FIGURES = [
 ]
 
 
-def sweep_page(sweep: Sweep) -> str:
+class Drawable(Protocol):
+    """A Sweep, whose own module uses this one."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def machine(self) -> Mapping[str, Value]: ...
+    @property
+    def _cells(self) -> Sequence[Measurement]: ...
+
+
+def sweep_page(sweep: Drawable) -> str:
     cells = sweep._cells[: FILE.table_rows]
     axes = axes_of(sweep._cells)
     return render(
@@ -40,8 +51,8 @@ def sweep_page(sweep: Sweep) -> str:
         title=sweep.name,
         sweep=sweep,
         conditions=conditions_of(sweep._cells, sweep.machine),
-        thinned=[f"This page has the first {len(cells):,} of {len(sweep):,} cells."]
-        * (len(cells) < len(sweep)),
+        thinned=[f"This page has the first {len(cells):,} of {len(sweep._cells):,} cells."]
+        * (len(cells) < len(sweep._cells)),
         charts=list(_curves(cells, axes)),
         breakdowns=list(_breakdowns(cells, axes)),
         cells=_table(cells, axes),

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
+from argparse import ArgumentTypeError
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
-
 from scopeline._arguments import check_choice
-from scopeline._cli.options import count, flag, option
-from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.options import UsageError, count, flag, option
+from scopeline._cli.output import OutputOption, outputs_of
 from scopeline._cli.results import FormatOption, write_sweep
 
 if TYPE_CHECKING:
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 _LARGEST = 999_999_999
 
 
-def _size(text: str | int) -> int:
-    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(text)) or int(text) == 0:
-        raise typer.BadParameter(f"{text!r} is not a whole number from 1 to {_LARGEST:,}")
+def _size(text: str) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", text) or int(text) == 0:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to {_LARGEST:,}")
     return int(text)
 
 
@@ -39,7 +38,7 @@ def _spans(text: str) -> list[range]:
         ends = re.fullmatch(r"(.+)-(.+)", word)
         first, last = map(_size, ends.groups() if ends else (word, word))
         if first > last:
-            raise typer.BadParameter(f"{word!r} runs backwards: write {last}-{first}")
+            raise ArgumentTypeError(f"{word!r} runs backwards: write {last}-{first}")
         spans.append(range(first, last + 1))
     return spans
 
@@ -50,9 +49,7 @@ def bench(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(
-            "--model", metavar="NAME", help="A Hugging Face model's name or folder, instead."
-        ),
+        option("NAME", "A Hugging Face model's name or folder, instead."),
     ] = None,
     layer: Annotated[
         str | None,
@@ -91,15 +88,14 @@ def bench(
         bool, flag("--flush", "On CUDA, empty the L2 cache before each call.")
     ] = False,
     graph: Annotated[bool, flag("--graph", "On CUDA, replay the calls from a graph.")] = False,
-    seconds: Annotated[float, option("N", "How long each cell is timed.")] = 1.0,
+    seconds: Annotated[float, option("N", "How long each cell is timed.", float)] = 1.0,
     format: FormatOption = None,
-    output_name: OutputOption = STANDARD_OUTPUT,
+    output_names: OutputOption = None,
 ) -> None:
     """Time a transformer layer, and its parts, over sizes and back ends.
 
     A LIST is separated by commas. Ctrl-C keeps the cells that have finished.
 
-    \b
     Examples:
       scopeline bench
       scopeline bench --batch 1,2,20 --seq-len 10,40,128,512 --threads 1,2
@@ -113,7 +109,7 @@ def bench(
     from scopeline.bench._sweep import MOST_CELLS, run_cells
     from scopeline.bench.layers._kinds import KINDS
 
-    output = Output(output_name, format)
+    outputs = outputs_of(output_names, format)
     method = Method(seconds, device, flush, graph)
     needs_torch = model is not None or backward or device == "cuda" or dtype.endswith("16")
     names = _words(backend or ("torch-sdpa" if needs_torch else "numpy"))
@@ -132,20 +128,20 @@ def bench(
         name += " (resized)" * bool(given)
         subject = BuiltIn(architecture, any(kind_of(kind).cross for kind in layers), seed)
     elif preset or given:
-        raise typer.BadParameter("it has its own sizes, and no preset", param_hint="'--model'")
+        raise UsageError("it has its own sizes, and no preset", "--model")
     else:
         from scopeline.bench._hugging_face import HuggingFace
 
         name, subject = model, (pretrained := HuggingFace(model, seed))
         layers = _layers(layer, pretrained.layers[0], list(pretrained.layers[: 2 - backward]))
     if memory_len and not any(kind_of(kind).cross for kind in layers):
-        raise typer.BadParameter("only cross layers take it", param_hint="'--memory-len'")
+        raise UsageError("only cross layers take it", "--memory-len")
 
     lengths = drawn_lengths(seq_len, min(draws, MOST_CELLS + 1), seed)
     grid = Grid(layers, backends, batch, lengths, threads or [None], memory_len)
     result = run_cells(name, cells_of(subject, grid), method)
     if result:
-        write_sweep(result, output)
+        write_sweep(result, outputs)
     elif not result.interrupted:
         raise ValueError(f"no cell could run: choose smaller sizes. {result.warnings[0]}")
     if result.interrupted:

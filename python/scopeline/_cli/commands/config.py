@@ -4,10 +4,8 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from scopeline import _native
-from scopeline._cli.options import flag
+from scopeline._cli.options import UsageError, flag
 
 
 def config(
@@ -17,12 +15,12 @@ def config(
 ) -> None:
     """Print what a C or C++ build needs to use scopes.
 
-    \b
-    c++ -std=c++17 -O2 main.cpp $(scopeline config --cflags --libs)
-    cmake -B build -Dscopeline_DIR="$(scopeline config --cmake-dir)"
+    Examples:
+      c++ -std=c++17 -O2 main.cpp $(scopeline config --cflags --libs)
+      cmake -B build -Dscopeline_DIR="$(scopeline config --cmake-dir)"
     """
     if cmake_dir == (cflags or libs):
-        raise typer.BadParameter("ask for --cflags, --libs or both; or for --cmake-dir alone")
+        raise UsageError("ask for --cflags, --libs or both; or for --cmake-dir alone")
     package = Path(_native.__file__).parent
     library = package / "lib"
     if cmake_dir:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import glob
-import re
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
 from scopeline._cli.messages import tell
-from scopeline._cli.options import argument, count, option
-from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.options import UsageError, argument, count, option, percentage
+from scopeline._cli.output import OutputOption, outputs_of
 from scopeline._cli.results import FormatOption, write_comparison
 from scopeline._native import DEFAULT_TOP
 
@@ -19,13 +17,6 @@ if TYPE_CHECKING:
     from scopeline.bench import Change, Comparison
 
 _NAMED = 3
-
-
-def _percentage(text: str) -> float:
-    # The sign is required: 0.05 could mean either.
-    if not (number := re.fullmatch(r"\s*(\d{1,9}\.?\d*|\.\d+)\s*%\s*", text)):
-        raise typer.BadParameter(f"{text!r} is not a percentage, such as 5%")
-    return float(number[1]) / 100
 
 
 def diff(
@@ -39,23 +30,22 @@ def diff(
     by: Annotated[Literal["path", "name"], option("path|name", "How scopes are matched.")] = "path",
     op: Annotated[str | None, option("TEXT", "Only the scopes that contain this.")] = None,
     ignore_under: Annotated[
-        float | None, option("N%", "Leave out scopes of a smaller share.", _percentage)
+        float | None, option("N%", "Leave out scopes of a smaller share.", percentage)
     ] = None,
     fail_over: Annotated[
-        float | None, option("N%", "Exit with 1 if a scope is slower by more.", _percentage)
+        float | None, option("N%", "Exit with 1 if a scope is slower by more.", percentage)
     ] = None,
     top: Annotated[
         int, option("N", "In text and Markdown, show N scopes; 0 shows all.", count)
     ] = DEFAULT_TOP,
     format: FormatOption = None,
-    output_name: OutputOption = STANDARD_OUTPUT,
-) -> None:
+    output_names: OutputOption = None,
+) -> int:
     """Show what changed between profiles, traces or benchmark results.
 
     Each side is a file, or a folder or quoted pattern of several runs. With several runs a side,
     each change gets an interval and a verdict, at a 1% chance of any false alarm.
 
-    \b
     Examples:
       scopeline diff before.json after.json
       scopeline diff main/ branch/ --fail-over 5% -o comment.md
@@ -66,10 +56,10 @@ def diff(
     from scopeline.bench._diff.runs import members_of, read_runs
 
     if step and per not in (None, "step"):
-        raise typer.BadParameter(f"it has no use with --per {per}", param_hint="'--step'")
-    output = Output(output_name, format)
+        raise UsageError(f"it has no use with --per {per}", "--step")
+    outputs = outputs_of(output_names, format)
     members = members_of(before), members_of(after)
-    for name in *members[0], *members[1]:
+    for name, output in product([*members[0], *members[1]], outputs):
         output.check_apart_from([name, *glob.glob(f"{glob.escape(name)}/*")])
     warnings: list[str] = []
     old, new = (read_runs(side, warnings.append) for side in members)
@@ -79,12 +69,13 @@ def diff(
     if doubtful:
         warnings.append(f"Over the limit, but more runs are needed to tell: {_named(doubtful)}.")
     comparison = replace(comparison, warnings=(*warnings, *comparison.warnings))
-    write_comparison(comparison, output, top or None)
+    write_comparison(comparison, outputs, top or None)
     if fail_over is not None and all(change.ratio is None for change in comparison.changes):
         raise ValueError("--fail-over had nothing to check")
     if fail_over is not None and failing:
         tell("failed", f"slower by over {100 * fail_over:g}%: {_named(failing)}")
-        raise typer.Exit(1)
+        return 1
+    return 0
 
 
 def _over(comparison: Comparison, limit: float) -> tuple[list[Change], list[Change]]:

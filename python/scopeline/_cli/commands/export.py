@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-import typer
-
 from scopeline._cli.inputs import read_inputs
 from scopeline._cli.messages import tell_warnings
-from scopeline._cli.options import argument, format_option, nanoseconds, option
-from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.options import UsageError, argument, format_option, nanoseconds, option
+from scopeline._cli.output import Output, OutputOption, outputs_of
 from scopeline._io.export.folded import folded_stacks
 from scopeline._io.saving import write
 from scopeline._model.selection import gpu_rows
@@ -18,7 +16,7 @@ _BY_SUFFIX = {"json": "chrome", "folded": "folded", "parquet": "parquet", "html"
 
 
 def export(
-    files: Annotated[list[str], argument("FILE")],
+    files: Annotated[list[str], argument("FILE", "+")],
     format: Annotated[
         Literal["chrome", "folded", "parquet", "html"] | None,
         format_option("chrome, folded, parquet or html", "chrome"),
@@ -36,14 +34,13 @@ def export(
         Literal["cpu", "gpu"] | None,
         option("cpu|gpu", "Whose time folded stacks hold. By default cpu."),
     ] = None,
-    output_name: OutputOption = STANDARD_OUTPUT,
+    output_names: OutputOption = None,
 ) -> None:
     """Write a Chrome trace, folded stacks or Parquet for other tools.
 
     A FILE is a profile, a Chrome trace, a folder of them, or - for standard input. Several are
     merged.
 
-    \b
     Examples:
       scopeline export ranks/ -o merged.json.gz
       scopeline export huge.json.gz --start 1.5s --end 1.7s -o slow_step.json
@@ -51,29 +48,31 @@ def export(
       scopeline export trace.json --format folded | flamegraph.pl > flame.svg
       scopeline export trace.json -o events.parquet
     """
-    output = Output(output_name)
-    kind = format or _format_of(output)
-    if device and kind != "folded":
-        raise typer.BadParameter("only folded stacks take it", param_hint="'--device'")
+    outputs = outputs_of(output_names)
+    kinds = [format or _format_of(output) for output in outputs]
+    if device and "folded" not in kinds:
+        raise UsageError("only folded stacks take it", "--device")
     if end is not None and end <= (start or 0):
-        raise typer.BadParameter("it must be later than the start", param_hint="'--end'")
+        raise UsageError("it must be later than the start", "--end")
     is_cut = start is not None or end is not None
-    write_data = _writer(kind, output, device or "cpu", files)
+    writers = [_writer(*pair, device or "cpu", files) for pair in zip(kinds, outputs, strict=True)]
 
-    data = read_inputs(files, output, events=is_cut or kind != "folded")
-    if (is_cut or kind == "parquet") and not data.events():
+    data = read_inputs(files, outputs, events=is_cut or set(kinds) != {"folded"})
+    if (is_cut or "parquet" in kinds) and not data.events():
         raise ValueError("this profile holds no events: no scope ran, or it had events=0")
     if is_cut:
         data = _cut(data, start or 0, end)
-    write_data(data)
-    tell_warnings(data.warnings + _left_out(data, kind, device))
+    for write_data in writers:
+        write_data(data)
+    left_out = (warning for kind in kinds for warning in _left_out(data, kind, device))
+    tell_warnings([*data.warnings, *dict.fromkeys(left_out)])
 
 
 def _format_of(output: Output) -> str:
     suffix = output.format or "json"
     if suffix not in _BY_SUFFIX:
         suffixes = ", ".join(f".{known}" for known in _BY_SUFFIX)
-        raise typer.BadParameter(f"end it in {suffixes}, or give --format", param_hint="'-o'")
+        raise UsageError(f"end it in {suffixes}, or give --format", "-o")
     return _BY_SUFFIX[suffix]
 
 

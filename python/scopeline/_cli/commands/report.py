@@ -1,16 +1,15 @@
 """scopeline report"""
 
 import os
-from enum import StrEnum
+from argparse import BooleanOptionalAction
 from typing import Annotated, Literal
-
-import typer
 
 from scopeline._arguments import check_choice
 from scopeline._cli.inputs import read_inputs
 from scopeline._cli.messages import tell_warnings
-from scopeline._cli.options import argument, count, format_option, option
-from scopeline._cli.output import STANDARD_OUTPUT, Output, OutputOption
+from scopeline._cli.options import UsageError, argument, count, flag, format_option, option
+from scopeline._cli.output import Output, OutputOption, outputs_of
+from scopeline._cli.results import read_results, write_sweep
 from scopeline._native import DEFAULT_TOP, ProfileData
 from scopeline._report.render.as_csv import as_csv
 from scopeline._report.render.as_json import as_json
@@ -22,13 +21,14 @@ from scopeline._report.views.request import Request
 _DEFAULT_FILE = "profile.json"
 _EVERY_OP = "all"
 
-_ViewName = StrEnum("_ViewName", list(VIEWS))  # type: ignore[misc]
-_DEFAULT_VIEW = _ViewName["timeline"]
+_DEFAULT_VIEW = "timeline"
 
 
 def report(
-    files: Annotated[list[str] | None, argument("FILE")] = None,
-    view: Annotated[_ViewName, option("VIEW", f"One of {', '.join(VIEWS)}.")] = _DEFAULT_VIEW,
+    files: Annotated[list[str] | None, argument("FILE", "*")] = None,
+    view: Annotated[
+        str, option("VIEW", f"One of {', '.join(VIEWS)}.", choices=VIEWS)
+    ] = _DEFAULT_VIEW,
     sort: Annotated[
         Literal["calls", "total", "self", "min", "max", "ave"] | None,
         option("KEY", "Largest first by calls, total, self, min, max or ave."),
@@ -41,7 +41,10 @@ def report(
         Literal["cpu", "gpu"] | None, option("cpu|gpu", "Only the slices that ran there.")
     ] = None,
     threads: Annotated[
-        bool | None, typer.Option(help="Keep threads apart, as paddle does, or merge them.")
+        bool | None,
+        flag(
+            "--threads", "Keep threads apart, as paddle does, or merge them.", BooleanOptionalAction
+        ),
     ] = None,
     top: Annotated[
         int | None,
@@ -53,23 +56,23 @@ def report(
         ),
     ] = None,
     iterations: Annotated[
-        int, option("N", "In the mxnet view, add figures per iteration.", count, show_default=False)
+        int, option("N", "In the mxnet view, add figures per iteration.", count)
     ] = 0,
     format: Annotated[
         Literal["text", "json", "csv", "markdown", "html"] | None,
         format_option("text, json, csv, markdown or html", "text"),
     ] = None,
-    output_name: OutputOption = STANDARD_OUTPUT,
+    output_names: OutputOption = None,
     file: Annotated[
         list[str] | None,
-        typer.Option("--file", metavar="FILE", help=f"As FILE. With neither, {_DEFAULT_FILE}."),
+        option("FILE", f"As FILE. With neither, {_DEFAULT_FILE}.", action="append"),
     ] = None,
 ) -> None:
     """Show where the time went in a profile or any Chrome trace.
 
     A FILE may be gzipped, a folder of files, or - for standard input. Several are merged.
+    Saved benchmark results are drawn as `scopeline bench` draws them.
 
-    \b
     Examples:
       scopeline report trace.json.gz
       scopeline report trace.json.gz --view flat --sort self --top 20
@@ -77,26 +80,36 @@ def report(
       scopeline report ranks/ --view gpu
       scopeline report trace.json.gz --category cpu_op -o operators.csv
       scopeline report --view mxnet --file profile.json --op conv --iterations 10
+      scopeline report sweep.jsonl -o sweep.html
       zstdcat trace.json.zst | scopeline report - --format json
     """
     chosen = find_view(
-        view.value,
+        view,
         sort=sort,
         category=category,
         device=device,
         threads=threads,
         iterations=iterations,
     )
-    output = Output(output_name, format)
-    if output.format == "html":
-        _check_page_options(view.value, threads)
+    outputs = outputs_of(output_names, format)
+    has_page = any(output.format == "html" for output in outputs)
+    if has_page:
+        _check_page_options(view, threads)
     sources = [*(files or ()), *(file or ())] or [_default_file()]
-    data = read_inputs(sources, output, events=output.format == "html")
+    try:
+        data = read_inputs(sources, outputs, events=has_page)
+    except ValueError:
+        # Only now, since the reader of benchmark results takes long to import.
+        if not (sweep := read_results(sources, outputs)):
+            raise
+        defaults = view == _DEFAULT_VIEW and op == _EVERY_OP and threads is None
+        if not defaults or sort or category or device or top or iterations:
+            raise ValueError("benchmark results take only --format and -o") from None
+        write_sweep(sweep, outputs)
+        return
     if category is not None:
         _check_category(category, data)
 
-    style = output.style()
-    style.unfold = "--top 0"
     request = Request(
         sort=sort,
         match="" if op == _EVERY_OP else op,
@@ -105,23 +118,32 @@ def report(
         threads=threads,
         top=chosen.top if top is None else top or None,
         iterations=iterations or None,
-        style=style,
     )
+    for output in outputs:
+        style = output.style()
+        style.unfold = "--top 0"
+        _write(data, view, request._replace(style=style), output, sources)
+    tell_warnings(data.warnings)
+
+
+def _write(
+    data: ProfileData, view: str, request: Request, output: Output, sources: list[str]
+) -> None:
+    chosen = VIEWS[view]
     match output.format:
         case "html":
             from scopeline._report.html.profile_page import profile_page
 
-            by_name = view.value == "flat"
+            by_name = view == "flat"
             output.write([profile_page(data, request, sources=sources, by_name=by_name)])
         case "json":
-            output.write(as_json(chosen.table(data, request), view.value, data.warnings))
+            output.write(as_json(chosen.table(data, request), view, data.warnings))
         case "csv":
             output.write(as_csv(chosen.table(data, request)))
-        case "markdown":
+        case "markdown" | "md":
             output.write(as_markdown(chosen.table(data, request)))
         case _:
             output.write([chosen.text(data, request)])
-    tell_warnings(data.warnings)
 
 
 def _default_file() -> str:
@@ -133,10 +155,10 @@ def _default_file() -> str:
 def _check_page_options(view: str, threads: bool | None) -> None:
     if view not in ("timeline", "flat"):
         message = "an HTML page has its own sections: leave it out, or choose timeline or flat"
-        raise typer.BadParameter(message, param_hint="'--view'")
+        raise UsageError(message, "--view")
     if threads:
         message = "an HTML page keeps threads apart in its timeline only: leave it out"
-        raise typer.BadParameter(message, param_hint="'--threads'")
+        raise UsageError(message, "--threads")
 
 
 def _check_category(category: str, data: ProfileData) -> None:

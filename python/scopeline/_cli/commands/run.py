@@ -2,38 +2,34 @@
 
 import os
 import sys
+from argparse import REMAINDER, BooleanOptionalAction
 from contextlib import ExitStack, suppress
 from typing import Annotated, Literal
 
-import typer
-
 from scopeline._arguments import check_seconds
 from scopeline._cli.messages import describe, tell
-from scopeline._cli.options import argument, flag, option
+from scopeline._cli.options import UsageError, argument, flag, option
 from scopeline._io.reading import files_of, read
 from scopeline._native import ENABLED, Style
 from scopeline._recording.profiler import INTERVALS
 from scopeline._report.printing import print_report
 
-# All that follows the program's name is the program's.
-SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
-
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
 
 
 def run(
-    program: Annotated[list[str] | None, argument("SCRIPT [ARGS]...")] = None,
-    output: Annotated[
-        str | None,
-        typer.Option("-o", "--output", metavar="DIR", help="Keep each process's file here."),
+    program: Annotated[list[str], argument("SCRIPT [ARGS...]", REMAINDER)],
+    outputs: Annotated[
+        list[str] | None,
+        option("DIR", "Keep each process's file here.", names=("-o", "--output"), action="append"),
     ] = None,
     device: Annotated[
         Literal["cpu", "cuda"], option("cpu|cuda", "Where scopes are timed.")
     ] = "cpu",
-    interval: Annotated[float, option("SECONDS", "Between checkpoints.")] = 5.0,
+    interval: Annotated[float, option("SECONDS", "Between checkpoints.", float)] = 5.0,
     auto: Annotated[
         bool,
-        typer.Option("--auto/--no-auto", help="Find models, steps and phases with no edit."),
+        flag("--auto", "Find models, steps and phases, as by default.", BooleanOptionalAction),
     ] = True,
     modules: Annotated[
         bool, flag("--modules", "Observe every PyTorch model that it calls.")
@@ -50,7 +46,6 @@ def run(
     The program keeps its arguments, streams, signals and exit code. Its child processes are
     recorded too.
 
-    \b
     Examples:
       scopeline run train.py --epochs 3
       scopeline run -o profiles -m package.train
@@ -63,20 +58,24 @@ def run(
     from scopeline._cli.launcher.program import end_as, run_program
     from scopeline._recording.output_folder import OutputFolder
 
+    output, *others = outputs or [None]
+    if others:
+        raise UsageError("a run has one folder: give it once", "-o")
+    program = program[program[:1] == ["--"] :]
     if not program:
-        raise typer.BadParameter("name a script, a module after -m, or any command after --")
+        raise UsageError("name a script, a module after -m, or any command after --")
     if output == "":
-        raise typer.BadParameter("'' names no folder", param_hint="'-o'")
+        raise UsageError("'' names no folder", "-o")
     for name, is_given in ("--shapes", shapes), ("--memory", memory), ("--flops", flops):
         if is_given and output is None and (name == "--shapes" or not auto):
-            raise typer.BadParameter(
+            raise UsageError(
                 "it needs -o DIR, to keep the files for scopeline report DIR",
-                param_hint=f"'{name}'",
+                f"{name}",
             )
     try:
         check_seconds("it", interval, *INTERVALS)
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="'--interval'") from None
+        raise UsageError(str(error), "--interval") from None
     command = _command(program, is_module)
     # By the pid, the program knows that its life began with ours.
     launch = f"{os.urandom(8).hex()}-{os.getpid()}"

@@ -6,9 +6,7 @@ import os
 import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
-from scopeline._cli.options import argument, flag, option
+from scopeline._cli.options import UsageError, argument, between, flag, option
 from scopeline._cli.output import STANDARD_OUTPUT, Output
 from scopeline._native import DEFAULT_TOP
 from scopeline._optional import needing
@@ -25,7 +23,7 @@ def top(
     folder: Annotated[str, argument("DIR")],
     refresh: Annotated[
         float,
-        typer.Option(metavar="SECONDS", min=0.01, max=3600, help="How often to look for changes."),
+        option("SECONDS", "How often to look for changes.", between(0.01, 3600, float)),
     ] = 1.0,
     once: Annotated[
         bool, flag("--once", "Print one screen, as happens without a terminal.")
@@ -35,9 +33,7 @@ def top(
     ] = "text",
     serve: Annotated[
         int | None,
-        typer.Option(
-            metavar="PORT", min=0, max=65535, help="Serve metrics to Prometheus, until stopped."
-        ),
+        option("PORT", "Serve metrics to Prometheus, until stopped.", between(0, 65535, int)),
     ] = None,
     host: Annotated[
         str | None, option("ADDRESS", f"Where --serve listens. By default {_LOOPBACK}.")
@@ -47,7 +43,6 @@ def top(
 
     DIR is the job's output folder. The view lasts until the job has finished, or until Ctrl-C.
 
-    \b
     Example:
       scopeline run -o profiles train.py &
       scopeline top profiles
@@ -58,11 +53,11 @@ def top(
 
     if serve is not None:
         if once or format != "text":
-            raise typer.BadParameter("it takes neither --once nor --format", param_hint="'--serve'")
+            raise UsageError("it takes neither --once nor --format", "--serve")
         _serve(folder, host or _LOOPBACK, serve)
         return
     if host is not None:
-        raise typer.BadParameter("it needs --serve PORT", param_hint="'--host'")
+        raise UsageError("it needs --serve PORT", "--host")
     output = Output(STANDARD_OUTPUT)
     is_live = output.is_terminal and not once and format == "text"
     watcher = Watcher(folder, is_once=not is_live)
