@@ -1,7 +1,7 @@
 """The HTML report of a recording whose scopes were timed on a stream."""
 
 from scopeline._native import format_duration
-from support.browser import Visitor, chromium, details_of, table_of
+from support.browser import Visitor, chosen_browser, details_of, table_of
 
 ONE_STREAM = """
     gpu = application()
@@ -19,7 +19,7 @@ ONE_STREAM = """
 
 def test_gpu_time_has_its_own_tree_histogram_and_lane(scenario, tmp_path):
     longest = int(scenario(ONE_STREAM.format(path=str(tmp_path / "report.html"))).stdout)
-    with chromium() as browser:
+    with chosen_browser() as browser:
         visitor = Visitor(browser)
         page = visitor.open(tmp_path / "report.html")
         rows = [row[:3] for row in table_of(page)]
@@ -27,7 +27,7 @@ def test_gpu_time_has_its_own_tree_histogram_and_lane(scenario, tmp_path):
         page.click("#table-body >> text=attention")
         assert (details_of(page)["mean"], details_of(page)["p99"]) == ("20.0ms", "40.0ms")
         assert page.locator(".histogram i[style]").count() == 2
-        page.click("#details button")
+        page.click("#longest")
         assert page.text_content("#call").startswith(f"gemm: {format_duration(longest)}")
         assert page.locator(".track small").all_text_contents() == ["GPU"]
         assert visitor.faults == []

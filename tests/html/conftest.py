@@ -1,7 +1,7 @@
 import pytest
 
 from scopeline import Profiler, scope
-from support.browser import Visitor, chromium
+from support.browser import Visitor, chosen_browser
 from support.clock import ManualClock
 
 MS = 1_000_000
@@ -10,7 +10,7 @@ MS = 1_000_000
 # Playwright keeps an event loop running on this thread, which no other folder's tests may meet.
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as launched:
+    with chosen_browser() as launched:
         yield launched
 
 

@@ -65,7 +65,7 @@ def page_tables(page, selector):
         (job, "gpu", "#devices"),
         (lambda: load(GPU_SCOPES), "gpu", "#devices"),
         (model, "layers", ":is(#layers, #classes)"),
-        (model, "memory", "#memory"),
+        (model, "memory", ":is(#tensors, #memory)"),
         (lambda: profile_with(TRAINING), "counts", "#counts"),
     ],
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from scopeline import Profiler, load, scope
-from support.browser import details_of, fits_width, names_in
+from support.browser import details_of, fits_width, names_in, needs_chromium
 from support.checks import shared_file
 from support.command import scopeline, write_trace
 from support.traces import kernel, mark, named, read_events, x
@@ -31,7 +31,7 @@ def test_names_stay_text_everywhere(visit, tmp_path):
     page = visit(tmp_path / "report.html")
     spelled = [*MARKUP, "\\ud800\\n\\u202e"]
     assert sorted(names_in(page)) == sorted(spelled)
-    assert sorted(page.locator("[data-kind=host] .name").all_text_contents()) == sorted(spelled)
+    assert sorted(page.locator("#leaders-host .name").all_text_contents()) == sorted(spelled)
     for at, name in enumerate(names_in(page)):
         page.locator(".frame").nth(at).hover()
         page.locator("#table-body .row").nth(at).click()
@@ -57,6 +57,7 @@ def test_a_profile_of_no_time_and_no_events_is_drawn(show, clock):
             snapshot = profiler.snapshot()
     page = show(snapshot)
     assert "no events" in page.text_content("main")
+    assert page.locator("#events, #findings, .note:empty:visible").count() == 0
     page.click("#table-body >> text=open")
     assert "1 call had not ended" in page.text_content("#details")
     assert "NaN" not in page.inner_html("main").partition('<script id="payload"')[0]
@@ -65,8 +66,8 @@ def test_a_profile_of_no_time_and_no_events_is_drawn(show, clock):
 @pytest.mark.parametrize("name", ["kineto_h100_bert.json.gz", "mxnet_mnist_cpu.json"])
 def test_real_traces_fit_a_phone(show, name):
     profile = load(shared_file(f"traces/real/{name}"))
-    page = show(profile, viewport={"width": 340, "height": 700}, has_touch=True)
-    page.locator(".leaders button").nth(1).tap()
+    page = show(profile, viewport={"width": 340, "height": 700})
+    page.locator(".leaders li button").nth(1).click()
     assert details_of(page)["name"] == profile.rows("name", sort="self", device="cpu")[1].name
     assert fits_width(page)
 
@@ -91,16 +92,35 @@ def contrast(page, *pair):
 
 
 def test_both_themes_can_be_read(show, profile):
-    page = show(profile, color_scheme="dark")
+    page = show(profile)
     backgrounds = []
-    for _ in "dark", "light":
+    for _ in "light", "dark":
         backgrounds.append(linear_colours(page, "page").mean())
         texts = ["text", "muted", "accent", "slower", "faster"]
         pairs = [*itertools.product(texts, ["page", "card", "selected", "warning"])]
         pairs += [("text", "colourless"), *(("ink", f"colour{at}") for at in range(6))]
         assert [pair for pair in pairs if contrast(page, *pair) < 4.5] == []
         page.click("#theme")
-    assert backgrounds[0] < 0.1 < 0.8 < backgrounds[1]
+    assert backgrounds[1] < 0.1 < 0.8 < backgrounds[0]
+
+
+def theme_of(page):
+    page.wait_for_selector("body[data-ready-ms]")
+    return page.get_attribute("html", "data-theme")
+
+
+def test_a_chosen_theme_outlasts_a_reload(show, profile):
+    page = show(profile)
+    for theme in "dark", "light":
+        page.click("#theme")
+        page.reload()
+        assert theme_of(page) == theme
+    assert page.evaluate("localStorage.length") == 0  # so it follows the system again
+
+
+@needs_chromium
+def test_the_theme_starts_as_the_systems(show, profile):
+    assert theme_of(show(profile, color_scheme="dark")) == "dark"
 
 
 PIXELS = """async ([picture, boxes]) => {
@@ -112,6 +132,7 @@ PIXELS = """async ([picture, boxes]) => {
 }"""
 
 
+@needs_chromium
 def test_colours_stay_apart_under_colour_blindness(show):
     page = show(read_events(*(x(str(at), 10 * at, 10) for at in range(6))))
     boxes = [bar.bounding_box() for bar in page.locator(".leaders i").all()]

@@ -25,9 +25,14 @@ def test_the_roofline_and_memory_over_a_step(show, monkeypatch, tmp_path, width)
     }
     assert places["Sequential/2 (Linear)"] < places["Sequential"] < places["Sequential/0 (Linear)"]
     peak = [row for row in view_rows(profiler.profile, "tensors") if row["moment"] == "peak"]
-    points = page.locator("#memory-chart .plot .point").all()
+    points = page.locator("#memory-chart .plot .line0 .point").all()
     highest = min(points, key=lambda point: point.bounding_box()["y"])
     assert highest.get_attribute("title").startswith(size(sum(row["bytes"] for row in peak)))
     assert cells_in(page, "#tensors-peak")[0][2] == size(peak[0]["bytes"])
-    assert "model FLOPs utilisation" in page.locator("#summary").inner_text()
+    assert "model FLOPs utilisation" in page.locator("#headline").inner_text()
+    assert page.text_content("#memory-chart .label").startswith(
+        size(sum(row["bytes"] for row in peak))
+    )
+    labels = page.locator("#roofline .label").all_text_contents()
+    assert sorted(labels) == ["Sequential/0", "Sequential/2"]
     assert fits_width(page)

@@ -47,7 +47,7 @@ def test_steps_have_their_figures_a_curve_and_a_way_to_the_slowest(show, clock):
 
 def test_the_heat_map_shows_who_is_slow_and_where(show):
     page = show(job(4, slow=2))
-    assert "The straggler is rank 2" in page.text_content(".findings")
+    assert page.text_content("#findings").count("The straggler is rank 2") == 1
     assert page.text_content("#ranks-by-scope .straggler") == "rank 2"
     assert cells_in(page, ".heat") == [
         ["all_reduce", "60.0us", "60.0us", "60.0us", "10.0us", "60.0us"],

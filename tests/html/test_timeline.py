@@ -2,11 +2,11 @@
 
 import pytest
 
-from support.browser import details_of
+from support.browser import details_of, needs_chromium
 from support.traces import kernel, mark, named, read_events, x
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 LEVEL = 19
 WHOLE_MS = 190
@@ -61,11 +61,15 @@ def test_it_zooms_and_moves_by_button_wheel_drag_and_key(show, profile):
     page.press("#timeline", "0")
     page.mouse.wheel(0, -100)
     shown("Showing all 190ms.")
-    page.keyboard.down("Control")
-    page.mouse.wheel(0, -100)
+    # Firefox's driver leaves held keys out of a wheel's events.
+    turn = {"deltaY": -100, "ctrlKey": True, "clientX": point(page, 0.5)[0], "cancelable": True}
+    page.eval_on_selector(
+        "#lanes", "(lanes, turn) => lanes.dispatchEvent(new WheelEvent('wheel', turn))", turn
+    )
     expect(page.locator("#range")).to_contain_text("Showing 127ms")
 
 
+@needs_chromium
 def test_two_fingers_zoom(show, profile):
     page = show(profile, has_touch=True)
     screen = page.context.new_cdp_session(page)
@@ -77,7 +81,7 @@ def test_two_fingers_zoom(show, profile):
 
 def test_it_goes_to_the_longest_call_and_on_from_there(show, profile):
     page = show(profile)
-    page.click("#details button")
+    page.click("#longest")
     assert page.text_content("#call") == "gemm: 48.0ms at 103ms"
     page.keyboard.press("n")
     assert page.text_content("#call") == "gemm: 8.00ms at 156.0ms"

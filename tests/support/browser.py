@@ -1,13 +1,17 @@
-"""Pages in headless Chromium, watched for errors and for requests."""
+"""Pages in a headless browser, watched for errors and for requests."""
 
 import base64
 import gzip
 import json
+import os
 import re
 import shutil
 from contextlib import contextmanager
 
 import pytest
+
+IS_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"  # as tests/html/in_firefox sets it
+needs_chromium = pytest.mark.skipif(IS_FIREFOX, reason="Firefox cannot be told to emulate that")
 
 _QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -22,6 +26,17 @@ def chromium():
         yield playwright.chromium.launch(executable_path=program, args=_QUIET)
 
 
+@contextmanager
+def firefox():
+    """The stock browser, over WebDriver BiDi."""
+    program = shutil.which("firefox-esr") or shutil.which("firefox") or pytest.fail("no Firefox")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+
+
+chosen_browser = firefox if IS_FIREFOX else chromium
+
+
 class Visitor:
     """Opens files, and notes whatever a page should never do."""
 
@@ -33,8 +48,8 @@ class Visitor:
         page = self.browser.new_page(**{"viewport": {"width": 1200, "height": 1500}, **settings})
         address = path.as_uri()
         page.on("console", lambda message: self.faults.append(message.text))
-        page.on("pageerror", self.faults.append)
-        page.on("dialog", self.faults.append)
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("dialog", lambda dialog: self.faults.append(dialog.message))
         page.on("request", lambda sent: sent.url == address or self.faults.append(sent.url))
         page.goto(address)
         page.wait_for_selector(ready, state="attached")

@@ -103,6 +103,13 @@ def scope_tree(
     entries: Iterable[Entry], names: list[str], parents: list[int], waits: Sequence[bool] = ()
 ) -> Scope:
     """The root stands for the time outside any scope. `waits` marks the paths that are such."""
+    return scopes_by_path(entries, names, parents, waits)[-1]
+
+
+def scopes_by_path(
+    entries: Iterable[Entry], names: list[str], parents: list[int], waits: Sequence[bool] = ()
+) -> dict[int, Scope]:
+    """The root is at -1."""
     scopes = {-1: Scope()}
 
     def scope_at(path: int) -> Scope:
@@ -128,7 +135,8 @@ def scope_tree(
             scope.gpu = (scope.gpu or 0) + entry.gpu_ns - entry.gpu_outside_steps_ns
         for group, name, value in entry.figures:
             scope.figures[group][name] += value  # type: ignore[assignment]
-    return with_phases(scopes[-1])
+    with_phases(scopes[-1])
+    return scopes
 
 
 def with_phases(root: Scope) -> Scope:

@@ -8,6 +8,7 @@ LINE_STYLES = 6  # in 5-charts.css
 
 _MOST_TICKS = 7
 _MARGIN = 0.04
+_MOST_LABELS, _LABEL_WIDTH, _LABEL_HEIGHT = 8, 24, 7  # in percent, and as in 5-charts.css
 _WIDE_RANGE = 20  # a ratio of values beyond which the small ones would lie on the floor
 
 
@@ -18,6 +19,7 @@ class Point:
     title: str
     low: float | None = None
     high: float | None = None
+    label: str = ""  # written beside it, if there is room
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,14 @@ class Series:
     points: Sequence[Point]
     is_joined: bool = True
     has_marks: bool = True
+    is_stepped: bool = False  # a value holds until the next
+
+    def corners(self) -> Iterator[tuple[float, float]]:
+        """Of its line."""
+        for at, point in enumerate(self.points if self.is_joined else ()):
+            if self.is_stepped and at:
+                yield point.x, self.points[at - 1].y
+            yield point.x, point.y
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,20 @@ class Chart:
     series: Sequence[Series]
     x: Axis
     y: Axis
+    note: str = ""
+
+    def labelled(self) -> list[Point]:
+        """The points whose labels keep clear of those of the points before them."""
+        kept: list[Point] = []
+        for point in (one for series in self.series for one in series.points if one.label):
+            x, y = self.x.at(point.x), self.y.at(point.y)
+            if all(
+                abs(x - self.x.at(other.x)) > _LABEL_WIDTH
+                or abs(y - self.y.at(other.y)) > _LABEL_HEIGHT
+                for other in kept
+            ):
+                kept.append(point)
+        return kept[:_MOST_LABELS]
 
 
 def line_chart(

@@ -17,6 +17,7 @@ from scopeline._report.section import Column, Section
 
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(r'^import [^;]+ from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff]")
 _GZIP_LEVEL = 4  # higher levels take twice as long, for a page a twentieth smaller
 
 
@@ -59,12 +60,21 @@ def _shortened(name: str) -> str:
     return name if len(name) <= 56 else f"{name[:28]}…{name[-27:]}"
 
 
+def _is_text(column: Column) -> bool:
+    return column.format in (formatting.text, formatting.path)
+
+
 def _measured_columns(section: Section) -> list[Column]:
     return [c for c in section.columns if any(c.value(row) is not None for row in section.rows)]
 
 
 def _shown(value: object) -> object:
-    return printable(value) if type(value) is str else value
+    return _in_order(printable(value)) if type(value) is str else value
+
+
+def _in_order(text: str) -> str:
+    """Right-to-left names would swap places with what follows them. As inOrder() in format.js."""
+    return re.sub("(?=/|: )", "\u200e", text) if _RIGHT_TO_LEFT.search(text) else text
 
 
 @cache
@@ -80,5 +90,6 @@ def _environment() -> jinja2.Environment:
     for name in "duration", "count", "percent", "rate", "counted":
         environment.filters[name] = getattr(formatting, name)
     environment.filters |= {"shortened": _shortened, "measured_columns": _measured_columns}
+    environment.tests["text"] = _is_text
     environment.globals["formatting"] = formatting
     return environment

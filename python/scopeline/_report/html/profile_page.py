@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from os.path import basename, normpath
+from typing import Any
 
+from scopeline._model.records import FoldedRow
+from scopeline._model.selection import has_kernels
 from scopeline._model.table import fields_of
 from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import brief
 from scopeline._report.html.budget import FILE, Budget
 from scopeline._report.html.details import details_of
 from scopeline._report.html.page import packed, render
+from scopeline._report.html.places import Places
+from scopeline._report.html.recordings import Recordings
 from scopeline._report.html.sections import sections_of
 from scopeline._report.html.timeline import timeline_of
 from scopeline._report.html.trees import Tree, trees_of
@@ -30,7 +35,8 @@ def profile_page(
     request = request or Request()
     names, modules = data.names(), data.module_names()
     trees = trees_of(data, request, names, budget.rows)
-    timeline = timeline_of(data, budget)
+    places, recordings = Places(data), Recordings(data, _file_names(sources))
+    timeline = timeline_of(data, recordings, budget)
     details, thinned_details = details_of(data, request.match, budget.rows)
     drawn = {row.path for tree in trees for row in tree.paths + tree.names} | timeline.paths
     paths = _paths(data, names, drawn, budget)
@@ -39,10 +45,13 @@ def profile_page(
         "wall": data.wall_ns,
         "paths": paths,
         "modules": {path: _shown(modules[path], budget) for path in paths if path in modules},
+        "classes": {path: _shown(name, budget) for path, name in places.classes_of(paths)},
         "edges": data.bucket_edges(),
         "fields": [field.removesuffix("_ns") for field in fields],
-        "trees": [_packed_tree(tree, budget) for tree in trees],
+        "trees": [_packed_tree(tree, has_kernels(data), budget) for tree in trees],
         "details": {path: told for path, told in details.items() if path in drawn},
+        "forward": places.forward_twins(drawn, details.keys() & drawn),
+        "lostEvents": "events" in data.dropped,
         "lanes": timeline.lanes,
         "counters": timeline.counters,
         "sort": {"ave": "mean", None: "total"}.get(request.sort, request.sort),
@@ -57,6 +66,7 @@ def profile_page(
         data=data,
         filters=_filters(request),
         trees=trees,
+        has_kernels=has_kernels(data),
         paths=paths,
         timeline=timeline,
         has_details=bool(details),
@@ -69,16 +79,29 @@ def profile_page(
         ],
         from_files=bool(sources),
         payload=packed(payload),
-        **sections_of(data, request, budget),
+        **sections_of(data, request, places, recordings, budget),
     )
 
 
-def _packed_tree(tree: Tree, budget: Budget) -> dict[str, object]:
-    names = [
-        [*(fields_of(row) | {"name": _shown(row.name, budget)}).values()] if row.name else row
-        for row in tree.names
-    ]
-    return {"kind": tree.kind, "paths": tree.paths, "names": names, "colours": tree.colours}
+def _packed_tree(tree: Tree, of_kernels: bool, budget: Budget) -> dict[str, object]:
+    """Kernels' shares are of all GPU time, as in the gpu view."""
+    whole = tree.gpu_ns if of_kernels else None
+
+    def values(row: FoldedRow) -> object:
+        changed: dict[str, Any] = {"name": _shown(row.name, budget)} if row.name else {}
+        if whole:
+            changed["percent"] = 100 * row.total_ns / whole
+        return [*(fields_of(row) | changed).values()] if changed else row
+
+    return {
+        "kind": tree.kind,
+        "title": tree.title,
+        "note": tree.note,
+        "whole": "GPU" if whole else "wall",
+        "paths": list(map(values, tree.paths)),
+        "names": list(map(values, tree.names)),
+        "colours": tree.colours,
+    }
 
 
 def _paths(
@@ -99,9 +122,13 @@ def _shown(name: str, budget: Budget) -> str:
     return printable(name[: budget.name_length]) + "…" * (len(name) > budget.name_length)
 
 
-def _title(sources: Sequence[str]) -> str:
+def _file_names(sources: Sequence[str]) -> list[str]:
     """Without folders: a page is passed on, and they would tell of its author's machine."""
-    names = [basename(normpath(source)) for source in sources if source != "-"]
+    return [basename(normpath(source)) for source in sources if source != "-"]
+
+
+def _title(sources: Sequence[str]) -> str:
+    names = _file_names(sources)
     more = len(names) - _SOURCES_NAMED
     return ", ".join(names[:_SOURCES_NAMED]) + f" and {more:,} more" * (more > 0) or "profile"
 

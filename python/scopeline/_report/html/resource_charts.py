@@ -1,6 +1,7 @@
 """The roofline, and memory over a step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scopeline._model.layers import MeasuredLayer
 from scopeline._model.work import BANDWIDTH, Peaks, kind_of_work
@@ -11,17 +12,25 @@ from scopeline._report.views.layers import layer_label
 from scopeline._report.views.tensors import followed_devices
 
 _MARGIN = 2
+_ROOFLINE = (
+    "The line is the machine's limit: bandwidth where it rises, and compute where it is level. "
+    "Layers with no FLOPs are in the table only."
+)
+_CURVE = "Each point is the most that was held in a stretch of allocations."
 
 
 def roofline(layers: Sequence[MeasuredLayer], peaks: Peaks) -> Chart | None:
+    # The labels go to the largest of the layers that hold no others.
+    holders = {row.name.rpartition("/")[0] for row in layers}
     points = [
         Point(
             work.flops / work.bytes,
             work.flops_per_second,
             f"{printable(layer_label(row))}: {flops(work.flops_per_second)}/s, "
             f"{percent(work.percent_of_bound)} of its {work.bound} bound",
+            label="" if row.name in holders else _last_names(row.name),
         )
-        for row in layers
+        for row in sorted(layers, key=lambda row: -row.percent)
         if (work := row.work) and work.bound and work.flops and work.bytes and work.flops_per_second
     ]
     roofs = [
@@ -43,7 +52,12 @@ def roofline(layers: Sequence[MeasuredLayer], peaks: Peaks) -> Chart | None:
         series.append(Series(title, corners, has_marks=False))
     ys = [point.y for one in series for point in one.points]
     x = log_axis("FLOPs for each byte moved", left, right, lambda value: f"{value:,g}")
-    return Chart("Roofline", series, x, log_axis("FLOP/s", min(ys) / _MARGIN, max(ys), prefixed))
+    y = log_axis("FLOP/s", min(ys) / _MARGIN, max(ys) * _MARGIN, prefixed)
+    return Chart("Roofline", series, x, y, _ROOFLINE)
+
+
+def _last_names(path: str) -> str:
+    return printable("/".join(path.split("/")[-2:]))
 
 
 def memory_chart(data: ProfileData) -> Chart | None:
@@ -54,8 +68,15 @@ def memory_chart(data: ProfileData) -> Chart | None:
         points = [Point(at, held, f"{size(held)} {printable(path)}") for at, held, path in curve]
         if len(points) < 3:
             return None
+        top = max(range(len(points)), key=lambda at: points[at].y)
+        place = _last_names(one.tensors.curve_paths[top])
+        peak = replace(points[top], label=size(points[top].y) + f" in {place}" * bool(place))
+        series = [
+            Series("", points, has_marks=False, is_stepped=True),
+            Series("", [peak], is_joined=False),
+        ]
         span = "the recording" if one.peak.step is None else f"step {one.peak.step:,}"
         x = round_axis(f"time in {span}", max(point.x for point in points), duration)
         y = round_axis(f"tensors on {one.title}", max(point.y for point in points), size)
-        return Chart(f"Over {span}, which has the peak", [Series("", points)], x, y)
+        return Chart(f"Over {span}, which has the peak", series, x, y, _CURVE)
     return None

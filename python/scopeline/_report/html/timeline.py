@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scopeline._model.events import PLACED, SAMPLE
-from scopeline._model.records import Lane
 from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import counted, duration
 from scopeline._report.html.budget import Budget
+from scopeline._report.html.recordings import Recordings
 
 Events = NDArray[np.void]
 
@@ -27,13 +27,17 @@ class Timeline:
     thinned: list[str] = field(default_factory=list)
 
 
-def timeline_of(data: ProfileData, budget: Budget) -> Timeline:
+def timeline_of(data: ProfileData, recordings: Recordings, budget: Budget) -> Timeline:
     lanes, raw = data.placed_events()
     events = np.frombuffer(raw, PLACED)
     timeline = Timeline(len(events))
     if len(events):
+        titles = recordings.lane_titles(lanes, events["lane"])
+        heads = [
+            {"title": printable(titles[at]), "kind": lane.kind} for at, lane in enumerate(lanes)
+        ]
         events = _shallow(_of_busiest_lanes(events, budget, timeline), budget, timeline)
-        _add_lanes(events, lanes, budget, timeline)
+        _add_lanes(events, heads, budget, timeline)
     _add_counters(data, budget, timeline)
     return timeline
 
@@ -55,7 +59,9 @@ def _shallow(events: Events, budget: Budget, timeline: Timeline) -> Events:
     return events[kept]
 
 
-def _add_lanes(events: Events, lanes: list[Lane], budget: Budget, timeline: Timeline) -> None:
+def _add_lanes(
+    events: Events, heads: list[dict[str, str]], budget: Budget, timeline: Timeline
+) -> None:
     levels = events["lane"].astype(np.int64) * budget.depth + events["depth"]
     order = np.argsort(levels, kind="stable")
     events, levels = events[order], levels[order]
@@ -76,8 +82,7 @@ def _add_lanes(events: Events, lanes: list[Lane], budget: Budget, timeline: Time
     for slices in np.split(np.arange(len(firsts)), np.flatnonzero(new_level[firsts])[1:]):
         first = events[firsts[slices[0]]]
         if first["depth"] == 0:
-            lane = lanes[first["lane"]]
-            timeline.lanes.append({"title": printable(lane.title), "kind": lane.kind, "levels": []})
+            timeline.lanes.append({**heads[first["lane"]], "levels": []})
         level = {
             "starts": np.diff(starts[slices], prepend=0),  # differences pack tighter
             "durations": ends[slices] - starts[slices],

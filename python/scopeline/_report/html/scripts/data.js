@@ -32,14 +32,28 @@ import { byId } from "./dom.js";
  */
 
 /**
+ * @typedef {object} TreeSource
+ * @property {string} kind
+ * @property {string} title
+ * @property {string} note on its times
+ * @property {string} whole the time that its rows' percentages are of
+ * @property {Figures[]} paths
+ * @property {Figures[]} names
+ * @property {number[]} colours of the first names
+ */
+
+/**
  * @typedef {object} Payload
  * @property {number} wall
  * @property {Record<number, [parent: number, name: string, shortName: string]>} paths
  * @property {Record<number, string>} modules by path: the name of a module's row by name
+ * @property {Record<number, string>} classes by path, of modules
  * @property {number[]} edges the lowest duration in each bucket
  * @property {string[]} fields of the rows of trees, which are packed as lists
- * @property {{kind: string, paths: Figures[], names: Figures[], colours: number[]}[]} trees
+ * @property {TreeSource[]} trees
  * @property {Record<number, Record<string, string[][]>>} details by path: entries under headings
+ * @property {Record<number, number[]>} forward by a backward pass's path: those with its details
+ * @property {boolean} lostEvents
  * @property {Lane[]} lanes
  * @property {Counter[]} counters
  * @property {string} kind of the tree to show first, if there is one
@@ -77,9 +91,13 @@ export function rowNameOf(payload, path) {
   return payload.modules[path] ?? payload.paths[path]?.[1] ?? "";
 }
 
-/** @param {Payload} payload @param {number} path */
-export function partsOf(payload, path) {
+/**
+ * The names of a path, from below `under`.
+ * @param {Pick<Payload, "paths">} payload @param {number} path
+ */
+export function partsOf(payload, path, under = -1) {
   const parts = [];
-  for (let at = path; at >= 0; at = payload.paths[at][0]) parts.push(payload.paths[at][1]);
+  for (let at = path; at >= 0 && at !== under; at = payload.paths[at][0])
+    parts.push(payload.paths[at][1]);
   return parts.reverse();
 }

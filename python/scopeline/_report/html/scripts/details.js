@@ -1,11 +1,13 @@
 /** @import { State } from "./state.js" */
 /** @import { Scope } from "./tree.js" */
+import { longestDrawnCall } from "./calls.js";
 import { partsOf } from "./data.js";
-import { byId, element } from "./dom.js";
-import { count, counted, duration, percent } from "./format.js";
+import { byId, element, linkButton, pathStart } from "./dom.js";
+import { count, counted, duration, inOrder, percent } from "./format.js";
 import { histogram } from "./histogram.js";
 
 const PATHS_DESCRIBED = 6;
+const SAME_DURATION = 1e-4; // events and statistics round a clock's ticks apart
 
 /** Shows the selected scope. @param {State} state */
 export function showDetails(state) {
@@ -16,23 +18,24 @@ export function showDetails(state) {
   const facts = [
     ["total", duration(figures.total)],
     ["self", duration(figures.self)],
-    ["of wall", percent(figures.percent)],
+    [`of ${state.tree.whole}`, percent(figures.percent)],
     ["calls", count(figures.calls)],
     ...(figures.hidden || figures.calls < 2
       ? []
       : spread.map((key) => [key, duration(figures[key])])),
     ...otherTime(state, scope),
   ];
+  const type = figures.hidden ? undefined : state.payload.classes[figures.path];
   const details = byId("details");
   details.className = `card ${state.tree.colourClass(scope.rowName)}`;
   details.scrollTop = 0;
   details.replaceChildren(
-    element("p", { class: "where note" }, element("bdi", {}, whereIs(state, scope))),
-    element("h2", { title: scope.name }, scope.name),
+    remark(pathStart(whereIs(state, scope))),
+    element("h2", { title: scope.name, "data-class": type }, inOrder(scope.name)),
     element("dl", {}, ...facts.map(([label, value]) => labelled(label, value))),
+    ...remarks(scope).map((text) => remark(text)),
     histogram(figures, state.payload.edges),
-    ...remarks(scope).map((text) => element("p", { class: "note" }, text)),
-    longestCallButton(state),
+    ...wayToLongestCall(state, scope),
     ...shapesAndMemory(state),
   );
 }
@@ -70,33 +73,66 @@ function remarks({ figures: { hidden, open, caveat = "" } }) {
 
 /** Of the selected path, or of the largest paths with the selected name. @param {State} state */
 function shapesAndMemory(state) {
-  const { details } = state.payload;
+  const { details, forward } = state.payload;
   const paths = state.tree.scopes
     .map((scope) => scope.figures)
-    .filter(({ path, hidden }) => !hidden && details[path] && state.isSelected(path))
+    .filter(({ path, hidden }) => !hidden && state.selectedPaths.has(path))
     .sort((left, right) => right.total - left.total)
-    .map(({ path }) => path);
+    .flatMap(({ path }) => [...(details[path] ? [path] : []), ...(forward[path] ?? [])]);
   const parts = paths.slice(0, PATHS_DESCRIBED).flatMap((path) => {
+    const pass = state.selectedPaths.has(path) ? "" : " in forward";
     const where = paths.length > 1 ? partsOf(state.payload, path).slice(-3).join("/") : "";
     return Object.entries(details[path]).flatMap(([heading, entries]) => [
-      element("h3", {}, heading, element("small", {}, where)),
+      element("h3", {}, heading + pass, element("small", {}, inOrder(where))),
       ...entries.map((lines) =>
         element("p", { class: "entry" }, ...lines.map((line) => element("span", {}, line))),
       ),
     ]);
   });
   const rest = `${counted(paths.length - PATHS_DESCRIBED, "more path")}: select one in the tree.`;
-  return paths.length > PATHS_DESCRIBED ? [...parts, element("p", { class: "note" }, rest)] : parts;
+  if (paths.length > PATHS_DESCRIBED) parts.push(remark(rest));
+  return parts.length ? parts : wayToShapes(state);
 }
 
 /** @param {State} state */
-function longestCallButton(state) {
-  const levels = state.lanes().flatMap((lane) => lane.levels);
-  const isDrawn = levels.some(({ paths, calls }) =>
-    paths.some((path, at) => calls[at] === 1 && state.isSelected(path)),
+function wayToShapes(state) {
+  const described = state.tree.scopes.filter(
+    ({ figures }) => !figures.hidden && state.payload.details[figures.path]?.Shapes,
   );
-  if (!isDrawn) return "";
-  const button = element("button", { type: "button" }, "Show its longest call in the timeline");
-  button.addEventListener("click", () => state.tell("longest"));
-  return button;
+  const [largest] = described.sort((left, right) => right.figures.self - left.figures.self);
+  if (!largest) return [];
+  const link = linkButton(largest.label, () => state.select(largest));
+  return [remark("It has no shapes. Layers and operators do, such as ", link)];
+}
+
+/** The timeline may have only some of its calls, or only their times on the host. @param {State} state @param {Scope} scope */
+function wayToLongestCall(state, { figures: { max } }) {
+  if (max === undefined || !state.payload.lanes.length) return [];
+  const call = longestDrawnCall(state);
+  /** @param {string} text */
+  const offer = (text) => {
+    const button = element("button", { type: "button", id: "longest" }, text);
+    button.addEventListener("click", () => state.tell("longest"));
+    return call ? [button] : [];
+  };
+  const length = duration(call?.duration);
+  if (call && call.lane.kind !== state.tree.kind)
+    return [
+      remark(`The timeline cannot tell which of its calls had ${duration(max)} on the GPU.`),
+      ...offer(`Show its longest call on the host, of ${length}`),
+    ];
+  if (call && Math.abs(call.duration - max) <= SAME_DURATION * max + 2)
+    return offer("Show its longest call in the timeline");
+  const reason = state.payload.lostEvents
+    ? "has left the buffer of events"
+    : "is not drawn whole and by itself in the timeline";
+  return [
+    remark(`Its longest call, of ${duration(max)}, ${reason}.`),
+    ...offer(`Show the longest that is there, of ${length}`),
+  ];
+}
+
+/** @param {(Node | string)[]} content */
+function remark(...content) {
+  return element("p", { class: "note" }, ...content);
 }

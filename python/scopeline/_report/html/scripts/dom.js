@@ -1,4 +1,5 @@
 // Names reach the page only through these, as text nodes and attribute values, never as markup.
+import { inOrder } from "./format.js";
 
 /** @param {string} id */
 export function byId(id) {
@@ -18,6 +19,18 @@ export function element(tag, attributes = {}, ...children) {
     if (value !== undefined) made.setAttribute(name, String(value));
   made.append(...children);
   return made;
+}
+
+/** @param {Node | string} label @param {() => void} follow */
+export function linkButton(label, follow) {
+  const button = element("button", { type: "button", class: "link" }, label);
+  button.addEventListener("click", follow);
+  return button;
+}
+
+/** A long path loses its start, which says least. @param {string} text */
+export function pathStart(text) {
+  return element("span", { class: "where" }, element("bdi", { dir: "ltr" }, inOrder(text)));
 }
 
 /** @param {Event} event @param {string} selector */

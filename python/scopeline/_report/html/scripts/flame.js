@@ -1,6 +1,6 @@
 /** @import { State } from "./state.js" */
 /** @import { Scope } from "./tree.js" */
-import { byId, closestTo, element, onKeys, scrollWithin } from "./dom.js";
+import { byId, closestTo, element, onKeys, pathStart, scrollWithin } from "./dom.js";
 import { counted, duration, percent } from "./format.js";
 import { addTooltip } from "./tooltip.js";
 
@@ -22,16 +22,17 @@ export class FlameGraph {
     this.top = state.tree.root;
     state.on(["tree", "search"], () => this.#noteFound());
     state.on(["tree"], () => this.#zoom(state.tree.root));
-    state.on(["search"], () => this.#draw());
+    state.on(["search"], () => this.#showMatches());
     state.on(["selection"], () => this.#follow());
     state.on(["zoom"], () => this.#zoom(this.#current()));
+    state.on(["unzoom"], () => this.#zoom(state.tree.root));
     new ResizeObserver(() => requestAnimationFrame(() => this.#draw())).observe(this.#view);
 
     this.#reset.addEventListener("click", () => this.#zoom(state.tree.root));
     this.#view.addEventListener("click", (event) => this.#click(event));
     addTooltip(this.#view, (event) => {
       const scope = this.#frames.get(closestTo(event, ".frame"));
-      return scope && [scope.name, describeFrame(scope)];
+      return scope && [scope.skipped + scope.name, describeFrame(scope, state.tree.whole)];
     });
     onKeys(this.#view, {
       ArrowUp: () => state.select(this.#current().parent ?? undefined),
@@ -44,9 +45,8 @@ export class FlameGraph {
   }
 
   #current() {
-    const { selected, tree } = this.state;
-    const scope = selected && tree.isName(selected) ? this.state.narrowed(selected) : selected;
-    return scope && !tree.isName(scope) ? scope : tree.root;
+    const { place, tree } = this.state;
+    return place && !tree.isName(place) ? place : tree.root;
   }
 
   /** @param {number} step */
@@ -58,7 +58,7 @@ export class FlameGraph {
   /** @param {Event} event */
   #click(event) {
     const scope = this.#frames.get(closestTo(event, ".frame"));
-    if (scope && (scope === this.state.selected || scope.depth < this.top.depth)) this.#zoom(scope);
+    if (scope && (scope === this.state.place || scope.depth < this.top.depth)) this.#zoom(scope);
     this.state.select(scope);
   }
 
@@ -79,6 +79,15 @@ export class FlameGraph {
     this.#zoom(top);
     const y = current.depth * FRAME_HEIGHT;
     scrollWithin(this.#view, y, y + 1.5 * FRAME_HEIGHT);
+  }
+
+  /** Zooms out if the picture lacks any of them. */
+  #showMatches() {
+    const { top, state } = this;
+    const isAround = new Set(top.lineage());
+    /** @param {Scope} scope */
+    const isDrawn = (scope) => isAround.has(scope) || scope.lineage().includes(top);
+    this.#zoom(top.parent && state.matches.every(isDrawn) ? top : state.tree.root);
   }
 
   #noteFound() {
@@ -123,18 +132,21 @@ export class FlameGraph {
     const { state } = this;
     const { total, path, hidden } = scope.figures;
     const frame = element("div", {
-      id: scope === state.selected ? "frame" : undefined,
+      id: scope === state.place ? "frame" : undefined,
       class: `frame ${state.tree.colourClass(scope.rowName)}`,
       style: `${placement(scope, x, width)}; --own: ${(100 * total) / (scope.extent || 1)}%`,
       role: "treeitem",
       "aria-level": scope.depth + 1,
-      "aria-label": `${scope.label}, ${duration(total)}`,
-      "aria-selected": scope === state.selected || (!hidden && state.isSelected(path)),
+      "aria-label": `${scope.skipped}${scope.label}, ${duration(total)}`,
+      "aria-selected": scope === state.selected || (!hidden && state.selectedPaths.has(path)),
     });
     frame.classList.toggle("above", scope.depth < this.top.depth);
     if (state.found) frame.classList.add(state.isFound(scope) ? "found" : "faded");
-    if (width >= NARROWEST_LABEL)
-      frame.append(element("span", {}, scope.label), " ", element("small", {}, duration(total)));
+    if (width >= NARROWEST_LABEL) {
+      const label = element("span", {}, scope.label);
+      const named = scope.skipped ? element("p", {}, pathStart(scope.skipped), label) : label;
+      frame.append(named, " ", element("small", {}, duration(total)));
+    }
     this.#frames.set(frame, scope);
     return frame;
   }
@@ -159,9 +171,10 @@ function placement(scope, x, width) {
   return `left: ${x}px; top: ${scope.depth * FRAME_HEIGHT}px; width: ${width}px`;
 }
 
-/** @param {Scope} scope */
-function describeFrame({ figures, extent }) {
-  const times = `${duration(figures.total)} (${percent(figures.percent)} of wall time)`;
+/** @param {Scope} scope @param {string} whole */
+function describeFrame({ figures, extent }, whole) {
+  const times = `${duration(figures.total)} (${percent(figures.percent)} of ${whole} time)`;
   const text = `${times}, self ${duration(figures.self)}, ${counted(figures.calls, "call")}`;
-  return extent > figures.total ? `${text}. The scopes under it add up to more.` : text;
+  const more = extent > figures.total && "The scopes under it add up to more.";
+  return [`${text}.`, more, figures.caveat].filter(Boolean).join(" ");
 }

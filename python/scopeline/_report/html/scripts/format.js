@@ -1,4 +1,11 @@
-// Numbers, formatted as in the text reports.
+// Numbers and names, formatted as in the text reports.
+
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}]/u;
+
+/** Right-to-left names would swap places with what follows them. @param {string} text */
+export function inOrder(text) {
+  return RIGHT_TO_LEFT.test(text) ? text.replace(/(?=\/|: )/g, "\u200e") : text;
+}
 
 /** As printf rounds: an exact half goes to the even digit. @param {number} value @param {number} digits */
 function fixed(value, digits) {

@@ -1,11 +1,20 @@
 // What every page has: the theme, and tables that sort.
 import { byId } from "./dom.js";
 
+const THEME_KEY = "scopeline-theme";
+
 export function setUpPage() {
   const system = matchMedia("(prefers-color-scheme: dark)");
-  system.addEventListener("change", () => setTheme(system.matches));
-  byId("theme").addEventListener("click", () => setTheme(byId("theme").ariaPressed !== "true"));
-  setTheme(system.matches);
+  const follow = () =>
+    setTheme((storage()?.getItem(THEME_KEY) ?? themeOf(system.matches)) === "dark");
+  system.addEventListener("change", follow);
+  byId("theme").addEventListener("click", () => {
+    const dark = byId("theme").ariaPressed !== "true";
+    setTheme(dark);
+    if (dark === system.matches) storage()?.removeItem(THEME_KEY);
+    else storage()?.setItem(THEME_KEY, themeOf(dark));
+  });
+  follow();
   for (const table of document.querySelectorAll("table"))
     for (const heading of table.matches(".sortable") ? table.rows[0].cells : [])
       heading.addEventListener("click", () => sortBy(table, heading));
@@ -18,9 +27,23 @@ export function markReady() {
   });
 }
 
+/** A notebook's sandbox has none, nor has a browser that is told to keep nothing. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
+/** @param {boolean} dark */
+function themeOf(dark) {
+  return dark ? "dark" : "light";
+}
+
 /** @param {boolean} dark */
 function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  document.documentElement.dataset.theme = themeOf(dark);
   byId("theme").ariaPressed = String(dark);
   dispatchEvent(new Event("themechange"));
 }

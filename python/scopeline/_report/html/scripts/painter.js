@@ -4,7 +4,9 @@
 import { rowNameOf } from "./data.js";
 import { count } from "./format.js";
 
-const CHARACTER_WIDTH = 6.4;
+const GRAPHEMES = new Intl.Segmenter();
+/** Of each grapheme, in the labels' font. @type {Map<string, number>} */
+const graphemeWidths = new Map();
 
 /** The position of the last time that is at most `time`, or -1. @param {number[]} times @param {number} time */
 export function lastAtOrBefore(times, time) {
@@ -72,8 +74,8 @@ export class Painter {
       const left = Math.max(this.x(starts[at]), 0);
       const right = Math.min(this.x(starts[at] + durations[at]), this.width);
       if (right < 0) continue;
-      if (hasSelection && state.isSelected(paths[at])) marked.push([left, right]);
-      const isFound = state.found?.has(paths[at]);
+      if (hasSelection && state.selectedPaths.has(paths[at])) marked.push([left, right]);
+      const isFound = state.found?.paths.has(paths[at]);
       if (right < (isFound ? paintedFound : painted)) continue;
 
       const [, , shortName] = state.payload.paths[paths[at]] ?? [];
@@ -109,8 +111,22 @@ export class Painter {
 
   /** @param {string} text @param {number} x @param {number} y @param {number} width */
   #label(text, x, y, width) {
-    const room = Math.floor(width / CHARACTER_WIDTH);
-    this.context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, x, y, width);
+    const room = width - this.#widthOf("…");
+    let used = 0;
+    let cut = 0;
+    for (const { segment, index } of GRAPHEMES.segment(text)) {
+      used += this.#widthOf(segment);
+      if (used <= room) cut = index + segment.length;
+      if (used > width) break;
+    }
+    this.context.fillText(used > width ? `${text.slice(0, cut)}…` : text, x, y);
+  }
+
+  /** @param {string} grapheme */
+  #widthOf(grapheme) {
+    const width = graphemeWidths.get(grapheme) ?? this.context.measureText(grapheme).width;
+    graphemeWidths.set(grapheme, width);
+    return width;
   }
 
   /** @param {number} start @param {number} duration @param {number} y @param {number} height */

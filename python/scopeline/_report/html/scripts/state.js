@@ -1,25 +1,34 @@
 /** @import { Payload } from "./data.js" */
+/** @import { Found } from "./search.js" */
 /** @import { Scope } from "./tree.js" */
-import { partsOf, rowNameOf } from "./data.js";
-import { NO_NAMES, Tree } from "./tree.js";
+import { rowNameOf } from "./data.js";
+import { NO_NAMES, NO_ROWS, Tree } from "./tree.js";
 
-/** @typedef {"tree" | "selection" | "search" | "zoom" | "longest"} Change */
+/** @typedef {"tree" | "grouping" | "selection" | "search" | "zoom" | "unzoom" | "longest"} Change */
 
 /** What the parts of the page share. Each changes it through these methods, and listens. */
 export class State {
-  /** @type {Scope | undefined} */
+  /** The row that the table marks and the panel describes. @type {Scope | undefined} */
   selected;
-  /** The paths that the search finds, or null with no search. @type {Set<number> | null} */
+  /** The selected path, or the one that stands for the selected name. @type {Scope | undefined} */
+  place;
+  /** Every path of the selected row. @type {Set<number>} */
+  selectedPaths = new Set();
+  /** @type {Found | null} */
   found = null;
+  /** The shown tree's paths that were found. @type {Scope[]} */
+  matches = [];
+  /** The names of which the search finds every call. @type {Set<string>} */
+  #wholeNames = new Set();
   /** @type {[Change, () => void][]} */
   #listeners = [];
 
   /** @param {Payload} payload */
   constructor(payload) {
     this.payload = payload;
+    this.byName = payload.byName;
     this.trees = payload.trees.map((source) => new Tree(source, payload));
-    this.tree =
-      this.trees[0] ?? new Tree({ kind: "host", paths: [], names: [], colours: [] }, NO_NAMES);
+    this.tree = this.trees[0] ?? new Tree(NO_ROWS, NO_NAMES);
   }
 
   /** @param {Change[]} changes @param {() => void} listener */
@@ -41,63 +50,89 @@ export class State {
   lanes() {
     /** @param {string} kind */
     const of = (kind) => this.payload.lanes.filter((lane) => lane.kind === kind);
-    return of(this.tree.kind).length ? of(this.tree.kind) : of("host");
+    return this.tree.kind === "gpu" && !of("gpu").length ? of("host") : of(this.tree.kind);
   }
 
   /** Keeps the selection if the other tree has that scope too. @param {string} kind */
   show(kind) {
-    const before = this.selected;
-    const byName = before && this.tree.isName(before);
     const tree = this.treeOf(kind) ?? this.tree;
-    if (tree === this.tree && before) return;
+    if (tree === this.tree && this.selected) return;
+    const { place } = this;
     this.tree = tree;
-    this.selected = undefined;
+    this.selected = this.place = undefined;
+    this.#noteMatches();
     this.tell("tree");
-    const same = byName
-      ? tree.byName.get(before.name)
-      : before && tree.byPath.get(before.figures.path);
-    const heaviest = tree.namesRoot.children[0];
-    this.select(same ?? (heaviest && this.narrowed(heaviest)));
+    const same = place && (tree.byPath.get(place.figures.path) ?? tree.byName.get(place.rowName));
+    const first = same ?? this.matches[0] ?? tree.namesRoot.children[0];
+    this.select(first && tree.isName(first) && !this.byName ? tree.narrowed(first) : first);
   }
 
-  /** @param {Scope | undefined} scope */
+  /** @param {boolean} byName */
+  group(byName) {
+    this.byName = byName;
+    this.tell("grouping");
+    if (this.place && this.rowOf(this.place)) this.select(this.place);
+  }
+
+  /** The table turns to the grouping that has a row for it. @param {Scope | undefined} scope */
   select(scope) {
     if (!scope?.parent) return;
-    this.selected = scope;
+    const { tree, payload } = this;
+    const row = this.rowOf(scope);
+    if (tree.isName(scope)) this.byName = true;
+    else if (!row) this.byName = false;
+    this.selected = row ?? scope;
+    const { name, figures } = this.selected;
+    this.place = tree.isName(scope) ? tree.narrowed(scope) : scope;
+    const paths = tree.isName(this.selected)
+      ? Object.keys(payload.paths)
+          .map(Number)
+          .filter((path) => rowNameOf(payload, path) === name)
+      : [figures.path];
+    this.selectedPaths = new Set(figures.hidden ? [] : paths);
     this.tell("selection");
   }
 
-  /** The path at which a name has the most self time. @param {Scope} named */
-  narrowed(named) {
-    const paths = this.tree.scopes.filter((scope) => scope.rowName === named.name);
-    return paths.sort((left, right) => right.figures.self - left.figures.self)[0] ?? named;
+  /**
+   * The table's row for a scope, if it has one. By name, a path that a search tells from its
+   * namesakes has its own, because the name's row has their calls too.
+   * @param {Scope} scope
+   */
+  rowOf(scope) {
+    if (!this.byName || this.tree.isName(scope)) return scope;
+    const isApart = this.found && this.isFound(scope) && !this.#wholeNames.has(scope.rowName);
+    return isApart ? scope : this.tree.byName.get(scope.rowName);
   }
 
-  /** Whether a path is the selected one, or has the selected name. @param {number} path */
-  isSelected(path) {
-    const { selected } = this;
-    if (!selected || selected.figures.hidden) return false;
-    if (this.tree.isName(selected)) return rowNameOf(this.payload, path) === selected.name;
-    return selected.figures.path === path;
-  }
-
-  /** @param {Scope} scope */
+  /** With no search, everything is. @param {Scope} scope */
   isFound(scope) {
-    return !this.found || (!scope.figures.hidden && this.found.has(scope.figures.path));
+    if (!this.found) return true;
+    if (scope.figures.hidden) return false;
+    if (this.tree.isName(scope)) return this.#wholeNames.has(scope.name);
+    return this.found.paths.has(scope.figures.path);
   }
 
-  /** Finds names that contain the text. With a slash, it may start further up. @param {string} text */
-  search(text) {
-    const wanted = text.toLowerCase();
-    const slashes = wanted.split("/").length - 1;
-    this.found = wanted ? new Set() : null;
-    for (const [path, [, name]] of wanted ? Object.entries(this.payload.paths) : []) {
-      const parts = slashes ? partsOf(this.payload, Number(path)).slice(-1 - slashes) : [name];
-      const joined = parts.join("/").toLowerCase();
-      const at = joined.lastIndexOf(wanted);
-      if (at >= 0 && at + wanted.length >= joined.length - name.length)
-        this.found?.add(Number(path));
-    }
+  /** @param {Found | null} found */
+  search(found) {
+    if (!found && !this.found) return;
+    this.found = found;
+    this.#noteMatches();
     this.tell("search");
+    const { place } = this;
+    if (place && (!found || (this.isFound(place) && this.rowOf(place) !== this.selected)))
+      this.select(place);
+  }
+
+  #noteMatches() {
+    const { found, tree } = this;
+    this.matches = found ? tree.scopes.filter((scope) => this.isFound(scope)) : [];
+    /** @type {Map<string, number>} */
+    const calls = new Map();
+    for (const { rowName, allCalls } of this.matches)
+      calls.set(rowName, (calls.get(rowName) ?? 0) + allCalls);
+    const whole = [...tree.byName.values()].filter(
+      ({ name, allCalls }) => found?.names.has(name) || calls.get(name) === allCalls,
+    );
+    this.#wholeNames = new Set(whole.map(({ name }) => name));
   }
 }

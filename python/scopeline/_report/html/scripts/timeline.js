@@ -1,7 +1,8 @@
 /** @import { State } from "./state.js" */
 /** @import { Slice } from "./tracks.js" */
-import { byId, element, onChoice, onKeys, scrollWithin } from "./dom.js";
-import { count, counted, duration, instant } from "./format.js";
+import { longestDrawnCall } from "./calls.js";
+import { byId, closestTo, element, onChoice, onKeys, scrollWithin } from "./dom.js";
+import { count, counted, duration, inOrder, instant } from "./format.js";
 import { lastAtOrBefore, Painter } from "./painter.js";
 import { addTooltip } from "./tooltip.js";
 import { CounterTrack, LaneTrack } from "./tracks.js";
@@ -37,6 +38,7 @@ export class Timeline {
     addEventListener("themechange", redraw);
 
     addGestures(byId("lanes"), this.viewport, (event) => this.#click(event));
+    byId("lanes").addEventListener("dblclick", (event) => this.#doubleClick(event));
     addTooltip(byId("lanes"), (event) => this.#describeAt(event));
     /** @type {Record<string, () => void>} */
     const actions = {
@@ -82,10 +84,13 @@ export class Timeline {
   }
 
   /** @param {MouseEvent} event */
+  #fractionAt(event) {
+    return (event.clientX - this.#canvas.getBoundingClientRect().left) / this.#view.clientWidth;
+  }
+
+  /** @param {MouseEvent} event */
   #timeAt(event) {
-    const fraction =
-      (event.clientX - this.#canvas.getBoundingClientRect().left) / this.#view.clientWidth;
-    return this.viewport.start + fraction * this.viewport.span;
+    return this.viewport.start + this.#fractionAt(event) * this.viewport.span;
   }
 
   /** @param {MouseEvent} event @returns {Slice | undefined} */
@@ -124,7 +129,7 @@ export class Timeline {
   #click(event) {
     const slice = this.#sliceAt(event);
     if (!slice) return;
-    this.#pick(slice, event.detail === 2);
+    this.#pick(slice, false);
     const tree = this.state.treeOf(slice.track.lane.kind);
     const scope = tree?.byPath.get(slice.level.paths[slice.at]);
     if (!tree || !scope) return;
@@ -135,11 +140,18 @@ export class Timeline {
     scrollBy(0, this.#view.getBoundingClientRect().top - before);
   }
 
+  /** To the call under the pointer, or else in on that moment. @param {MouseEvent} event */
+  #doubleClick(event) {
+    const slice = this.#sliceAt(event);
+    if (slice) this.#pick(slice, true);
+    else if (!closestTo(event, "button")) this.viewport.zoom(2, this.#fractionAt(event));
+  }
+
   /** @param {Slice} slice @param {boolean} zoom */
   #pick(slice, zoom) {
     const { track, level, at } = slice;
     this.#picked = slice;
-    byId("call").textContent = this.#describe(slice).join(": ");
+    byId("call").textContent = inOrder(this.#describe(slice).join(": "));
     this.#redraw();
     if (!zoom) return;
     this.viewport.show(level.starts[at] - level.durations[at] / 4, 1.5 * level.durations[at]);
@@ -155,7 +167,7 @@ export class Timeline {
     for (const track of this.lanes.filter(({ lane }) => lanes.includes(lane)))
       for (const level of track.lane.levels)
         for (const [at, path] of level.paths.entries())
-          if (level.calls[at] === 1 && this.state.isSelected(path))
+          if (level.calls[at] === 1 && this.state.selectedPaths.has(path))
             slices.push({ track, level, at });
     return slices.sort((left, right) => left.level.starts[left.at] - right.level.starts[right.at]);
   }
@@ -171,12 +183,10 @@ export class Timeline {
   }
 
   #showLongest() {
-    /** @param {Slice} slice */
-    const length = ({ level, at }) => level.durations[at];
-    const longest = this.#selectedCalls().reduce((most, next) =>
-      length(next) > length(most) ? next : most,
-    );
-    this.#pick(longest, true);
+    const call = longestDrawnCall(this.state);
+    const track = this.lanes.find(({ lane }) => lane === call?.lane);
+    if (!call || !track) return;
+    this.#pick({ track, level: call.level, at: call.at }, true);
     this.#view.focus();
   }
 

@@ -1,4 +1,5 @@
 import { byId, clamp, element } from "./dom.js";
+import { inOrder } from "./format.js";
 
 /**
  * @param {HTMLElement} target
@@ -10,7 +11,7 @@ export function addTooltip(target, describe) {
     const lines = event.buttons ? undefined : describe(event);
     tooltip.hidden = !lines;
     if (!lines) return;
-    tooltip.replaceChildren(element("b", {}, lines[0]), lines[1]);
+    tooltip.replaceChildren(element("b", {}, inOrder(lines[0])), lines[1]);
     const { clientWidth, clientHeight } = document.documentElement;
     const fitsBelow = event.clientY + 20 + tooltip.offsetHeight < clientHeight;
     const left = clamp(event.clientX + 12, 0, clientWidth - tooltip.offsetWidth - 4);

@@ -1,5 +1,5 @@
-/** @import { Figures, Payload } from "./data.js" */
-import { rowNameOf } from "./data.js";
+/** @import { Figures, Payload, TreeSource } from "./data.js" */
+import { partsOf, rowNameOf } from "./data.js";
 import { count } from "./format.js";
 
 /** @typedef {Pick<Payload, "paths" | "modules">} Names */
@@ -11,6 +11,8 @@ export class Scope {
   /** Its width in the flame graph: the tasks that a scope starts can take longer than it does. */
   extent = 0;
   depth = -1;
+  /** The scopes between its parent's row and its own, which a filter or its tree leaves out. */
+  skipped = "";
   /** @type {number | undefined} */
   colour;
 
@@ -22,6 +24,7 @@ export class Scope {
     this.label = figures.hidden ? this.name : (figures.name ?? shortName);
     /** Its row by name. */
     this.rowName = figures.hidden ? this.name : (figures.name ?? rowNameOf(names, figures.path));
+    this.allCalls = figures.calls + (figures.open ?? 0);
     this.parent = parent;
     if (parent) this.depth = parent.depth + 1;
     parent?.children.push(this);
@@ -36,6 +39,16 @@ export class Scope {
 }
 
 export const NO_NAMES = { paths: {}, modules: {} };
+/** @type {TreeSource} */
+export const NO_ROWS = {
+  kind: "host",
+  title: "",
+  note: "",
+  whole: "",
+  paths: [],
+  names: [],
+  colours: [],
+};
 const NO_FIGURES = { path: -1, calls: 0, total: 0, self: 0, percent: 0 };
 
 /** One kind of time, by path and by name. */
@@ -49,9 +62,13 @@ export class Tree {
   /** @type {Map<string, Scope>} */
   byName = new Map();
 
-  /** @param {Payload["trees"][0]} source @param {Names} names */
+  /** @param {TreeSource} source @param {Names} names */
   constructor(source, names) {
     this.kind = source.kind;
+    this.title = source.title;
+    this.note = source.note;
+    this.whole = source.whole;
+    this.hasFolds = source.paths.some((figures) => figures.hidden);
     for (const figures of source.paths) this.#addPath(figures, names);
     for (const scope of [...this.scopes.toReversed(), this.root]) {
       scope.extent = Math.max(scope.extent, scope.figures.total);
@@ -71,8 +88,7 @@ export class Tree {
     let shown = above;
     while (shown >= 0 && !this.byPath.has(shown)) shown = paths[shown][0];
     const scope = new Scope(figures, names, this.byPath.get(shown) ?? this.root);
-    // A scope that was timed on the host only has no row here, but still tells its children apart.
-    if (shown !== above && this.kind === "gpu") scope.label = `${paths[above][2]}/${scope.label}`;
+    if (shown !== above) scope.skipped = `${partsOf(names, above, shown).join("/")}/`;
     if (!figures.hidden) this.byPath.set(figures.path, scope);
     this.scopes.push(scope);
   }
@@ -80,6 +96,17 @@ export class Tree {
   /** @param {Scope} scope */
   isName(scope) {
     return scope.parent === this.namesRoot;
+  }
+
+  /** @param {Scope} named */
+  pathsOf(named) {
+    return this.scopes.filter((scope) => !scope.figures.hidden && scope.rowName === named.name);
+  }
+
+  /** The path at which a name has the most self time, or else the name. @param {Scope} named */
+  narrowed(named) {
+    const paths = this.pathsOf(named);
+    return paths.sort((left, right) => right.figures.self - left.figures.self)[0] ?? named;
   }
 
   /** Only the names with the most self time have one. @param {string} name */
