@@ -19,6 +19,7 @@ PYTHON_LAYERS = (
     "_profile _loading _row",
     "_recording",
     "__init__ torch _integrations _ipython bench compat transformers lightning prometheus",
+    "_strip",
     "_cli _start_up __main__",
 )
 NATIVE_LAYERS = (
