@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake csrc python -not -path '*/__pycache__*')
 NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: demo tools test test-all lint format bench fuzz
+.PHONY: demo tools test test-all test-lowest lint format bench fuzz
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
@@ -20,6 +20,10 @@ test: SELECTION := -m 'not slow_build'
 test test-all: $(VENV)/installed $(VENV)/group-test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile \
 		--no-loadscope-reorder $(SELECTION) $(TEST_OPTIONS)
+
+# With the oldest dependencies that pyproject.toml allows. Needs Python 3.11, which they have wheels for.
+test-lowest:
+	tests/platforms/check lowest python3.11
 
 lint: tools
 	$(BIN)/ruff check . tests/platforms/check

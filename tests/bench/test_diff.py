@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -93,25 +94,103 @@ def test_with_several_runs_the_run_is_the_sample(command, changes):
     runs("b", lucky=[[130] * 50, [112] * 50, [125] * 50], slow=[120, 121, 119], fast=[99, 100, 101])
     found = changes("a", "b/*.json")
     verdicts = {path: row["verdict"] for path, row in found.items()}
-    assert verdicts == {"lucky": "unchanged", "slow": "slower", "fast": "faster"}
+    assert verdicts == {
+        "(whole)": "unchanged",
+        "lucky": "unchanged",
+        "slow": "slower",
+        "fast": "faster",
+    }
     assert 1.1 < found["slow"]["low"] < 1.2 < found["slow"]["high"] < 1.3
 
     failed = command("diff", "a", "b", "--fail-over", "5%", returncode=1)
-    assert failed.err.splitlines() == [
-        "scopeline: warning: Over the limit, but more runs are needed to tell: lucky +11%.",
-        "scopeline: failed: slower by over 5%: slow +20%",
-    ]
+    assert failed.err == "scopeline: failed: slower by over 5%: slow +20%\n"
     command("diff", "a", "b", "--fail-over", "25%")
-    command("diff", "a", "b", "--fail-over", "5%", "--op", "lucky")
-    command("diff", "a", "b", "--fail-over", "5%", "--ignore-under", "10%")
+    command("diff", "a", "b", "--fail-over", "5%", "--op", "lucky", returncode=3)
+    command("diff", "a", "b", "--fail-over", "15%", "--ignore-under", "10%")
 
 
-def test_with_one_run_the_figure_alone_fails(command):
+def test_with_one_run_the_gate_cannot_tell(command):
     trace("a.json", gemm=100)
     trace("b.json", gemm=105)
     command("diff", "a.json", "b.json", "--fail-over", "5%")
     command("diff", "b.json", "a.json", "--fail-over", "0%")
-    assert "gemm" in command("diff", "a.json", "b.json", "--fail-over", "4.9%", returncode=1).out
+    doubted = command("diff", "a.json", "b.json", "--fail-over", "4.9%", returncode=3)
+    assert doubted.err.startswith("scopeline: cannot tell: over 4.9%, but it may be noise")
+    assert doubted.err.endswith("gemm +5.0%. It needs about 5 runs a side\n")
+
+
+@pytest.mark.parametrize("spread", [0, 0.05, 0.4])
+def test_the_runs_that_the_gate_asks_for_settle_it(command, spread):
+    def gate(count, returncode):
+        for side, time in ("a", 1000), ("b", 3000):
+            runs(side, gemm=[round(time * (1 + spread * (at % 2))) for at in range(count)])
+        return command("diff", "a", "b", "--fail-over", "5%", returncode=returncode)
+
+    doubted = gate(2, 3) if spread != 0.05 else gate(1, 3)
+    assert "unchanged" not in doubted.out.partition("The intervals")[0]
+    gate(int(re.search(r"needs about (\d+) runs a side", doubted.err)[1]), 1)
+
+
+def recorded(clock, folder, work, steps=False):
+    for run in range(5):
+        with Profiler() as profiler:
+            for _ in range(3):
+                work(run)
+                clock.call("ffn", 5000 + run)
+                if steps:
+                    profiler.step()
+        Path(folder).mkdir(exist_ok=True)
+        profiler.profile.save(f"{folder}/{run}.json")
+
+
+@pytest.mark.parametrize("steps", [False, True])
+@pytest.mark.parametrize(
+    ("name", "calls", "between", "cause"),
+    [
+        ("flash", 2, 0, "more in flash, which is new"),
+        ("attention", 3, 0, "more in attention)"),
+        ("attention", 1, 600, "more outside the scopes)"),
+    ],
+)
+def test_the_whole_shows_what_no_scope_does(command, clock, steps, name, calls, between, cause):
+    def after(run):
+        for _ in range(calls):
+            clock.call(name, 500)
+        clock.advance(between)
+
+    recorded(clock, "a", lambda run: clock.call("attention", 500), steps)
+    recorded(clock, "b", after, steps)
+    failed = command("diff", "a", "b", "--fail-over", "5%", "--format", "json", returncode=1)
+    assert cause in failed.err
+    whole = strict_json(failed.out)["rows"][0]
+    assert (whole["path"], whole["verdict"]) == ("(whole)", "slower")
+    assert whole["per"] == ("step" if steps else "run")
+    command("diff", "a", "b", "--fail-over", "5%", "--op", "ffn", returncode=1)
+
+
+@pytest.mark.parametrize("per", ["call", "run"])
+def test_runs_without_a_scope_count_as_zero(command, changes, clock, per):
+    recorded(clock, "a", lambda run: run < 2 and clock.call("retry", 100))
+    recorded(clock, "b", lambda run: clock.call("retry", 100))
+    retry = changes("a", "b", "--per", per)["retry"]
+    assert (retry["ratio"], retry["verdict"]) == (pytest.approx(2.5), "unknown")
+    assert "retry +150%" in command("diff", "a", "b", "--fail-over", "5%", returncode=3).err
+
+
+def test_a_scope_as_the_step_makes_wholes_of_different_lengths_comparable(command, changes):
+    trace("a.json", gemm=[1000] * 10)
+    trace("b.json", gemm=[1000] * 30)
+    command("diff", "a.json", "b.json", "--fail-over", "5%", returncode=3)
+    command("diff", "a.json", "b.json", "--fail-over", "5%", "--step", "gemm")
+
+
+def test_each_output_says_how_the_gate_went(command):
+    runs("a", gemm=[100, 101, 102])
+    runs("b", gemm=[200, 201, 202])
+    outputs = "-o", "c.md", "-o", "c.txt", "-o", "c.html"
+    for sides, returncode, outcome in ("ab", 1, "Failed"), ("ba", 0, "Passed"):
+        command("diff", *sides, "--fail-over", "5%", *outputs, returncode=returncode)
+        assert all(outcome in Path(name).read_text() for name in outputs[1::2])
 
 
 def test_the_ranks_of_a_job_are_one_run(command):
@@ -133,8 +212,10 @@ def test_runs_that_agree_exactly_prove_nothing(command, changes):
     runs("a", tick=[1, 1], same=[5, 5])
     runs("b", tick=[2, 2], same=[5, 5])
     verdicts = {path: row["verdict"] for path, row in changes("a", "b").items()}
-    assert verdicts == {"tick": "unknown", "same": "unchanged"}
-    assert "coarse clocks" in " ".join(command("diff", "a", "b", "--fail-over", "5%").out.split())
+    assert verdicts == {"(whole)": "unknown", "tick": "unknown", "same": "unchanged"}
+    assert "coarse clocks" in " ".join(
+        command("diff", "a", "b", "--fail-over", "5%", returncode=3).out.split()
+    )
 
 
 def test_a_stray_file_among_runs_is_skipped_with_a_warning(command):
@@ -168,6 +249,19 @@ def test_benchmark_results_are_matched_by_cell_and_may_be_appended(command):
     assert [row["cell"] for row in rows if row["path"] == "(whole)"] == ["batch=1", "batch=4"]
     assert {(row["verdict"], round(row["ratio"], 2)) for row in rows} == {("slower", 1.5)}
     assert captured.err == ""
+
+
+def test_a_rare_cost_in_benchmark_results_is_found_by_the_means(command):
+    for side, tail in ("a", 1), ("b", 1.5):
+        Path(side).mkdir()
+        for run in range(3):
+            times = {"median_ns": 1000 + run, "mean_ns": tail * (1010 + run)}
+            cells = tuple(replace(cell, **times) for cell in load(RESULTS))
+            replace(load(RESULTS), _cells=cells, started=str(run)).save(f"{side}/{run}.jsonl")
+    failed = command("diff", "a", "b", "--fail-over", "5%", returncode=1)
+    assert "(whole) +50%" in failed.err
+    assert "are means" in failed.out
+    assert "faster" in command("diff", "b", "a").out
 
 
 def test_results_from_other_conditions_are_pointed_out(command):
@@ -206,7 +300,7 @@ def test_text_keeps_the_scopes_that_moved_most(command, changes):
     text = command("diff", "a.json", "b.json", "--top", 2).out
     assert {word for word in text.split() if word.startswith("op")} == {"op58", "op59"}
     assert "58 scopes that moved less by themselves are not" in text
-    assert len(changes("a.json", "b.json", "--top", 2)) == 60
+    assert len(changes("a.json", "b.json", "--top", 2)) == 61
 
 
 def test_top_keeps_the_scope_that_changed_and_not_its_ancestors(command):
@@ -227,7 +321,6 @@ def test_top_keeps_the_scope_that_changed_and_not_its_ancestors(command):
         ("a.json a.json --per step", 1, "--step"),
         ("a.json a.json --step nothing", 1, "no finished call of 'nothing'"),
         ("a.json a.json --op nothing", 1, "nothing to compare"),
-        ("a.json other.json --fail-over 5%", 1, "nothing to check"),
         ("a.json a.json --fail-over 0.05", 2, "such as 5%"),
         ("a.json other.json -o a.json", 1, "is an input"),
     ],

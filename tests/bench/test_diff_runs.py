@@ -74,7 +74,7 @@ def test_a_process_and_its_children_are_one_run(command, rows, tmp_path):
         captured = command("diff", "a", after)
         assert ("1 run against 2" in captured.out, captured.err) == (True, "")
         calls = {row["path"]: row["after_calls"] for row in rows("a", after)}
-        assert calls == {"main": 1, "item": 2}
+        assert calls == {"(whole)": 1, "main": 1, "item": 2}
 
 
 def test_launches_of_several_ranks_into_one_folder_stay_apart(command, tmp_path):
@@ -119,7 +119,7 @@ def test_of_the_snapshots_of_one_recording_the_last_counts(rows, tmp_path):
                 profiler.snapshot().save(f"{tmp_path}/{{number}}.json")
     """
     run_python(source)
-    (row,) = rows(".", "2.json")
+    _, row = rows(".", "2.json")
     assert (row["before_calls"], row["ratio"]) == (3, 1)
 
 
@@ -150,7 +150,7 @@ def test_results_of_different_things_do_not_repeat_each_other(command, rows, oth
     ratios = {row["cell"]: row["ratio"] for row in rows("a", "b") if row["path"] == "(whole)"}
     assert sorted(ratios.values()) == pytest.approx([1, 1, 1.5, 1.5])
     assert ratios[f"{label} batch=4"] == pytest.approx(1.5)
-    assert "1 run against 1" in command("diff", "a", "b", "--fail-over", "5%", returncode=1).out
+    assert "1 run against 1" in command("diff", "a", "b", "--fail-over", "5%", returncode=3).out
 
 
 def test_results_in_subfolders_are_runs(command):

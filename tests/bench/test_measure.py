@@ -1,6 +1,8 @@
+import functools
 import itertools
 import random
 import re
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -9,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from scopeline import Profiler, perf_guard, scope
-from scopeline.bench import measure, sweep
+from scopeline.bench import _caches, _method, measure, sweep
 from scopeline.bench._method import Method
 from scopeline.bench._peak import Peak
 from support.checks import run_python
@@ -146,7 +148,7 @@ async def coroutine():
         ({"seconds": "1"}, "above 0, not '1'"),
         ({"threads": 0}, "threads must be from 1"),
         ({"device": "tpu"}, "'cpu', 'cuda'"),
-        ({"flush": True}, "for CUDA"),
+        ({"graph": True}, "for CUDA"),
         ({"flops": -1}, "flops must be from 0"),
         ({"dtype": "int4"}, "'float32'"),
     ],
@@ -237,3 +239,41 @@ def test_a_cell_left_alone_in_its_section_still_says_its_sizes(machine):
         memory=lambda layer, batch: 10**17 * ((layer, batch) == ("large", 7)),
     )
     assert re.search(r"^layer=large\n# +batch .*\n1 +3 +100ms", str(result), re.M)
+
+
+@pytest.mark.parametrize(
+    ("made", "function"),
+    [(7, lambda a: a / (a == 7)), ((1, 2), lambda a, b: 1 / (b == 2)), (7, lambda: None)],
+)
+def test_setup_runs_before_each_call_and_outside_its_time(machine, made, function):
+    def setup():
+        machine.work("setup", 10**7)
+        return made
+
+    @functools.wraps(function)
+    def call(*arguments):
+        function(*arguments)
+        machine.work("call", 1000)
+
+    result = measure(call, setup=setup)
+    assert (result.median_ns, result.calls_per_sample) == (1000, 1)
+    assert [one.path for one in result.scopes] == ["call"]
+    assert machine.now < 2e9
+
+
+def test_a_flush_comes_between_setup_and_each_call(monkeypatch):
+    order = []
+    monkeypatch.setattr(_method, "cache_flusher", lambda: lambda: order.append("flush"))
+    call, setup = (functools.partial(order.append, name) for name in ("call", "setup"))
+    result = measure(call, setup=setup, flush=True, seconds=0.001)
+    assert order == ["setup", "flush", "call"] * order.count("call")
+    assert (result.settings["cache"], result.calls_per_sample) == ("flushed", 1)
+
+
+def test_a_flush_reads_more_than_the_caches_hold():
+    tracemalloc.start()
+    try:
+        measure(int, flush=True, seconds=0.001)
+        assert tracemalloc.get_traced_memory()[1] > _caches._cache_bytes() > 100_000
+    finally:
+        tracemalloc.stop()

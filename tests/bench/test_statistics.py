@@ -9,6 +9,7 @@ from scopeline.bench._compare import judge
 from scopeline.bench._statistics import (
     fewest_for_interval,
     median_interval,
+    paired_mean_interval,
     ratio_interval,
     series_interval,
     t_quantile,
@@ -52,6 +53,14 @@ def test_a_scope_that_is_a_tenth_slower_is_found_alone():
     rng = np.random.default_rng(1)
     found = [flagged(simulated_rounds(rng, 200, slowed=1.1)) for _ in range(20)]
     assert found.count({SCOPES[0]: "slower"}) >= 18
+
+
+def test_the_interval_of_paired_means_holds_with_rare_stalls():
+    rng = np.random.default_rng(4)
+    times = np.where(rng.random((400, 2, 200)) < 0.1, 20, 1) * rng.lognormal(0, 0.1, (400, 2, 200))
+    intervals = [paired_mean_interval(old.tolist(), (2 * new).tolist(), 0.05) for old, new in times]
+    assert sum(not low < 2 < high for low, high in intervals) <= 20
+    assert sum(low > 1 for low, _ in intervals) > 200
 
 
 def test_the_interval_of_a_median_holds_though_neighbours_are_alike():

@@ -17,6 +17,8 @@ Verdict = Literal["slower", "faster", "unchanged", "unknown", "new", "vanished"]
 
 WHOLE = "(whole)"
 FALSE_ALARM_RATE = 0.01
+_MOST_UNCHANGED = 1.25
+_NEGLIGIBLE = 0.02  # of the largest change
 
 _COLUMNS = {
     **{"cell": str, "path": str, "parts": tuple, "device": str, "verdict": str},
@@ -43,10 +45,22 @@ class Change:
     ratio: float | None = None
     low: float | None = None
     high: float | None = None
+    _is_of_means: bool = field(default=False, repr=False)  # where the others are of medians
+    _runs_needed: int | None = field(default=None, repr=False)  # a side, to show that it is slower
 
     @property
     def path(self) -> str:
         return "/".join(self.parts) if self.parts else WHOLE
+
+
+@dataclass(frozen=True)
+class Gate:
+    limit: float
+    outcome: Literal["passed", "failed", "cannot tell"]
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.outcome.capitalize()}: {self.reason}."
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,9 @@ class Comparison:
     _samples: tuple[int, int] = field(repr=False)  # before and after
     _notes: tuple[str, ...] = field(default=(), repr=False)  # the method
     warnings: tuple[str, ...] = ()
+    _sides: tuple[str, str] | None = field(default=None, repr=False)  # their names
+    _filters: tuple[str, ...] = field(default=(), repr=False)
+    _gate: Gate | None = field(default=None, repr=False)
 
     @property
     def whole(self) -> Change:
@@ -100,11 +117,40 @@ def judged(change: Change, interval: tuple[float, float] | None, tolerance: floa
     return replace(change, verdict=verdict, low=low, high=high)
 
 
+def unless_too_large(change: Change, ratio: float) -> Change:
+    """A large change that may be noise is not "unchanged"."""
+    is_small = 1 / _MOST_UNCHANGED <= ratio <= _MOST_UNCHANGED
+    return (
+        change if is_small or change.verdict != "unchanged" else replace(change, verdict="unknown")
+    )
+
+
+def is_per_own_call(comparison: Comparison) -> bool:
+    """Whether each scope's time is that of its mean call, and the whole's that of a run."""
+    has_cells = any(change._cell is not None for change in comparison.changes[:1])
+    return (comparison._per, comparison._sample, has_cells) == ("call", "run", False)
+
+
+def moved_by_itself(comparison: Comparison) -> dict[Change, float]:
+    """The time that each gained, less what its children gained."""
+    own: defaultdict[object, float] = defaultdict(float)
+    per_own_call = is_per_own_call(comparison)
+    for change in comparison.changes:
+        before, after = change.before_ns or 0, change.after_ns or 0
+        if per_own_call:
+            before, after = before * (change.before_calls or 1), after * (change.after_calls or 1)
+        own[change._cell, change._device, change.parts] += after - before
+        if change.parts:
+            own[change._cell, change._device, change.parts[:-1]] -= after - before
+    return {one: own[one._cell, one._device, one.parts] for one in comparison.changes}
+
+
 def comparison_table(comparison: Comparison) -> Table:
+    whole_per = "run" if is_per_own_call(comparison) else comparison._per
     rows = (
         vars(change)
         | {"cell": change._cell, "path": change.path, "device": change._device}
-        | {"per": comparison._per}
+        | {"per": comparison._per if change.parts else whole_per}
         for change in comparison.changes
     )
     return Table(_COLUMNS, ({key: row[key] for key in _COLUMNS} for row in rows))
@@ -117,19 +163,22 @@ def comparison_text(comparison: Comparison, style: Style, top: int | None = DEFA
         lines = [(printable(row["scope"]), list(row.values())[1:], 0.0) for row in rows]
         title = paragraph(printable(cell), style) if cell else ""
         blocks.append(title + lay_out(list(rows[0]), lines, style))
-    notes += notes_of(comparison)
+    notes += [*comparison._filters, *notes_of(comparison)]
     if style.warnings:
+        notes += [str(comparison._gate)] if comparison._gate else []
         notes += [f"warning: {warning}" for warning in comparison.warnings]
     return "\n".join([*blocks, "".join(paragraph(printable(note), style) for note in notes)])
 
 
 def comparison_markdown(comparison: Comparison, top: int | None = DEFAULT_TOP) -> Iterator[str]:
     yield f"**{summary_of(comparison)}**\n"
+    if comparison._gate:
+        yield f"\n{escaped(str(comparison._gate))}\n"
     shown, notes = largest_changes(comparison, top)
     for cell, rows in _rows_by_cell(shown).items():
         yield f"\n{escaped(cell)}\n\n" if cell else "\n"
         yield from as_markdown(Table(dict.fromkeys(rows[0], str), rows), ["scope"])
-    for note in *notes, *notes_of(comparison), *comparison.warnings:
+    for note in *notes, *comparison._filters, *notes_of(comparison), *comparison.warnings:
         yield f"\n{escaped(note)}\n"
 
 
@@ -158,28 +207,29 @@ def summary_of(comparison: Comparison) -> str:
 def notes_of(comparison: Comparison) -> list[str]:
     method = "The intervals hold all together at 99%; unchanged means that no change was shown."
     has_intervals = any(change.low is not None for change in comparison.changes)
-    return [*[method] * has_intervals, *comparison._notes]
+    whole = [f"{WHOLE} is the time of a run."] * is_per_own_call(comparison)
+    return [*whole, *[method] * has_intervals, *comparison._notes]
+
+
+def largest_movers(own: dict[Change, float], most: int) -> list[Change]:
+    """The scopes that changed most by themselves, without any that only pass a change upwards."""
+    news = [change for change in own if change.parts and change.verdict != "unchanged"]
+    largest = heapq.nlargest(most, news, key=lambda change: abs(own[change]))
+    return [one for one in largest if abs(own[one]) > _NEGLIGIBLE * abs(own[largest[0]])]
 
 
 def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[Change], list[str]]:
-    """In their order: every whole, what is flagged, and then what moved most by itself."""
+    """In their order: every whole, what moved most by itself, and then what is flagged."""
     changes = comparison.changes
     scopes = [change for change in changes if change.parts]
     if top is None or len(scopes) <= top:
         return changes, []
 
-    # Less what its children moved, or the ancestors of one slow scope would fill the list.
-    own: defaultdict[object, float] = defaultdict(float)
-    for change in scopes:
-        moved = (change.after_ns or 0) - (change.before_ns or 0)
-        if comparison._per == "call" and comparison._sample == "run" and change._cell is None:
-            moved *= change.after_calls or change.before_calls or 1
-        own[change._cell, change._device, change.parts] += moved
-        own[change._cell, change._device, change.parts[:-1]] -= moved
+    own = moved_by_itself(comparison)  # or the ancestors of one slow scope would fill the list
+    movers = set(largest_movers(own, top))
 
-    def weight(change: Change) -> tuple[bool, float]:
-        moved = own[change._cell, change._device, change.parts]
-        return change.verdict in ("slower", "faster"), abs(moved)
+    def weight(change: Change) -> tuple[bool, bool, float]:
+        return change in movers, change.verdict in ("slower", "faster"), abs(own[change])
 
     kept = set(map(id, heapq.nlargest(top, scopes, key=weight)))
     note = f"{len(scopes) - top:,} scopes that moved less by themselves are not shown"

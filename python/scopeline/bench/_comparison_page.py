@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from scopeline._report.formatting import duration
 from scopeline._report.html.budget import FILE
@@ -11,7 +10,10 @@ from scopeline._report.html.page import render
 from scopeline.bench._comparison import (
     Change,
     Comparison,
+    is_per_own_call,
     largest_changes,
+    largest_movers,
+    moved_by_itself,
     notes_of,
     percent_change,
     summary_of,
@@ -41,7 +43,8 @@ def comparison_page(comparison: Comparison) -> str:
         comparison=comparison,
         summary=summary_of(comparison),
         whole=wholes[0] if len(wholes) == 1 else None,
-        movers=_movers(comparison),
+        whole_per="run" if is_per_own_call(comparison) else comparison._per,
+        movers=largest_movers(moved_by_itself(comparison), _MOVERS),
         changes=changes,
         thinned=[f"{hidden:,} scopes that moved less are not shown."] * (hidden > 0),
         icicle=_icicle(comparison),
@@ -51,24 +54,6 @@ def comparison_page(comparison: Comparison) -> str:
         percent_change=percent_change,
         style_of=_style_of,
     )
-
-
-def _movers(comparison: Comparison) -> Sequence[Change]:
-    """Without a scope that only repeats its parent's change, as a chain of wrappers does."""
-    moved = {
-        (change._cell, change._device, change.parts): (change.after_ns or 0)
-        - (change.before_ns or 0)
-        for change in comparison.changes
-        if change.parts
-    }
-
-    def is_news(change: Change) -> bool:
-        own = moved.get((change._cell, change._device, change.parts), 0)
-        above = moved.get((change._cell, change._device, change.parts[:-1]), 0)
-        return change.verdict != "unchanged" and not math.isclose(own, above, rel_tol=0.02)
-
-    news = tuple(change for change in comparison.changes if change.parts and is_news(change))
-    return largest_changes(replace(comparison, changes=news), _MOVERS)[0]
 
 
 def _style_of(change: Change) -> str:
@@ -81,9 +66,12 @@ def _style_of(change: Change) -> str:
 def _icicle(comparison: Comparison) -> Icicle | None:
     """Only of one tree, whose times nest. A scope's mean call is no part of its parent's."""
     cells = {change._cell for change in comparison.changes}
-    is_per_own_call = (comparison._per, comparison._sample, cells) == ("call", "run", {None})
     changes = [each for each in comparison.changes if each._device == comparison.changes[0]._device]
-    if len(cells) != 1 or is_per_own_call or all(len(change.parts) < 2 for change in changes):
+    if (
+        len(cells) != 1
+        or is_per_own_call(comparison)
+        or all(len(change.parts) < 2 for change in changes)
+    ):
         return None
     whole = sum(change.after_ns or 0 for change in changes if not change.parts)
     drawn = icicle(_pieces(changes), whole, _LEVELS)

@@ -23,26 +23,28 @@ _cuda: Any = torch.cuda
 
 
 class CudaTimer(Timer):
-    def __init__(self, function: Callable[[], object], flush: bool, graph: bool) -> None:
-        super().__init__(function)
+    def __init__(
+        self,
+        function: Callable[..., object],
+        setup: Callable[[], object] | None,
+        flush: bool,
+        graph: bool,
+    ) -> None:
+        super().__init__(function, setup, _flusher() if flush else None)
         self._replays = graph
-        self._launch = function
+        self._replay: Callable[[], object] | None = None
         self._host_times: deque[float] = deque(maxlen=1024)
         self._pairs = [
             (_cuda.Event(enable_timing=True), _cuda.Event(enable_timing=True))
             for _ in range(_QUEUED)
         ]
-        self._filler = None
-        if flush:
-            l2_bytes = _cuda.get_device_properties(_cuda.current_device()).L2_cache_size
-            self._filler = torch.empty(_FLUSH_TIMES_L2 * l2_bytes, dtype=torch.int8, device="cuda")
 
     def prepare(self, call_ns: float) -> None:
         if self._replays:
             # Only the first call of a replay would find the cache flushed.
-            most = _MOST_CAPTURED if self._filler is None else 1
+            most = _MOST_CAPTURED if self._flush is None else 1
             self.calls_per_sample = min(math.ceil(_REPLAY_NS / call_ns), most)
-            self._launch = self._captured(self.calls_per_sample).replay
+            self._replay = self._captured(self.calls_per_sample).replay
             self.time(1)  # the first replay uploads the graph
         self._host_times.clear()
 
@@ -50,7 +52,7 @@ class CudaTimer(Timer):
         times = []
         with scope(ROOT, device="cpu"):
             for done in range(0, samples, _QUEUED):
-                times += self._timed(self._launch, min(_QUEUED, samples - done))
+                times += self._timed(self._replay, min(_QUEUED, samples - done))
         return [max(time, 1) / self.calls_per_sample for time in times]
 
     def block(self, samples: int) -> Block:
@@ -61,9 +63,9 @@ class CudaTimer(Timer):
         scoped = min(samples, _QUEUED)
         with Profiler(device="cuda", events=0) as window:
             for _ in range(scoped):
-                self._flush()
+                call = self.next_call()
                 with scope(ROOT, device="cuda"):
-                    self.function()
+                    call()
             _cuda.synchronize()
         scopes = scopes_inside(window.profile, lambda row: _stream_totals(row, row.calls / scoped))
         whole = scopes.pop((), None)
@@ -77,10 +79,12 @@ class CudaTimer(Timer):
         # Events and flushes take time too, which a short kernel's own does not show.
         return super().samples_in(seconds, max(call_ns, 50_000 / self.calls_per_sample))
 
-    def _timed(self, launch: Callable[[], object], samples: int) -> list[float]:
+    def _timed(self, instead: Callable[[], object] | None, samples: int) -> list[float]:
+        """Of calls of the function, or of what runs `instead`."""
         pairs, stream = self._pairs[:samples], _cuda.current_stream()
         for start, end in pairs:
-            self._flush()
+            call = self.next_call()
+            launch = instead or call
             start.record(stream)
             began = perf_counter_ns()
             launch()
@@ -89,10 +93,6 @@ class CudaTimer(Timer):
             self._host_times.append(queued - began)
         _cuda.synchronize()
         return [start.elapsed_time(end) * 1e6 for start, end in pairs]
-
-    def _flush(self) -> None:
-        if self._filler is not None:
-            self._filler.zero_()
 
     def _captured(self, calls: int) -> Any:
         graph, side = _cuda.CUDAGraph(), _cuda.Stream()
@@ -117,6 +117,11 @@ class CudaTimer(Timer):
                 ) from error
         _cuda.synchronize()
         return graph
+
+
+def _flusher() -> Callable[[], object]:
+    l2_bytes = _cuda.get_device_properties(_cuda.current_device()).L2_cache_size
+    return torch.empty(_FLUSH_TIMES_L2 * l2_bytes, dtype=torch.int8, device="cuda").zero_
 
 
 def _stream_totals(row: Row, calls: float) -> Totals | None:

@@ -24,18 +24,20 @@ _LAUNCH_BOUND = 0.8
 
 @dataclass(frozen=True)
 class Workload:
-    function: Callable[[], object]
+    function: Callable[..., object]
     tokens: int | None
     flops: int | None
     library: str  # with dtype, it decides the peak
     dtype: str
     settings: Mapping[str, Value] = field(default_factory=dict)
     bytes: int | None = None
+    release: Callable[[], None] = lambda: None
 
 
 def measure(
-    fn: Callable[[], object],
+    fn: Callable[..., object],
     *,
+    setup: Callable[[], object] | None = None,
     seconds: float = 1.0,
     threads: int | None = None,
     device: str = "cpu",
@@ -50,17 +52,18 @@ def measure(
 
     `tokens`, `flops` and the `bytes` read and written are those of one call, and give rates. With
     `flops`, the matrix-product peak is measured too, in `dtype`, and with `bytes` the bandwidth.
-    On device="cuda", `flush` empties the L2 cache before each call, and `graph` replays the calls
-    from a CUDA graph.
+    Before each call and outside its time, `setup` runs and `flush` empties the caches. `fn` gets
+    what `setup` returns, if it takes arguments. On device="cuda", `graph` replays the calls from a
+    CUDA graph.
     """
-    method = Method(seconds, device, flush, graph)
+    method = Method(seconds, device, flush, graph, setup)
     workload = users_workload(fn, tokens, flops, bytes, dtype)
     peak = Peak(workload.library, dtype, method)
     return measure_workload(workload, method, check_threads(threads), peak)
 
 
 def users_workload(
-    function: Callable[[], object],
+    function: Callable[..., object],
     tokens: int | None,
     flops: float | None,
     moved: float | None,

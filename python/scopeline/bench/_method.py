@@ -8,6 +8,7 @@ from numbers import Real
 
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
+from scopeline.bench._caches import cache_flusher
 from scopeline.bench._measurement import Value
 from scopeline.bench._timer import Timer
 
@@ -21,6 +22,7 @@ class Method:
     device: str = "cpu"
     flush: bool = False
     graph: bool = False
+    setup: Callable[[], object] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.seconds, Real) or not 0 < self.seconds < math.inf:
@@ -28,8 +30,12 @@ class Method:
         check_choice("device", self.device, ("cpu", "cuda"))
         if self.device == "cuda":
             _check_cuda()
-        elif self.flush or self.graph:
-            raise ValueError("flush and graph are for CUDA: choose that device, or leave them out")
+        elif self.graph:
+            raise ValueError("graph is for CUDA: choose that device, or leave it out")
+        if self.setup is not None:
+            check_callable("setup", self.setup)
+            if self.graph:
+                raise ValueError("a graph's replays cannot run setup: leave out one of them")
 
     def settings(self) -> dict[str, Value]:
         return {
@@ -40,12 +46,12 @@ class Method:
             "seconds": float(self.seconds),
         }
 
-    def timer(self, function: Callable[[], object]) -> Timer:
+    def timer(self, function: Callable[..., object]) -> Timer:
         if self.device == "cpu":
-            return Timer(function)
+            return Timer(function, self.setup, cache_flusher() if self.flush else None)
         from scopeline.bench._cuda_timer import CudaTimer
 
-        return CudaTimer(function, self.flush, self.graph)
+        return CudaTimer(function, self.setup, self.flush, self.graph)
 
 
 def check_threads(threads: int | None) -> int | None:

@@ -38,18 +38,22 @@ def holds_sweeps(name: str) -> bool:
 
 def read_sweeps(name: str) -> list[Sweep]:
     """One for each run that was appended to the file."""
-    runs: dict[str, list[Any]] = {}
     try:
         if len(data := _start_of(name, MOST_BYTES)) > MOST_BYTES:
             raise ValueError(f"it is past the limit of {MOST_BYTES >> 20} MiB for results")
-        for row in _rows(data.decode()):
-            _check_version(row)
-            runs.setdefault(_checked(row, "started", str), []).append(row)
-        if not runs:
-            raise ValueError("it holds no benchmark results")
-        return [_sweep(rows) for rows in runs.values()]
+        return sweeps_in(data.decode())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{name}: {error}") from None
+
+
+def sweeps_in(text: str) -> list[Sweep]:
+    runs: dict[str, list[Any]] = {}
+    for row in _rows(text):
+        _check_version(row)
+        runs.setdefault(_checked(row, "started", str), []).append(row)
+    if not runs:
+        raise ValueError("it holds no benchmark results")
+    return [_sweep(rows) for rows in runs.values()]
 
 
 def _start_of(name: str, size: int) -> bytearray:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 from threadpoolctl import ThreadpoolController
 
 from scopeline.bench._measurement import Value
@@ -34,6 +35,8 @@ def preserved(threads: int | None = None) -> Iterator[None]:
         torch = sys.modules.get("torch")
         if torch:
             _preserve_torch(torch, undo)
+        if threads:
+            _check_threadpoolctl()
         undo.enter_context(ThreadpoolController().limit(limits=threads))
         if torch and threads:
             torch.set_num_threads(threads)
@@ -60,6 +63,13 @@ def torch_settings() -> dict[str, Value]:
         "grad": torch.is_grad_enabled(),
         "tf32": matmul.allow_tf32 if precision is None else precision == "tf32",
     }
+
+
+def _check_threadpoolctl() -> None:
+    """An older one does not see the BLAS of NumPy 2, and would leave its threads as they are."""
+    version = tuple(map(int, threadpoolctl.__version__.split(".")[:2]))
+    if version < (3, 5) and not np.__version__.startswith("1."):
+        raise ValueError("to set the threads of NumPy 2: pip install 'threadpoolctl>=3.5'")
 
 
 def _preserve_torch(torch: Any, undo: ExitStack) -> None:

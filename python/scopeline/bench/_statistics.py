@@ -1,16 +1,21 @@
 """Intervals, and signs of trouble in a series of samples."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from functools import cache
-from statistics import fmean, median, quantiles
+from statistics import NormalDist, fmean, median, quantiles
 
 Interval = tuple[float, float]
 
 FEWEST_SAMPLES = 6  # the fewest whose range is a 95% interval for the median
+MOST_RUNS = 100
+_USUAL_RUNS = 5
 _BLOCKS = 12
 _NOISY_SPREAD = 0.10
 _DRIFT = 0.05
+_SIGNS_OVER_NORMAL = 3.18  # no tail of a sum with random signs is more times the normal one
+_FOUR_TIMES_IN_FIVE = NormalDist().inv_cdf(0.8)
 
 
 def median_interval(values: Sequence[float], alpha: float) -> Interval | None:
@@ -47,15 +52,75 @@ def has_drift(samples: Sequence[float]) -> bool:
     return max(lower) < min(higher) and median(higher) > (1 + _DRIFT) * median(lower)
 
 
-def ratio_interval(before: Sequence[float], after: Sequence[float], alpha: float) -> Interval:
-    """For the ratio of geometric means of independent runs: Student's t on the logarithms."""
-    sides = [[math.log(value) for value in side] for side in (before, after)]
-    means = [fmean(side) for side in sides]
-    freedom = len(before) + len(after) - 2
+def paired_mean_interval(
+    before: Sequence[float], after: Sequence[float], alpha: float
+) -> Interval | None:
+    """For the ratio of means, where a coin has ordered each pair. None if it has no upper end.
+
+    It holds each ratio r for which the sum of `after - r * before` could come from random signs.
+    """
+    reach = NormalDist().inv_cdf(alpha / 2 / _SIGNS_OVER_NORMAL) ** 2
+
+    def term(left: Sequence[float], right: Sequence[float]) -> float:
+        products = math.fsum(x * y for x, y in zip(left, right, strict=True))
+        return math.fsum(left) * math.fsum(right) - reach * products
+
+    square, mixed, constant = term(before, before), term(before, after), term(after, after)
+    if square <= 0:
+        return None
+    root = math.sqrt(max(mixed**2 - square * constant, 0))
+    return max(mixed - root, 0) / square, (mixed + root) / square
+
+
+def ratio_interval(
+    before: Sequence[float], after: Sequence[float], alpha: float
+) -> Interval | None:
+    """For independent runs, by Student's t. None if they agree exactly, and are too few."""
+    shift, spread, to_ratio = _shift_and_spread(before, after)
+    if shift and not spread and _chance_of_parting(len(before), len(after)) > alpha:
+        return None
+    error = spread * math.sqrt(1 / len(before) + 1 / len(after))
+    reach = t_quantile(len(before) + len(after) - 2, alpha) * error
+    return to_ratio(shift - reach), to_ratio(shift + reach)
+
+
+def runs_needed(
+    before: Sequence[float], after: Sequence[float], alpha: float, lone_run: bool
+) -> int:
+    """How many would show this change four times in five: a side, or before a lone run."""
+    shift, spread, _ = _shift_and_spread(before, after)
+    fewest = len(before) if lone_run else min(len(before), len(after))
+    if max(len(before), len(after)) == 1:
+        return _USUAL_RUNS
+
+    def are_enough(runs: int) -> bool:
+        others = 1 if lone_run else runs
+        if not spread:
+            return _chance_of_parting(runs, others) <= alpha
+        errors = t_quantile(runs + others - 2, alpha) + _FOUR_TIMES_IN_FIVE
+        return errors * spread * math.sqrt(1 / runs + 1 / others) < abs(shift)
+
+    return bisect_left(range(MOST_RUNS), True, min(fewest + 1, MOST_RUNS), key=are_enough)
+
+
+def _shift_and_spread(
+    before: Sequence[float], after: Sequence[float]
+) -> tuple[float, float, Callable[[float], float]]:
+    """Of the logarithms, or with zeros of the values; and what turns a shift into a ratio."""
+    has_zeros, unit = min(*before, *after) <= 0, fmean(before)
+    sides = [[x / unit if has_zeros else math.log(x) for x in side] for side in (before, after)]
+    means = [fmean(side) if len(set(side)) > 1 else side[0] for side in sides]
     squares = sum((x - mean) ** 2 for side, mean in zip(sides, means, strict=True) for x in side)
-    error = math.sqrt(squares / freedom * (1 / len(before) + 1 / len(after)))
-    reach = min(t_quantile(freedom, alpha) * error, 100)  # exp() would overflow
-    return math.exp(means[1] - means[0] - reach), math.exp(means[1] - means[0] + reach)
+
+    def to_ratio(shift: float) -> float:
+        return max(1 + shift, 0) if has_zeros else math.exp(min(shift, 100))  # or it overflows
+
+    return means[1] - means[0], math.sqrt(squares / max(len(before) + len(after) - 2, 1)), to_ratio
+
+
+def _chance_of_parting(before: int, after: int) -> float:
+    """That all runs of one side are above all of the other, by luck."""
+    return 2 / math.comb(before + after, before)
 
 
 @cache

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -28,12 +28,16 @@ MOST_CELLS = 100_000
 Peaks = dict[tuple[str, str, int | None], Peak]  # by library, dtype and threads
 
 
+FAILED = "Failed at"
+
+
 @dataclass(frozen=True)
 class Cell:
     parameters: Mapping[str, Value]
     threads: int | None
     make: Callable[[], Workload]
     needed_bytes: int = 0
+    explain: Callable[[Exception], str] | None = None  # with it, a fault costs only this cell
 
     def __str__(self) -> str:
         return key_values({**self.parameters, "threads": self.threads})
@@ -80,7 +84,7 @@ def sweep(
 
     cells = [
         Cell(
-            {key: _plain(value) for key, value in point.items()},
+            {key: plain(value) for key, value in point.items()},
             point_threads,
             partial(workload, point),
             memory(**point) if memory else 0,
@@ -116,7 +120,7 @@ def run_cells(name: str, cells: Sequence[Cell], method: Method) -> Sweep:
                 show(done, str(cell))
                 outcome = _run_cell(cell, method, peaks)
                 if isinstance(outcome, str):
-                    warnings.append(f"Skipped {cell}: {outcome}.")
+                    warnings.append(outcome)
                 else:
                     finished.append(outcome)
     except KeyboardInterrupt:
@@ -157,21 +161,24 @@ def _progress(cells: int) -> Iterator[Callable[[int, str], None]]:
 def _run_cell(cell: Cell, method: Method, peaks: Peaks) -> tuple[Measurement, Peak] | str:
     """Its result and its peak, which later cells may raise; or why it has none."""
     if lack := shortage(cell.needed_bytes, method.device):
-        return f"it needs {lack}"
+        return f"Skipped {cell}: it needs {lack}."
     try:
-        with preserved(cell.threads):
+        with preserved(cell.threads), ExitStack() as after:
             workload = cell.make()
+            after.callback(workload.release)
             kind = workload.library, workload.dtype
             peak = peaks.setdefault((*kind, cell.threads), Peak(*kind, method))
             result = measure_workload(workload, method, cell.threads, peak)
         return replace(result, parameters=cell.parameters), peak
     except Exception as error:
         if not is_out_of_memory(error):
-            raise
-    return "it ran out of memory"
+            if cell.explain is None:
+                raise
+            return f"{FAILED} {cell}: {cell.explain(error)}"
+    return f"Skipped {cell}: it ran out of memory."
 
 
-def _plain(value: object) -> Value:
+def plain(value: object) -> Value:
     """As JSON can hold it, and without addresses, so that another run spells it alike."""
     if isinstance(value, np.generic):
         value = value.item()

@@ -101,7 +101,9 @@ def _grid(cells: Cells, axes: Sequence[str]) -> str:
     places, figures = [coordinates(cell) for cell in cells], figures_of(cells)
     columns = [["#", *map(str, range(1, len(cells) + 1))]]
     for key in axes:
-        columns.append([printable(str(text)) for text in (key, *(at.get(key) for at in places))])
+        columns.append(
+            [printable(str(text)) for text in (key, *(at.get(key, "-") for at in places))]
+        )
     columns += ([key, *(row[key] for row in figures)] for key in figures[0])
     widths = [max(map(display_width, column)) for column in columns]
     for column, width in zip(columns, widths, strict=True):

@@ -1,11 +1,9 @@
 """scopeline diff"""
 
-from __future__ import annotations
-
 import glob
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from scopeline._cli.messages import tell
 from scopeline._cli.options import UsageError, argument, count, option, percentage
@@ -13,10 +11,7 @@ from scopeline._cli.output import OutputOption, outputs_of
 from scopeline._cli.results import FormatOption, write_comparison
 from scopeline._native import DEFAULT_TOP
 
-if TYPE_CHECKING:
-    from scopeline.bench import Change, Comparison
-
-_NAMED = 3
+_CANNOT_TELL = 3
 
 
 def diff(
@@ -33,7 +28,12 @@ def diff(
         float | None, option("N%", "Leave out scopes of a smaller share.", percentage)
     ] = None,
     fail_over: Annotated[
-        float | None, option("N%", "Exit with 1 if a scope is slower by more.", percentage)
+        float | None,
+        option(
+            "N%",
+            "Exit with 1 if anything is slower by more, or 3 if that may be noise.",
+            percentage,
+        ),
     ] = None,
     top: Annotated[
         int, option("N", "In text and Markdown, show N scopes; 0 shows all.", count)
@@ -53,6 +53,7 @@ def diff(
     """
     from scopeline.bench._diff import compare_runs
     from scopeline.bench._diff.changes import Selection
+    from scopeline.bench._diff.gate import gated
     from scopeline.bench._diff.runs import members_of, read_runs
 
     if step and per not in (None, "step"):
@@ -65,35 +66,15 @@ def diff(
     old, new = (read_runs(side, warnings.append) for side in members)
     comparison = compare_runs(old, new, Selection(per, step, by, op or "", ignore_under or 0))
 
-    failing, doubtful = ([], []) if fail_over is None else _over(comparison, fail_over)
-    if doubtful:
-        warnings.append(f"Over the limit, but more runs are needed to tell: {_named(doubtful)}.")
-    comparison = replace(comparison, warnings=(*warnings, *comparison.warnings))
+    sides = before, after
+    comparison = replace(comparison, warnings=(*warnings, *comparison.warnings), _sides=sides)
+    if fail_over is not None:
+        if all(change.ratio is None for change in comparison.changes):
+            raise ValueError("--fail-over has nothing to check: the sides have nothing in common")
+        comparison = gated(comparison, fail_over)
     write_comparison(comparison, outputs, top or None)
-    if fail_over is not None and all(change.ratio is None for change in comparison.changes):
-        raise ValueError("--fail-over had nothing to check")
-    if fail_over is not None and failing:
-        tell("failed", f"slower by over {100 * fail_over:g}%: {_named(failing)}")
-        return 1
-    return 0
-
-
-def _over(comparison: Comparison, limit: float) -> tuple[list[Change], list[Change]]:
-    """Those that fail, and those that may be noise. With one run, the figure alone decides."""
-    failing_verdict = "slower" if min(comparison._samples) > 1 else "unknown"
-    over = [change for change in comparison.changes if round((change.ratio or 0) - 1, 9) > limit]
-    over.sort(key=lambda change: -(change.ratio or 0))
-    return (
-        [change for change in over if change.verdict == failing_verdict],
-        [change for change in over if change.verdict != failing_verdict],
-    )
-
-
-def _named(changes: list[Change]) -> str:
-    from scopeline.bench._comparison import label_of, percent_change
-
-    names = [
-        f"{change._cell or ''} {label_of(change)} {percent_change(change.ratio or 0)}".lstrip()
-        for change in changes[:_NAMED]
-    ]
-    return ", ".join(names) + f" and {len(changes) - _NAMED:,} more" * (len(changes) > _NAMED)
+    gate = comparison._gate
+    if gate is None or gate.outcome == "passed":
+        return 0
+    tell(gate.outcome, gate.reason)
+    return 1 if gate.outcome == "failed" else _CANNOT_TELL

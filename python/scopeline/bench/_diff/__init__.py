@@ -8,16 +8,22 @@ from scopeline.bench._comparison import Comparison
 from scopeline.bench._diff.changes import Figure, Key, Selection, changes_of
 from scopeline.bench._diff.profiles import profile_figures, steps_of
 from scopeline.bench._diff.runs import Run
-from scopeline.bench._diff.sweeps import differences, matching_axes, sweep_figures
+from scopeline.bench._diff.sweeps import (
+    differences,
+    matching_axes,
+    named_cells,
+    sweep_figures,
+    with_rare_costs,
+)
 from scopeline.bench._results import Sweep
 
 _ONE_RUN = (
     "With one run on a side, significance is unknown: identical code can differ by over 10% "
     "between processes. Give a folder of several runs for each side."
 )
-_NO_SPREAD = (
-    "unknown: it is in too few runs, or its time is zero, or its runs agree exactly, as copies "
-    "and coarse clocks do."
+_UNKNOWN = (
+    "unknown: it may have changed, but the runs are too few, or vary too much, or agree exactly, "
+    "as copies and coarse clocks do."
 )
 
 
@@ -28,12 +34,18 @@ def compare_runs(before: Sequence[Run], after: Sequence[Run], selection: Selecti
     if sweeps and profiles:
         raise ValueError("benchmark results cannot be compared with profiles: give one kind")
     warnings = [warning for run in runs for warning in run.warnings]
+    notes = []
     if sweeps:
         if selection.per not in (None, "call") or selection.step or selection.by != "path":
             raise ValueError("benchmark results are compared per call and by path only")
         sides = sweeps[: len(before)], sweeps[len(before) :]
         axes = matching_axes(sides)
-        per, figures = "call", [dict(sweep_figures(sweep, axes)) for sweep in sweeps]
+        cells = [named_cells(sweep, axes) for sweep in sweeps]
+        by_mean = with_rare_costs(cells[: len(before)], cells[len(before) :])
+        per, figures = "call", [dict(sweep_figures(run, by_mean)) for run in cells]
+        if by_mean:
+            where = f" of {'; '.join(by_mean)}" * any(by_mean)
+            notes.append(f"The times{where} are means, since medians would hide a rare cost.")
         warnings += differences(sides, axes)
     else:
         steps = [steps_of(profile, selection.step) for profile in profiles]
@@ -46,16 +58,21 @@ def compare_runs(before: Sequence[Run], after: Sequence[Run], selection: Selecti
         ]
     old, new = figures[: len(before)], figures[len(before) :]
     changes = changes_of(old, new, selection)
-    if not changes:
-        raise ValueError("there is nothing to compare: no scope was recorded, or none is selected")
-    if all(change.ratio is None for change in changes):
+    scopes = [change for change in changes if change.parts]
+    if selection.match and not scopes:
+        raise ValueError(f"there is nothing to compare: no scope contains {selection.match!r}")
+    if any(not run.wall_ns for run in profiles):
+        raise ValueError("there is nothing to compare: a run is empty, as with profiling off")
+    if all(change.ratio is None for change in scopes or changes):
         warnings.append("The two sides have no scope in common.")
     count = _count_sweeps if sweeps else len
     samples = count(old), count(new)
-    notes = (_ONE_RUN,) * (min(samples) < 2)
-    if min(samples) > 1 and any(change.verdict == "unknown" for change in changes):
-        notes = (_NO_SPREAD,)
-    return Comparison(changes, per, "run", samples, notes, tuple(dict.fromkeys(warnings)))
+    if min(samples) < 2:
+        notes += [_ONE_RUN] * (not selection.lone_run)
+    elif any(change.verdict == "unknown" for change in changes):
+        notes.append(_UNKNOWN)
+    distinct, filters = tuple(dict.fromkeys(warnings)), selection.described()
+    return Comparison(changes, per, "run", samples, tuple(notes), distinct, _filters=filters)
 
 
 def _count_sweeps(side: Sequence[Mapping[Key, Figure]]) -> int:

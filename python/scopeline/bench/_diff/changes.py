@@ -1,12 +1,12 @@
 """Judges the figures of two sides' runs, scope by scope."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, geometric_mean
 
-from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, judged
+from scopeline.bench._comparison import FALSE_ALARM_RATE, Change, judged, unless_too_large
 from scopeline.bench._measurement import Parts, tree_order
-from scopeline.bench._statistics import ratio_interval
+from scopeline.bench._statistics import ratio_interval, runs_needed
 
 Key = tuple[str | None, Parts, str]  # cell, path and device
 
@@ -18,6 +18,16 @@ class Selection:
     by: str = "path"
     match: str = ""
     least_share: float = 0.0
+    lone_run: bool = False  # judges one run after by the spread of those before
+
+    def described(self) -> tuple[str, ...]:
+        filters = {
+            f'Only scopes that contain "{self.match}".': self.match,
+            f"Only scopes that take {100 * self.least_share:g}% of some run.": self.least_share,
+            "Scopes are matched by name.": self.by == "name",
+            f'A step is a call of "{self.step}".': self.step,
+        }
+        return tuple(text for text, applies in filters.items() if applies)
 
 
 @dataclass(frozen=True)
@@ -27,48 +37,68 @@ class Figure:
     share: float  # of its run or cell
 
 
-def changes_of(
-    before: Sequence[Mapping[Key, Figure]],
-    after: Sequence[Mapping[Key, Figure]],
-    selection: Selection,
-) -> tuple[Change, ...]:
-    found: dict[Key, tuple[list[Figure], list[Figure]]] = {}
-    for side, runs in enumerate((before, after)):
-        for run in runs:
-            for key, figure in run.items():
-                found.setdefault(key, ([], []))[side].append(figure)
+Side = Sequence[Mapping[Key, Figure]]
+
+_ABSENT = Figure(0, 0, 0)
+
+
+def changes_of(before: Side, after: Side, selection: Selection) -> tuple[Change, ...]:
+    keys = dict.fromkeys(key for run in (*before, *after) for key in run)
+    found = {key: (_figures(key, before), _figures(key, after)) for key in keys}
     chosen = {
-        key: sides
-        for key, sides in found.items()
-        if selection.match in "/".join(key[1])
-        and max(figure.share for side in sides for figure in side) >= selection.least_share
+        key: (old, new)
+        for key, (old, new) in found.items()
+        if not key[1]
+        or (
+            selection.match in "/".join(key[1])
+            and max(figure.share for figure in old + new) >= selection.least_share
+        )
     }
-    alpha = FALSE_ALARM_RATE / max(1, sum(all(sides) for sides in chosen.values()))
+    # The wholes get half of the rate, so that a thousand scopes do not blunt their test.
+    tested = [bool(key[1]) for key, sides in chosen.items() if all(sides)]
+    rate = FALSE_ALARM_RATE / max(1, len(set(tested)))
+    alphas = {is_scope: rate / max(1, tested.count(is_scope)) for is_scope in (False, True)}
     order = tree_order((cell or "", *parts) for cell, parts, _ in chosen)
     places = {path: place for place, path in enumerate(order)}
-    keys = sorted(chosen, key=lambda key: (places[key[0] or "", *key[1]], key[2]))
-    return tuple(_change(key, *chosen[key], alpha) for key in keys)
+    return tuple(
+        _change(key, *chosen[key], alphas[bool(key[1])], selection.lone_run)
+        for key in sorted(chosen, key=lambda key: (places[key[0] or "", *key[1]], key[2]))
+    )
 
 
-def _change(key: Key, before: list[Figure], after: list[Figure], alpha: float) -> Change:
+def _figures(key: Key, side: Side) -> list[Figure]:
+    """A run without the scope spent nothing in it. One without its cell says nothing."""
+    cell, _, device = key
+    if not any(key in run for run in side):
+        return []
+    return [run.get(key, _ABSENT) for run in side if cell is None or (cell, (), device) in run]
+
+
+def _change(
+    key: Key, before: list[Figure], after: list[Figure], alpha: float, lone_run: bool
+) -> Change:
     cell, parts, device = key
     old, new = ([figure.ns for figure in side] for side in (before, after))
-    before_ns, after_ns = _typical(old), _typical(new)
-    testable = min(len(old), len(new)) > 1 and min(old + new) > 0
-    if len(set(old)) == len(set(new)) == 1 and before_ns != after_ns:
-        testable = False  # with no spread to go by, any difference would be significant
+    has_zeros = min(old + new) <= 0
+    before_ns, after_ns = _typical(old, has_zeros), _typical(new, has_zeros)
     ratio = after_ns / before_ns if before_ns and after_ns is not None else None
     calls = _mean_calls(before), _mean_calls(after)
     change = Change(parts, device, cell, "unknown", before_ns, after_ns, *calls, ratio)
-    return judged(change, ratio_interval(old, new, alpha) if testable else None, 0)
+    if ratio is None:
+        return judged(change, None, 0)
+    has_spread = len(old) > 1 and (len(new) > 1 or lone_run)
+    change = judged(change, ratio_interval(old, new, alpha) if has_spread else None, 0)
+    if change.verdict != "slower" and ratio > 1:
+        change = replace(change, _runs_needed=runs_needed(old, new, alpha, lone_run))
+    return unless_too_large(change, ratio)
 
 
 def _mean_calls(side: Sequence[Figure]) -> float | None:
     known = [figure.calls for figure in side if figure.calls is not None]
-    return fmean(known) if known else None
+    return fmean(known) if len(known) == len(side) > 0 else None
 
 
-def _typical(times: Sequence[float]) -> float | None:
+def _typical(times: Sequence[float], has_zeros: bool) -> float | None:
     if len(set(times)) < 2:
         return float(times[0]) if times else None  # exactly, which logarithms would not keep
-    return geometric_mean(times) if min(times) > 0 else fmean(times)
+    return fmean(times) if has_zeros else geometric_mean(times)

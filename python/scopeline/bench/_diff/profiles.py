@@ -28,11 +28,10 @@ def profile_figures(
     units, wall = steps if per == "step" else 1, profile.wall_ns or 1
     figures: dict[Key, Figure] = {}
     in_steps = None
-    if per == "run":
-        figures[None, (), "cpu"] = Figure(profile.wall_ns, 1, 1)
-    elif per == "step" and selection.step is None:
-        figures[None, (), "cpu"] = Figure(_marked_steps(profile)[1] / steps, 1, 1)
-        in_steps = _times_in_steps(profile, selection.by)
+    whole = profile.wall_ns / units
+    if per == "step" and selection.step is None:
+        whole, in_steps = _marked_steps(profile)[1] / steps, _times_in_steps(profile, selection.by)
+    figures[None, (), "cpu"] = Figure(whole, 1, 1)
     for row in select(profile._data, _query(selection.by)):
         inside = row.total_ns if in_steps is None else in_steps.get((row.path, row.device))
         if inside is None:

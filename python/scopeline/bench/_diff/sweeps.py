@@ -1,11 +1,16 @@
 """The figures of benchmark results, whose cells are matched by what tells them apart."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from scopeline.bench._diff.changes import Figure, Key
 from scopeline.bench._measurement import Measurement, Value, coordinates, key_values
 from scopeline.bench._results import Sweep
+
+Cells = dict[str, Measurement]
+
+_MANY_RUNS = 6
+_MARGIN, _MARGIN_OF_FEW = 1.03, 1.25
 
 
 def matching_axes(sides: Sequence[Sequence[Sweep]]) -> list[str]:
@@ -35,19 +40,45 @@ def _place(sweep: Sweep, cell: Measurement) -> dict[str, Value]:
     }
 
 
-def sweep_figures(sweep: Sweep, axes: Sequence[str]) -> Iterator[tuple[Key, Figure]]:
-    seen = Counter[str]()
+def named_cells(sweep: Sweep, axes: Sequence[str]) -> Cells:
+    seen, cells = Counter[str](), Cells()
     for cell in sweep:
         place = _place(sweep, cell)
         name = key_values({key: place.get(key) for key in axes})
         seen[name] += 1
         if seen[name] > 1:  # values can be spelled alike, as lambdas are
             name = f"{name} ({seen[name]})".lstrip()
+        cells[name] = cell
+    return cells
+
+
+def with_rare_costs(before: Sequence[Cells], after: Sequence[Cells]) -> list[str]:
+    """The cells whose medians hide a change: in each run of one side, the mean is further off."""
+    found = []
+    for name in dict.fromkeys(name for run in before for name in run):
+        old, new = ([run[name] for run in side if name in run] for side in (before, after))
+        if not new:
+            continue
+        margin = _MARGIN if len(old) + len(new) >= _MANY_RUNS else _MARGIN_OF_FEW
+        old_tails, new_tails = (
+            [one.mean_ns / one.median_ns for one in side] for side in (old, new)
+        )
+        has_come = min(new_tails) > margin * max(old_tails)
+        has_gone = min(old_tails) > margin * max(new_tails)
+        is_quicker = max(one.mean_ns for one in new) * margin < min(one.mean_ns for one in old)
+        if has_come or (has_gone and is_quicker):
+            found.append(name)
+    return found
+
+
+def sweep_figures(cells: Cells, by_mean: Container[str]) -> Iterator[tuple[Key, Figure]]:
+    for name, cell in cells.items():
         device = "gpu" if cell.settings.get("device") == "cuda" else "cpu"
-        yield (name, (), device), Figure(cell.median_ns, 1, 1)
+        whole = cell.mean_ns if name in by_mean else cell.median_ns  # which a stall does not move
+        yield (name, (), device), Figure(whole, 1, 1)
         for scope in cell.scopes:
-            share = scope.percent / 100  # of the median, which a stall does not move as a mean
-            yield (name, scope.parts, device), Figure(share * cell.median_ns, scope.calls, share)
+            share = scope.percent / 100
+            yield (name, scope.parts, device), Figure(share * whole, scope.calls, share)
 
 
 def differences(sides: Sequence[Sequence[Sweep]], axes: Sequence[str]) -> Iterator[str]:
