@@ -21,10 +21,10 @@ def test_files_may_stand_between_options(command, trace, kineto):
     assert apart == command("report", "--view", "flat", "--top", 0, trace, kineto).out
 
 
-def test_a_file_may_begin_with_a_dash(command, trace, monkeypatch):
+def test_a_file_may_begin_with_a_dash(command, trace, kineto, monkeypatch):
     monkeypatch.chdir(trace.parent)
     trace.rename("-x.json")
-    assert "gemm" in command("report", "--view", "flat", "--", "-x.json").out
+    assert "conv" in command("report", kineto, "--view", "flat", "--", "-x.json").out
 
 
 @pytest.mark.parametrize(

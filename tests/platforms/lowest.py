@@ -2,7 +2,7 @@
 
 from environments import PROJECT, ROOT, UNOPTIMISED, Environment, require, run
 
-TOOLS = "pytest==7.0.1", "hypothesis", "markdown-it-py"  # the oldest pytest for the plugin
+TOOLS = "pytest==7.0.1", "duckdb", "hypothesis", "markdown-it-py"  # the plugin's oldest pytest
 TESTS = [
     *("tests/bench", "tests/cli", "tests/strip", "tests/html/test_commands.py"),
     *("tests/reports/test_pandas.py", "tests/reports/test_profile.py"),

@@ -40,9 +40,12 @@ class CommandParser(Parser):
             self._add(parameter)
 
     def values_of(self, words: Sequence[str]) -> dict[str, Any]:
-        # Before Python 3.12.8, intermixed parsing loses a "--".
-        in_order = self._keeps_order or "--" in words
-        parse = self.parse_known_args if in_order else self.parse_known_intermixed_args
+        if "--" in words and not self._keeps_order:
+            # Intermixed parsing loses a "--" in older Pythons. What follows it are paths.
+            at = words.index("--")
+            paths = (f"./{word}" if word[:1] == "-" != word else word for word in words[at + 1 :])
+            words = [*words[:at], *paths]
+        parse = self.parse_known_args if self._keeps_order else self.parse_known_intermixed_args
         values, unknown = parse(words)
         if unknown:
             self._refuse(unknown[0])

@@ -51,7 +51,8 @@ def _check_apart(entries: list[Path], copies: list[Path]) -> None:
     """By real paths, so that no link leads a write back into the source."""
     originals = {entry.resolve() for entry in entries}
     for copy in copies:
-        if not originals.isdisjoint([real := copy.resolve(), *real.parents]):
+        real = copy.resolve()
+        if not originals.isdisjoint([real, *real.parents]):
             raise ValueError(f"writing {copy} would change the source: give -o a place outside it")
 
 

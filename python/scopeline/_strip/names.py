@@ -173,7 +173,7 @@ class Names:
             for place in self._imported(star.module, star.level, module).values:
                 if isinstance(place, Path) and place in self._modules:
                     meanings.append(self._starred(self._modules[place], name))
-                elif own and not isinstance(place, str):
+                elif own and not isinstance(place, str) and not name.startswith(("_", "scopeline")):
                     meanings.append(_one(None))  # it may define the name anew
             self._open.remove((star, name))
         return _either(meanings)
@@ -204,7 +204,8 @@ class Names:
         else:
             starts, rest = self._top_level.get(parts[0], []), parts[1:]
         places = [start.joinpath(*rest) for start in starts]
-        return Meaning(frozenset([place for place in places if place in self._places] or [None]))
+        found = frozenset(places) & self._places
+        return Meaning(found) if found else _one(None)
 
 
 def _result_of(name: str | None, call: ast.Call) -> str | None:

@@ -34,7 +34,7 @@ class Source:
     def edited(self) -> bytes:
         if not self._edits:
             return self._data
-        pieces, at = [], (1, 0)
+        pieces, at = list[str](), (1, 0)
         for start, end, text in sorted(self._edits):
             pieces += self._between(at, start), text
             at = end
@@ -144,7 +144,7 @@ class Source:
 
     def _remains(self, start: Position, end: Position) -> str:
         """The comments and the line ends of a span."""
-        pieces = []
+        pieces: list[str] = []
         for number in range(start[0], end[0]):
             line, comment = self._lines[number - 1], self._comments.get(number)
             pieces += f"  {comment}" if comment else "", line[len(line.rstrip("\r\n")) :]

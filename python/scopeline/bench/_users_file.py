@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import math
 import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -100,7 +101,7 @@ def _axes_for(
     defaults: Mapping[str, Sequence[Any]],
     setting: Setting,
 ) -> dict[str, Sequence[Any]]:
-    axes = {}
+    axes: dict[str, Sequence[Any]] = {}
     for name, parameter in inspect.signature(make).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             axes |= {key: values for key, values in given.items() if key not in axes}
@@ -142,5 +143,5 @@ def _workload(make: Maker, point: Mapping[str, Any], setting: Setting) -> Worklo
 def _tokens(point: Mapping[str, Any], inputs: Sequence[Any]) -> int | None:
     """Only if the input shows them: a step of decoding takes one token, whatever the length."""
     sizes = point.get("batch"), point.get("seq_len")
-    shape = tuple(getattr(inputs[0], "shape", ()))[:2] if inputs else ()
-    return int(shape[0] * shape[1]) if shape in (sizes, sizes[::-1]) else None
+    shape: tuple[Any, ...] = tuple(getattr(inputs[0], "shape", ()))[:2] if inputs else ()
+    return math.prod(shape) if shape in (sizes, sizes[::-1]) else None

@@ -58,8 +58,8 @@ def run(
     from scopeline._cli.launcher.program import end_as, run_program
     from scopeline._recording.output_folder import OutputFolder
 
-    output, *others = outputs or [None]
-    if others:
+    output = outputs[0] if outputs else None
+    if outputs and outputs[1:]:
         raise UsageError("a run has one folder: give it once", "-o")
     program = program[program[:1] == ["--"] :]
     if not program:

@@ -1,5 +1,6 @@
 """scopeline strip"""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -35,8 +36,12 @@ def strip(
         raise UsageError("give -o TARGET for a copy, or --check only to look")
     if "" in (source, *(targets or ())):
         raise UsageError("'' names no file or folder")
-    for target in targets or [None]:
-        outcome = copying.strip(Path(source), Path(target) if target else None)
+    gc.disable()  # it would walk every file's tree again and again
+    try:
+        for target in targets or [""]:
+            outcome = copying.strip(Path(source), Path(target) if target else None)
+    finally:
+        gc.enable()
     for file, line, reason in outcome.left:
         name = os.path.normpath(Path(source, file.relative_to(os.path.abspath(source))))
         tell("left", f"{name}:{line}: {reason}")
