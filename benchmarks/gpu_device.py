@@ -72,6 +72,19 @@ def observed_training() -> Iterator[Result]:
         )
 
 
+def training_with_kernels() -> Result:
+    """Last, since CUPTI may leave a cost behind."""
+    from observed_models import milliseconds, small_training, within
+
+    sampler = milliseconds(small_training("cuda", 1024, 16, 512)[1], 5)
+    plain = medians({"plain": sampler}, 11)["plain"]
+    ours = medians({"ours": within(partial(Profiler, kernels=True), sampler)}, 11)["ours"]
+    detail = f"{ours:.3g} ms, {plain:.3g} ms"
+    return Result(
+        "A training step with `kernels=True`", ours / plain, "x", 1.02, None, detail, digits=4
+    )
+
+
 def run() -> Iterator[Result]:
     try:
         torch = import_module("torch")
@@ -84,7 +97,7 @@ def run() -> Iterator[Result]:
     ns = measure("gpu_scopes.cpp", ["-ldl"], [], ROUNDS)
     detail = f"{ns['scope']:,.0f} ns, {ns['records']:,.0f} ns; {device}"
     yield Result(
-        "A C++ scope against two bare records", ns["scope"] / ns["records"], "x", 1.2, None, detail
+        "A C++ scope against two bare records", ns["scope"] / ns["records"], "x", 1.2, 1.05, detail
     )
 
     ns = host_costs(torch)
@@ -106,3 +119,4 @@ def run() -> Iterator[Result]:
     yield Result(
         "Slowdown of a transformer with a scope on each layer", slowdown, "%", 1, None, detail
     )
+    yield training_with_kernels()

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/profiler.hpp"
+#include "collectors/kernels/kernel_feed.hpp"
 #include "collectors/machine/machine_collector.hpp"
 #include "collectors/operators/described_call.hpp"
 #include "collectors/parameters/parameter_collector.hpp"
@@ -53,6 +54,7 @@ namespace scopeline::detail {
     ITEM(add_tally)                       \
     ITEM(leave_out)                       \
     ITEM(hide_own_modes)                  \
+    ITEM(give_up_kernels)                 \
     ITEM(note_machine)                    \
     ITEM(follow_tensors)                  \
     ITEM(mark_nodes)                      \

@@ -87,4 +87,15 @@ constexpr size_t gpu_pairs = 16'384;  // for each context
 constexpr size_t gpu_streams = 4096;
 constexpr std::chrono::seconds gpu_wait{10};
 
+// For kernels=True. The first six are the process's, and the others each session's.
+constexpr size_t activity_buffers = 32, activity_buffer_bytes = 1 << 20;
+constexpr size_t noted_launches = 1 << 19;  // in calls of CUDA, until their kernels are reported
+constexpr size_t kernel_names = 16'384;
+constexpr size_t kernel_streams = 256;
+constexpr size_t graph_nodes = 500'000;
+constexpr size_t captured_paths = 50'000;
+constexpr size_t kernel_cells = 100'000;  // of one scope, kernel and stream
+constexpr size_t kernel_spans = 65'536;   // the latest, which tell why a device was idle
+constexpr size_t kernel_periods = 256;    // of a schedule, likewise
+
 }  // namespace scopeline::detail::limits

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "cuda/driver.hpp"
 #include "os/fork.hpp"
 #include "os/interruption.hpp"
 #include "os/termination.hpp"
@@ -150,6 +151,7 @@ std::vector<SessionRef> sessions_with_output() {
 
 Options child_options(const SharedSettings& settings, bool may_have_gpu) {
     Options options = settings.options;
+    options.kernels = options.kernels && cuda::may_call_driver();
     options.gpu =
         options.gpu && may_have_gpu && place_hash_of(identify_process()) != settings.place_hash;
     options.nvtx = options.nvtx && nvtx::tool_is_attached();

@@ -50,6 +50,7 @@ void record_from_start_up() {
     options.shapes = is_switched_on("SCOPELINE_SHAPES", false);
     options.memory = is_switched_on("SCOPELINE_MEMORY", false);
     options.flops = is_switched_on("SCOPELINE_FLOPS", false);
+    options.kernels = is_switched_on("SCOPELINE_KERNELS", false);
     options.automatic = is_switched_on("SCOPELINE_AUTO", false);
     try {
         start_with_output(options, {folder, chosen_interval()});

@@ -122,7 +122,7 @@ Skip classify(Result failure) {
 // The context answers with these until the process restarts.
 bool is_sticky(Result failure) {
     return failure == 214 || failure == 226 || failure == 700 || failure == 702 || failure == 710 ||
-           (failure >= 714 && failure <= 719) || failure == 721;
+           (failure >= 714 && failure <= 719) || failure == 721 || failure == 810 || failure == 911;
 }
 
 bool is_destroyed_context(Result failure) { return failure == context_destroyed; }

@@ -167,6 +167,8 @@ void deliver_what_has_ended() {
 
 void shut_down() { poller()->exit(); }
 
+std::chrono::milliseconds longest_wait() { return time_limit; }
+
 void set_time_limit(std::chrono::milliseconds limit) { time_limit = limit; }
 
 }  // namespace scopeline::detail::cuda

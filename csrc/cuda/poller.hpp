@@ -33,6 +33,7 @@ void deliver_what_has_ended();
 // Before the driver is torn down. From then on nothing calls it.
 void shut_down();
 
+std::chrono::milliseconds longest_wait();
 // For tests.
 void set_time_limit(std::chrono::milliseconds limit);
 

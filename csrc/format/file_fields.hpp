@@ -267,6 +267,11 @@ void for_each_field(Field field) {
         field("has_tasks", &T::has_tasks);
         field("launches", &T::launches);
         field("is_stepping", &T::is_stepping);
+        field("borrowed", &T::borrowed);
+    } else if constexpr (std::is_same_v<T, BorrowedLaunch>) {
+        field("start_ns", &T::start);
+        field("gpu_ns", &T::gpu);
+        field("is_backward", &T::is_backward);
     } else if constexpr (std::is_same_v<T, KernelLaunch>) {
         field("start_ns", &T::start);
         field("gpu_ns", &T::gpu);
@@ -290,6 +295,8 @@ void for_each_field(Field field) {
             field("own_cost_ns", &T::own_cost);
             field("gpu", &T::gpu);
             field("figures", &T::figures);
+        } else {
+            field("is_sum", &T::is_sum);
         }
     } else if constexpr (std::is_same_v<T, SampledThread>) {
         field("thread", &T::thread);
@@ -322,6 +329,13 @@ void for_each_field(Field field) {
         field("process", &T::process);
         field("rank", &T::rank);
         field("run", &T::run);
+    } else if constexpr (std::is_same_v<T, IdleTime>) {
+        field("cause", &T::cause);
+        field("place", &T::place);
+        field("time_ns", &T::time);
+        field("gaps", &T::gaps);
+        field("longest_ns", &T::longest);
+        field("start_ns", &T::start);
     } else {
         static_assert(std::is_same_v<T, DeviceUsage>);
         field("rank", &T::rank);
@@ -331,6 +345,8 @@ void for_each_field(Field field) {
         field("communication_ns", &T::communication);
         field("exposed_ns", &T::exposed);
         field("summed_ns", &T::summed);
+        field("causes", &T::causes);
+        field("longest_gaps", &T::longest_gaps);
     }
 }
 

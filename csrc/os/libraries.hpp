@@ -12,6 +12,8 @@ inline void* loaded_library(const char* name) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
 }
 
+inline void* load_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }
+
 inline void* load_library_named_by(const char* variable) {
     const char* path = secure_getenv(variable);
     return path && *path ? dlopen(path, RTLD_LAZY) : nullptr;

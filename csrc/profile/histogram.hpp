@@ -1,6 +1,7 @@
 // How many calls fell into each bucket of profile/buckets.hpp.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>

@@ -63,6 +63,13 @@ constexpr Wording wordings[loss_kinds] = {
     {"tags", "tag", "went unrecorded, outside any outermost scope or past the limit for one call."},
     {"flops", "call", "went without FLOPs, past the limit on distinct paths."},
     {"tensors", "tensor", "went uncounted, past the limit on those that are alive at once."},
+    {"kernels", "kernel", "went untimed, as CUPTI lacked room or gave no valid time."},
+    {"kernels_unfinished", "call",
+     "of CUDA went untimed, being still on the GPU when the wait ended."},
+    {"kernel_scopes", "kernel", "went to (other), past the limit on distinct scopes and kernels."},
+    {"graph_kernels", "kernel",
+     "came from a CUDA graph whose capture was not recorded, and went to the scope that replayed "
+     "it."},
 };
 
 // These change no exact figure, and the views that they bear on tell of them.

@@ -46,6 +46,10 @@ enum class Loss {
     tags,
     work,
     tensors,
+    kernels,
+    kernels_unfinished,
+    kernel_scopes,
+    graph_kernels,
     end
 };
 

@@ -23,6 +23,8 @@ struct GpuMeasure {
     int64_t total = 0;
     int64_t self = 0;
     int64_t outside_steps = 0;  // of `total`; also 0 where that is not known
+    // Kernels were added up over all calls, so `finished` has only their number and their sum.
+    bool is_sum = false;
 
     explicit operator bool() const { return finished.calls > 0; }
 };
@@ -47,6 +49,7 @@ struct Measure {
         if (other.first_end < first_end) first_end = other.first_end;
         gpu.finished.merge(other.gpu.finished);
         gpu.self += other.gpu.self;
+        gpu.is_sum = gpu.is_sum || other.gpu.is_sum;
         if (!other.figures.empty()) add_figures(figures, other.figures);
         if (nested) return;
         gpu.total += other.gpu.total;
@@ -74,6 +77,13 @@ struct KernelLaunch {
     uint32_t owner = 0;  // how deep the slice lies that gets this time, from 0
 };
 
+// GPU work that another thread of an imported trace queued on this one's behalf.
+struct BorrowedLaunch {
+    int64_t start = 0;  // from the start of its thread's run
+    int64_t gpu = 0;
+    bool is_backward = false;  // it is for all the slices that are open, and else for a step alone
+};
+
 struct Thread {
     std::string name;
     // Time inside outermost scopes. Only a lower bound where those of several tasks overlap.
@@ -84,8 +94,9 @@ struct Thread {
     uint32_t rank = none;
     uint32_t run = 0;
     uint32_t stream = none;  // set for a GPU's stream in an imported trace, which runs no host code
-    std::vector<KernelLaunch> launches{};  // in order of start, and only beside events
-    bool is_stepping = false;              // it ended the latest recorded step
+    std::vector<KernelLaunch> launches{};    // in order of start, and only beside events
+    bool is_stepping = false;                // it ended the latest recorded step
+    std::vector<BorrowedLaunch> borrowed{};  // as `launches`
 };
 
 // The evidence that was sampled while a scope was innermost.
@@ -109,6 +120,7 @@ struct Stream {
 };
 
 constexpr uint32_t most_tracks = INT32_MAX;
+constexpr uint32_t as_its_path = none - 1;
 
 struct Event {
     int64_t start;
@@ -120,6 +132,7 @@ struct Event {
     // Set for a span on the GPU, whose `thread` is the one that queued it. The spans of one stream
     // nest strictly only among those of one thread and track.
     uint32_t stream = none;
+    uint32_t category = as_its_path;  // see EventCategories
 };
 
 // One of the recordings in a merged profile.
@@ -144,6 +157,16 @@ struct CounterSeries {
     std::vector<std::pair<int64_t, double>> samples{};  // in order of time
 };
 
+// Gaps in a device's work that have one cause and place.
+struct IdleTime {
+    std::string cause;                 // see profile/analysis/gpu_idle.hpp
+    std::vector<std::string> place{};  // the scopes that the host was in, outermost first
+    int64_t time = 0;
+    uint64_t gaps = 0;
+    int64_t longest = 0;
+    int64_t start = 0;  // of the longest
+};
+
 struct DeviceUsage {
     uint32_t rank = none;
     int32_t device = 0;
@@ -152,6 +175,8 @@ struct DeviceUsage {
     int64_t communication = 0;
     int64_t exposed = 0;  // communication with no other work beside it
     int64_t summed = 0;   // the busy times of its streams, added
+    // Only where kernels were timed. Both are longest first, and the causes are those within steps.
+    std::vector<IdleTime> causes{}, longest_gaps{};
 };
 
 // One of the slowest calls of an outermost scope.

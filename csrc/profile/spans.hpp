@@ -48,7 +48,7 @@ inline bool on_one_stack(const Event& left, const Event& right) {
 // Each stack's events together, parents before their children.
 void sort_by_stack(std::vector<Event>& events);
 
-// Events have no category of their own: it is that of their path on their thread.
+// An imported event has its category. Any other has that of its path on its thread.
 class EventCategories {
   public:
     explicit EventCategories(const Profile& profile) {
@@ -58,6 +58,10 @@ class EventCategories {
     }
 
     uint32_t of(const Event& event) const {
+        return event.category == as_its_path ? of_path(event) : event.category;
+    }
+
+    uint32_t of_path(const Event& event) const {
         const auto found = known_.find(pair_key(event.thread, event.path));
         return found == known_.end() ? none : found->second;
     }

@@ -72,6 +72,8 @@ class Collector : public std::enable_shared_from_this<Collector> {
     virtual void settle() {}
     virtual void stop() = 0;
     virtual void add_to(Snapshot& snapshot) const = 0;
+    // Once all have added theirs.
+    virtual void revise(Snapshot&) const {}
 
     // For figures that arrive late. These are called without the lock, before a reset and after a
     // stop, and return at once unless may_wait().

@@ -24,6 +24,7 @@ struct Options {
     bool shapes = false;
     bool memory = false;
     bool flops = false;
+    bool kernels = false;
     bool automatic = false;  // finds steps and phases, and samples Python stacks
     Schedule schedule{};
     bool background = false;  // the program did not ask for it, and must not notice it
@@ -31,8 +32,9 @@ struct Options {
 
 // By their names in Python.
 constexpr std::pair<const char*, bool Options::*> option_switches[] = {
-    {"gpu", &Options::gpu},       {"nvtx", &Options::nvtx},   {"shapes", &Options::shapes},
-    {"memory", &Options::memory}, {"flops", &Options::flops}, {"auto", &Options::automatic},
+    {"gpu", &Options::gpu},         {"nvtx", &Options::nvtx},   {"shapes", &Options::shapes},
+    {"memory", &Options::memory},   {"flops", &Options::flops}, {"auto", &Options::automatic},
+    {"kernels", &Options::kernels},
 };
 
 }  // namespace scopeline::detail

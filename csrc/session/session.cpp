@@ -239,6 +239,7 @@ Snapshot Session::build(const Recorders& logs, std::vector<ThreadSnapshot> snaps
 Profile Session::complete(Snapshot whole) const {
     Profile& profile = whole.profile;
     for (const auto& collector : whole.collectors) collector->add_to(whole);
+    for (const auto& collector : whole.collectors) collector->revise(whole);
     warn_of_unfollowed(profile, unfollowed);
     if (!options.automatic || has_only_slight_collections(profile)) drop_automatic_scopes(profile);
     if (has_met_other_guards) mark_figures_of_hidden_scopes(profile);

@@ -81,9 +81,9 @@ def test_device_usage():
         *(kernel("gemm", 0, 10), kernel("ncclDevKernel_AllReduce", 6, 10, stream=8)),
         *(kernel("relu", 20, 5), kernel("gemm", 3, 1, device=1)),
     )
-    expected = [(None, 0, 21_000, 4000, 10_000, 6000, 25_000), (None, 1, 1000, 0, 0, 0, 1000)]
+    expected = [(None, 0, 21_000, 4000, 10_000, 6000, 25_000), (None, 1, 1000, 0, None, None, 1000)]
     assert usage_of(profile) == expected
-    assert profile._data.between(0, None).devices() == profile._data.devices()  # from events
+    assert usage_of(scopeline.Profile(profile._data.between(0, None))) == expected  # from events
 
 
 def test_a_time_range_is_like_a_recording_of_it():
@@ -132,8 +132,8 @@ def test_a_time_range_keeps_siblings_apart_and_open_slices_open():
         ("ncclDevKernel", 4000),
         ("oneShotAllReduce", 4000),
         ("do_all_gather", 4000),
-        ("small_reduce", 0),
-        ("syncclock", 0),
+        ("small_reduce", None),
+        ("syncclock", None),
     ],
 )
 def test_communication_is_known_by_whole_words(name, time):

@@ -110,7 +110,7 @@ def test_version_1_still_opens():
     ]
     assert contents(pickle.loads(pickle.dumps(profile))) == contents(profile)
     lean = read_bytes(VERSION_1.read_bytes(), events=False)
-    assert usage_of(lean) == usage_of(profile) == [(None, 0, 8000, 2000, 0, 0, 8000)]
+    assert usage_of(lean) == usage_of(profile) == [(None, 0, 8000, 2000, None, None, 8000)]
 
 
 def test_unknown_keys_and_any_order_are_fine(recorded, saved):

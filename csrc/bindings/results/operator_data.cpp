@@ -70,6 +70,19 @@ RecordFields call_time_fields(const CallTimes& times) {
                             "mean_ns"_f = only_if(any, double(times.total) / double(times.calls)));
 }
 
+RecordFields given_to(const Description& description) {
+    static RecordType record("scopeline.Array");
+    nb::dict settings;
+    for (const Argument& one : description.arguments)
+        settings[to_python(one.name)] = to_python(one.value);
+    const auto array = [](const ArrayInfo& one) {
+        return record("device"_f = one.device,
+                      "dims"_f = list_of(one.dims, [](int64_t dim) { return nb::int_(dim); }));
+    };
+    return RecordFields::of("arrays"_f = list_of(description.inputs, array),
+                            "settings"_f = settings);
+}
+
 nb::list shape_records(const ProfileData& data) {
     static RecordType record("scopeline.Shape"), gpu_record("scopeline.CallTimes");
     const CallIdentities identities(*data.profile);
@@ -78,7 +91,10 @@ nb::list shape_records(const ProfileData& data) {
         return record(
             identities.of(row.owner, row.description), call_time_fields(row.host),
             "gpu"_f = on_gpu ? gpu_record(call_time_fields(row.gpu)) : nb::none(),
-            "percent"_f = percent_of_wall(*data.profile, (on_gpu ? row.gpu : row.host).total));
+            "percent"_f = percent_of_wall(*data.profile, (on_gpu ? row.gpu : row.host).total),
+            given_to(row.description == none
+                         ? Description()
+                         : data.profile->details.descriptions[row.description]));
     });
 }
 

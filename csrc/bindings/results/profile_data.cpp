@@ -88,6 +88,7 @@ void bind_profile_data(nb::module_& module) {
     bind_call_data(type);
     bind_rank_data(type);
     bind_resource_data(type);
+    bind_gpu_data(type);
     type.def_prop_ro("guard",
                      [](Data data) {
                          return data.profile->guard ? to_str(*data.profile->guard) : nb::none();

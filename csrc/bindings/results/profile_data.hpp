@@ -22,5 +22,6 @@ void bind_run_data(nb::class_<ProfileData>& type);
 void bind_call_data(nb::class_<ProfileData>& type);
 void bind_rank_data(nb::class_<ProfileData>& type);
 void bind_resource_data(nb::class_<ProfileData>& type);
+void bind_gpu_data(nb::class_<ProfileData>& type);
 
 }  // namespace scopeline::detail

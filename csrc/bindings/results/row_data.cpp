@@ -67,7 +67,8 @@ nb::list rows_of(const ProfileData& data, const Query& query, nb::type_object ro
     const nb::str devices[] = {nb::str("cpu"), nb::str("gpu")}, slash("/");
     const auto gpu_times = [&](const GpuMeasure& gpu) {
         return make_gpu("calls"_f = gpu.finished.calls, "self_ns"_f = gpu.self,
-                        "min_ns"_f = gpu.finished.min, "max_ns"_f = gpu.finished.max,
+                        "min_ns"_f = only_if(!gpu.is_sum, gpu.finished.min),
+                        "max_ns"_f = only_if(!gpu.is_sum, gpu.finished.max),
                         "mean_ns"_f = gpu.finished.mean());
     };
     const auto figures = [&](const Measure& measure) {
@@ -140,7 +141,7 @@ nb::list folded_rows(const ProfileData& data, const Query& query, size_t top) {
     return list_of(fold_tail(profile.paths, std::move(rows), query, top), [&](const Folded& item) {
         const Measure& measure = item.row.measure;
         const Distribution& finished = gpu ? measure.gpu.finished : measure.finished;
-        const Distribution& times = item.hidden ? unknown : finished;
+        const Distribution& times = item.hidden || (gpu && measure.gpu.is_sum) ? unknown : finished;
         const int64_t total = gpu ? measure.gpu.total : measure.total;
         return record(
             "name"_f = unless_empty(item.row.module_name), "path"_f = int32_t(item.row.path),

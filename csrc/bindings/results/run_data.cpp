@@ -1,9 +1,8 @@
-// A profile's threads, devices, processes and steps.
+// A profile's threads, processes and steps.
 #include <nanobind/stl/vector.h>
 
 #include "bindings/results/profile_data.hpp"
 #include "bindings/results/records.hpp"
-#include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/processes.hpp"
 #include "profile/analysis/rows.hpp"
 #include "profile/analysis/steps.hpp"
@@ -63,20 +62,6 @@ nb::list entry_records(Data data, const std::optional<std::vector<uint32_t>>& ra
         }
     }
     return entries;
-}
-
-nb::list device_records(Data data) {
-    static RecordType record("scopeline.Device");
-    return list_of(device_usage(*data.profile), [](const DeviceUsage& usage) {
-        const double span = std::max(double(usage.busy) + double(usage.idle), 1.0);
-        return record("rank"_f = unless_none(usage.rank), "number"_f = usage.device,
-                      "busy_ns"_f = usage.busy, "idle_ns"_f = usage.idle,
-                      "communication_ns"_f = usage.communication,
-                      "exposed_communication_ns"_f = usage.exposed, "summed_ns"_f = usage.summed,
-                      "kind"_f = "device",
-                      "name"_f = rank_prefix(usage.rank) + "GPU " + std::to_string(usage.device),
-                      "percent"_f = 100 * double(usage.busy) / span);
-    });
 }
 
 RecordFields process_identity_fields(const Process& process) {
@@ -229,7 +214,6 @@ ProfileData as_running(Data data) {
 void bind_run_data(nb::class_<ProfileData>& type) {
     type.def_prop_ro("threads", thread_records)
         .def("entries", entry_records, nb::arg("ranks") = nb::none())
-        .def("devices", device_records)
         .def("processes", process_records)
         .def("open_scopes", open_scope_records)
         .def("step_series", series_records)

@@ -46,6 +46,9 @@ void bind_tensors(nb::module_& module) {
 void bind_measuring(nb::module_& module) {
     bind_work(module);
     bind_tensors(module);
+    module.def(
+        "give_up_kernels", [] { runtime->give_up_kernels(); },
+        nb::call_guard<nb::gil_scoped_release>());
     module.def("ticks", [] { return runtime->now(); });
     module.def("leave_out", [](int64_t ticks) { runtime->leave_out(ticks); });
     module.def("note_machine", [](nb::str group, nb::str name, double value) {

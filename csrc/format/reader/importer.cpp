@@ -3,23 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/reader/producers.hpp"
-#include "format/reader/raw_trace.hpp"
+#include "format/reader/gpu_work.hpp"
+#include "format/reader/input_shapes.hpp"
 #include "format/reader/slice_tree.hpp"
 #include "format/reader/step_waits.hpp"
-#include "profile/analysis/device_usage.hpp"
 #include "profile/analysis/waits.hpp"
 
 namespace scopeline::detail {
 namespace {
-
-// The slices of one row that ran on one device. It becomes a thread of the profile.
-struct Part {
-    const TraceRow* row;
-    std::optional<int32_t> gpu;
-    std::vector<Slice> slices;
-    uint32_t rank = none;
-};
 
 bool starts_first(const Slice& left, const Slice& right) {
     return left.start != right.start ? left.start < right.start : left.end > right.end;
@@ -50,10 +41,16 @@ class Importer {
         profile_.origin = std::min(first_ + trace_.base_time, longest_time);
         profile_.categories = std::move(meanings_.categories);
         find_ranks();
-        measure_devices();
+        GpuWork work(parts_, meanings_, first_, last_);
+        profile_.devices = work.measure_devices();
         std::map<uint32_t, WaitFinder> waits = find_waits();
         SliceTree tree(profile_, meanings_.names, keeps_events_);
-        for (Part& part : parts_) nest(std::move(part), tree);
+        for (size_t at = 0; at < parts_.size(); ++at)
+            nest(std::move(parts_[at]), work.borrowed_by(at), tree, work);
+        work.add_kernels_to(profile_.entries);
+        const bool may_use_gpu = trace_.lists_gpus || !profile_.devices.empty();
+        add_input_shapes(profile_, tree.times_by_shape(), meanings_.names, trace_.shapes,
+                         may_use_gpu ? "" : "cpu");
         sort_stably_by(profile_.steps, [](const Step& step) { return step.start; });
         for (auto& [rank, finder] : waits) std::move(finder).place_in(profile_.steps, rank);
         add_counters();
@@ -137,43 +134,6 @@ class Importer {
         return finders;
     }
 
-    void measure_devices() {
-        std::map<std::pair<uint32_t, int32_t>, std::vector<DeviceSpan>> spans;
-        std::vector<std::optional<bool>> communicates(meanings_.names.size());
-        int64_t all_time = 0;
-        for (uint32_t at = 0; at < parts_.size(); ++at) {
-            if (!parts_[at].gpu) continue;
-            std::vector<DeviceSpan>& device = spans[{parts_[at].rank, *parts_[at].gpu}];
-            for (const Slice& slice : parts_[at].slices) {
-                const uint32_t name = meaning_of(slice).name;
-                if (!communicates[name])
-                    communicates[name] = is_communication(meanings_.names[name]);
-                device.push_back({slice.start, end_of(slice), at, *communicates[name]});
-                add_time(all_time, end_of(slice) - slice.start);
-                if (slice.link != 0 && !parts_[at].row->is_async)
-                    kernels_.emplace_back(pair_key(parts_[at].rank, slice.link),
-                                          end_of(slice) - slice.start);
-            }
-        }
-        std::sort(kernels_.begin(), kernels_.end());
-        claimed_.resize(kernels_.size());
-        for (auto& [device, list] : spans)
-            profile_.devices.push_back(usage_of(device.first, device.second, std::move(list)));
-    }
-
-    // Only the first call with a correlation gets its kernels.
-    std::optional<int64_t> claim_kernels(uint64_t link) {
-        auto at =
-            size_t(std::lower_bound(kernels_.begin(), kernels_.end(), std::pair(link, INT64_MIN)) -
-                   kernels_.begin());
-        std::optional<int64_t> time;
-        for (; at < kernels_.size() && kernels_[at].first == link && !claimed_[at]; ++at) {
-            claimed_[at] = true;
-            time = time.value_or(0) + kernels_[at].second;
-        }
-        return time;
-    }
-
     uint32_t add_thread(const Part& part) {
         Thread thread{thread_title(trace_, *part.row),      0,        true, part.row->is_async,
                       process_title(trace_, part.row->pid), part.rank};
@@ -186,21 +146,23 @@ class Importer {
         return uint32_t(profile_.threads.size() - 1);
     }
 
-    void nest(Part part, SliceTree& tree) {
+    void nest(Part part, std::vector<BorrowedLaunch> borrowed, SliceTree& tree, GpuWork& work) {
         const bool is_async = part.row->is_async;
         const uint32_t thread = add_thread(part);
         if (is_async) sort_stably_by(part.slices, [](const Slice& slice) { return slice.link; });
-        tree.begin_thread(thread);
+        tree.begin_thread(thread, BorrowedTime(borrowed));
+        if (keeps_events_) profile_.threads[thread].borrowed = std::move(borrowed);
         uint32_t stack = 0;
         for (const Slice& slice : part.slices) {
             if (is_async && std::exchange(stack, slice.link) != slice.link) tree.next_track();
             const Meaning& meaning = meaning_of(slice);
             const bool is_launch = slice.link != 0 && !is_async && !part.gpu;
             const int64_t start = slice.start - first_;
-            const int64_t end = tree.add(
-                {start, end_of(slice) - first_, meaning.name, meaning.category,
-                 slice.end == never_ended, meaning.can_have_children, is_launch,
-                 is_launch ? claim_kernels(pair_key(part.rank, slice.link)) : std::nullopt});
+            const auto launched = is_launch ? work.time_launched_by(slice) : std::nullopt;
+            const int64_t end = tree.add({start, end_of(slice) - first_, meaning.name,
+                                          meaning.category, meaning.shape, slice.end == never_ended,
+                                          meaning.can_have_children, is_launch});
+            if (launched) work.file_under(slice, tree.attribute(*launched));
             if (meaning.step)
                 profile_.steps.push_back({*meaning.step, start, end - start, part.rank});
         }
@@ -222,9 +184,7 @@ class Importer {
     Profile profile_;
     Meanings meanings_;
     std::vector<Part> parts_;
-    std::map<uint32_t, uint32_t> ranks_;                 // by pid
-    std::vector<std::pair<uint64_t, int64_t>> kernels_;  // rank and link, duration
-    std::vector<bool> claimed_;
+    std::map<uint32_t, uint32_t> ranks_;  // by pid
     int64_t first_ = INT64_MAX, last_ = INT64_MIN;
 };
 

@@ -75,13 +75,14 @@ void kineto(SliceKind& kind, const FileFacts&) {
         kind.is_work = false;
 }
 
-// One name for all steps, so that their children add up.
-void pytorch_steps(SliceKind& kind, const FileFacts&) {
-    constexpr Text marker = "ProfilerStep#";
-    if (!starts_with(kind.name, marker)) return;
-    const auto number = number_of<uint64_t>(kind.name.substr(marker.size()));
-    if (number) kind.name = kind.name.substr(0, marker.size() - 1);
-    if (!kind.gpu) kind.step = number;
+// One name for all steps, so that their children add up. The second spelling is Paddle's.
+void numbered_steps(SliceKind& kind, const FileFacts&) {
+    for (const Text marker : {"ProfilerStep#", "ProfileStep#"}) {
+        if (!starts_with(kind.name, marker)) continue;
+        const auto number = number_of<uint64_t>(kind.name.substr(marker.size()));
+        if (number) kind.name = kind.name.substr(0, marker.size() - 1);
+        if (!kind.gpu) kind.step = number;
+    }
 }
 
 // Its tid is the device.
@@ -140,8 +141,8 @@ void bazel(SliceKind& kind, const FileFacts&) {
 }
 
 constexpr void (*producer_rules[])(SliceKind&, const FileFacts&) = {
-    mxnet,        kineto,       legacy_autograd, pytorch_steps, tensorflow_1,
-    tensorflow_2, onnx_runtime, paddle,          clang,         bazel};
+    mxnet,        kineto, legacy_autograd, tensorflow_1, tensorflow_2,
+    onnx_runtime, paddle, numbered_steps,  clang,        bazel};
 
 template <class Key>
 std::string_view name_or(const std::map<Key, std::string>& names, Key key, std::string_view id) {
@@ -198,7 +199,8 @@ Meanings find_meanings(const RawTrace& trace) {
                        label.device,
                        row.is_async};
         for (const auto rule : producer_rules) rule(kind, file);
-        Meaning meaning{kind.is_work, kind.can_have_children, none, none, kind.gpu, kind.step};
+        Meaning meaning{kind.is_work, kind.can_have_children, none, none, kind.gpu, kind.step,
+                        label.shape};
         if (kind.is_work && has_slices[meanings.size()]) {
             meaning.name = names.intern(kind.name.empty() ? "(unnamed)" : kind.name);
             if (!kind.category.empty()) meaning.category = categories.intern(kind.category);

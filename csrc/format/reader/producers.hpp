@@ -16,6 +16,7 @@ struct Meaning {
     uint32_t category = none;
     std::optional<int32_t> gpu{};
     std::optional<uint64_t> step{};
+    uint32_t shape = none;
 };
 
 struct Meanings {

@@ -29,11 +29,14 @@ template <size_t size>
     if (is(key, "scope")) return &RawEvent::scope;
     if (is(key, "sl_track")) return &RawEvent::saved_track;
     if (is(key, "sl_open")) return &RawEvent::saved_open;
+    if (is(key, "sl_cat")) return &RawEvent::saved_category;
     return &RawEvent::other;
 }
 
 constexpr std::pair<std::string_view, std::string_view RawEvent::*> wanted_arguments[] = {
     {"correlation", &RawEvent::correlation},
+    {"correlation id", &RawEvent::correlation},  // Paddle
+    {"correlation_id", &RawEvent::correlation},  // XLA
     {"op_name", &RawEvent::op_name},
     {"device", &RawEvent::device},
 };

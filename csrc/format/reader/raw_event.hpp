@@ -10,8 +10,8 @@ namespace scopeline::detail {
 
 struct RawEvent {
     std::string_view ph, name, cat, pid, tid, ts, dur, id, id2, scope, args;
-    std::string_view correlation, op_name, device;          // from `args`
-    std::string_view saved_index, saved_track, saved_open;  // in our own files
+    std::string_view correlation, op_name, device;                          // from `args`
+    std::string_view saved_index, saved_track, saved_open, saved_category;  // in our own files
 
     std::string_view other;
 

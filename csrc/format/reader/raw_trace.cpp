@@ -79,6 +79,7 @@ void RawTrace::add_member(std::string_view key, std::string_view value) {
     if (key == "baseTimeNanoseconds")
         base_time = std::clamp<int64_t>(number_of<int64_t>(value).value_or(0), 0, longest_time);
     if (key == "samples" || key == "stackFrames") has_samples = true;
+    if (key == "deviceProperties") lists_gpus = value.find('{') != value.npos;
 }
 
 void RawTrace::add_slice(const RawEvent& event) {
@@ -119,7 +120,7 @@ void RawTrace::add_edge(const RawEvent& event, char phase) {
 }
 
 void RawTrace::add_counter(const RawEvent& event) {
-    const std::optional<int64_t> time = keeps_counters_ ? nanoseconds_of(event.ts) : std::nullopt;
+    const std::optional<int64_t> time = keeps_details_ ? nanoseconds_of(event.ts) : std::nullopt;
     if (!time) return;
     const uint32_t pid = text_id(event.pid);
     std::string name = text_of(event.name);
@@ -143,15 +144,21 @@ void RawTrace::add_metadata(const RawEvent& event) {
 }
 
 uint32_t RawTrace::label_of(const RawEvent& event, bool is_async) {
-    const uint32_t label = spellings_.intern(
-        joined(is_async, event.pid, event.tid, event.name, event.cat, event.op_name, event.device));
+    const uint32_t shape = keeps_details_ ? shapes.number_of(event) : none;
+    std::string_view spelling =
+        joined(is_async, event.pid, event.tid, event.name, event.cat, event.op_name, event.device);
+    if (shape != none) {  // there is room for a block
+        std::memcpy(scratch_.data() + spelling.size(), &shape, sizeof shape);
+        spelling = {spelling.data(), spelling.size() + sizeof shape};
+    }
+    const uint32_t label = spellings_.intern(spelling);
     if (label < labels.size()) return label;
 
     const uint32_t pid = text_id(event.pid), tid = text_id(event.tid);
     const auto [row, added] = row_ids_.try_emplace({pid, tid, is_async}, uint32_t(rows.size()));
     if (added) rows.push_back({pid, tid, is_async});
     labels.push_back({row->second, text_id(event.name), text_id(event.cat), text_id(event.op_name),
-                      number_of<int32_t>(event.device)});
+                      number_of<int32_t>(event.device), shape});
     return label;
 }
 

@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "format/reader/interner.hpp"
-#include "format/reader/raw_event.hpp"
+#include "format/reader/input_shapes.hpp"
 
 namespace scopeline::detail {
 
@@ -19,6 +18,7 @@ struct Label {
     uint32_t category;
     uint32_t op_name;
     std::optional<int32_t> device;
+    uint32_t shape;
 };
 
 struct Slice {
@@ -48,7 +48,8 @@ using Samples = std::vector<std::pair<int64_t, double>>;
 
 class RawTrace {
   public:
-    explicit RawTrace(bool keep_counters) : keeps_counters_(keep_counters) {}
+    // The details are counters and shapes.
+    explicit RawTrace(bool keep_details) : keeps_details_(keep_details) {}
 
     void add(const RawEvent& event);
     void add_member(std::string_view key, std::string_view value);
@@ -56,6 +57,7 @@ class RawTrace {
     std::vector<uint32_t> pair_edges();
 
     Interner texts;
+    InputShapes shapes;
     std::vector<Label> labels;
     std::vector<TraceRow> rows;
     std::map<std::pair<uint32_t, std::string>, Samples> counters;  // by pid and name
@@ -63,7 +65,7 @@ class RawTrace {
     std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names;
     uint32_t rank = none, world_size = 0;
     int64_t base_time = 0;
-    bool has_samples = false;
+    bool has_samples = false, lists_gpus = false;
     uint64_t events = 0;
     uint64_t untimed = 0;  // slices whose times are no numbers, or out of range
 
@@ -77,7 +79,7 @@ class RawTrace {
     template <class... Values>
     std::string_view joined(bool flag, const Values&... values);
 
-    const bool keeps_counters_;
+    const bool keeps_details_;
     Interner spellings_;  // of labels, undecoded: most events cost this one look-up
     std::map<std::tuple<uint32_t, uint32_t, bool>, uint32_t> row_ids_;
     std::vector<SliceEdge> edges_;

@@ -68,10 +68,7 @@ void TraceReader::member(std::string_view key, std::string_view value) {
 std::string TraceReader::why_empty() const {
     if (scanner_.is_blank()) return "the file is empty";
     const std::string_view start = scanner_.first_bytes();
-    if (trace_.events == 0 && is_binary(start))
-        return start.front() == '\n' ? "it looks like protobuf, such as a Perfetto or XPlane "
-                                       "trace. Convert it to a JSON trace first"
-                                     : "it is a binary file, not a JSON trace";
+    if (trace_.events == 0 && is_binary(start)) return "it is a binary file, not a JSON trace";
     if (start.substr(0, 13) == R"({"scopeline":)")
         return "its saved statistics are damaged or cut short, and it has no events to go by";
     if (!scanner_.is_json()) return "it is not JSON, so it is not a Chrome trace";

@@ -6,6 +6,7 @@
 #include "format/reader/raw_trace.hpp"
 #include "format/reader/saved_profile.hpp"
 #include "format/reader/scanner.hpp"
+#include "profile/analysis/collective_names.hpp"
 
 namespace scopeline::detail {
 
@@ -17,7 +18,9 @@ class TraceReader final : Scanner::Sink {
         : name_(std::move(name)),
           keeps_events_(keep_events),
           trace_(keep_events),
-          saved_(keep_events, slowest ? *slowest : own_slowest_) {}
+          saved_(keep_events, slowest ? *slowest : own_slowest_) {
+        read_communication_words();
+    }
 
     void append(std::string_view bytes) { scanner_.append(bytes); }
     void scan();

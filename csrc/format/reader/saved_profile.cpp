@@ -262,6 +262,10 @@ void check_references(const Profile& profile, const FileLayout& layout) {
     require(walls == profile.wall, "wall_ns");
     for (const Thread& thread : profile.threads)
         require(thread.run < runs.size() && is_stream(thread.stream), "threads");
+    for (const Thread& thread : profile.threads)
+        require(std::is_sorted(thread.borrowed.begin(), thread.borrowed.end(),
+                               [](auto& left, auto& right) { return left.start < right.start; }),
+                "borrowed");
     for (const CounterSeries& counter : profile.counters)
         require(counter.run < runs.size(), "counters");
     for (const Step& step : profile.steps) require(is_span(step.start, step.duration), "steps");
@@ -320,9 +324,13 @@ void SavedProfile::add(const RawEvent& event) {
         // Spans on a GPU are needed even for statistics: they say how busy it was.
         if (keeps_events_ || lane >= layout_.lanes.size() ||
             (layout_.lanes[lane].stream != none && profile_.devices.empty()))
-            events_.push_back({*time, *duration, *index, lane,
-                               saved_number<uint32_t>(event.saved_track).value_or(0) & most_tracks,
-                               event.saved_open == "true"});
+            events_.push_back(
+                {*time, *duration, *index, lane,
+                 saved_number<uint32_t>(event.saved_track).value_or(0) & most_tracks,
+                 event.saved_open == "true", none,
+                 event.saved_category == "null"
+                     ? none
+                     : saved_number<uint32_t>(event.saved_category).value_or(as_its_path)});
     }
 }
 
@@ -330,6 +338,7 @@ bool SavedProfile::resolve(Event& event) const {
     if (event.thread >= layout_.lanes.size() || event.path >= profile_.paths.size()) return false;
     if (event.start < 0 || event.duration < 0 || end_of(event) > longest_time || layout_.shift < 0)
         return false;
+    if (event.category < as_its_path && event.category >= profile_.categories.size()) return false;
     event.start -= layout_.shift;
     event.stream = layout_.lanes[event.thread].stream;
     event.thread = layout_.lanes[event.thread].thread;
@@ -358,7 +367,10 @@ Profile SavedProfile::finish(uint64_t& invalid) && {
     if (!keeps_events_) {
         profile_.devices = device_usage(profile_);
         profile_.events = std::vector<Event>();
-        for (Thread& thread : profile_.threads) thread.launches = std::vector<KernelLaunch>();
+        for (Thread& thread : profile_.threads) {
+            thread.launches = std::vector<KernelLaunch>();
+            thread.borrowed = std::vector<BorrowedLaunch>();
+        }
     }
     return std::move(profile_);
 }

@@ -10,7 +10,8 @@ constexpr uint32_t overflow_entry = none - 1;  // "(other)" is a parent only, wi
 
 }  // namespace
 
-void SliceTree::begin_thread(uint32_t thread) {
+void SliceTree::begin_thread(uint32_t thread, BorrowedTime borrowed) {
+    borrowed_ = std::move(borrowed);
     children_ = decltype(children_)();
     tracked_ = {};
     task_roots_.clear();
@@ -58,11 +59,11 @@ int64_t SliceTree::add(const NestedSlice& slice) {
     frame.end = end;
     frame.name = slice.name;
     frame.entry = entry;
+    frame.shape = slice.shape;
     frame.is_open = slice.is_open;
     frame.can_have_children = slice.can_have_children;
     frame.is_launch = slice.is_launch;
     if (overflow) frame.overflow = *overflow;
-    if (slice.launched) attribute(*slice.launched);
     return end;
 }
 
@@ -104,7 +105,7 @@ uint32_t SliceTree::entry_for(uint32_t parent_entry, const NestedSlice& slice, b
 }
 
 // To the operator around the launch or, if there is none, to the launch itself.
-void SliceTree::attribute(int64_t launched) {
+uint32_t SliceTree::attribute(int64_t launched) {
     auto owner = stack_.rbegin();
     for (size_t steps = 0;
          owner->is_launch && owner + 1 != stack_.rend() && steps < trace_limits::slice_depth;
@@ -115,6 +116,7 @@ void SliceTree::attribute(int64_t launched) {
     if (keeps_events_)
         profile_.threads[thread_].launches.push_back(
             {stack_.back().start, launched, uint32_t(stack_.rend() - owner - 1)});
+    return owner->entry;
 }
 
 void SliceTree::close() {
@@ -135,19 +137,30 @@ void SliceTree::close() {
         measure.finished.add(duration);
         measure.first_end = std::min(measure.first_end, frame.end);
     }
-    if (frame.gpu_total) {
-        measure.gpu.finished.add(*frame.gpu_total);
+    const int64_t borrowed = std::max(borrowed_.within(frame.start, frame.end, names_[frame.name]),
+                                      frame.borrowed_below);
+    if (frame.gpu_total || borrowed > 0) {
+        const int64_t time = frame.gpu_total.value_or(0) + borrowed;
+        add_time(all_time_, borrowed);
+        measure.gpu.finished.add(time);
         measure.gpu.self += frame.gpu_self;
-        if (adds_to_total) measure.gpu.total += *frame.gpu_total;
+        if (adds_to_total) measure.gpu.total += time;
         if (stack_.size() > 1) {
-            std::optional<int64_t>& above = stack_[stack_.size() - 2].gpu_total;
-            above = above.value_or(0) + *frame.gpu_total;
+            Frame& above = stack_[stack_.size() - 2];
+            above.gpu_total = above.gpu_total.value_or(0) + frame.gpu_total.value_or(0);
+            above.borrowed_below += borrowed;
         }
+    }
+    if (frame.shape != none && !frame.is_open) {
+        ShapeEntry& times = by_shape_[pair_key(frame.name, frame.shape)];
+        times.host.add(duration);
+        if (frame.gpu_total) times.gpu.add(*frame.gpu_total);
     }
     if (frame.overflow) count_loss(profile_, *frame.overflow, 1);
     if (keeps_events_)
         profile_.events.push_back({frame.start, duration, entry.path, thread_, track_,
-                                   frame.is_open, profile_.threads[thread_].stream});
+                                   frame.is_open, profile_.threads[thread_].stream,
+                                   entry.category});
     stack_.pop_back();
 }
 

@@ -5,8 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "format/reader/input_shapes.hpp"
+#include "profile/analysis/borrowed_time.hpp"
 #include "profile/losses.hpp"
-#include "profile/spans.hpp"
 
 namespace scopeline::detail {
 
@@ -15,39 +16,40 @@ struct NestedSlice {
     int64_t end;
     uint32_t name;  // a position in the tree's names
     uint32_t category;
+    uint32_t shape;
     bool is_open;  // it lasts until `end`, or until the slice around it ends
     bool can_have_children;
-    bool is_launch;                   // a call into the GPU's runtime
-    std::optional<int64_t> launched;  // the GPU time that it queued
+    bool is_launch;  // a call into the GPU's runtime
 };
 
 class SliceTree {
   public:
     SliceTree(Profile& profile, const std::vector<std::string>& names, bool keep_events)
-        : profile_(profile),
-          names_(names),
-
-          keeps_events_(keep_events),
-          running_(names.size()) {}
+        : profile_(profile), names_(names), keeps_events_(keep_events), running_(names.size()) {}
 
     // A thread uses track 0 or later ones, never both. Each track's slices come in order of start,
     // longest first.
-    void begin_thread(uint32_t thread);
+    void begin_thread(uint32_t thread, BorrowedTime borrowed);
     void next_track();
     int64_t add(const NestedSlice& slice);  // returns its end
+    // The GPU time that the latest slice queued. Returns the entry that gets it.
+    uint32_t attribute(int64_t launched);
     void end_thread();
+
+    const TimesByShape& times_by_shape() const { return by_shape_; }
 
   private:
     static constexpr int recent_bits = 12;
 
     struct Frame {
         int64_t start, end;
-        uint32_t name, entry;
+        uint32_t name, entry, shape;
         bool is_open, can_have_children, is_launch;
         std::optional<Loss> overflow;
         Coverage children;
         std::optional<int64_t> gpu_total;
         int64_t gpu_self = 0;
+        int64_t borrowed_below = 0;
     };
 
     struct Child {
@@ -62,7 +64,6 @@ class SliceTree {
 
     uint32_t recent_entry_for(uint32_t parent_entry, const NestedSlice& slice);
     uint32_t entry_for(uint32_t parent_entry, const NestedSlice& slice, bool may_add);
-    void attribute(int64_t launched);
     void close();
 
     Profile& profile_;
@@ -75,6 +76,8 @@ class SliceTree {
     std::vector<uint32_t> running_;                        // by name: how many are on the stack
     std::unordered_multimap<uint64_t, Child> children_;  // of this thread, by parent entry and name
     std::vector<RecentChild> recent_ = std::vector<RecentChild>(1 << recent_bits);
+    BorrowedTime borrowed_;
+    TimesByShape by_shape_;
     int64_t all_time_ = 0;
 };
 

@@ -208,11 +208,16 @@ void ProfileWriter::name_lane(uint32_t lane) {
 }
 
 void ProfileWriter::append_slice(const Event& event, uint32_t lane) {
-    std::string& opening = openings_[pair_key(lane, event.path)];
+    const uint32_t category = categories_->of(event);
+    const bool is_usual = category == categories_->of_path(event);
+    std::string unusual;
+    std::string& opening = is_usual ? openings_[pair_key(lane, event.path)] : unusual;
     if (opening.empty()) {
         opening = R"({"ph":"X","name":)";
         append_string(opening, profile_.paths.name(event.path));
-        if (const uint32_t category = categories_->of(event); category != none) {
+        if (!is_usual)
+            opening += R"(,"sl_cat":)" + (category == none ? "null" : std::to_string(category));
+        if (category != none) {
             opening += R"(,"cat":)";
             append_string(opening, profile_.categories[category]);
         }

@@ -10,7 +10,7 @@ namespace scopeline::detail {
 // A stream with nothing queued keeps pace with the host, so the two times come out alike.
 bool looks_launch_bound(const Measure& measure) {
     const Distribution &host = measure.finished, &gpu = measure.gpu.finished;
-    return host.calls > 0 && gpu.calls > 0 &&
+    return host.calls > 0 && gpu.calls > 0 && !measure.gpu.is_sum &&
            std::abs(gpu.mean() - host.mean()) <= 0.1 * host.mean();
 }
 

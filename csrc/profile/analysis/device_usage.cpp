@@ -2,30 +2,14 @@
 
 #include <algorithm>
 
+#include "profile/analysis/collective_names.hpp"
+#include "profile/analysis/gpu_idle.hpp"
 #include "profile/spans.hpp"
 
 namespace scopeline::detail {
 
-bool is_communication(std::string_view name) {
-    const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
-    const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
-    std::string plain;
-    std::vector<bool> starts_word;  // so that small_reduce is no all_reduce
-    char before = ' ';
-    for (char letter : name.substr(0, name.find('<'))) {
-        if (letter != '_') {
-            plain += is_upper(letter) ? char(letter - 'A' + 'a') : letter;
-            starts_word.push_back(is_lower(before) ? is_upper(letter) : !is_upper(before));
-        }
-        before = letter;
-    }
-    for (const char* word : {"nccl", "rccl", "allreduce", "allgather", "reducescatter", "alltoall"})
-        for (size_t at = 0; (at = plain.find(word, at)) != std::string::npos; ++at)
-            if (starts_word[at]) return true;
-    return false;
-}
-
-DeviceUsage usage_of(uint32_t rank, int32_t device, std::vector<DeviceSpan> spans) {
+DeviceUsage usage_of(uint32_t rank, int32_t device, std::vector<DeviceSpan> spans,
+                     const HostActivity* host) {
     std::sort(spans.begin(), spans.end(), [](const DeviceSpan& left, const DeviceSpan& right) {
         return left.start < right.start;
     });
@@ -41,6 +25,7 @@ DeviceUsage usage_of(uint32_t rank, int32_t device, std::vector<DeviceSpan> span
     DeviceUsage usage{rank, device, busy.covered(), 0, communication.covered()};
     if (!spans.empty()) usage.idle = last - spans.front().start - usage.busy;
     for (const auto& stream : streams) add_time(usage.summed, stream.second.covered());
+    if (host) explain_idle_time(usage, spans, *host);
 
     // A stream does one thing at a time, so a scope around a collective is no other work.
     struct Edge {
@@ -100,6 +85,7 @@ std::vector<DeviceUsage> added_up(const std::vector<DeviceUsage>& usages) {
         for (auto time : {&DeviceUsage::busy, &DeviceUsage::idle, &DeviceUsage::communication,
                           &DeviceUsage::exposed, &DeviceUsage::summed})
             add_time(sum.*time, usage.*time);
+        add_idle_times(sum, usage);
     }
     std::vector<DeviceUsage> result;
     for (const auto& sum : sums) result.push_back(sum.second);

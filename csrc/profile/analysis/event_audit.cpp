@@ -124,7 +124,10 @@ std::vector<SourceAudit> tally_events(const Profile& profile) {
         host.finished.merge(measure.finished);
         host.open += measure.open;
         host.total += measure.total;
-        if (!measure.gpu || !profile.threads[entry.thread].launches.empty()) continue;
+        const Thread& thread = profile.threads[entry.thread];
+        const bool has_kernels =
+            measure.gpu.is_sum || !thread.launches.empty() || !thread.borrowed.empty();
+        if (!measure.gpu || has_kernels) continue;
         PathAudit& queued = sources[source_of(entry.thread, true)].paths[entry.path];
         queued.finished.merge(measure.gpu.finished);
         queued.total += measure.gpu.total;

@@ -39,7 +39,11 @@ void append(Profile& whole, Profile part, int64_t shift) {
         whole.slow_calls.push_back(std::move(call));
     }
     if (!part.slow_calls.empty()) keep_slowest(whole.slow_calls);
-    for (const DeviceUsage& usage : device_usage(part)) whole.devices.push_back(usage);
+    for (DeviceUsage& usage : device_usage(part)) {
+        for (auto* times : {&usage.causes, &usage.longest_gaps})
+            for (IdleTime& time : *times) time.start = shifted(time.start);
+        whole.devices.push_back(std::move(usage));
+    }
     for (const Run& run : runs_of(part))
         whole.runs.push_back({shifted(run.start, run.wall), run.wall});
     add_time(whole.wall, part.wall);
@@ -70,9 +74,11 @@ void append(Profile& whole, Profile part, int64_t shift) {
         whole.samples.push_back(std::move(sampled));
     }
     for (const Event& event : part.events)
-        whole.events.push_back({shifted(event.start, event.duration), event.duration,
-                                paths[event.path], event.thread + threads, event.track, event.open,
-                                event.stream == none ? none : event.stream + streams});
+        whole.events.push_back(
+            {shifted(event.start, event.duration), event.duration, paths[event.path],
+             event.thread + threads, event.track, event.open,
+             event.stream == none ? none : event.stream + streams,
+             event.category < as_its_path ? categories[event.category] : event.category});
     for (const Step& step : part.steps)
         whole.steps.push_back({step.number, shifted(step.start, step.duration), step.duration,
                                step.rank, step.waiting});
@@ -101,8 +107,10 @@ std::vector<std::string> with_repeats_counted(const std::vector<std::string>& wa
 
 Profile merge_profiles(std::vector<Profile> profiles) {
     if (profiles.size() == 1) return std::move(profiles.front());
-    Profile whole;
-    whole.guard = profiles.at(0).guard;
+    Profile whole{};
+    const auto has_other_guard = [&](const Profile& one) { return one.guard != profiles[0].guard; };
+    if (profiles.at(0).guard && !any_in(profiles, has_other_guard))
+        whole.guard.emplace(*profiles[0].guard);
     whole.clock = profiles.front().clock;
     whole.origin = shared_origin(profiles);
     whole.disabled = true;
@@ -115,7 +123,6 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     size_t next_trim = entries_between_trims;
     const std::optional<std::vector<int64_t>> offsets = start_offsets(profiles);
     for (Profile& part : profiles) {
-        if (part.guard != whole.guard) whole.guard.reset();
         if (part.clock != whole.clock) whole.clock = "unknown";
         whole.disabled = whole.disabled && part.disabled;
         whole.world_size = std::max(whole.world_size, part.world_size);

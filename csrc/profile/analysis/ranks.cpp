@@ -60,7 +60,11 @@ std::set<uint32_t> orphaned_ranks(const Profile& profile) {
 
 // The GPU's times say how long a rank waited, where the host only queued the work.
 void add_waits(std::map<uint32_t, RankSummary>& ranks, const Profile& profile) {
-    const std::vector<bool> waits = waiting_paths(profile);
+    std::vector<bool> waits = waiting_paths(profile);
+    // A recording has timed its waits as scopes, and their kernels would count a second time.
+    for (const Entry& entry : profile.entries)
+        if (profile.threads[entry.thread].stream != none && !profile.processes.empty())
+            waits[entry.path] = false;
     const auto is_on_gpu = [&](const Entry& entry) {
         return entry.measure.gpu || profile.threads[entry.thread].stream != none;
     };

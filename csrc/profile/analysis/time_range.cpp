@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "profile/analysis/borrowed_time.hpp"
 #include "profile/analysis/event_audit.hpp"
 #include "profile/analysis/operator_rows.hpp"
 #include "profile/spans.hpp"
@@ -34,6 +35,7 @@ class Cut {
 
     Profile make() && {
         copy_description();
+        keep_borrowed_launches();
         for (const Event& event : events_to_nest()) add(event);
         while (!stack_.empty()) close();
         measure_threads();
@@ -54,6 +56,7 @@ class Cut {
     struct Launched {
         std::optional<int64_t> whole;
         int64_t total = 0, self = 0;  // of the launches inside the range
+        int64_t borrowed_whole = 0, borrowed_total = 0;
     };
 
     struct Frame {
@@ -81,7 +84,7 @@ class Cut {
         cut_.for_gpu = source_.for_gpu;
         cut_.paths = source_.paths;
         cut_.threads = source_.threads;
-        for (Thread& thread : cut_.threads) thread.launches = {};
+        for (Thread& thread : cut_.threads) thread.launches = {}, thread.borrowed = {};
         cut_.streams = source_.streams;
         cut_.categories = source_.categories;
         cut_.dropped = source_.dropped;
@@ -97,6 +100,18 @@ class Cut {
             cut_.runs.push_back(
                 {clipped(run.start), clipped(run.start + run.wall) - clipped(run.start)});
             cut_.wall += cut_.runs.back().wall;
+        }
+    }
+
+    void keep_borrowed_launches() {
+        for (uint32_t at = 0; at < source_.threads.size(); ++at) {
+            const Thread& thread = source_.threads[at];
+            if (!thread.borrowed.empty()) borrowed_.emplace(at, thread.borrowed);
+            for (BorrowedLaunch launch : thread.borrowed) {
+                const int64_t time = launch.start + runs_[thread.run].start;
+                launch.start = clipped(time) - cut_.runs[thread.run].start;
+                if (time >= start_ && time < end_) cut_.threads[at].borrowed.push_back(launch);
+            }
         }
     }
 
@@ -164,14 +179,35 @@ class Cut {
         }
     }
 
+    void borrow(const Event& event, Launched& launched) const {
+        const auto found = borrowed_.find(event.thread);
+        if (found == borrowed_.end()) return;
+        const int64_t origin = runs_[source_.threads[event.thread].run].start;
+        const auto within = [&](int64_t start, int64_t end) {
+            return found->second.within(start - origin, end - origin, cut_.paths.name(event.path));
+        };
+        launched.borrowed_whole =
+            std::max(launched.borrowed_whole, within(event.start, end_of(event)));
+        launched.borrowed_total =
+            std::max(launched.borrowed_total,
+                     within(std::max(event.start, start_), std::min(end_of(event), end_)));
+        if (launched.borrowed_whole > 0) launched.whole = launched.whole.value_or(0);
+    }
+
     void close() {
-        const Frame frame = stack_.back();
+        Frame frame = stack_.back();
         stack_.pop_back();
-        if (frame.launched.whole && !stack_.empty()) {
+        Launched& launched = frame.launched;
+        borrow(frame.event, launched);
+        if (launched.whole && !stack_.empty()) {
             Launched& above = stack_.back().launched;
-            above.whole = above.whole.value_or(0) + *frame.launched.whole;
-            above.total += frame.launched.total;
+            above.whole = above.whole.value_or(0) + *launched.whole;
+            above.total += launched.total;
+            add_time(above.borrowed_whole, launched.borrowed_whole);
+            above.borrowed_total += launched.borrowed_total;
         }
+        if (launched.whole) add_time(*launched.whole, launched.borrowed_whole);
+        launched.total += launched.borrowed_total;
         if (overlaps(frame.event.start, end_of(frame.event))) count(frame);
     }
 
@@ -185,9 +221,10 @@ class Cut {
         add_time(all_time_, whole);
         add_time(all_time_, frame.launched.whole.value_or(0));
 
-        const auto [at, added] =
-            entries_.try_emplace(pair_key(event.thread, event.path), cut_.entries.size());
-        if (added) cut_.entries.push_back({event.path, event.thread, {}, categories_.of(event)});
+        const uint32_t category = categories_.of(event);
+        const auto [at, added] = entries_.try_emplace(
+            {pair_key(event.thread, event.path), category}, cut_.entries.size());
+        if (added) cut_.entries.push_back({event.path, event.thread, {}, category});
         Measure& measure = cut_.entries[at->second].measure;
         const int64_t self = event.duration - frame.children.covered();
         if (is_queued_work(source_, event)) {
@@ -335,8 +372,9 @@ class Cut {
     const bool skips_steps_;
     Profile cut_;
     std::vector<Frame> stack_;
-    std::unordered_map<uint64_t, size_t> entries_;
-    std::set<uint64_t> unknown_;  // by thread and path
+    std::map<std::pair<uint64_t, uint32_t>, size_t> entries_;  // by thread, path and category
+    std::map<uint32_t, BorrowedTime> borrowed_;                // by thread
+    std::set<uint64_t> unknown_;                               // by thread and path
     uint32_t launching_thread_ = none;
     size_t next_launch_ = 0;
     int64_t all_time_ = 0, all_gpu_time_ = 0;

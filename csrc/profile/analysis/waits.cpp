@@ -1,6 +1,6 @@
 #include "profile/analysis/waits.hpp"
 
-#include "profile/analysis/device_usage.hpp"
+#include "profile/analysis/collective_names.hpp"
 #include "profile/roles.hpp"
 
 namespace scopeline::detail {

@@ -171,6 +171,7 @@ class Timeline {
         const std::string host = format_duration(double(measure.total));
         const std::string on_gpu = if_on_gpu(format_duration(double(gpu.total)));
         auto [mean, p99] = spread_of(by_gpu ? gpu.finished : measure.finished);
+        if (by_gpu && gpu.is_sum) p99 = "-";
         if (!is_row) mean = p99 = "";
 
         std::vector<std::string> cells;
@@ -189,6 +190,9 @@ class Timeline {
     }
 
     std::string gpu_note() const {
+        if (any_in(profile_.entries, [](const Entry& entry) { return entry.measure.gpu.is_sum; }))
+            return "gpu and the columns after it are the time of the kernels that a scope "
+                   "launched.";
         std::vector<std::string> streams;
         for (const Stream& stream : profile_.streams) streams.push_back(printable(stream.name));
         const std::string note =

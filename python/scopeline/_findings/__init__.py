@@ -21,6 +21,9 @@ _WORTH_OF_A_THREAT = 30  # percent. A leak also costs the time to fill its pages
 def findings_in(team: Team) -> list[Finding]:
     """Largest first, but after a hang. A straggler comes before what was found on its rank."""
     together, apart = findings_across(team), findings_of(team.jobs)
+    # Only the ranks together can tell a slow collective from a wait for one of them.
+    if any(one.kind in ("straggler", "communication") for one in together):
+        apart = [one for one in apart if one.kind != "communication"]
 
     def order(finding: Finding) -> tuple[bool, float]:
         explained = apart if finding.kind == "straggler" else []

@@ -10,7 +10,7 @@ from functools import cached_property
 from scopeline._findings.code import Loop, Sample, time_of
 from scopeline._findings.stalls import Stall, stalls_in
 from scopeline._model.finding import Finding
-from scopeline._model.records import Resources, SlowStep, StepSeries
+from scopeline._model.records import Device, Resources, SlowStep, StepSeries
 from scopeline._model.samples import AFTER, GROUPS, STEPS, Frame, Stack, parse_stack
 from scopeline._model.scope_tree import GENERATING, Scope
 from scopeline._native import format_duration
@@ -27,7 +27,8 @@ class Job:
     others: Scope = field(default_factory=Scope)  # the other threads and the workers
     gpu_idle: float | None = None  # None unless it runs on a GPU
     scopes_during: Callable[[SlowStep], Scope | None] = lambda step: None
-    kernels: Scope = field(default_factory=Scope)  # of an imported trace
+    kernels: Scope = field(default_factory=Scope)  # if they were timed
+    devices: Sequence[Device] = ()  # likewise
     is_imported: bool = False
     resources: Sequence[Resources] = ()  # of its processes
 
@@ -139,6 +140,11 @@ class Job:
     def exposed(self, time: float) -> float:
         """The host's time costs nothing while the GPU has work."""
         return time if self.gpu_idle is None else min(time, self.gpu_idle)
+
+    def on_scale_of_steps(self, device: Device, time: float) -> float:
+        """A recording's figures for a device cover only its latest kernels."""
+        span = device.busy_ns + device.idle_ns
+        return min(time if self.is_imported else time * self.time / (span or 1), self.time)
 
     def matters(self, cost: float, share: float = LEAST_SHARE) -> bool:
         return cost > 0 and cost >= share * self.time

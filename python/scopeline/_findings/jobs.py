@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
 from scopeline._findings.job import Job
-from scopeline._model.records import Entry, SlowStep, StepSeries
+from scopeline._model.records import Device, Entry, SlowStep, StepSeries
 from scopeline._model.samples import AFTER, parse_stack
 from scopeline._model.scope_tree import Scope, scope_tree
 from scopeline._native import ProfileData
 
 _PERIODS = 64
-_TRACED_STEP = "ProfilerStep"
+_TRACED_STEPS = "ProfilerStep", "ProfileStep"
 _ON_GPU = "forward", "backward", "optimizer", "evaluation"
 
 
@@ -56,18 +56,24 @@ class _Reader:
         return {one.rank: one.wall_ns for one in self.data.ranks()}
 
     @cached_property
+    def devices(self) -> list[Device]:
+        return self.data.devices()
+
+    @cached_property
     def is_imported(self) -> bool:
         return not self.data.processes()
 
     def job(self, rank: int | None, series: Sequence[StepSeries]) -> Job:
         own = self.main_threads(rank)
         main = self.tree(own)
-        if traced := [one for one in main.walk() if one.name.startswith(_TRACED_STEP)]:
+        if traced := [one for one in main.walk() if one.name.startswith(_TRACED_STEPS)]:
             main.children = [child for step in traced for child in step.children]
         main.time = sum(one.total_ns for one in series) or self.walls.get(rank, self.data.wall_ns)
         others = self.tree([one for one in self.threads_by_rank[rank] if one not in own])
         job = Job(rank, series, main, others, scopes_during=partial(self.scopes_during, rank))
         job.kernels, job.is_imported = self.tree(self.streams_by_rank[rank]), self.is_imported
+        if self.streams_by_rank[rank]:
+            job.devices = [one for one in self.devices if one.rank == rank]
         job.gpu_idle = self.gpu_idle(job)
         job.resources = [one for one in self.resources if one.rank == rank]
         return job
@@ -76,7 +82,7 @@ class _Reader:
         numbers = self.threads_by_rank[rank]
         if stepping := [one for one in numbers if self.threads[one].is_stepping]:
             return stepping
-        marks = _TRACED_STEP, "enumerate(DataLoader)"
+        marks = *_TRACED_STEPS, "enumerate(DataLoader)"
         if traced := [
             number
             for number in numbers
@@ -97,12 +103,11 @@ class _Reader:
         return scope_tree(entries, self.names, self.parents, self.waits if has_rank else ())
 
     def gpu_idle(self, job: Job) -> float | None:
+        if job.devices:
+            return job.time - max(job.on_scale_of_steps(one, one.busy_ns) for one in job.devices)
         outermost = (scope for phase in _ON_GPU for scope in job.scopes_of(phase))
         times = [scope.gpu for scope in outermost if scope.gpu is not None]
-        if not self.is_imported:
-            return max(job.time - sum(times), 0) if times else None
-        busy = [one.busy_ns for one in self.data.devices() if one.rank == job.rank]
-        return max(job.time - max(busy), 0) if busy else None
+        return max(job.time - sum(times), 0) if times else None
 
     def scopes_during(self, rank: int | None, step: SlowStep) -> Scope | None:
         try:

@@ -7,7 +7,7 @@ import sys
 
 from scopeline._integrations.import_watch import when_imported
 from scopeline._native import ENABLED, has_session_with
-from scopeline._recording.listeners import listeners
+from scopeline._recording.listeners import INTEGRATED_OPTIONS, listeners
 
 
 def register_all() -> None:
@@ -26,7 +26,8 @@ def register_all() -> None:
 
 
 def _follow_sessions() -> None:
-    for option, package in ("auto", f"{__name__}.automatic"), ("memory", f"{__name__}.memory"):
+    for option, name in INTEGRATED_OPTIONS.items():
+        package = f"{__name__}.{name}"
         if package in sys.modules or has_session_with(option):
             __import__(package, fromlist=["follow_sessions"]).follow_sessions()
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SUFFIXES = (".json", ".json.gz")
 _MOST_TASKS = 256
+_BYTES_TO_NAME = 8192
 
 
 class UnreadableFile(ValueError):
@@ -153,12 +154,13 @@ def _try_reading(
 
     name = source if isinstance(source, str) else str(getattr(source, "name", "<stream>"))
     reader.begin(name)
-    damage = None
+    damage, start = None, b""
     failure: UnreadableFile | None = None
     try:
         with open(source, "rb") if isinstance(source, str) else nullcontext(source) as stream:
             try:
                 for chunk in utf8_chunks(stream, count):
+                    start += chunk[: _BYTES_TO_NAME - len(start)]
                     reader.feed(chunk)
             except DamagedGzip as error:
                 damage = error
@@ -166,7 +168,9 @@ def _try_reading(
     except OSError as error:
         failure = UnopenedFile(f"{name}: {error.strerror or error}")
     except ValueError as error:
-        failure = UnreadableFile(f"{name}: {damage or error}")
+        from scopeline._io.other_formats import other_format_of
+
+        failure = UnreadableFile(f"{name}: {damage or other_format_of(start) or error}")
     if failure or damage:
         reader.warn(f"Skipped {failure}" if failure else f"{name}: {damage}.")
     return failure

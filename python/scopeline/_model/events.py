@@ -14,6 +14,7 @@ _NATIVE = np.dtype(
         ("thread", "u4"),
         ("track", "u4"),  # with `open` in its top bit
         ("stream", "i4"),
+        ("category", "u4"),
     ],
     align=True,
 )

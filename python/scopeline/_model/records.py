@@ -65,17 +65,37 @@ class Counter(Protocol):
     samples: bytes  # an array of events.SAMPLE
 
 
+class IdleTime(Protocol):
+    """Gaps in a device's work that have one cause and place."""
+
+    cause: str
+    place: list[str]  # the scopes that the host was in, outermost first
+    time_ns: int
+    gaps: int
+    longest_ns: int
+    start_ns: int  # of the longest
+
+
+class Launcher(Protocol):
+    kernel: int  # a path
+    path: int
+    calls: float
+    total_ns: float
+
+
 class Device(Protocol):
     rank: int | None
     number: int
     busy_ns: int
     idle_ns: int
-    communication_ns: int
-    exposed_communication_ns: int
+    communication_ns: int | None  # None if no collective was recognised
+    exposed_communication_ns: int | None
     summed_ns: int
     kind: str
     name: str
     percent: float
+    causes: list[IdleTime]
+    longest_gaps: list[IdleTime]
 
 
 class Pass(Protocol):
@@ -115,7 +135,14 @@ class CallIdentity(Protocol):
     outputs: str | None
 
 
+class Array(Protocol):
+    device: str  # empty if it is not known
+    dims: list[int]
+
+
 class Shape(CallTimes, CallIdentity, Protocol):
+    arrays: list[Array]
+    settings: dict[str, str]
     gpu: CallTimes | None
     percent: float
 

@@ -28,8 +28,8 @@ class GpuTimes(Record):
 
     calls: int
     self_ns: int
-    min_ns: int
-    max_ns: int
+    min_ns: int | None  # None where kernels were only added up
+    max_ns: int | None
     mean_ns: float
 
 

@@ -6,6 +6,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+# Each has a package of integrations, which are attached while a session has it.
+INTEGRATED_OPTIONS = {"auto": "automatic", "memory": "memory", "kernels": "kernels"}
+
 listeners: list[Callable[[], None]] = []
 
 

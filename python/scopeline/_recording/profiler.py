@@ -8,7 +8,7 @@ import sys
 from scopeline._arguments import check_choice, check_count, check_seconds
 from scopeline._native import ENABLED, MOST_EVENTS, Session, empty_profile, method_with_clean_up
 from scopeline._profile import Profile
-from scopeline._recording.listeners import note_sessions_changed
+from scopeline._recording.listeners import INTEGRATED_OPTIONS, note_sessions_changed
 from scopeline._recording.operators.loggers import loggers
 from scopeline._recording.schedule import Schedule
 
@@ -34,7 +34,8 @@ class Profiler:
     otherwise. With `shapes`, operators and observed modules note what they are called with, and a
     `logger` gets each such call as it ends. With `memory`, they note the sizes of their outputs,
     and PyTorch's tensors are followed. With `flops`, observed modules count their arithmetic. With
-    `nvtx`, scopes also appear in Nsight.
+    `kernels`, CUPTI times each GPU kernel under the scope that launched it. With `nvtx`, scopes
+    also appear in Nsight.
 
     `output` is a folder, in which each process keeps a checkpoint that is at most `interval`
     seconds old. With `children`, which `output` implies, the processes that this one starts are
@@ -54,6 +55,7 @@ class Profiler:
         shapes: bool = False,
         memory: bool = False,
         flops: bool = False,
+        kernels: bool = False,
         logger: Logger | None = None,
         output: str | os.PathLike[str] | None = None,
         interval: float = 5.0,
@@ -85,6 +87,7 @@ class Profiler:
             "shapes": bool(shapes),
             "memory": bool(memory),
             "flops": bool(flops),
+            "kernels": bool(kernels),
             "schedule": (0, 1, 1) if schedule is None else schedule._numbers(),
         }
         self._folder: OutputFolder | None = None
@@ -180,7 +183,7 @@ class Profiler:
         if self._logger is not None:
             self._is_logging = True
             loggers.append(self._logger)
-        if self._options["auto"] or self._options["memory"]:
+        if any(map(self._options.get, INTEGRATED_OPTIONS)):
             note_sessions_changed()
 
     def _release(self) -> None:
@@ -191,7 +194,7 @@ class Profiler:
         if self._folder:
             self._folder.close()
         _writing.discard(self)
-        if self._options["auto"] or self._options["memory"]:
+        if any(map(self._options.get, INTEGRATED_OPTIONS)):
             note_sessions_changed()
         self._session = None
 

@@ -20,6 +20,7 @@ from scopeline._native import (
 )
 from scopeline._recording.operators.values import members_of
 from scopeline.torch._aten import timing_operators
+from scopeline.torch._devices import Devices
 from scopeline.torch._flops.counting import Counts, counted_pass
 from scopeline.torch._modules import Paths
 from scopeline.torch._patches import Patches, private
@@ -38,7 +39,7 @@ def on_failure_of_pass(action: Callable[[], None]) -> None:
 
 
 class Backward:
-    def __init__(self, paths: Paths, models_with_operators: Sized) -> None:
+    def __init__(self, paths: Paths, models_with_operators: Sized, devices: Devices) -> None:
         self.announce: Announce | None = None
         self._paths, self._models_with_operators = paths, models_with_operators
         self._engine = private(torch.autograd.Variable, "_execution_engine")
@@ -46,6 +47,10 @@ class Backward:
         self._recomputation = private(torch.utils.checkpoint, "_recomputation_hook")
         private(torch._C._FunctionBase, "_register_hook_dict")
         self._counts: Counts = {}
+        self._devices, self._whole = (
+            devices,
+            categorised_scope("(backward)", "backward", False, True),
+        )
         self._engine_type = private(torch._C, "_ImperativeEngine")
 
     def _make_hooks(self, is_automatic: bool) -> BackwardHooks:
@@ -88,7 +93,9 @@ class Backward:
         except Exception:  # the engine says what is wrong
             roots, inputs, keeps_graph, creates_graph = [], (), True, False
         hooked = None
-        if roots and self._may_hook():
+        # A pass is split by layer on the calling thread, and would lose the engine's other threads.
+        needs_threads = torch._C._is_multithreading_enabled() and self._devices.are_several()
+        if roots and not needs_threads and not has_compiled_autograd():
             hooks = self._hooks[self._paths.are_automatic]
             hooked = hooks.prepare(roots, bool(inputs), keeps_graph, creates_graph)
         run = functools.partial(self._run_pass, hooked, creates_graph, args, kwargs)
@@ -96,8 +103,10 @@ class Backward:
             run = functools.partial(pass_with_census, roots, keeps_graph, run)
         if hooked and is_counting_work():
             run = functools.partial(counted_pass, self._counts, hooked, inputs, run)
+        if is_whole := needs_threads and not self._paths.are_automatic:
+            run = functools.partial(self._run_as_a_whole, run)
         announce, has_returned = self.announce, False
-        finish = announce(hooked is not None) if announce else None
+        finish = announce(hooked is not None or is_whole) if announce else None
         try:
             gradients = run()
             has_returned = True
@@ -106,10 +115,9 @@ class Backward:
             if finish:
                 finish(has_returned)
 
-    def _may_hook(self) -> bool:
-        return not has_compiled_autograd() and not (
-            self._paths.are_automatic and _uses_several_gpus()
-        )
+    def _run_as_a_whole(self, run: Callable[[], Any]) -> Any:
+        with self._whole:
+            return run()
 
     def _run_pass(
         self,
@@ -210,12 +218,3 @@ def _carrier_of(hook: Callable[..., None]) -> torch.Tensor:
         carrier = torch.empty(0, device="cpu")
         carrier._backward_hooks = {0: hook}
     return carrier
-
-
-def _uses_several_gpus() -> bool:
-    """Each has a thread of the engine's, which a pass that is split by layer would do without."""
-    if not torch.cuda.is_initialized():
-        return False
-    devices = range(torch.cuda.device_count())
-    has_context = getattr(torch._C, "_cuda_hasPrimaryContext", lambda device: True)
-    return len(devices) > 1 and sum(map(has_context, devices)) > 1

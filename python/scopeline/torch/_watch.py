@@ -12,6 +12,7 @@ import torch
 from scopeline._native import CallSlot, ModuleTracker
 from scopeline._recording.stand_ins import nothing_observed
 from scopeline.torch._backward import Announce, Backward, stamp_outputs
+from scopeline.torch._devices import Devices
 from scopeline.torch._modules import Claim, Model, Observed, Paths
 from scopeline.torch._patches import Patches, private
 from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
@@ -41,9 +42,12 @@ class _Watch:
         self.adopts_for_good = self.finds_phases = False
         self.timing_operators: set[Model] = set()
         self.patches = Patches()
-        self.backward = Backward(self.paths, self.timing_operators)
+        self.backward = Backward(self.paths, self.timing_operators, Devices(self._roots))
         self.backward.install(self.patches)
         self.patches.set(torch.nn.Module, _SLOT, CallSlot(self.tracker))
+
+    def _roots(self) -> list[torch.nn.Module | None]:
+        return [one.module() for one in [*self.models, *(self.adopted or ())]]
 
     def find(self, module: torch.nn.Module) -> Observed:
         key = id(module)

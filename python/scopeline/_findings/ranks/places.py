@@ -66,7 +66,7 @@ def _beyond(
 
 
 def _work_by_path(root: Scope, job: Job) -> Counter[Hashable]:
-    on_gpu = job.gpu_idle is not None and not job.is_imported
+    on_gpu = job.gpu_idle is not None and not job.is_imported and root is not job.kernels
     return _less_waits(root, lambda scope: (scope.gpu or 0) if on_gpu else scope.time)
 
 

@@ -103,7 +103,8 @@ def _steps(team: Team) -> list[str]:
     if job.gpu_idle is None:
         return [line, phases]
     busy = duration((job.time - job.gpu_idle) / job.steps)
-    return [line, f"On the host: {phases}", f"The GPU works for {busy} of a step."]
+    measured = "The GPU works" if job.devices else "The GPU's stream is in the model's phases"
+    return [line, f"On the host: {phases}", f"{measured} for {busy} of a step."]
 
 
 def _generation(jobs: Sequence[Job]) -> str:

@@ -1,8 +1,8 @@
 """The layout of the mxProfileParser script for MXNet."""
 
-from scopeline._model.selection import make_query, select
+from scopeline._model.selection import gpu_rows, make_query, select
 from scopeline._model.table import Table, table_of
-from scopeline._model.timed import TIME_KEYS, Timed, timed, with_shares
+from scopeline._model.timed import TIME_KEYS, Timed, timed
 from scopeline._native import ProfileData, display_width, printable
 from scopeline._report.formatting import label
 from scopeline._report.render.as_text import with_notes
@@ -21,7 +21,7 @@ def mxnet(data: ProfileData, request: Request) -> str:
     shown, notes = request.largest(rows)
     lines = [f"Time of {printable(request.match) or 'each OP'}:", *_aligned(shown)]
     if not request.match:
-        total_ms = sum(row.total_ns for row in rows) / 1e6
+        total_ms = _whole(data, request, rows, any(row.timed_on == "gpu" for row in rows)) / 1e6
         lines += ["", f"Total OP Time: {total_ms:.8f} ms"]
         if request.iterations:
             lines.append(f"Iteration Time: {total_ms / request.iterations:.8f} ms")
@@ -44,7 +44,26 @@ def _operators(data: ProfileData, request: Request) -> list[Timed]:
         rows = [row._replace(device=None, timed_on=request.device) for row in rows]
     if request.iterations:
         rows = [row._replace(calls_per_iteration=row.calls / request.iterations) for row in rows]
-    return request.sorted([row for row in with_shares(rows) if request.match in row.name])
+    wholes = {on_gpu: _whole(data, request, rows, on_gpu) or 1 for on_gpu in (False, True)}
+    rows = [
+        row._replace(percent=100 * row.total_ns / wholes[row.timed_on == "gpu"]) for row in rows
+    ]
+    return request.sorted([row for row in rows if request.match in row.name])
+
+
+def _whole(data: ProfileData, request: Request, rows: list[Timed], on_gpu: bool) -> int:
+    """MXNet's operators do not nest. Elsewhere, what lies inside another row counts once."""
+    if _OPERATORS in data.categories:
+        return sum(row.total_ns for row in rows)
+    if on_gpu:
+        return sum((row.gpu or row).self_ns for row in gpu_rows(data, "name"))
+    query = make_query("path", None, threads=True, category=request.category, device="cpu")
+    totals = {(row.thread, row.parts): row.total_ns for row in select(data, query)}
+    return sum(
+        total
+        for (thread, parts), total in totals.items()
+        if not any((thread, parts[:end]) in totals for end in range(len(parts) - 1, 0, -1))
+    )
 
 
 def _aligned(rows: list[Timed]) -> list[str]:

@@ -1,9 +1,12 @@
 """What operators were called with: by input shape, and call by call as Caffe2 printed it."""
 
+from types import SimpleNamespace
+
+from scopeline._model.operator_flops import flops_of_call, flops_per_second
 from scopeline._model.records import OperatorCall, Shape
-from scopeline._model.table import Table, table_of
+from scopeline._model.table import Table, fields_of, table_of
 from scopeline._native import ProfileData
-from scopeline._report.formatting import text
+from scopeline._report.formatting import prefixed, text
 from scopeline._report.render.as_text import with_notes
 from scopeline._report.section import Column, Section
 from scopeline._report.views.request import Request, View, view_of
@@ -11,11 +14,12 @@ from scopeline._report.views.request import Request, View, view_of
 _IDENTITY = "path type id inputs arguments outputs"
 _TIMES = "calls total_ns min_ns max_ns mean_ns"
 _NESTED = "An operator's time includes the operators that it calls."
+_RATE = "of products, convolutions and attention, over the GPU's time where they ran on one."
 _NO_CALLS = "No single calls were kept: record with events above 0."
 _NO_SHAPES = (
     "No operator was described. Record with Profiler(shapes=True), inside "
     "scopeline.torch.observe(model) or with functions marked @operator; or use "
-    "scopeline run -o DIR --modules --shapes. The shapes in other tools' traces are not read."
+    "scopeline run -o DIR --modules --shapes. A trace from torch.profiler needs record_shapes=True."
 )
 
 
@@ -29,7 +33,16 @@ def shapes_of(data: ProfileData, request: Request) -> list[Shape]:
 
 
 def ops_table(data: ProfileData, request: Request) -> Table:
-    return table_of(shapes_of(data, request), f"{_IDENTITY} {_TIMES} gpu percent", gpu=_TIMES)
+    rows = (
+        SimpleNamespace(
+            **fields_of(row),
+            flops_per_call=flops_of_call(row),
+            flops_per_second=flops_per_second(row),
+        )
+        for row in shapes_of(data, request)
+    )
+    keys = f"{_IDENTITY} {_TIMES} gpu percent flops_per_call flops_per_second"
+    return table_of(rows, keys, gpu=_TIMES)
 
 
 def ops(data: ProfileData, request: Request) -> list[Section]:
@@ -43,6 +56,8 @@ def ops(data: ProfileData, request: Request) -> list[Section]:
         Column("total", "total_ns", caveat=_NESTED),
         Column("mean", "mean_ns"),
         *[Column("gpu", "gpu.total_ns"), Column("gpu mean", "gpu.mean_ns")] * on_gpu,
+        *[Column("FLOP/s", flops_per_second, prefixed, legend=_RATE)]
+        * any(map(flops_per_second, rows)),
         Column("% wall", "percent"),
     ]
     by_operator: dict[tuple[str, str], list[Shape | str]] = {}
