@@ -22,6 +22,7 @@ ACTIONS = {
     "sort": "document.querySelector('#table-head .self button').click()",
     "search": "search.value = search.value ? '' : 'r_1'; search.dispatchEvent(new Event('input'))",
     "select": "document.querySelector('.frame[aria-selected=false]').click()",
+    "group": "document.querySelector('#groupings [aria-pressed=false]').click()",
     "redraw": "document.querySelector('#zoom [value=\"0\"]').click()",
 }
 TIMED = """async () => {

@@ -1,3 +1,5 @@
+from collections import OrderedDict
+
 import pytest
 
 from scopeline import Profiler, scope
@@ -45,4 +47,42 @@ def profile():
                 with scope("ffn"):
                     clock.call("gemm", (48 if step == 6 else 8) * MS)
         clock.advance(10 * MS)
+    return profiler.profile
+
+
+@pytest.fixture(scope="session")
+def gpt():
+    """Two passes, with shapes, through three blocks whose layers are named as GPT-2's are."""
+    torch = pytest.importorskip("torch")
+    from models.nets import Spend
+    from scopeline.torch import observe
+
+    def module(class_name, **parts):
+        return type(class_name, (torch.nn.Sequential,), {})(OrderedDict(parts))
+
+    class Conv1D(Spend):
+        pass
+
+    class Resize(torch.nn.Module):
+        def forward(self, x):
+            return x.repeat(1, 2) if x.shape[1] == 4 else x[:, :4]
+
+    def block(clock, extra):
+        attn = module("Attention", c_proj=Conv1D(clock, 100 + extra, 200))
+        mlp = module("MLP", up=Resize(), c_proj=Conv1D(clock, 300, 898 + extra), down=Resize())
+        return module("Block", attn=attn, mlp=mlp)
+
+    class GPT(torch.nn.Module):
+        def __init__(self, clock):
+            super().__init__()
+            self.h = torch.nn.ModuleList(block(clock, at) for at in range(3))
+
+        def forward(self, x):
+            for one in self.h:
+                x = one(x)
+            return x
+
+    with ManualClock() as clock, Profiler(shapes=True) as profiler, observe(model := GPT(clock)):
+        for _ in range(2):
+            model(torch.ones(2, 4, requires_grad=True)).sum().backward()
     return profiler.profile

@@ -10,7 +10,9 @@ import pytest
 from scopeline import Profiler, load, operator
 from scopeline._model import records
 from scopeline._model.selection import make_query
-from support.browser import table_of
+from scopeline._report import formatting
+from support.browser import details_of, selected_row, table_of
+from support.checks import shared_file
 from support.figures import SECOND, TRAINING, figure, profile_with
 from support.traces import kernel, launch, read_bytes, trace, x
 
@@ -98,6 +100,30 @@ def test_a_launch_bound_scope_is_called_so_in_both(show):
     for text in profile.report(width=1000), page.text_content("body"):
         assert "the scope looks launch-bound" in text
         assert "Tasks overlap" in text
+    assert "looks launch-bound" in page.text_content("#leaders-gpu")
+    assert "looks launch-bound" in page.get_attribute("#table-body .caveat", "title")
+
+
+def test_the_gpus_leaders_have_the_shares_of_the_gpu_view(show):
+    page = show(load(shared_file("traces/real/kineto_alexnet_sync.json.gz")))
+    shares = page.locator("#leaders-kernels b").all_text_contents()
+    assert shares[:3] == ["83.8%", "4.0%", "3.1%"]
+    assert "GPU 0 busy" in page.text_content("#headline")
+    page.click("#leaders-kernels li button")
+    assert page.text_content("#table-head .percent") == "% GPU"
+    assert selected_row(page)[-1] == details_of(page)["of GPU"] == "83.8%"
+
+
+def test_time_between_events_is_not_called_busy(show):
+    headline = show(load(GPU_SCOPES)).text_content("#headline")
+    assert "stream time in scopes" in headline
+    assert "includes the gaps between kernels" in headline
+    assert "busy" not in headline
+
+
+def test_what_rounds_to_zero_has_no_sign():
+    assert [formatting.drift(value) for value in (-0.4, 0.4, -0.6)] == ["0%", "0%", "-1%"]
+    assert formatting.percent(-0.01) == "0.0%"
 
 
 def test_the_selected_scope_has_its_counts_as_text(show):

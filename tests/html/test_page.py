@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import pytest
 
-from scopeline import Profiler, load, scope
+from scopeline import Profiler, count, load, scope
 from support.browser import details_of, fits_width, names_in, needs_chromium
 from support.checks import shared_file
 from support.command import scopeline, write_trace
-from support.traces import kernel, mark, named, read_events, x
+from support.traces import kernel, launch, mark, named, read_events, x
 
 MARKUP = [
     "</script><img src=x onerror=alert(1)>",
@@ -75,6 +75,59 @@ def test_real_traces_fit_a_phone(show, name):
 def test_long_names_fit_a_phone(show):
     events = [x("w" * 500, 0, 10), named("thread", "t" * 500, tid=1)]
     assert fits_width(show(read_events(*events), viewport={"width": 320, "height": 700}))
+
+
+def is_within(page, selector):
+    boxes = page.eval_on_selector_all(
+        selector, "all => all.map(e => e.getBoundingClientRect().toJSON())"
+    )
+    return bool(boxes) and all(box["right"] <= page.viewport_size["width"] for box in boxes)
+
+
+def test_on_a_phone_a_name_is_read_with_its_times(show, gpt):
+    page = show(gpt, viewport={"width": 390, "height": 700})
+    assert is_within(page, "#layers td")
+    assert (
+        page.eval_on_selector_all(
+            "#layers bdi",
+            "all => all.filter(e => e.offsetWidth > e.parentNode.clientWidth + 1).length",
+        )
+        == 0
+    )
+
+    nested = [x(f"aten::convolution_backward_{at}", at, 100 - 2 * at) for at in range(25)]
+    gpu = launch(30, 1), kernel("sgemm", 40, 5, correlation=1)
+    page = show(read_events(*nested, *gpu), viewport={"width": 320, "height": 700})
+    page.fill("#search", "backward")
+    assert page.locator("#search").bounding_box()["width"] > 120
+    cut = "all => all.filter(e => e.scrollWidth > e.clientWidth || e.scrollHeight > 28).length"
+    assert page.eval_on_selector_all("#table-body .name > span", cut) == 0
+    assert is_within(page, "#table-body .self")
+    assert fits_width(page)
+
+
+LEFT_EDGES = """(all, names) => all.map(part => names.map(name => {
+    const texts = document.createTreeWalker(part, NodeFilter.SHOW_TEXT), range = new Range();
+    while (texts.nextNode() && !texts.currentNode.data.includes(name));
+    const at = texts.currentNode.data.indexOf(name);
+    range.setStart(texts.currentNode, at);
+    range.setEnd(texts.currentNode, at + name.length);
+    return range.getBoundingClientRect().left;
+}))"""
+
+
+def test_right_to_left_names_keep_their_places_in_a_path(show, clock):
+    names = "אימון", "نموذج"
+    with Profiler() as profiler:
+        for _ in range(2):
+            with scope(names[0]), scope(names[1]), scope("gemm"):
+                count("tokens")
+                clock.advance(5)
+            profiler.step()
+    page = show(profiler.profile)
+    parts = "#details .where, #counts tbody td:first-child, #per-step td[title$=gemm]"
+    edges = page.eval_on_selector_all(parts, LEFT_EDGES, names)
+    assert [outer < inner for outer, inner in edges] == [True] * 3
 
 
 def linear_colours(page, *names):

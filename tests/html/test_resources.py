@@ -34,5 +34,5 @@ def test_the_roofline_and_memory_over_a_step(show, monkeypatch, tmp_path, width)
         size(sum(row["bytes"] for row in peak))
     )
     labels = page.locator("#roofline .label").all_text_contents()
-    assert sorted(labels) == ["Sequential/0", "Sequential/2"]
+    assert {"0 (Linear)", "2 (Linear)"} <= set(labels)
     assert fits_width(page)

@@ -27,6 +27,15 @@ def test_the_top_says_where_the_time_went_even_without_scripts(show, profile):
     ]
 
 
+def test_the_top_owns_up_to_more_time_outside_scopes(show, clock):
+    with Profiler() as profiler:
+        clock.call("work", 1000)
+        clock.advance(9000)
+    page = show(profiler.profile)
+    assert "More than any of these, 9.00us, was outside scopes." in page.text_content(".leaders")
+    assert "scopeline run" in page.text_content("#next")
+
+
 def test_the_table_has_the_figures_of_the_text_report(show, profile):
     lines = [line.split() for line in profile.report().splitlines()[2:9]]
     assert table_of(show(profile)) == [[line[0].split("/")[-1], *line[1:7]] for line in lines]

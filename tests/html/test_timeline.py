@@ -2,8 +2,9 @@
 
 import pytest
 
+from scopeline import Profiler
 from support.browser import details_of, needs_chromium
-from support.traces import kernel, mark, named, read_events, x
+from support.traces import kernel, launch, mark, named, read_events, x
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=15_000)
@@ -85,6 +86,56 @@ def test_it_goes_to_the_longest_call_and_on_from_there(show, profile):
     assert page.text_content("#call") == "gemm: 48.0ms at 103ms"
     page.keyboard.press("n")
     assert page.text_content("#call") == "gemm: 8.00ms at 156.0ms"
+
+
+def test_a_longest_call_that_is_gone_is_not_stood_in_for(show, clock):
+    with Profiler(events=16) as profiler:
+        for call in range(40):
+            clock.call("work", 91_000_000 if call == 0 else 12_000_000 - call)
+    page = show(profiler.profile)
+    assert "Its longest call, of 91.0ms, has left the buffer" in page.text_content("#details")
+    assert page.text_content("#longest") == "Show the longest that is there, of 12.0ms"
+
+
+def test_a_call_on_the_host_does_not_pass_for_the_longest_on_the_gpu(show):
+    calls = x("mm", 0, 12), launch(1, 1), x("mm", 20, 5), launch(21, 2)
+    kernels = kernel("a", 30, 2, correlation=1), kernel("a", 40, 91, correlation=2)
+    page = show(read_events(*calls, *kernels, x("hang", 30, 3), mark("B", "hang", 40)))
+    page.click("#table-body >> text=hang")
+    page.click("#longest")
+    assert page.text_content("#call") == "hang: 3.00us at 30.0us"  # the open one is in no maximum
+    page.click("#kinds >> text=GPU")
+    page.click("#table-body >> text=mm")
+    assert "cannot tell which of its calls had 91.0us on the GPU" in page.text_content("#details")
+    assert page.text_content("#longest") == "Show its longest call on the host, of 12.0us"
+
+
+def test_a_double_click_beside_the_calls_zooms_in(show, profile):
+    page = show(profile)
+    page.locator("#lanes").scroll_into_view_if_needed()
+    page.mouse.dblclick(*point(page, 0.001, depth=2))
+    expect(page.locator("#range")).to_contain_text("Showing 95.0ms from 0.")
+
+
+LABELS = """async () => {
+    const drawn = [];
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y, squeezed) {
+        drawn.push([text, x + this.measureText(text).width, squeezed ?? null]);
+    };
+    dispatchEvent(new Event("themechange"));
+    await new Promise(requestAnimationFrame);
+    return drawn;
+}"""
+
+
+def test_labels_are_cut_between_characters_and_never_squeezed(show):
+    family, chinese = "👩\u200d👩\u200d👧", "注意力"
+    page = show(read_events(x(family * 200, 0, 10), x(chinese * 99, 10, 10), x("fits", 20, 10)))
+    third = page.locator("#lanes").bounding_box()["width"] / 3
+    texts, ends, squeezes = zip(*page.evaluate(LABELS)[:3], strict=True)
+    assert [texts[0].replace(family, ""), texts[1].lstrip(chinese), texts[2]] == ["…", "…", "fits"]
+    assert [0 < third * (at + 1) - ends[at] < 60 for at in range(2)] == [True, True]
+    assert set(squeezes) == {None}
 
 
 def test_threads_streams_and_counters_each_have_a_track(show):

@@ -76,6 +76,10 @@ def names_in(page):
     return [row[0] for row in table_of(page)]
 
 
+def selected_row(page):
+    return page.locator("#table-body [aria-selected=true] > div").all_text_contents()
+
+
 def cells_in(page, selector):
     return page.eval_on_selector_all(
         f"{selector} tbody tr", "rows => rows.map(row => [...row.cells].map(c => c.textContent))"

@@ -20,7 +20,7 @@ _CURVE = "Each point is the most that was held in a stretch of allocations."
 
 
 def roofline(layers: Sequence[MeasuredLayer], peaks: Peaks) -> Chart | None:
-    # The labels go to the largest of the layers that hold no others.
+    # Where labels would overlap, the largest of the layers that hold no others keeps its own.
     holders = {row.name.rpartition("/")[0] for row in layers}
     points = [
         Point(
@@ -28,9 +28,9 @@ def roofline(layers: Sequence[MeasuredLayer], peaks: Peaks) -> Chart | None:
             work.flops_per_second,
             f"{printable(layer_label(row))}: {flops(work.flops_per_second)}/s, "
             f"{percent(work.percent_of_bound)} of its {work.bound} bound",
-            label="" if row.name in holders else _last_names(row.name),
+            label=_last_names(layer_label(row)),
         )
-        for row in sorted(layers, key=lambda row: -row.percent)
+        for row in sorted(layers, key=lambda row: (row.name in holders, -row.percent))
         if (work := row.work) and work.bound and work.flops and work.bytes and work.flops_per_second
     ]
     roofs = [
@@ -57,7 +57,9 @@ def roofline(layers: Sequence[MeasuredLayer], peaks: Peaks) -> Chart | None:
 
 
 def _last_names(path: str) -> str:
-    return printable("/".join(path.split("/")[-2:]))
+    """Two tell most layers apart, and the outermost tells none."""
+    first, *rest = path.split("/")
+    return printable("/".join(rest[-2:]) or first)
 
 
 def memory_chart(data: ProfileData) -> Chart | None:

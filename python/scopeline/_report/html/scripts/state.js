@@ -119,8 +119,7 @@ export class State {
     this.#noteMatches();
     this.tell("search");
     const { place } = this;
-    if (place && (!found || (this.isFound(place) && this.rowOf(place) !== this.selected)))
-      this.select(place);
+    if (place && this.isFound(place) && this.rowOf(place) !== this.selected) this.select(place);
   }
 
   #noteMatches() {

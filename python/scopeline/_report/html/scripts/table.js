@@ -75,7 +75,9 @@ export class ScopeTable {
     /** @type {HTMLElement} */ (this.#view.querySelector(".percent button")).textContent =
       `% ${tree.whole}`;
     const leading = this.#kept && [...this.#kept].flatMap((scope) => scope.parent ?? []);
-    this.#unfoldOnly(leading ?? largestBranches(tree.scopes));
+    this.#unfolded = new Set(leading ?? largestBranches(tree.scopes));
+    if (found || !this.state.selected) this.#list();
+    else this.#reveal();
   }
 
   /** @param {SortKey} key */
@@ -136,11 +138,15 @@ export class ScopeTable {
   }
 
   /** A search hides the siblings of what it finds, but lets one look inside it. @param {Scope} parent */
-  #childrenOf({ children, parent }) {
+  #childrenOf(parent) {
+    const { children } = parent;
     const kept = this.#kept;
-    const isInside = parent && !children.some((child) => kept?.has(child));
-    const isListed = (/** @type {Scope} */ child) => kept?.has(child) || this.#chosen.has(child);
-    return this.#sorted(!kept || isInside ? children : children.filter(isListed));
+    if (!kept) return this.#sorted(children);
+    const listed = children.filter((child) => kept.has(child) || this.#chosen.has(child));
+    const isInside =
+      !listed.some((child) => kept.has(child)) &&
+      parent.lineage().some((scope) => !listed.length || this.state.isFound(scope));
+    return this.#sorted(isInside ? children : listed);
   }
 
   #rowsByName() {
