@@ -97,7 +97,8 @@ def report(
         _check_page_options(view, threads)
     sources = [*(files or ()), *(file or ())] or [_default_file()]
     try:
-        data = read_inputs(sources, outputs, events=has_page)
+        # Another tool's shapes come with its events.
+        data = read_inputs(sources, outputs, events=has_page or view == "ops")
     except ValueError:
         # Only now, since the reader of benchmark results takes long to import.
         if not (sweep := read_results(sources, outputs)):

@@ -36,9 +36,12 @@ def run(
     ] = False,
     shapes: Annotated[bool, flag("--shapes", "Note operators' inputs, for --view ops.")] = False,
     memory: Annotated[
-        bool, flag("--memory", "Follow tensors and outputs' sizes, for --view memory.")
+        bool, flag("--memory", "Follow tensors and outputs' sizes, for --view tensors.")
     ] = False,
     flops: Annotated[bool, flag("--flops", "Count each layer's FLOPs, for --view layers.")] = False,
+    kernels: Annotated[
+        bool, flag("--kernels", "Time each GPU kernel with CUPTI, for --view gpu and kernels.")
+    ] = False,
     is_module: Annotated[bool, flag("-m", "Run a module, as python -m does.")] = False,
 ) -> int:
     """Record a program, unedited, and say why it is slow when it ends.
@@ -91,6 +94,7 @@ def run(
             "SCOPELINE_SHAPES": f"{shapes:d}",
             "SCOPELINE_MEMORY": f"{memory:d}",
             "SCOPELINE_FLOPS": f"{flops:d}",
+            "SCOPELINE_KERNELS": f"{kernels:d}",
             "SCOPELINE_INTERVAL": f"{interval:f}",
             "SCOPELINE_LAUNCH": launch,
         }
