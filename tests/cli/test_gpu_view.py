@@ -13,10 +13,10 @@ def test_the_layout(kineto):
         "device   busy  idle   comm  exposed  summed  % busy",
         "GPU 0   500us   0ns  300us    200us   600us  100.0% ####################",
         "",
-        "kernel                    calls   total    mean     max  % GPU",
-        "ncclKernel_AllReduce          1   300us   300us   300us  50.0% #########",
-        "sgemm                         2   250us   125us   150us  41.7% #######",
-        "void relu<float>(float*)      1  50.0us  50.0us  50.0us   8.3% #",
+        "kernel                calls   total    mean     max  % GPU",
+        "ncclKernel_AllReduce      1   300us   300us   300us  50.0% ##########",
+        "sgemm                     2   250us   125us   150us  41.7% ########",
+        "relu<float>               1  50.0us  50.0us  50.0us   8.3% ##",
     ]
 
 

@@ -42,7 +42,9 @@ class Gpu:
         )
         library.stand_in_launch_many.argtypes = ctypes.POINTER(c_char_p), c_size_t, c_uint64
         library.stand_in_is_subscribed.restype = c_bool
-        self._names = {}  # CUPTI's outlast their records
+        self._names = {}
+        # CUPTI's outlast their records, and so must outlast Python.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._names))
         self.set(**options)
         if is_ready:
             self.initialise()

@@ -35,7 +35,7 @@ def test_no_driver_and_no_cupti(scenario):
 
         assert "no CUDA driver" in warning()
         StandIn().use_device()
-        assert "libcupti.so.13" in warning()
+        assert "CUPTI" in warning().upper()  # none, or one that refuses our stand-in
     """)
 
 
@@ -46,6 +46,7 @@ def test_it_waits_for_the_driver(scenario):
             time.sleep(0.1)
             gpu.initialise()
             wait_until(lambda: gpu.is_subscribed)
+            time.sleep(0.1)  # it first checks CUPTI's clock
             profiler.reset()
             with scope("a"):
                 gpu.driver.launch(0, 5 * MS)

@@ -187,6 +187,7 @@ def test_layers_forward_and_backward_and_giving_way_to_torch_profiler(scenario):
             rival.use_device = "cuda"
             with rival:
                 assert not gpu.is_subscribed
+                rival.use_device = None  # there is no GPU to wait for
         (warning,) = profiler.profile.warnings
         assert "only for a while" in warning and "torch.profiler" in warning
     """)
@@ -253,4 +254,5 @@ def test_ranks_of_an_unedited_job(scenario, tmp_path):
         expect(scopes_us(profile), {{"sum": (2000, 2000)}})
         exposed = {{one.rank: one.exposed_communication_ns for one in profile._data.devices()}}
         expect(exposed, {{0: MS, 1: MS}})
+        expect([one for one in profile.findings() if one.kind == "communication"], [])
     """)

@@ -143,8 +143,12 @@ class Job:
 
     def on_scale_of_steps(self, device: Device, time: float) -> float:
         """A recording's figures for a device cover only its latest kernels."""
-        span = device.busy_ns + device.idle_ns
-        return min(time if self.is_imported else time * self.time / (span or 1), self.time)
+        if self.is_imported:
+            return min(time, self.time)
+        by_time = self.time / (device.busy_ns + device.idle_ns or 1)
+        # The GPU may have worked for only a part of the run.
+        work = sum(one.time for one in self.kernels.children)
+        return time * min(by_time, work / (sum(one.summed_ns for one in self.devices) or 1))
 
     def matters(self, cost: float, share: float = LEAST_SHARE) -> bool:
         return cost > 0 and cost >= share * self.time
