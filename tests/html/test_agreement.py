@@ -47,14 +47,14 @@ def text_tables(text):
     tables = {}
     for block in text.split("\n\n"):
         lines = (re.sub(r"(?<=\S)[*<]?( +#+)?$", "", line) for line in block.splitlines())
-        headings, *rows = (re.split(" {2,}", line) for line in lines)
+        headings, *rows = (re.split(" {2,}", line.strip()) for line in lines)
         tables[headings[0]] = [dict(zip(headings, row, strict=False)) for row in rows]
     return tables
 
 
 def page_tables(page, selector):
     return page.eval_on_selector_all(
-        f"{selector} table.sortable",
+        f"{selector} table:not(.heat)",
         "all => all.map(t => [...t.rows].map(r => [...r.cells].map(c => c.textContent.trim())))",
     )
 
@@ -65,6 +65,7 @@ def page_tables(page, selector):
         (job, "steps", "#steps"),
         (job, "ranks", "#ranks"),
         (job, "gpu", "#devices"),
+        (job, "kernels", "#launches"),
         (lambda: load(GPU_SCOPES), "gpu", "#devices"),
         (model, "layers", ":is(#layers, #classes)"),
         (model, "memory", ":is(#tensors, #memory)"),

@@ -9,7 +9,7 @@ from scopeline._model.finding import Finding
 from scopeline._report.html import sections
 from scopeline._report.html.profile_page import profile_page
 from scopeline._report.views.findings import Diagnosis
-from support.browser import cells_in, details_of
+from support.browser import cells_in, details_of, is_on_screen
 from support.figures import SECOND, figure, profile_with
 from support.made_jobs import stack
 from support.made_ranks import record_ranks
@@ -31,17 +31,6 @@ def plant(monkeypatch):
         monkeypatch.setattr(sections, "diagnosis_of", lambda *_: Diagnosis([], found, "", True, []))
 
     return plant_findings
-
-
-def is_on_screen(page, selector):
-    """And covered by nothing."""
-    return page.eval_on_selector(
-        selector,
-        """part => {
-            const { x, y, height } = part.getBoundingClientRect();
-            return part.contains(document.elementFromPoint(x + 20, y + Math.min(height / 2, 20)));
-        }""",
-    )
 
 
 def follow(page, number):

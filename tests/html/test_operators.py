@@ -5,14 +5,7 @@ import pytest
 
 from scopeline import Profiler, operator, scope
 from scopeline._native import format_duration
-from support.browser import cells_in, details_of, fits_width, names_in
-
-
-def entries_of(page):
-    return page.eval_on_selector_all(
-        "#details .entry",
-        "entries => entries.map(one => [...one.children].map(s => s.textContent))",
-    )
+from support.browser import cells_in, details_of, entries_of, fits_width, names_in
 
 
 def test_the_selected_scope_has_its_shapes_and_memory(show, clock):

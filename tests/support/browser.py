@@ -91,6 +91,24 @@ def details_of(page):
     return {"name": page.text_content("#details h2"), **dict(zip(labels, values, strict=True))}
 
 
+def entries_of(page):
+    return page.eval_on_selector_all(
+        "#details .entry",
+        "entries => entries.map(one => [...one.children].map(s => s.textContent))",
+    )
+
+
+def is_on_screen(page, selector):
+    """And covered by nothing."""
+    return page.eval_on_selector(
+        selector,
+        """part => {
+            const { x, y, height } = part.getBoundingClientRect();
+            return part.contains(document.elementFromPoint(x + 20, y + Math.min(height / 2, 20)));
+        }""",
+    )
+
+
 def frame(page, name):
     return page.locator(f'.frame[aria-label^="{name},"]')
 

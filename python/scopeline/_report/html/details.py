@@ -1,11 +1,13 @@
 """What the page tells of the selected scope beside its times: counts, shapes and sizes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from scopeline._model.operator_flops import flops_per_second
 from scopeline._model.records import Output, Shape
 from scopeline._native import ProfileData
-from scopeline._report.formatting import amount, counted, duration, rate, size, text
+from scopeline._report.formatting import amount, counted, duration, flops, rate, size, text
+from scopeline._report.html.places import Places
 from scopeline._report.views.counts import Count, counts_of
 from scopeline._report.views.memory import outputs_of
 from scopeline._report.views.ops import shapes_of
@@ -16,8 +18,13 @@ Details = dict[str, list[list[str]]]  # by heading: entries of a few lines
 _SHAPES_OF_A_SCOPE = 12
 
 
-def details_of(data: ProfileData, match: str, most: int) -> tuple[dict[int, Details], list[str]]:
-    """By path, and what had to be left out."""
+class Described(NamedTuple):
+    by_path: dict[int, Details]
+    by_name: dict[str, Details]
+    thinned: list[str]  # says what had to be left out
+
+
+def details_of(data: ProfileData, places: Places, match: str, most: int) -> Described:
     request = Request(match=match)
     counts = sorted(counts_of(data, request), key=lambda one: -one.total_ns)
     kinds: list[tuple[str, str, list[Any], Callable[[Any], list[str | None]]]] = [
@@ -26,19 +33,21 @@ def details_of(data: ProfileData, match: str, most: int) -> tuple[dict[int, Deta
         ("Memory", "outputs", outputs_of(data, request), _output),
     ]
     by_path: dict[str, Details] = {}
+    by_name: dict[str, Details] = {}
     thinned = []
     for heading, noun, rows, describe in kinds:
         if len(rows) > most:
             thinned.append(f"Scopes have the {most:,} largest of {len(rows):,} {noun}.")
         for row in rows[:most]:
-            entries = by_path.setdefault(row.path, {}).setdefault(heading, [])
+            told = by_name if heading == "Shapes" and places.is_by_name(row) else by_path
+            entries = told.setdefault(row.path, {}).setdefault(heading, [])
             entries.append([text(line) for line in describe(row) if line])
-    for entries in (one.get("Shapes", []) for one in by_path.values()):
+    for entries in (one.get("Shapes", []) for one in (*by_path.values(), *by_name.values())):
         if entries[_SHAPES_OF_A_SCOPE:]:
             rest = counted(len(entries) - _SHAPES_OF_A_SCOPE, "more shape")
             entries[_SHAPES_OF_A_SCOPE:] = [[f"{rest} that took less time"]]
-    paths = data.paths() if by_path else []
-    return {at: by_path[path] for at, path in enumerate(paths) if path in by_path}, thinned
+    numbered = {at: told for path, told in by_path.items() for at in places.of_path(path)}
+    return Described(numbered, by_name, thinned)
 
 
 def _count(row: Count) -> list[str | None]:
@@ -51,6 +60,8 @@ def _shape(row: Shape) -> list[str | None]:
     times += [f"mean {duration(row.mean_ns)}"] * (row.calls > 1)
     if row.gpu:
         times.append(f"{duration(row.gpu.total_ns)} on the GPU")
+    if speed := flops_per_second(row):
+        times.append(f"{flops(speed)}/s")
     outputs = row.outputs and f"→ {row.outputs}"
     return [row.inputs or "(no arrays)", outputs, row.arguments, ", ".join(times)]
 

@@ -5,9 +5,11 @@ from os.path import basename
 from typing import Any, NamedTuple
 
 from scopeline._model.finding import Finding
+from scopeline._model.idle import CAUSES
 from scopeline._report.html.places import Places
 from scopeline._report.section import Section
 from scopeline._report.views.functions import Function
+from scopeline._report.views.gpu import Idle
 
 _PHASES = {"input": "data", "gc": "gc", "compile": "compile", "checkpoint": "checkpoint"}
 
@@ -41,6 +43,8 @@ def _candidates(
 
     if kind == "hang":
         yield rows("open", lambda row: rank in (None, row.rank))
+    if kind == "communication":
+        yield rows("devices", lambda row: (row.rank, f"GPU {row.number}") == (rank, where))
     if kind in ("hang", "straggler", "communication"):
         yield rows("ranks", lambda row: row.rank == rank) or Evidence("ranks")
     elif kind == "memory_growth":
@@ -50,6 +54,8 @@ def _candidates(
         yield rows("layers", lambda row: row.name.replace("/", ".") == where)
         yield Evidence(paths=places.of_module(where))
     elif kind == "gpu_idle":
+        yield rows("idle", lambda row: _is_told_in(finding, row))
+        yield rows("gaps", lambda row: _is_told_in(finding, row))
         yield Evidence("devices")
     elif finding.step is not None:
         yield rows("slowest", lambda row: row.first_step == finding.step)
@@ -65,3 +71,13 @@ def _candidates(
 def _is_named_in(where: str, row: Function) -> bool:
     """At any line of it."""
     return f" {row.function} ({basename(row.file or '')}" in f" {where}"
+
+
+def _is_told_in(finding: Finding, row: Idle) -> bool:
+    """A finding gives each place's longest gap, which tells apart two causes in one place."""
+    device = row.device_name.rpartition(", ")[2]
+    if row.rank != finding.rank or not finding.text.startswith(f"{device} "):
+        return False
+    if finding.where == "between kernels":
+        return row.name.startswith((CAUSES["launches"], CAUSES["queued"]))
+    return f" at {row.start_ns / 1e9:.6f}s." in finding.text

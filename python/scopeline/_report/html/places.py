@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from scopeline._model.layers import MeasuredLayer
+from scopeline._model.records import Shape
 from scopeline._model.scope_tree import Scope, scopes_by_path
 from scopeline._native import ProfileData
 
@@ -46,6 +47,24 @@ class Places:
 
     def of_path(self, text: str) -> list[int]:
         return self._by_text.get(text, [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for path, scope in self._scopes.items():
+            found[scope.name].append(path)
+        return found
+
+    @cached_property
+    def _is_imported(self) -> bool:
+        return not self._data.processes()
+
+    def is_by_name(self, shape: Shape) -> bool:
+        """Another tool's trace has shapes for an operator's name, wherever it was called."""
+        return self._is_imported and shape.path == shape.type
+
+    def of_operator(self, shape: Shape) -> list[int]:
+        return (self._by_name if self.is_by_name(shape) else self._by_text).get(shape.path, [])
 
     def of_phase(self, phase: str) -> list[int]:
         scopes = self._scopes.items()

@@ -1,6 +1,6 @@
 """The page of one profile."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from os.path import basename, normpath
 from typing import Any
@@ -12,6 +12,7 @@ from scopeline._native import ProfileData, printable
 from scopeline._report.formatting import brief
 from scopeline._report.html.budget import FILE, Budget
 from scopeline._report.html.details import details_of
+from scopeline._report.html.launches import Launches
 from scopeline._report.html.page import packed, render
 from scopeline._report.html.places import Places
 from scopeline._report.html.recordings import Recordings
@@ -37,9 +38,10 @@ def profile_page(
     trees = trees_of(data, request, names, budget.rows)
     places, recordings = Places(data), Recordings(data, _file_names(sources))
     timeline = timeline_of(data, recordings, budget)
-    details, thinned_details = details_of(data, request.match, budget.rows)
+    details, launches = details_of(data, places, request.match, budget.rows), Launches(data)
     drawn = {row.path for tree in trees for row in tree.paths + tree.names} | timeline.paths
-    paths = _paths(data, names, drawn, budget)
+    paths = _paths(data, names, launches.short_names, drawn, budget)
+    pairs, thinned_pairs = launches.packed(paths, budget.launches)
     fields = fields_of(trees[0].paths[0]) if trees else {}
     payload = {
         "wall": data.wall_ns,
@@ -49,8 +51,10 @@ def profile_page(
         "edges": data.bucket_edges(),
         "fields": [field.removesuffix("_ns") for field in fields],
         "trees": [_packed_tree(tree, has_kernels(data), budget) for tree in trees],
-        "details": {path: told for path, told in details.items() if path in drawn},
-        "forward": places.forward_twins(drawn, details.keys() & drawn),
+        "details": {path: told for path, told in details.by_path.items() if path in drawn},
+        "detailsByName": [(_shown(name, budget), told) for name, told in details.by_name.items()],
+        "forward": places.forward_twins(drawn, details.by_path.keys() & drawn),
+        "launches": pairs,
         "lostEvents": "events" in data.dropped,
         "lanes": timeline.lanes,
         "counters": timeline.counters,
@@ -69,17 +73,18 @@ def profile_page(
         has_kernels=has_kernels(data),
         paths=paths,
         timeline=timeline,
-        has_details=bool(details),
+        has_details=bool(details.by_path or details.by_name or pairs),
         shown=partial(_shown, budget=budget),
         thinned=[
             *_folded(trees, budget),
             *timeline.thinned,
-            *thinned_details,
+            *details.thinned,
+            *thinned_pairs,
             *[f"Names are cut after {budget.name_length:,} characters."] * shortened,
         ],
         from_files=bool(sources),
         payload=packed(payload),
-        **sections_of(data, request, places, recordings, budget),
+        **sections_of(data, request, places, recordings, launches, budget),
     )
 
 
@@ -97,6 +102,7 @@ def _packed_tree(tree: Tree, of_kernels: bool, budget: Budget) -> dict[str, obje
         "kind": tree.kind,
         "title": tree.title,
         "note": tree.note,
+        "gpuTime": tree.gpu_ns,
         "whole": "GPU" if whole else "wall",
         "paths": list(map(values, tree.paths)),
         "names": list(map(values, tree.names)),
@@ -105,7 +111,11 @@ def _packed_tree(tree: Tree, of_kernels: bool, budget: Budget) -> dict[str, obje
 
 
 def _paths(
-    data: ProfileData, names: list[str], drawn: Iterable[int], budget: Budget
+    data: ProfileData,
+    names: list[str],
+    short_names: Mapping[str, str],
+    drawn: Iterable[int],
+    budget: Budget,
 ) -> dict[int, tuple[int, str, str]]:
     """The parent, name and short name of each path that is drawn, and of those above it."""
     parents = data.parents()
@@ -113,7 +123,8 @@ def _paths(
     for path in drawn:
         while path >= 0 and path not in paths:
             name = _shown(names[path], budget)
-            paths[path] = parents[path], name, brief(name)
+            short = printable(short_names.get(names[path], "")) or brief(name)
+            paths[path] = parents[path], name, short
             path = parents[path]
     return dict(sorted(paths.items()))
 

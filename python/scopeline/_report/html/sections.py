@@ -8,6 +8,7 @@ from scopeline._native import ProfileData, Style, printable
 from scopeline._report.formatting import path, text
 from scopeline._report.html.budget import Budget
 from scopeline._report.html.evidence import evidence_of
+from scopeline._report.html.launches import Launches
 from scopeline._report.html.marks import Marks
 from scopeline._report.html.places import Places
 from scopeline._report.html.ranks import scope_map, step_map
@@ -21,9 +22,11 @@ from scopeline._report.views import (
     counts,
     functions,
     gpu,
+    kernels,
     layers,
     memory,
     open_scopes,
+    ops,
     ranks,
     slowest,
     steps,
@@ -33,18 +36,26 @@ from scopeline._report.views.request import Request
 
 
 def sections_of(
-    data: ProfileData, asked: Request, places: Places, recordings: Recordings, budget: Budget
+    data: ProfileData,
+    asked: Request,
+    places: Places,
+    recordings: Recordings,
+    launches: Launches,
+    budget: Budget,
 ) -> dict[str, object]:
     long, short = budget.table_rows, budget.table_rows // 5
     asked = asked._replace(top_ranks=long)
-    team = Team(data)
+    unsorted, team = asked._replace(sort=None), Team(data)
     innermost = [one for one in open_scopes.open_rows(data) if one.innermost]
     sections = [
-        open_scopes.open_section(innermost, _of_view("open", asked._replace(sort=None), long)),
+        open_scopes.open_section(innermost, _of_view("open", unsorted, long)),
         *layers.layers(data, _of_view("layers", asked, long)),
         *map(_with_function_first, functions.functions(data, _of_view("functions", asked, short))),
         *memory.memory(data, _of_view("memory", asked, short)),
+        *map(_with_operator_first, ops.ops(data, _of_view("ops", unsorted, short))),
         gpu.devices(data),
+        *gpu.idle_sections(data),
+        *kernels.kernels(data, _of_view("kernels", asked, short)),
     ]
     # Of a single step, the rest has said everything.
     if sum(one.steps for every in team.every_series.values() for one in every) > 1:
@@ -66,7 +77,7 @@ def sections_of(
     work = shown.get("work")
     return {
         "sections": shown,
-        "marks": Marks(sections, evidence, places),
+        "marks": Marks(sections, evidence, places, launches),
         "roofline": work and roofline(work.rows, layers.limits_for(data, asked).peaks),
         "memory_chart": memory_chart(data),
         "resident_chart": resident,
@@ -101,6 +112,18 @@ def _with_function_first(section: Section) -> Section:
     """A page has room for the scope in a column of its own."""
     names = Column("function", "title", text), Column("scope", "scope", path)
     return section._replace(columns=[*names, *section.columns[1:]])
+
+
+def _with_operator_first(section: Section) -> Section:
+    """In a column, where the text has a title above each operator's shapes, so that rows sort."""
+    inputs, *figures = section.columns
+    names = (
+        Column("operator", "path", path),
+        Column("inputs", lambda row: inputs.value(row).strip(), text),
+    )
+    rows = [row for row in section.rows if not isinstance(row, str)]
+    rows.sort(key=lambda row: (not row.gpu, -row.percent))
+    return section._replace(columns=[*names, *figures], rows=rows)
 
 
 def _labelled(sections: list[Section], recordings: Recordings) -> Iterator[Section]:

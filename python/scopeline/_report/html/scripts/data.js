@@ -32,11 +32,17 @@ import { byId } from "./dom.js";
  */
 
 /**
+ * @typedef {Record<string, string[][]>} Details entries of a few lines, under headings
+ * @typedef {[kernel: number, path: number, launcher: string, calls: number, total: number]} Launch
+ */
+
+/**
  * @typedef {object} TreeSource
  * @property {string} kind
  * @property {string} title
  * @property {string} note on its times
  * @property {string} whole the time that its rows' percentages are of
+ * @property {number | null} gpuTime of all GPU work, unless this is the host's tree
  * @property {Figures[]} paths
  * @property {Figures[]} names
  * @property {number[]} colours of the first names
@@ -51,7 +57,9 @@ import { byId } from "./dom.js";
  * @property {number[]} edges the lowest duration in each bucket
  * @property {string[]} fields of the rows of trees, which are packed as lists
  * @property {TreeSource[]} trees
- * @property {Record<number, Record<string, string[][]>>} details by path: entries under headings
+ * @property {Record<number, Details>} details by path
+ * @property {[name: string, details: Details][]} detailsByName of imported operators
+ * @property {Launch[]} launches longest first
  * @property {Record<number, number[]>} forward by a backward pass's path: those with its details
  * @property {boolean} lostEvents
  * @property {Lane[]} lanes

@@ -1,3 +1,4 @@
+/** @import { Details } from "./data.js" */
 /** @import { State } from "./state.js" */
 /** @import { Scope } from "./tree.js" */
 import { longestDrawnCall } from "./calls.js";
@@ -5,6 +6,7 @@ import { partsOf } from "./data.js";
 import { byId, element, linkButton, pathStart } from "./dom.js";
 import { count, counted, duration, inOrder, percent } from "./format.js";
 import { histogram } from "./histogram.js";
+import { kernelsOrLaunchers } from "./launches.js";
 
 const PATHS_DESCRIBED = 6;
 const SAME_DURATION = 1e-4; // events and statistics round a clock's ticks apart
@@ -31,13 +33,23 @@ export function showDetails(state) {
   details.scrollTop = 0;
   details.replaceChildren(
     remark(pathStart(whereIs(state, scope))),
-    element("h2", { title: scope.name, "data-class": type }, inOrder(scope.name)),
+    element("h2", { title: scope.name, "data-class": type }, inOrder(scope.label)),
+    ...wholeName(scope),
     element("dl", {}, ...facts.map(([label, value]) => labelled(label, value))),
     ...remarks(scope).map((text) => remark(text)),
     histogram(figures, state.payload.edges),
     ...wayToLongestCall(state, scope),
+    ...kernelsOrLaunchers(state),
+    ...shapesOfName(state, scope),
     ...shapesAndMemory(state),
   );
+}
+
+/** A kernel's signature can fill the panel. @param {Scope} scope */
+function wholeName({ name, label }) {
+  if (name === label) return [];
+  const summary = element("summary", {}, "Whole name");
+  return [element("details", { class: "note" }, summary, element("code", {}, name))];
 }
 
 /** @param {string} label @param {string} value */
@@ -71,6 +83,24 @@ function remarks({ figures: { hidden, open, caveat = "" } }) {
   ].filter(Boolean);
 }
 
+/** @param {Details} details @param {string} suffix of each heading @param {string} gloss */
+function listed(details, suffix, gloss) {
+  return Object.entries(details).flatMap(([heading, entries]) => [
+    element("h3", {}, heading + suffix, element("small", {}, inOrder(gloss))),
+    ...entries.map((lines) =>
+      element("p", { class: "entry" }, ...lines.map((line) => element("span", {}, line))),
+    ),
+  ]);
+}
+
+/** @param {State} state @param {Scope} scope */
+function shapesOfName({ payload, tree }, scope) {
+  const [, details] = payload.detailsByName.find(([name]) => name === scope.name) ?? [];
+  return details && tree.kind !== "kernels"
+    ? listed(details, "", "of every call of this name")
+    : [];
+}
+
 /** Of the selected path, or of the largest paths with the selected name. @param {State} state */
 function shapesAndMemory(state) {
   const { details, forward } = state.payload;
@@ -82,12 +112,7 @@ function shapesAndMemory(state) {
   const parts = paths.slice(0, PATHS_DESCRIBED).flatMap((path) => {
     const pass = state.selectedPaths.has(path) ? "" : " in forward";
     const where = paths.length > 1 ? partsOf(state.payload, path).slice(-3).join("/") : "";
-    return Object.entries(details[path]).flatMap(([heading, entries]) => [
-      element("h3", {}, heading + pass, element("small", {}, inOrder(where))),
-      ...entries.map((lines) =>
-        element("p", { class: "entry" }, ...lines.map((line) => element("span", {}, line))),
-      ),
-    ]);
+    return listed(details[path], pass, where);
   });
   const rest = `${counted(paths.length - PATHS_DESCRIBED, "more path")}: select one in the tree.`;
   if (paths.length > PATHS_DESCRIBED) parts.push(remark(rest));

@@ -35,18 +35,23 @@ function pathsOf(holder) {
   return holder.dataset.paths?.split(" ").filter(Boolean).map(Number) ?? [];
 }
 
-/** The shown tree if it has any of them, or else the first that has. @param {State} state @param {number[]} paths */
-function treeWith(state, paths) {
-  return [state.tree, ...state.trees].find((tree) => paths.some((path) => tree.byPath.has(path)));
+/**
+ * The tree of that kind or the shown one, if it has any of them, or else the first that has.
+ * @param {State} state @param {number[]} paths
+ */
+export function treeWith(state, paths, kind = state.tree.kind) {
+  const trees = [state.treeOf(kind) ?? state.tree, ...state.trees];
+  return trees.find((tree) => paths.some((path) => tree.byPath.has(path)));
 }
 
 /**
  * Selects the first, and leaves the others found, as if by a search for `text`.
  * @param {State} state @param {number[]} paths @param {string} text @param {string} [kind]
  */
-export function showPaths(state, paths, text, kind = treeWith(state, paths)?.kind) {
-  if (!kind) return;
-  state.show(kind);
+export function showPaths(state, paths, text, kind) {
+  const tree = treeWith(state, paths, kind);
+  if (!tree) return;
+  state.show(tree.kind);
   state.search(paths.length > 1 ? { text, paths: new Set(paths), names: new Set() } : null);
   if (paths.length === 1) state.group(false);
   state.select(paths.map((path) => state.tree.byPath.get(path)).find(Boolean));
@@ -56,14 +61,15 @@ export function showPaths(state, paths, text, kind = treeWith(state, paths)?.kin
 /** @param {State} state @param {HTMLTableRowElement} row */
 function linkRow(state, row) {
   const paths = pathsOf(row);
-  if (!treeWith(state, paths)) return;
+  const kind = row.dataset.kind;
+  if (!treeWith(state, paths, kind)) return;
   const cell = /** @type {HTMLElement} */ (row.querySelector(".path") ?? row.cells[0]);
   // The button is for the keyboard: its click reaches the row.
   cell.append(element("button", { type: "button", class: "link" }, ...cell.childNodes));
   row.classList.add("linked");
   row.addEventListener("click", () => {
     if (getSelection()?.isCollapsed !== false)
-      showPaths(state, paths, cell.title || cell.textContent);
+      showPaths(state, paths, cell.title || cell.textContent.trim(), kind);
   });
 }
 

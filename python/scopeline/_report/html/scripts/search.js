@@ -17,11 +17,12 @@ export function find(payload, text) {
   const found = { text, paths: new Set(), names: new Set() };
   for (const key in payload.paths) {
     const path = Number(key);
-    const name = payload.paths[path][1];
+    const [, name, shortName] = payload.paths[path];
     const module = payload.modules[path];
     const isNamed = module
       ? fits(pieces, module, module.length - module.lastIndexOf("/") - 1)
-      : fits(pieces, name, name.length);
+      : fits(pieces, name, name.length) ||
+        (shortName !== name && fits(pieces, shortName, shortName.length));
     if (isNamed) found.names.add(module ?? name);
     const type = module ? ` (${payload.classes[path]})` : "";
     const above = slashes ? partsOf(payload, path).slice(-1 - slashes, -1) : [];

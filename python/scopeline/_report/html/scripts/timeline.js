@@ -53,13 +53,13 @@ export class Timeline {
     };
     onKeys(this.#view, actions);
     onChoice(byId("zoom"), (key) => actions[key]());
-    for (const row of document.querySelectorAll("tr[data-start]"))
+    for (const row of document.querySelectorAll("tr[data-stretch]"))
       this.#link(/** @type {HTMLTableRowElement} */ (row));
   }
 
   /** Makes a row about a stretch of time lead to it, if it has events. @param {HTMLTableRowElement} row */
   #link(row) {
-    const [start, length] = [Number(row.dataset.start), Number(row.dataset.length)];
+    const [start, length] = (row.dataset.stretch ?? "").split(" ").map(Number);
     const hasCalls = this.lanes.some(
       ({
         lane: {

@@ -45,6 +45,7 @@ export const NO_ROWS = {
   title: "",
   note: "",
   whole: "",
+  gpuTime: null,
   paths: [],
   names: [],
   colours: [],
@@ -68,6 +69,7 @@ export class Tree {
     this.title = source.title;
     this.note = source.note;
     this.whole = source.whole;
+    this.gpuTime = source.gpuTime;
     this.hasFolds = source.paths.some((figures) => figures.hidden);
     for (const figures of source.paths) this.#addPath(figures, names);
     for (const scope of [...this.scopes.toReversed(), this.root]) {
