@@ -116,10 +116,13 @@ def test_the_gpus_leaders_have_the_shares_of_the_gpu_view(show):
 
 
 def test_time_between_events_is_not_called_busy(show):
-    headline = show(load(GPU_SCOPES)).text_content("#headline")
+    page = show(load(GPU_SCOPES))
+    headline = page.text_content("#headline")
     assert "stream time in scopes" in headline
     assert "includes the gaps between kernels" in headline
-    assert "busy" not in headline
+    not_known = "How busy the device was is not known"
+    assert "busy" not in page.inner_text("main").replace(not_known, "")
+    assert page.locator("#idle, #gaps, #launches").count() == 0
 
 
 def test_what_rounds_to_zero_has_no_sign():

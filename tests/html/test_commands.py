@@ -72,5 +72,6 @@ def test_diff_writes_a_page(visit, tmp_path):
         for run in range(3):
             write_trace(tmp_path / side / f"{run}.json", [event("gemm", 0, length + run)])
     scopeline("diff", tmp_path / "old", tmp_path / "new", "-o", tmp_path / "diff.html")
-    (row,) = cells_in(visit(tmp_path / "diff.html"), "#changes")
+    whole, row = cells_in(visit(tmp_path / "diff.html"), "#changes")
+    assert whole[:3] == ["(whole)", "+50%", "slower"]
     assert row[:5] == ["gemm", "+50%", "slower", "101us", "151us"]

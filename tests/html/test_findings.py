@@ -10,9 +10,10 @@ from scopeline._report.html import sections
 from scopeline._report.html.profile_page import profile_page
 from scopeline._report.views.findings import Diagnosis
 from support.browser import cells_in, details_of, is_on_screen
-from support.figures import SECOND, figure, profile_with
+from support.figures import SECOND, figure, file_with, profile_with
 from support.made_jobs import stack
 from support.made_ranks import record_ranks
+from support.traces import read_bytes
 
 MS = 1_000_000
 LAPTOP = {"width": 1280, "height": 720}
@@ -80,6 +81,34 @@ def test_a_function_is_marked_and_scrolled_to(show, plant):
     assert is_on_screen(page, "#details")
 
 
+def test_time_outside_scopes_leads_to_its_own_functions(show):
+    inside = [figure(stack(f"f{at}:{at}"), 30 * MS, "_steps") for at in range(1, 31)]
+    outside = [figure(stack("wait:99"), 20 * MS, "_steps")]
+    saved = json.loads(file_with({"step": (SECOND, inside), "(untracked)": (0, outside)}))
+    saved["scopeline"]["threads"][0]["tracked_ns"] = SECOND
+    saved["scopeline"]["entries"][0]["measure"]["self_ns"] = SECOND
+    page = show(read_bytes(json.dumps(saved).encode()), viewport=LAPTOP)
+    page.click("#outside button")
+    assert page.locator(".evidence td:first-child").all_text_contents() == ["wait (train.py:99)"]
+    assert is_on_screen(page, ".evidence")
+
+
+def test_a_long_start_up_is_owned_up_to(show, clock, tmp_path):
+    with Profiler() as profiler:
+        for _ in range(8):
+            clock.call("work", 10 * MS)
+            profiler.step()
+    assert show(profiler.profile).locator("#start-up").count() == 0
+    profiler.profile.save(tmp_path / "run.json")
+    saved = json.loads((tmp_path / "run.json").read_text())
+    saved["scopeline"]["step_series"][0]["start_up_ns"] = 50 * MS
+    (tmp_path / "run.json").write_text(json.dumps(saved))
+    page = show(load(tmp_path / "run.json"), viewport=LAPTOP)
+    assert "These include start-up, which took 50.0ms." in page.text_content("#start-up")
+    page.click("#start-up button")
+    assert is_on_screen(page, "#per-step")
+
+
 def test_growing_memory_is_drawn(show, clock, plant, tmp_path):
     with Profiler() as profiler:
         for _ in range(8):
@@ -100,6 +129,7 @@ def test_growing_memory_is_drawn(show, clock, plant, tmp_path):
 def test_ranks_with_no_straggler_say_so_at_the_top(show, clock, tmp_path):
     profile = record_ranks(clock, tmp_path / "job", 3, 6, lambda rank, step: [{"train": 20}])
     page = show(profile, viewport=LAPTOP)
+    assert "busiest" not in page.text_content("#headline")  # each rank has one thread
     assert "None of the 3 ranks stands out as a straggler." in page.text_content("#ranks-verdict")
     assert is_on_screen(page, "#ranks-verdict")
     page.click("#ranks-verdict button")

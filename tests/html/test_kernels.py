@@ -111,18 +111,20 @@ def test_an_imported_operator_has_the_shapes_of_its_name(show, layers):
 
 
 def test_an_idle_gpu_leads_to_its_cause_and_on_to_the_gap(show):
-    """The host is late twice in one scope, and a synchronisation there is another finding."""
+    """The host is late twice in one scope, and a synchronisation is another finding."""
+    starts = 10, 4010, 6010, 7010
     profile = read_events(
-        *(x("decode", 0, 10_000), launch(1, 1), launch(4000, 2), launch(6000, 3), launch(9000, 4)),
+        x("decode", 0, 7200),
+        *(launch(start - 9, at) for at, start in enumerate(starts, 1)),
+        *(kernel("k", start, 100, at) for at, start in enumerate(starts, 1)),
         x("cudaStreamSynchronize", 6005, 120, cat="cuda_runtime"),
-        *(kernel("k", start, 100, at) for at, start in enumerate((10, 4010, 6010, 9010), 1)),
     )
     late, synchronised = profile.findings()
-    assert (late.kind, late.where) == (synchronised.kind, synchronised.where)
+    assert late.kind == synchronised.kind == "gpu_idle"
     page = show(profile, viewport=LAPTOP)
     for number, cells in (
-        (2, ["after a synchronisation, in decode", "1", "2.90ms", "33.3%"]),
-        (1, ["the host was late, in decode", "2", "5.80ms", "66.7%"]),
+        (2, ["after a synchronisation, in decode > cudaStreamSynchronize", "1", "900us", "13.4%"]),
+        (1, ["the host was late, in decode", "2", "5.80ms", "86.6%"]),
     ):
         page.click(f"#findings button[value='{number}']")
         assert page.locator(".evidence td").all_text_contents() == cells
@@ -130,7 +132,7 @@ def test_an_idle_gpu_leads_to_its_cause_and_on_to_the_gap(show):
     page.click(".evidence button")
     expect(page.locator("#range")).to_have_text("Showing 4.29ms from 0.00ms.")  # its longest gap
     page.click("#gaps >> text=after a synchronisation")
-    expect(page.locator("#range")).to_contain_text("Showing 3.19ms from 5.9")
+    expect(page.locator("#range")).to_contain_text("Showing 990us from 6.06")
     assert is_on_screen(page, "#timeline")
 
 

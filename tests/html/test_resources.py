@@ -21,7 +21,7 @@ def test_the_roofline_and_memory_over_a_step(show, monkeypatch, tmp_path, width)
     page = show(profiler.profile, viewport={"width": width, "height": 900})
     places = {
         point.get_attribute("title").partition(":")[0]: point.bounding_box()["x"]
-        for point in page.locator("#roofline .plot .line0 .point").all()
+        for point in page.locator("#roofline .plot div:not(.dense) .point").all()
     }
     assert places["Sequential/2 (Linear)"] < places["Sequential"] < places["Sequential/0 (Linear)"]
     peak = [row for row in view_rows(profiler.profile, "tensors") if row["moment"] == "peak"]
@@ -30,9 +30,11 @@ def test_the_roofline_and_memory_over_a_step(show, monkeypatch, tmp_path, width)
     assert highest.get_attribute("title").startswith(size(sum(row["bytes"] for row in peak)))
     assert cells_in(page, "#tensors-peak")[0][2] == size(peak[0]["bytes"])
     assert "model FLOPs utilisation" in page.locator("#headline").inner_text()
-    assert page.text_content("#memory-chart .label").startswith(
-        size(sum(row["bytes"] for row in peak))
+    assert page.text_content("#memory-chart figcaption span").startswith(
+        "peak: " + size(sum(row["bytes"] for row in peak))
     )
-    labels = page.locator("#roofline .label").all_text_contents()
-    assert {"0 (Linear)", "2 (Linear)"} <= set(labels)
+    for name in "0 (Linear)", "2 (Linear)":
+        style = page.get_attribute(f"#roofline figcaption span:text-is('{name}')", "class")
+        title = page.get_attribute(f"#roofline .plot .{style} .point", "title")
+        assert title.startswith(f"Sequential/{name}: ")
     assert fits_width(page)

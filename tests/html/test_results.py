@@ -141,7 +141,7 @@ def test_a_large_comparison_leads_with_what_moved_and_claims_no_significance(ope
     chain = [change("/".join("w" * n), "unknown", 10**6, 2 * 10**6) for n in range(1, 9)]
     rest = [change(f"op{n}", "unknown", 1000, 1000 + math.isqrt(n)) for n in range(600)]
     page = open_text(comparison_page(Comparison((*chain, *rest), "call", "run", (1, 1))), **PHONE)
-    assert [row[0] for row in cells_in(page, "#movers")][:2] == ["w", "op576"]
+    assert [row[0] for row in cells_in(page, "#movers")] == ["/".join("w" * 8)]
     assert "108 scopes that moved less" in page.text_content(".thinned")
     assert page.locator("tr.slower:not(.maybe), #icicle").count() == 0
     assert fits_width(page)

@@ -4,7 +4,8 @@ import pytest
 
 from scopeline import Profiler
 from support.browser import details_of, needs_chromium
-from support.traces import kernel, launch, mark, named, read_events, x
+from support.figures import file_with
+from support.traces import kernel, launch, mark, named, read_bytes, read_events, x
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=15_000)
@@ -95,6 +96,17 @@ def test_a_longest_call_that_is_gone_is_not_stood_in_for(show, clock):
     page = show(profiler.profile)
     assert "Its longest call, of 91.0ms, has left the buffer" in page.text_content("#details")
     assert page.text_content("#longest") == "Show the longest that is there, of 12.0ms"
+
+
+def test_a_call_that_is_longer_in_the_timeline_is_not_said_to_be_gone(show):
+    file = file_with({"layer": (2_000_000, [])})
+    for length, button in (
+        (b"2001.0", "Show its longest call in the timeline"),
+        (b"9000.0", "Show the longest there, of 9.00ms"),
+    ):
+        page = show(read_bytes(file.replace(b"2000.0", length)))
+        assert page.text_content("#longest") == button
+    assert "include time that these figures leave out" in page.text_content("#details")
 
 
 def test_a_call_on_the_host_does_not_pass_for_the_longest_on_the_gpu(show):

@@ -8,7 +8,6 @@ LINE_STYLES = 6  # in 5-charts.css
 
 _MOST_TICKS = 7
 _MARGIN = 0.04
-_MOST_LABELS, _LABEL_WIDTH, _LABEL_HEIGHT = 8, 24, 7  # in percent, and as in 5-charts.css
 _WIDE_RANGE = 20  # a ratio of values beyond which the small ones would lie on the floor
 
 
@@ -19,7 +18,6 @@ class Point:
     title: str
     low: float | None = None
     high: float | None = None
-    label: str = ""  # written beside it, if there is room
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class Series:
     is_joined: bool = True
     has_marks: bool = True
     is_stepped: bool = False  # a value holds until the next
+    is_faint: bool = False  # it takes none of the line styles
 
     def corners(self) -> Iterator[tuple[float, float]]:
         """Of its line."""
@@ -61,18 +60,11 @@ class Chart:
     y: Axis
     note: str = ""
 
-    def labelled(self) -> list[Point]:
-        """The points whose labels keep clear of those of the points before them."""
-        kept: list[Point] = []
-        for point in (one for series in self.series for one in series.points if one.label):
-            x, y = self.x.at(point.x), self.y.at(point.y)
-            if all(
-                abs(x - self.x.at(other.x)) > _LABEL_WIDTH
-                or abs(y - self.y.at(other.y)) > _LABEL_HEIGHT
-                for other in kept
-            ):
-                kept.append(point)
-        return kept[:_MOST_LABELS]
+    def styled(self) -> list[tuple[Series, str]]:
+        """Each with its class. Faint ones come first, and so lie under the rest."""
+        faint = [(one, "faint") for one in self.series if one.is_faint]
+        plain = (one for one in self.series if not one.is_faint)
+        return [*faint, *((one, f"line{at}") for at, one in enumerate(plain))]
 
 
 def line_chart(

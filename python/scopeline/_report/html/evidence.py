@@ -75,8 +75,8 @@ def _is_named_in(where: str, row: Function) -> bool:
 
 def _is_told_in(finding: Finding, row: Idle) -> bool:
     """A finding gives each place's longest gap, which tells apart two causes in one place."""
-    device = row.device_name.rpartition(", ")[2]
-    if row.rank != finding.rank or not finding.text.startswith(f"{device} "):
+    number = row.device_name.rpartition(" ")[2]
+    if row.rank != finding.rank or not finding.text.startswith(f"GPU {number} "):
         return False
     if finding.where == "between kernels":
         return row.name.startswith((CAUSES["launches"], CAUSES["queued"]))

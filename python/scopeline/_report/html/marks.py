@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from scopeline._model.samples import UNTRACKED
 from scopeline._native import printable
 from scopeline._report.html.evidence import Evidence
 from scopeline._report.html.launches import Launches, Target
@@ -27,17 +28,20 @@ class Marks:
     ) -> None:
         self._places = places
         self._launches = launches.targets([one for one in sections if one.name in _OF_KERNELS])
-        self._findings: dict[int, list[int]] = defaultdict(list)
+        self._findings: dict[int, list[int | str]] = defaultdict(list)
         for number, one in enumerate(evidence, 1):
             for row in one.rows if one else ():
                 self._findings[id(row)].append(number)
+        for row in (row for one in sections if one.name == "functions" for row in one.rows):
+            if row.path == UNTRACKED:
+                self._findings[id(row)].append("outside")
         layers = [row for one in sections if one.name in _OF_LAYERS for row in one.rows]
         self._layers = places.of_layers({(row.kind, row.name): row for row in layers}.values())
 
     def of(self, row: Any, section_name: str = "") -> dict[str, str]:
         if target := self._launches.get(id(row)):
             return _of_launch(target)
-        marks = {
+        marks: dict[str, Sequence[object]] = {
             "data-stretch": _stretch_of(row, section_name),
             "data-paths": self._paths_of(row, section_name),
             "data-findings": self._findings.get(id(row), []),

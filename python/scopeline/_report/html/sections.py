@@ -88,6 +88,8 @@ def sections_of(
         "evidence": evidence,
         "ranks_verdict": _beyond_findings(shown.get("ranks"), diagnosis.findings),
         "step_chart": step_chart(team, recordings, blamed),
+        "has_steps": bool(team.series),
+        "long_start_up": _long_start_up(team),
         "blamed": blamed,
         "heat": by_scope,
         "step_heat": by_step,
@@ -106,6 +108,15 @@ def _beyond_findings(of_ranks: Section | None, findings: list[Finding]) -> str:
     for finding in findings:
         verdict = verdict.replace(printable(str(finding)), "")
     return verdict.strip()
+
+
+def _long_start_up(team: Team) -> int | None:
+    """If it is enough to change which scopes lead."""
+    every = (one for series in team.every_series.values() for one in series)
+    long = (
+        one.start_up_ns for one in every if one.start_up_ns and one.start_up_ns > one.total_ns / 4
+    )
+    return max(long, default=None)
 
 
 def _with_function_first(section: Section) -> Section:

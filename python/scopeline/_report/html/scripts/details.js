@@ -24,10 +24,14 @@ export function showDetails(state) {
     ["calls", count(figures.calls)],
     ...(figures.hidden || figures.calls < 2
       ? []
-      : spread.map((key) => [key, duration(figures[key])])),
+      : spread
+          .filter((key) => figures[key] !== undefined)
+          .map((key) => [key, duration(figures[key])])),
     ...otherTime(state, scope),
   ];
   const type = figures.hidden ? undefined : state.payload.classes[figures.path];
+  const calls = [histogram(figures, state.payload.edges), ...wayToLongestCall(state, scope)];
+  const kernels = kernelsOrLaunchers(state);
   const details = byId("details");
   details.className = `card ${state.tree.colourClass(scope.rowName)}`;
   details.scrollTop = 0;
@@ -37,9 +41,7 @@ export function showDetails(state) {
     ...wholeName(scope),
     element("dl", {}, ...facts.map(([label, value]) => labelled(label, value))),
     ...remarks(scope).map((text) => remark(text)),
-    histogram(figures, state.payload.edges),
-    ...wayToLongestCall(state, scope),
-    ...kernelsOrLaunchers(state),
+    ...(state.tree.kind === "host" ? [...calls, ...kernels] : [...kernels, ...calls]),
     ...shapesOfName(state, scope),
     ...shapesAndMemory(state),
   );
@@ -146,8 +148,14 @@ function wayToLongestCall(state, { figures: { max } }) {
       remark(`The timeline cannot tell which of its calls had ${duration(max)} on the GPU.`),
       ...offer(`Show its longest call on the host, of ${length}`),
     ];
-  if (call && Math.abs(call.duration - max) <= SAME_DURATION * max + 2)
+  const isSame = call && Math.abs(call.duration - max) <= SAME_DURATION * max + 2;
+  if (isSame || (call && call.duration > max && length === duration(max)))
     return offer("Show its longest call in the timeline");
+  if (call && call.duration > max)
+    return [
+      remark("Its calls in the timeline include time that these figures leave out."),
+      ...offer(`Show the longest there, of ${length}`),
+    ];
   const reason = state.payload.lostEvents
     ? "has left the buffer of events"
     : "is not drawn whole and by itself in the timeline";

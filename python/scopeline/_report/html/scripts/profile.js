@@ -20,6 +20,10 @@ function connectScopes(state) {
   state.on(["selection"], () => showDetails(state));
   state.on(["tree"], () => {
     showChoice(byId("kinds"), state.tree.kind);
+    const areKernels = state.tree.kind === "kernels";
+    const isFlat = state.tree.scopes.every(({ depth }) => depth === 0);
+    byId("table").classList.toggle("kernels", areKernels);
+    byId("table").classList.toggle("without-self", areKernels && isFlat);
     byId("kind-note").textContent = state.tree.note;
   });
   state.show(state.payload.kind);
