@@ -19,20 +19,26 @@ bool is_surely_covered() {
     return state.gate != Gate::stale && state.same_context() && state.is_covered();
 }
 
+[[gnu::noinline]] Owner begin_with_flags(std::string_view text, unsigned flags, void* stream) {
+    const bool starts = flags & SCOPELINE_DETAIL_GUARD && !is_surely_covered() && is_enabled();
+    if (text.empty() || !(starts || SCOPELINE_DETAIL_RECORDING())) return 0;
+    const Name name = name_from(text, Language::native);
+    if (flags & SCOPELINE_DETAIL_CUDA)
+        return begin_native_with(name, {Device::cuda, Target::Source::given, {stream}}, starts);
+    return starts ? begin_native_with(name, {}, true) : begin_native(name);
+}
+
 }  // namespace
 
 scopeline_token scopeline_detail_begin_hashed(uint64_t hash, const char* name, size_t length) {
     return begin_native({hash, {name, length}, Language::native});
 }
 
+// Without flags, the caller has seen that something records.
 scopeline_token scopeline_detail_begin(const char* text, size_t length, unsigned flags,
                                        void* stream) {
-    const bool starts = flags & SCOPELINE_DETAIL_GUARD && !is_surely_covered() && is_enabled();
-    if (length == 0 || !(starts || SCOPELINE_DETAIL_RECORDING())) return 0;
-    const Name name = name_from({text, length}, Language::native);
-    if (flags & SCOPELINE_DETAIL_CUDA)
-        return begin_native_with(name, {Device::cuda, Target::Source::given, {stream}}, starts);
-    return starts ? begin_native_with(name, {}, true) : begin_native(name);
+    if (flags || length == 0) return begin_with_flags({text, length}, flags, stream);
+    return begin_native(name_from({text, length}, Language::native));
 }
 
 scopeline_token scopeline_begin(const char* name) {
@@ -76,7 +82,7 @@ void scopeline_end(scopeline_token token) { end_native(token); }
 
 void scopeline_detail_count(uint64_t hash, const char* name, size_t length, double amount) {
     const std::string_view text(name, length);
-    add_count(hash ? hash : std::hash<std::string_view>{}(text), text, amount);
+    add_count(hash ? hash : hash_of_text(text), text, amount);
 }
 
 void scopeline_detail_tag(const char* name, const char* value, size_t length) {

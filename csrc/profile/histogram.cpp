@@ -55,7 +55,10 @@ Histogram PackedHistogram::unpacked() const {
 
 void PackedHistogram::add_call(uint32_t bucket) {
     const uint32_t cell = first_cell_of(bucket);
-    add(cell | 1, size_t(std::lower_bound(cells_.begin(), cells_.end(), cell) - cells_.begin()));
+    // Counting has no branch to mispredict, as a binary search has, and takes many cells at a time.
+    uint32_t lower = 0;
+    for (uint32_t other : cells_) lower += other < cell;
+    add(cell | 1, lower);
 }
 
 void PackedHistogram::merge(const PackedHistogram& other) {

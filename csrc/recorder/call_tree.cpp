@@ -102,7 +102,8 @@ void CallTree::widen_histogram(Node& node, Ticks duration) {
     for (uint32_t at = 0; old && at < old->count; ++at)
         wider->calls[old->first - first + at] = uint64_t{old->calls[at]};
     node.buckets.release(wider);
-    node.bucket_zero = reinterpret_cast<uintptr_t>(wider->calls) - first * sizeof(uint64_t);
+    node.bucket_zero =
+        reinterpret_cast<uintptr_t>(wider->calls) - (first + bucket_bias) * sizeof(uint64_t);
 }
 
 Node& CallTree::counterpart(const Node& other) {

@@ -11,7 +11,7 @@ struct ChildTable {
     uint64_t mask = 0;
 
     Node*& slot(const Node* parent, uint64_t id) const {
-        return slots[(id ^ reinterpret_cast<uintptr_t>(parent) >> 6) & mask];
+        return slots[(id + reinterpret_cast<uintptr_t>(parent)) >> 6 & mask];
     }
 
     Node* find(const Node* parent, uint64_t id) const {
@@ -40,7 +40,7 @@ struct RingCursor {
     [[gnu::always_inline]] void append(Ticks start, Ticks finish, uint64_t place, uint64_t call) {
         // A reader that sees any of these stores must also see the count that precedes them.
         std::atomic_thread_fence(std::memory_order_release);
-        const uint64_t number = written;
+        const uint64_t number = written.own();
         Span* span = reinterpret_cast<Span*>(span_zero + number * sizeof(Span));
         span->start = start;
         span->end = finish;
@@ -90,6 +90,7 @@ struct HotState {
     uint64_t cover = 0;
     Claim covered_claim = UINT64_MAX;
 
+    [[gnu::always_inline]] bool is_fast() const { return gate.is<Gate::fast>(); }
     bool same_context() const { return *context_word == context_seen; }
     bool is_covered() const { return static_cast<Node*>(current)->claim == covered_claim; }
 
@@ -148,11 +149,11 @@ struct HotState {
 
     // The caller has checked that `node` is current, and is the call that ends.
     [[gnu::always_inline]] bool try_exit(Node* node, Ticks end) {
-        const Ticks start = node->start;
+        const Ticks start = node->start.own();
         if (SCOPELINE_UNLIKELY(!node->is_usual(end - start))) return false;
         current.release(node->parent);
         node->add_usual_call(end - start);
-        ring.append(start, end, track | node->index, outer_call);
+        ring.append(start, end, track.own() | node->index, outer_call);
         return true;
     }
 };

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/hash.hpp"
 #include "base/relaxed.hpp"
 #include "base/ticks.hpp"
 #include "profile/buckets.hpp"
@@ -15,8 +16,6 @@
 #include "recorder/parents.hpp"
 
 namespace scopeline::detail {
-
-__extension__ typedef unsigned __int128 Wide;
 
 // An automatic scope is a Python one that the program did not ask for.
 enum class Language : uint8_t { native, python, automatic };
@@ -32,16 +31,11 @@ struct Name {
     uint64_t guard = 0;           // set for an outermost guard, which gets a node of its own
 };
 
-inline Name name_from(std::string_view text, Language language, std::string_view category = {}) {
-    const std::hash<std::string_view> hash_of;
-    const uint64_t hash =
-        (hash_of(text) ^ uint64_t(language)) + (category.empty() ? 0 : 3 * hash_of(category));
+[[gnu::always_inline]] inline Name name_from(std::string_view text, Language language,
+                                             std::string_view category = {}) {
+    const uint64_t hash = (hash_of_text(text) ^ uint64_t(language)) +
+                          (category.empty() ? 0 : 3 * hash_of_text(category));
     return {hash | uint64_t{1} << 63, text, language, category};
-}
-
-inline uint64_t mixed(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 29;
 }
 
 // Tells calls of one name apart: the address of a Python frame, or a token.
@@ -94,10 +88,10 @@ struct alignas(64) Node {
     // squares in 64 bits.
     Ticks usual_min = UINT64_MAX;
     Ticks usual_range = 0;
-    uintptr_t bucket_zero = 0;  // where the count of bucket 0 would lie
+    uintptr_t bucket_zero = 0;  // where the count would lie, were latest_bucket 0
     // The latest call's, which the next call adds to the histogram. A store whose address depends
     // on the clock would hold up every load behind it, and cost more than all the rest.
-    Relaxed<uint32_t> latest_bucket;
+    Relaxed<uint32_t> latest_bucket;  // plus bucket_bias, which saves taking it off
     uint32_t index = 0;
     Relaxed<uint64_t> squares_high;
     Ticks usual_max = 0;
@@ -182,24 +176,24 @@ struct alignas(64) Node {
 
     [[gnu::always_inline]] void add_usual_call(Ticks duration) {
         count_latest_bucket();
-        const uint64_t before = sequence;
-        sequence = before + 1;
+        sequence += 1;
         std::atomic_thread_fence(std::memory_order_release);
         start = 0;
         sum += duration;
         uint64_t squares;
         if (SCOPELINE_UNLIKELY(
-                __builtin_add_overflow(uint64_t{squares_low}, duration * duration, &squares)))
+                __builtin_add_overflow(squares_low.own(), duration * duration, &squares)))
             squares_high += 1;
         squares_low = squares;
-        latest_bucket = bucket_of(int64_t(duration));
-        sequence.release(before + 2);
+        latest_bucket = bucket_of(int64_t(duration)) + bucket_bias;
+        std::atomic_thread_fence(std::memory_order_release);
+        sequence += 1;
     }
 
     // During a SlowUpdate, with the histogram wide enough.
     void add_any_call(Ticks duration, Ticks end) {
         if (sequence != 0) count_latest_bucket();
-        latest_bucket = bucket_of(int64_t(duration));
+        latest_bucket = bucket_of(int64_t(duration)) + bucket_bias;
         sequence += 2;
         sum += duration;
         const Wide squares = (Wide{squares_high} << 64 | squares_low) + Wide{duration} * duration;

@@ -92,7 +92,7 @@ void NodeCopy::copy_counts(const Node& node) {
         parked_ = node.parked;
         nested_ = node.nested;
         suspended_ = node.suspended;
-        latest_bucket_ = node.latest_bucket;
+        latest_bucket_ = node.latest_bucket - bucket_bias;
         finished_.calls = sequence / 2;
         finished_.sum = node.sum;
         finished_.squares = Wide{node.squares_high} << 64 | node.squares_low;

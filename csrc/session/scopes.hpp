@@ -36,10 +36,10 @@ Owner begin_native_with(const Name& name, Target&& target, bool is_guard) noexce
 // `end` is 0 if the clock has not been read.
 [[gnu::noinline]] void end_native_slowly(Owner token, Ticks end) noexcept;
 
-inline Owner begin_native(const Name& name) noexcept {
+[[gnu::always_inline]] inline Owner begin_native(const Name& name) noexcept {
     HotState& state = *scopeline_private_thread;
     const Owner token = token_of(name.id, state.token_salt);
-    if (SCOPELINE_LIKELY(state.gate == Gate::fast && state.same_context() &&
+    if (SCOPELINE_LIKELY(state.is_fast() && state.same_context() &&
                          state.try_enter(name.id, token, read_counter)))
         return token;
     return begin_native_slowly(name.id, name.text.data(), name.text.size());
@@ -48,7 +48,7 @@ inline Owner begin_native(const Name& name) noexcept {
 inline Owner begin_native_under(const Parent& parent, const Name& name) noexcept {
     HotState& state = *scopeline_private_thread;
     const Owner token = token_of(name.id, state.token_salt);
-    if (SCOPELINE_LIKELY(state.gate == Gate::fast && state.same_context() &&
+    if (SCOPELINE_LIKELY(state.is_fast() && state.same_context() &&
                          state.try_enter_under(parent, name.id, token, read_counter)))
         return token;
     Target target;
@@ -57,14 +57,12 @@ inline Owner begin_native_under(const Parent& parent, const Name& name) noexcept
 }
 
 // A native scope cannot wait in a task, so a matching token proves that this is its stack.
-inline void end_native(Owner token) noexcept {
+[[gnu::always_inline]] inline void end_native(Owner token) noexcept {
     HotState& state = *scopeline_private_thread;
-    Ticks end = 0;
-    if (SCOPELINE_LIKELY(state.gate == Gate::fast)) {
-        end = read_counter();
-        Node* node = state.current;
-        if (SCOPELINE_LIKELY(node->owner == token && state.try_exit(node, end))) return;
-    }
+    if (SCOPELINE_UNLIKELY(!state.is_fast())) return end_native_slowly(token, 0);
+    const Ticks end = read_counter();
+    Node* node = state.current;
+    if (SCOPELINE_LIKELY(node->owner.own() == token && state.try_exit(node, end))) return;
     end_native_slowly(token, end);
 }
 

@@ -160,8 +160,8 @@ def test_a_long_name_keeps_its_start_and_its_end(tmp_path):
     ]
     path = write_trace(tmp_path / "t.json", events, schemaVersion=1)
     assert re.search("\n…/attention_卷+…卷_17 ", Terminal("report", path).text())
-    assert "\nsoftmax<Half>(int, " in Terminal("report", path, "--view", "gpu").text()
-    assert kernel in scopeline("report", path, "--view", "gpu").stdout
+    assert "\nsoftmax<Half> " in Terminal("report", path, "--view", "gpu").text()
+    assert kernel in scopeline("report", path, "--view", "gpu", "--format", "csv").stdout
 
 
 def test_colour_is_for_terminals_only(trace, tmp_path):

@@ -41,6 +41,11 @@ struct Reading {
         file.reset();
     }
 
+    void take_over(Reading& other) {
+        for (Profile& one : std::exchange(other.profiles, {})) profiles.push_back(std::move(one));
+        warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
+    }
+
     ProfileData merge(bool is_all) {
         auto merged = std::make_shared<Profile>(merge_profiles(std::move(profiles)));
         if (is_all) warn_of_orphans(*merged);
@@ -90,7 +95,7 @@ nb::bytes file_bytes(const Profile& profile) {
 
 Profile profile_in(const nb::bytes& file) {
     TraceReader reader("pickle", true);
-    reader.append({file.c_str(), file.size()});
+    reader.feed({file.c_str(), file.size()});
     return std::move(reader).finish();
 }
 
@@ -98,16 +103,20 @@ void bind_profile_files(nb::module_& module) {
     nb::class_<Reading>(module, "Reader")
         .def(
             "__init__", [](Reading* self, bool events) { new (self) Reading{events}; }, "events"_a)
-        .def("begin",
-             [](Reading& self, nb::str name) {
-                 self.file =
-                     std::make_unique<TraceReader>(to_bytes(name), self.events, &self.slowest);
-             })
+        .def(
+            "begin",
+            [](Reading& self, nb::str name, size_t helpers) {
+                self.file = std::make_unique<TraceReader>(to_bytes(name), self.events,
+                                                          &self.slowest, helpers);
+            },
+            "name"_a, "helpers"_a = 0)
         .def("feed",
              [](Reading& self, nb::bytes chunk) {
-                 self.file->append({chunk.c_str(), chunk.size()});
-                 run_unlocked([&] { self.file->scan(); });
+                 const std::string_view bytes(chunk.c_str(), chunk.size());
+                 run_unlocked([&] { self.file->feed(bytes); });
              })
+        .def("abandon", [](Reading& self) { run_unlocked([&] { self.file.reset(); }); })
+        .def("take_over", &Reading::take_over)
         .def("end", [](Reading& self) { run_unlocked([&] { self.end(); }); })
         .def("add",
              [](Reading& self, const ProfileData& data) { self.profiles.push_back(*data.profile); })

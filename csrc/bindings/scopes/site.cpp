@@ -18,7 +18,7 @@ bool is_off(const HotState& hot) {
 
 // The thread's state, if it is up to date and outside any event loop.
 const PyThreadState* plain_state(const HotState& hot) {
-    if (!with_profiler || SCOPELINE_UNLIKELY(hot.gate != Gate::fast)) return nullptr;
+    if (!with_profiler || SCOPELINE_UNLIKELY(!hot.is_fast())) return nullptr;
     const auto* state = static_cast<const PyThreadState*>(hot.plain_thread);
     return SCOPELINE_LIKELY(state && state->context_ver == hot.context_seen) ? state : nullptr;
 }
@@ -189,7 +189,7 @@ PyObject* on_exit_call(PyObject* self, PyObject* const*, Py_ssize_t) {
     if (const PyThreadState* state = plain_state(hot)) {
         end = read_counter();
         Node* top = hot.current;
-        if (SCOPELINE_LIKELY(top->id == site.name.id && top->owner == running_frame(state) &&
+        if (SCOPELINE_LIKELY(top->id == site.name.id && top->owner.own() == running_frame(state) &&
                              hot.try_exit(top, end)))
             Py_RETURN_NONE;
     } else if (is_off(hot)) {

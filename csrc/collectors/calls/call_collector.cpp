@@ -32,7 +32,7 @@ void drop_automatic_rows(SlowCall& call) {
 // Of a scope's names, on whichever thread.
 uint64_t hash_of(const Node& node) {
     const auto under = [](uint64_t above, std::string_view name) {
-        return mixed(above, std::hash<std::string_view>{}(name));
+        return mixed(above, hash_of_text(name));
     };
     if (node.is_link)
         return along(node.trail, uint64_t{0},

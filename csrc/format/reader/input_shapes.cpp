@@ -16,13 +16,46 @@ constexpr std::pair<std::string_view, const char*> dtypes[] = {
     {"int", "int32"},         {"short int", "int16"},
     {"signed char", "int8"},  {"unsigned char", "uint8"}};
 
-// A search is far quicker than parsing all the arguments again.
-std::string_view list_under(std::string_view arguments, std::string_view key) {
-    const size_t at = arguments.find(key);
-    if (at == arguments.npos) return {};
-    Cursor cursor(arguments.data() + at + key.size());
-    std::string_view list;
-    return cursor.take(':') && cursor.peek() == '[' && cursor.value(list) ? list : "";
+struct InputLists {
+    std::string_view dims, types;
+};
+
+// From the opening bracket after a key, to the last closing one before the next key. Searches are
+// far quicker than parsing all the arguments again.
+template <bool holds_strings>
+std::string_view list_after(const char* key_end) {
+    Cursor cursor(key_end);
+    if (!cursor.take(':') || cursor.peek() != '[') return {};
+    const char* end = first_where(cursor.at, [](const char* block) {
+        const Block bytes = block_at(block);
+        return (bytes == uint8_t(holds_strings ? ']' : '"')) | (bytes == '}') | (bytes == 0);
+    });
+    while (end > cursor.at && *end != ']') --end;
+    if (end > cursor.at) return {cursor.at, size_t(end + 1 - cursor.at)};
+    std::string_view odd;
+    cursor.value(odd);
+    return odd;
+}
+
+InputLists input_lists_in(std::string_view arguments) {
+    constexpr std::string_view dims = R"(Input Dims")", types = R"(Input type")";
+    InputLists lists;
+    for (const char* at = arguments.data(); lists.dims.empty() || lists.types.empty(); ++at) {
+        at = first_where(at, [](const char* block) {
+            const Block bytes = block_at(block), later = block_at(block + 6);
+            return ((bytes == 'I') & ((later == 'D') | (later == 't'))) | (bytes == '}');
+        });
+        if (at + 1 >= arguments.data() + arguments.size()) break;
+        const std::string_view key(at, dims.size());
+        if (key == dims) lists.dims = list_after<false>(at + key.size());
+        if (key == types) lists.types = list_after<true>(at + key.size());
+    }
+    return lists;
+}
+
+std::string_view settings_in(std::string_view arguments) {
+    const std::string_view list = member_of(arguments, "Concrete Inputs");
+    return list.substr(0, 1) == "[" ? list : "";
 }
 
 // The list is in a cursor's text.
@@ -44,28 +77,29 @@ std::string dtype_for(const std::string& type) {
 }  // namespace
 
 uint32_t InputShapes::number_of(const RawEvent& event) {
-    const std::string_view dims = list_under(event.args, R"(Input Dims")");
+    if (event.args.empty() || event.args.front() != '{') return none;
+    const auto [dims, types] = input_lists_in(event.args);
     if (dims.empty()) return none;
     // Other operators' settings, such as a slice's bounds, seldom repeat.
     const bool needs_settings = event.name.find("conv") != event.name.npos;
-    scratch_.assign("[").append(dims);
-    for (const std::string_view list :
-         {list_under(event.args, R"(Input type")"),
-          needs_settings ? list_under(event.args, R"(Concrete Inputs")") : ""})
-        scratch_.append(",").append(list.empty() ? "[]" : list);
-    scratch_ += ']';
-    if (spellings_.size() < limits::shapes && scratch_.size() <= longest_spelling)
-        return spellings_.intern(scratch_);
-    return std::min(spellings_.find(scratch_), other_shapes);
+    const std::string_view settings = needs_settings ? settings_in(event.args) : std::string_view();
+    if (dims.size() + types.size() + settings.size() > longest_spelling) return other_shapes;
+    const std::string_view spelling = joiner_(false, dims, types, settings);
+    if (spellings_.size() < limits::shapes) return spellings_.intern(spelling);
+    return std::min(spellings_.find(spelling), other_shapes);
 }
 
 std::optional<Description> InputShapes::description_of(uint32_t shape,
                                                        const std::string& device) const {
     if (shape == other_shapes) return std::nullopt;
     const std::string text = std::string(spellings_[shape]).append(cursor_padding, '\0');
-    std::vector<std::string_view> lists = items_in(text);
-    lists.resize(3);
-    const auto dims = items_in(lists[0]), types = items_in(lists[1]), settings = items_in(lists[2]);
+    const char* next = text.c_str() + 1;
+    const auto next_list = [&] {
+        const std::string_view list = next;
+        next += list.size() + 1;
+        return items_in(list);
+    };
+    const auto dims = next_list(), types = next_list(), settings = next_list();
     Description description;
     for (size_t at = 0; at < dims.size(); ++at) {
         const std::string name = std::to_string(at);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/reader/interner.hpp"
+#include "format/reader/joiner.hpp"
 #include "format/reader/raw_event.hpp"
 #include "profile/profile.hpp"
 
@@ -17,7 +18,7 @@ class InputShapes {
 
   private:
     Interner spellings_;
-    std::string scratch_;
+    Joiner joiner_;
 };
 
 // By the numbers of a name and a shape.

@@ -1,11 +1,11 @@
 // Numbers distinct strings from 0, in order of first sight.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/hash.hpp"
 #include "format/reader/limits.hpp"
 #include "profile/paths.hpp"
 
@@ -38,7 +38,7 @@ class Interner {
   private:
     size_t slot_of(std::string_view text) const {
         const size_t mask = slots_.size() - 1;
-        size_t slot = std::hash<std::string_view>()(text) & mask;
+        size_t slot = hash_of_text(text) & mask;
         while (slots_[slot] != none && (*this)[slots_[slot]] != text) slot = (slot + 1) & mask;
         return slot;
     }

@@ -56,7 +56,8 @@ void RawTrace::add(const RawEvent& event) {
     events += phase != '\0';
     switch (phase) {
         case 'X':
-            return add_slice(event);
+            if (const std::optional<Slice> slice = slice_of(event)) return add(*slice);
+            return void(++untimed);
         case 'B':
         case 'E':
         case 'b':
@@ -82,22 +83,21 @@ void RawTrace::add_member(std::string_view key, std::string_view value) {
     if (key == "deviceProperties") lists_gpus = value.find('{') != value.npos;
 }
 
-void RawTrace::add_slice(const RawEvent& event) {
+bool RawTrace::passes_over(char phase) {
+    return phase != '\0' && std::string_view("XBEbeSFCM").find(phase) == std::string_view::npos;
+}
+
+std::optional<Slice> RawTrace::slice_of(const RawEvent& event) {
     constexpr int64_t invalid = INT64_MIN;
     const int64_t start = nanoseconds_of(event.ts).value_or(invalid);
     // Chrome writes a duration of -1 for what has not ended.
     const int64_t duration =
         event.dur.empty() || event.dur == "null" ? -1 : nanoseconds_of(event.dur).value_or(invalid);
     if (start == invalid || duration == invalid || start + duration > longest_time)
-        return void(++untimed);
-    const uint32_t label = label_of(event, false);
-    Slice& slice = rows[labels[label].row].slices.emplace_back();
-    slice.start = start;
-    slice.end = duration < 0 ? never_ended : start + duration;
-    slice.label = label;
-    if (event.correlation.empty()) return;
-    if (const auto number = number_of<uint64_t>(event.correlation))
-        slice.link = uint32_t(*number + 1);
+        return std::nullopt;
+    const auto correlation = number_of<uint64_t>(event.correlation);
+    return Slice{start, duration < 0 ? never_ended : start + duration, label_of(event, false),
+                 correlation ? uint32_t(*correlation + 1) : 0};
 }
 
 void RawTrace::add_edge(const RawEvent& event, char phase) {
@@ -111,10 +111,9 @@ void RawTrace::add_edge(const RawEvent& event, char phase) {
         const bool is_legacy = phase == 'S' || phase == 'F';
         const std::string_view global = member_of(event.id2, "global");
         const std::string_view owner = is_legacy ? event.name : global.empty() ? event.pid : "";
-        stack =
-            std::hash<std::string_view>()(joined(is_legacy, owner, event.cat, event.scope, event.id,
-                                                 global, member_of(event.id2, "local"))) |
-            uint64_t{1} << 63;
+        stack = hash_of_text(joiner_(is_legacy, owner, event.cat, event.scope, event.id, global,
+                                     member_of(event.id2, "local"))) |
+                uint64_t{1} << 63;
     }
     edges_.push_back({stack, *time, label, phase == 'B' || phase == 'b' || phase == 'S'});
 }
@@ -146,11 +145,8 @@ void RawTrace::add_metadata(const RawEvent& event) {
 uint32_t RawTrace::label_of(const RawEvent& event, bool is_async) {
     const uint32_t shape = keeps_details_ ? shapes.number_of(event) : none;
     std::string_view spelling =
-        joined(is_async, event.pid, event.tid, event.name, event.cat, event.op_name, event.device);
-    if (shape != none) {  // there is room for a block
-        std::memcpy(scratch_.data() + spelling.size(), &shape, sizeof shape);
-        spelling = {spelling.data(), spelling.size() + sizeof shape};
-    }
+        joiner_(is_async, event.pid, event.tid, event.name, event.cat, event.op_name, event.device);
+    if (shape != none) spelling = joiner_.with_number(spelling, shape);
     const uint32_t label = spellings_.intern(spelling);
     if (label < labels.size()) return label;
 
@@ -160,24 +156,6 @@ uint32_t RawTrace::label_of(const RawEvent& event, bool is_async) {
     labels.push_back({row->second, text_id(event.name), text_id(event.cat), text_id(event.op_name),
                       number_of<int32_t>(event.device), shape});
     return label;
-}
-
-// No value that the cursor passes holds a zero byte of its own, so one can end each. They are
-// copied in whole blocks, which the padding of its text allows.
-template <class... Values>
-std::string_view RawTrace::joined(bool flag, const Values&... values) {
-    const size_t size = 1 + ((values.size() + 1) + ...) + sizeof(Block);
-    if (scratch_.size() < size) scratch_.resize(size);
-    char* out = scratch_.data();
-    *out++ = char(flag);
-    const auto append = [&](std::string_view value) {
-        for (size_t at = 0; at < value.size(); at += sizeof(Block))
-            std::memcpy(out + at, value.data() + at, sizeof(Block));
-        out += value.size();
-        *out++ = '\0';
-    };
-    (append(unquoted(values)), ...);
-    return {scratch_.data(), size_t(out - scratch_.data())};
 }
 
 std::vector<uint32_t> RawTrace::pair_edges() {

@@ -52,6 +52,12 @@ class RawTrace {
     explicit RawTrace(bool keep_details) : keeps_details_(keep_details) {}
 
     void add(const RawEvent& event);
+    void add(const Slice& slice) { rows[labels[slice.label].row].slices.push_back(slice); }
+    // Of a complete event. Nothing if its times are not valid.
+    std::optional<Slice> slice_of(const RawEvent& event);
+    uint32_t label_of(const RawEvent& event, bool is_async);
+    // Whether such an event is only counted.
+    static bool passes_over(char phase);
     void add_member(std::string_view key, std::string_view value);
     // Makes a slice of each begin. Returns the labels of the ends that closed nothing.
     std::vector<uint32_t> pair_edges();
@@ -70,20 +76,16 @@ class RawTrace {
     uint64_t untimed = 0;  // slices whose times are no numbers, or out of range
 
   private:
-    void add_slice(const RawEvent& event);
     void add_edge(const RawEvent& event, char phase);
     void add_counter(const RawEvent& event);
     void add_metadata(const RawEvent& event);
-    uint32_t label_of(const RawEvent& event, bool is_async);
     uint32_t text_id(std::string_view value) { return texts.intern(text_of(value)); }
-    template <class... Values>
-    std::string_view joined(bool flag, const Values&... values);
 
     const bool keeps_details_;
     Interner spellings_;  // of labels, undecoded: most events cost this one look-up
     std::map<std::tuple<uint32_t, uint32_t, bool>, uint32_t> row_ids_;
     std::vector<SliceEdge> edges_;
-    std::string scratch_;
+    Joiner joiner_;
 };
 
 }  // namespace scopeline::detail

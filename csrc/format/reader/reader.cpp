@@ -8,6 +8,7 @@ namespace scopeline::detail {
 namespace {
 
 constexpr size_t bytes_to_judge = 64;
+constexpr uint64_t events_to_share = 2000;  // fewer take less time than starting threads
 
 std::string counted(uint64_t count, const char* one, const char* many) {
     return format_count(count) + ' ' + (count == 1 ? one : many);
@@ -28,13 +29,39 @@ bool is_binary(std::string_view bytes) {
 
 }  // namespace
 
-void TraceReader::scan() {
+void TraceReader::feed(std::string_view bytes) {
+    if (!ahead_ && helpers_ > 0 && trace_.events >= events_to_share)
+        ahead_.emplace(helpers_, keeps_events_);
+    if (!ahead_) return scan(bytes);
+    ahead_->push(bytes);
+    if (ahead_->is_full()) take(*ahead_->pop());
+}
+
+void TraceReader::take(const ScannedPiece& piece) {
+    std::string_view rest = piece.text();
+    if (piece.to > piece.from) {
+        scan(rest.substr(0, piece.from));
+        const bool is_taken = scanner_.try_skip(piece.to - piece.from, piece.events);
+        rest.remove_prefix(is_taken ? piece.to : piece.from);
+        if (is_taken) foreign_ += piece.slices.size();
+        if (is_taken && !saved_.has_header()) {
+            ahead_->add_slices(piece, trace_);
+            trace_.events += piece.events;
+        }
+    }
+    scan(rest);
+}
+
+void TraceReader::scan(std::string_view bytes) {
+    scanner_.append(bytes);
     scanner_.scan();
     if (!scanner_.is_json() && scanner_.first_bytes().size() >= bytes_to_judge)
         throw Unreadable(why_empty());
 }
 
 Profile TraceReader::finish() && {
+    while (const ScannedPiece* piece = ahead_ ? ahead_->pop() : nullptr) take(*piece);
+    ahead_.reset();
     scanner_.finish();
     if (!saved_.has_header()) foreign_ = 0;
     std::optional<Profile> profile = saved_.has_header() ? std::move(saved_).finish(foreign_)

@@ -7,6 +7,7 @@ namespace {
 
 constexpr size_t first_bytes_kept = 64;
 constexpr size_t usual_header_bytes = 1 << 20;
+constexpr size_t usual_event_bytes = 1 << 16;
 constexpr uint64_t free_rereading = 64 << 20;
 
 }  // namespace
@@ -43,6 +44,17 @@ void Scanner::finish() {
     is_last_ = true;
     scan();
     if (state_ == State::members || state_ == State::events) note(Damage::cut_short, end());
+}
+
+bool Scanner::try_skip(size_t bytes, uint64_t events) {
+    if (retry_size_ < usual_event_bytes) retry_size_ = 0;
+    scan();
+    const bool is_due = state_ == State::events && previous_ != '}' && end() == buffer_.data();
+    if (!is_due || events_ + events > trace_limits::events) return false;
+    consumed_ += bytes;
+    events_ += events;
+    previous_ = '}';
+    return true;
 }
 
 bool Scanner::step(Cursor& cursor) {

@@ -33,6 +33,8 @@ class Scanner {
     void append(std::string_view bytes);
     void scan();
     void finish();
+    // Passes events that were read elsewhere, unless anything but an event is due next.
+    bool try_skip(size_t bytes, uint64_t events);
 
     const DamageCount& damage(Damage kind) const { return damage_[size_t(kind)]; }
     bool found_event_list() const { return found_list_; }

@@ -77,7 +77,7 @@ void SliceTree::end_thread() {
 // An entry belongs to one thread, so the roots are all that two threads could confuse.
 uint32_t SliceTree::recent_entry_for(uint32_t parent_entry, const NestedSlice& slice) {
     const uint64_t key = pair_key(parent_entry, slice.name);
-    RecentChild& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - recent_bits)];
+    RecentChild& recent = recent_[recent_place_of(key)];
     if (recent.key != key || recent.child.category != slice.category || parent_entry == none ||
         recent.child.entry == none) {
         const bool may_add = profile_.entries.size() < trace_limits::entries;
@@ -119,6 +119,12 @@ uint32_t SliceTree::attribute(int64_t launched) {
     return owner->entry;
 }
 
+ShapeEntry& SliceTree::times_of(uint64_t key) {
+    auto& [known, times] = recent_shapes_[recent_place_of(key)];
+    if (!times || known != key) known = key, times = &by_shape_[key];
+    return *times;
+}
+
 void SliceTree::close() {
     const Frame& frame = stack_.back();
     Entry& entry = profile_.entries[frame.entry];
@@ -152,7 +158,7 @@ void SliceTree::close() {
         }
     }
     if (frame.shape != none && !frame.is_open) {
-        ShapeEntry& times = by_shape_[pair_key(frame.name, frame.shape)];
+        ShapeEntry& times = times_of(pair_key(frame.name, frame.shape));
         times.host.add(duration);
         if (frame.gpu_total) times.gpu.add(*frame.gpu_total);
     }

@@ -62,8 +62,12 @@ class SliceTree {
         Child child{none, none};
     };
 
+    static size_t recent_place_of(uint64_t key) {
+        return key * 0x9e3779b97f4a7c15 >> (64 - recent_bits);
+    }
     uint32_t recent_entry_for(uint32_t parent_entry, const NestedSlice& slice);
     uint32_t entry_for(uint32_t parent_entry, const NestedSlice& slice, bool may_add);
+    ShapeEntry& times_of(uint64_t key);
     void close();
 
     Profile& profile_;
@@ -78,6 +82,7 @@ class SliceTree {
     std::vector<RecentChild> recent_ = std::vector<RecentChild>(1 << recent_bits);
     BorrowedTime borrowed_;
     TimesByShape by_shape_;
+    std::vector<std::pair<uint64_t, ShapeEntry*>> recent_shapes_{1 << recent_bits};
     int64_t all_time_ = 0;
 };
 

@@ -6,9 +6,12 @@ import io
 import json
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any, BinaryIO
 
 _CHUNK = 1 << 18  # small enough to stay in the processor's cache while it is scanned
+_FIRST_CHUNK = 8192
 _MOST_EXPANSION = 200  # real traces shrink 10 to 40 times
 _ALWAYS_UNPACKED = 128 << 20
 
@@ -33,15 +36,49 @@ class _Counted(io.RawIOBase):
             self._count(size)
         return size
 
+    def can_rewind(self) -> bool:
+        return bool(self._stream.seekable())
+
+    def rewind(self) -> None:
+        self._stream.seek(-self.size, io.SEEK_CUR)
+        if self._count:
+            self._count(-self.size)
+        self.size = 0
+
+
+def _chunks_of(file: io.BufferedIOBase) -> Iterator[bytes]:
+    yield file.read1(_FIRST_CHUNK)
+    yield from iter(lambda: file.read1(_CHUNK), b"")
+
+
+def _unpacked(stored: _Counted) -> Iterator[bytes]:
+    buffered, size = io.BufferedReader(stored, _FIRST_CHUNK), 0
+    if not buffered.peek().startswith(b"\x1f\x8b"):
+        yield from _chunks_of(buffered)
+        return
+    # ISA-L is three times as quick as zlib, but drops the whole events just before any damage.
+    if stored.can_rewind():
+        from isal import igzip, isal_zlib
+
+        with suppress(EOFError, gzip.BadGzipFile, isal_zlib.error):
+            for chunk in _chunks_of(igzip.GzipFile(fileobj=buffered)):
+                size += len(chunk)
+                yield chunk
+            return
+        stored.rewind()
+        buffered = io.BufferedReader(buffered.detach())
+    file = gzip.GzipFile(fileobj=buffered)
+    file.seek(size)
+    yield from _chunks_of(file)
+
 
 def utf8_chunks(stream: BinaryIO, count: Callable[[int], None] | None = None) -> Iterator[bytes]:
     """The first chunk is a few kilobytes. `count` is told the size of each read from `stream`."""
     stored = _Counted(stream, count)
-    buffered = io.BufferedReader(stored, 8192)
-    file = gzip.GzipFile(fileobj=buffered) if buffered.peek().startswith(b"\x1f\x8b") else buffered
     try:
-        encoding = json.detect_encoding(file.peek(4))
-        chunks = iter(lambda: file.read1(_CHUNK), b"")
+        chunks = _unpacked(stored)
+        encoding = json.detect_encoding(first := next(chunks))
+        chunks = chain([first], chunks)
         if encoding != "utf-8":
             chunks = map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))
         size = 0

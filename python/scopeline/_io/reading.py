@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _SUFFIXES = (".json", ".json.gz")
 _MOST_TASKS = 256
+_MOST_THREADS, _MOST_HELPERS = 8, 3  # each file that is being read takes memory
+_BATCHES_A_THREAD = 16
 _BYTES_TO_NAME = 8192
 
 
@@ -42,17 +44,8 @@ def read(
     if not named:
         raise ValueError("there is nothing to read: give at least one file or folder")
     members = [member for member, _ in named]
-    total, done = _total_size(members), 0
-
-    def count(size: int) -> None:
-        nonlocal done
-        done += size
-        if progress:
-            progress(done, total)
-
     if executor is None:
-        outcomes: Iterator[UnreadableFile | None]
-        outcomes = (_try_reading(reader, member, count) for member in members)
+        outcomes: Iterable[UnreadableFile | None] = _read_here(reader, members, events, progress)
     else:
         outcomes = _read_elsewhere(reader, list(map(str, members)), events, executor)
     failures = []
@@ -120,6 +113,44 @@ def _total_size(sources: Iterable[Source]) -> int | None:
     return total
 
 
+def _read_here(
+    reader: Reader,
+    members: list[Source],
+    events: bool,
+    progress: Callable[[int, int | None], None] | None,
+) -> list[UnreadableFile | None]:
+    """The cores share out the files, and if there are more cores, each file's pieces."""
+    import threading
+
+    from scopeline._io.spreading import spread, usable_cores
+
+    total, done = _total_size(members), 0
+    lock, failed = threading.Lock(), threading.Event()
+    cores = min(usable_cores(), _MOST_THREADS)
+    helpers = min(max(cores // len(members) - 1, 0), _MOST_HELPERS)
+    size = -(-len(members) // (cores * _BATCHES_A_THREAD))
+    readers = {at: Reader(events) for at in range(0, len(members), size)}
+    outcomes: list[UnreadableFile | None] = [None] * len(members)
+
+    def count(more: int) -> None:
+        nonlocal done
+        if failed.is_set():
+            raise KeyboardInterrupt
+        with lock:
+            done += more
+            if progress:
+                progress(done, total)
+
+    def read_batch(first: int) -> None:
+        for at, member in enumerate(members[first : first + size], first):
+            outcomes[at] = _try_reading(readers[first], member, count, helpers)
+
+    spread(read_batch, list(readers), cores, failed)
+    for one in readers.values():
+        reader.take_over(one)
+    return outcomes
+
+
 def _read_elsewhere(
     reader: Reader, files: list[str], events: bool, executor: Executor
 ) -> Iterator[UnreadableFile | None]:
@@ -148,12 +179,12 @@ def _read_apart(files: list[str], events: bool) -> list[ProfileData | Unreadable
 
 
 def _try_reading(
-    reader: Reader, source: Source, count: Callable[[int], None] | None = None
+    reader: Reader, source: Source, count: Callable[[int], None] | None = None, helpers: int = 0
 ) -> UnreadableFile | None:
     from scopeline._io.decoding import DamagedGzip, utf8_chunks
 
     name = source if isinstance(source, str) else str(getattr(source, "name", "<stream>"))
-    reader.begin(name)
+    reader.begin(name, helpers)
     damage, start = None, b""
     failure: UnreadableFile | None = None
     try:
@@ -171,6 +202,8 @@ def _try_reading(
         from scopeline._io.other_formats import other_format_of
 
         failure = UnreadableFile(f"{name}: {damage or other_format_of(start) or error}")
+    finally:
+        reader.abandon()
     if failure or damage:
         reader.warn(f"Skipped {failure}" if failure else f"{name}: {damage}.")
     return failure

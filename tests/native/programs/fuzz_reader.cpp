@@ -15,10 +15,7 @@ namespace {
 
 Profile read_in_pieces(std::string_view bytes, size_t piece) {
     TraceReader reader("input", true);
-    for (size_t at = 0; at < bytes.size(); at += piece) {
-        reader.append(bytes.substr(at, piece));
-        reader.scan();
-    }
+    for (size_t at = 0; at < bytes.size(); at += piece) reader.feed(bytes.substr(at, piece));
     return std::move(reader).finish();
 }
 
