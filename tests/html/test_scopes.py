@@ -170,8 +170,8 @@ def test_the_switch_shows_host_time_gpu_time_or_kernels(show):
     assert (details_of(page)["name"], details_of(page)["on host"]) == ("mm", "10.0us")
     assert totals("Host") == {"log": "60.0us", "relu": "30.0us", "mm": "10.0us"}
     assert (details_of(page)["name"], details_of(page)["on GPU"]) == ("mm", "70.0us")
-    assert totals("Kernels") == {"sgemm<4>()": "70.0us", "relu_kernel": "5.00us"}
-    assert details_of(page)["name"] == "void at::native::sgemm<4>()"
+    assert totals("Kernels") == {"sgemm": "70.0us", "relu_kernel": "5.00us"}
+    assert page.text_content("#details code") == "void at::native::sgemm<4>()"
     assert "75.0us" in page.text_content("#devices")
 
 

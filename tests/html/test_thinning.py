@@ -11,7 +11,7 @@ from scopeline import Profiler, scope
 from scopeline._report.html.budget import FILE
 from scopeline._report.html.profile_page import profile_page
 from support.browser import details_of, names_in, payload_of
-from support.traces import mark, read_events, x
+from support.traces import kernel, launch, mark, read_events, x
 
 
 def page_within(profile, **limits):
@@ -118,3 +118,11 @@ def test_events_that_left_the_buffer_are_told(clock):
         for _ in range(100):
             clock.call("a", 1)
     assert "<b>Lost</b> 84 " in page_within(profiler.profile)
+
+
+def test_launches_past_the_limit_are_told():
+    launched = [x("mm", 0, 9), launch(1, 1), launch(2, 2)]
+    profile = read_events(*launched, kernel("small", 10, 1, 1), kernel("large", 20, 5, 2))
+    html = page_within(profile, launches=1)
+    assert [pair[2:] for pair in payload_of(html)["launches"]] == [["mm", 1, 5000]]
+    assert "the 1 largest of 2 pairs" in html

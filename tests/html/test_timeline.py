@@ -3,7 +3,7 @@
 import pytest
 
 from scopeline import Profiler
-from support.browser import details_of, needs_chromium
+from support.browser import details_of, double_click, needs_chromium
 from support.figures import file_with
 from support.traces import kernel, launch, mark, named, read_bytes, read_events, x
 
@@ -43,7 +43,7 @@ def test_a_call_is_painted_in_its_place_and_selects_its_scope(show, profile):
     assert page.text_content("#tooltip") == "gemm48.0ms at 103ms"
     page.mouse.click(*slow_call)
     assert details_of(page)["total"] == "120ms"
-    page.mouse.dblclick(*point(page, 10 / WHOLE_MS))
+    double_click(page, *point(page, 10 / WHOLE_MS))
     expect(page.locator("#range")).to_have_text("Showing 30.0ms from 0.0ms.")
 
 
@@ -125,7 +125,7 @@ def test_a_call_on_the_host_does_not_pass_for_the_longest_on_the_gpu(show):
 def test_a_double_click_beside_the_calls_zooms_in(show, profile):
     page = show(profile)
     page.locator("#lanes").scroll_into_view_if_needed()
-    page.mouse.dblclick(*point(page, 0.001, depth=2))
+    double_click(page, *point(page, 0.001, depth=2))
     expect(page.locator("#range")).to_contain_text("Showing 95.0ms from 0.")
 
 

@@ -109,6 +109,17 @@ def is_on_screen(page, selector):
     )
 
 
+def double_click(page, x, y):
+    """Playwright sends Firefox each press by itself, so Firefox never counts two together."""
+    page.mouse.dblclick(x, y)
+    if IS_FIREFOX:
+        page.evaluate(
+            """([clientX, clientY]) => document.elementFromPoint(clientX, clientY)
+                .dispatchEvent(new MouseEvent("dblclick", { clientX, clientY, bubbles: true }))""",
+            [x, y],
+        )
+
+
 def frame(page, name):
     return page.locator(f'.frame[aria-label^="{name},"]')
 
