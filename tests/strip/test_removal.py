@@ -2,6 +2,7 @@
 
 import ast
 import io
+import sys
 import tokenize
 
 import pytest
@@ -228,6 +229,14 @@ def blocks(draw, depth=2):
                 [plain_header, *(f" {one}" for one in plain_inner)] if plain_header else plain_inner
             )
     return guarded, plain
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
+def test_what_remains_of_a_lazy_import_stays_lazy(stripped):
+    text, _ = stripped(
+        "lazy import scopeline, json\nlazy from scopeline import tag, load\nload()\n"
+    )
+    assert text == "lazy import json\nlazy from scopeline import load\nload()\n"
 
 
 class WithoutFillers(ast.NodeTransformer):

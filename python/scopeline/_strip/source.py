@@ -97,7 +97,7 @@ class Source:
         else:
             module = "." * node.level + (node.module or "")
             text = f"from {module} import {self._filled(names, start, end)}"
-        self._edits.append((start, end, text))
+        self._edits.append((start, end, "lazy " * bool(getattr(node, "is_lazy", 0)) + text))
 
     def _drop_from_list(
         self, first: int, stop: int, ends: list[Position], dropped: list[bool]

@@ -36,6 +36,8 @@ def gated(comparison: Comparison, limit: float, *, scopes: bool = True) -> Compa
         needed = min(change._runs_needed or MOST_RUNS for change in unproven)
         runs = f"{'about' if needed < MOST_RUNS else 'over'} {needed} runs"
         remedy = f"It needs {runs} a side" if scopes else f"Save {runs} as the baseline"
+        if needed >= MOST_RUNS:
+            remedy += ", or a quieter machine" if scopes else ", or save it on a quieter machine"
         text = f"over {by}, but it may be noise: {_named(unproven, own)}. {remedy}"
         gate = Gate(limit, "cannot tell", text)
     else:
