@@ -74,7 +74,7 @@ def outcome_without(safeguard, tests, mutant, library):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *tests]
     environment = {
         "WITHOUT": safeguard,
-        "LD_LIBRARY_PATH": str(mutant),
+        "LD_PRELOAD": str(mutant / "libscopeline-1.so"),
         "STAND_IN_FOLDER": str(library.parents[2]),
     }
     return subprocess.run(command, cwd=ROOT / "tests/gpu", env=os.environ | environment).returncode
