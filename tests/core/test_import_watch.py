@@ -44,6 +44,8 @@ class Delegating:
     ("finder", "origin"), [(OldFinder, "file"), (OldLoader, "loader"), (Delegating, "file")]
 )
 def test_beside_other_importers(finder, origin):
+    if finder is OldLoader and sys.version_info >= (3, 15):
+        pytest.skip("Python no longer calls load_module")
     sys.meta_path.insert(0, finder())
     before, seen = list(sys.meta_path), []
     for _ in range(2):

@@ -1,12 +1,12 @@
-// All that the binding assumes of CPython beyond its documented API. It holds from 3.11 to 3.14.
+// All that the binding assumes of CPython beyond its documented API. It holds from 3.11 to 3.15.
 #pragma once
 
 #include <Python.h>
 
 #include <cstdint>
 
-#if PY_VERSION_HEX < 0x030b0000 || PY_VERSION_HEX >= 0x030f0000
-#error "scopeline supports CPython 3.11 to 3.14"
+#if PY_VERSION_HEX < 0x030b0000 || PY_VERSION_HEX >= 0x03100000
+#error "scopeline supports CPython 3.11 to 3.15"
 #endif
 
 namespace scopeline::detail {

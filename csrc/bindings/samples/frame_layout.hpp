@@ -1,6 +1,7 @@
-// All that sampling assumes of CPython's private structures, from 3.11 to 3.14.
+// All that sampling assumes of CPython's private structures, from 3.11 to 3.15.
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include "bindings/python/cpython.hpp"
@@ -76,7 +77,9 @@ inline uintptr_t place_of_running_frame([[maybe_unused]] const PyThreadState& co
 }
 
 inline bool has_frames(const PyThreadState& copy, [[maybe_unused]] uintptr_t address) {
-#if PY_VERSION_HEX >= 0x030d0000
+#if PY_VERSION_HEX >= 0x030f0000
+    return copy.current_frame != copy.base_frame;  // a shim that every stack ends in
+#elif PY_VERSION_HEX >= 0x030d0000
     return copy.current_frame;
 #else
     return reinterpret_cast<uintptr_t>(copy.cframe) !=

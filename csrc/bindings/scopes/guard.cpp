@@ -32,11 +32,21 @@ PyObject* call_unbound(PyObject*, PyObject* arguments, PyObject*) {
     return is_exit ? exit_unbound(site) : enter_unbound(site);
 }
 
+// From Python 3.15 ExitStack binds the methods by calling __get__, which a `with` never does.
+PyObject* bind_by_hand(PyObject* descriptor, PyObject* arguments) {
+    PyObject *instance, *type;
+    if (!PyArg_UnpackTuple(arguments, "__get__", 1, 2, &instance, &type)) return nullptr;
+    return instance == Py_None ? Py_NewRef(descriptor) : PyMethod_New(descriptor, instance);
+}
+
 template <bool is_exit>
 void add_method(const char* name) {
-    PyTypeObject* type = make_type(
-        "scopeline._native.GuardMethod", sizeof(PyObject), Py_TPFLAGS_IMMUTABLETYPE,
-        {slot(Py_tp_descr_get, bind_method<is_exit>), slot(Py_tp_call, call_unbound<is_exit>)});
+    static PyMethodDef methods[] = {{"__get__", bind_by_hand, METH_VARARGS | METH_COEXIST, nullptr},
+                                    {}};
+    PyTypeObject* type =
+        make_type("scopeline._native.GuardMethod", sizeof(PyObject), Py_TPFLAGS_IMMUTABLETYPE,
+                  {slot(Py_tp_descr_get, bind_method<is_exit>),
+                   slot(Py_tp_call, call_unbound<is_exit>), slot(Py_tp_methods, methods)});
     const nb::object method = checked(PyType_GenericAlloc(type, 0));
     share_among_threads(method.ptr());
     nb::setattr(reinterpret_cast<PyObject*>(guard_type), name, method);
