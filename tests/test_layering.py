@@ -12,7 +12,7 @@ from support.checks import ROOT
 
 # Lowest first. Parts on one line may use each other, but not in a circle.
 PYTHON_LAYERS = (
-    "_native _arguments _optional",
+    "_pure _native _build _arguments _optional",
     "_model",
     "_findings",
     "_io _report",

@@ -34,19 +34,23 @@ def spelled(name, value):
     return name + re.sub(r"<.*?>", "...", str(inspect.Signature(plain)))
 
 
+def names_in(module):
+    for name in module.__all__:
+        value, full_name = getattr(module, name), f"{module.__name__}.{name}"
+        # Results are made by the library alone.
+        is_result = isinstance(value, type) and name not in MADE_BY_USERS
+        yield full_name if is_result else spelled(full_name, value)
+        if isinstance(value, type):
+            members = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
+            if name == "Callback":  # the rest is its trainer's
+                members = {one for one in vars(value) if not hasattr(value.__base__, one)}
+            for member in sorted(one for one in members if not one.startswith("_")):
+                yield spelled(f"{full_name}.{member}", getattr(value, member, None))
+
+
 def interface():
     for module in public_modules(scopeline):
-        for name in module.__all__:
-            value, full_name = getattr(module, name), f"{module.__name__}.{name}"
-            # Results are made by the library alone.
-            is_result = isinstance(value, type) and name not in MADE_BY_USERS
-            yield full_name if is_result else spelled(full_name, value)
-            if isinstance(value, type):
-                members = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
-                if name == "Callback":  # the rest is its trainer's
-                    members = {one for one in vars(value) if not hasattr(value.__base__, one)}
-                for member in sorted(one for one in members if not one.startswith("_")):
-                    yield spelled(f"{full_name}.{member}", getattr(value, member, None))
+        yield from names_in(module)
     for name in COMMANDS:
         yield f"scopeline {name} {' '.join(CommandParser(command_named(name)).options)}"
     yield from (f"view {name}" for name in sorted(VIEWS))

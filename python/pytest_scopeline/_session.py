@@ -11,18 +11,20 @@ from typing import Any, TypeVar
 
 import pytest
 
+from scopeline._build import IS_PURE
 from scopeline._cli.messages import describe
 from scopeline._cli.options import percentage
 from scopeline._native import Style, lay_out, printable
+from scopeline._pure import WHY_NOTHING
 from scopeline._report.formatting import duration
 from scopeline._report.printing import LOG_WIDTH
 from scopeline.bench import Comparison, Sweep, measure
 from scopeline.bench._baseline import TEST, Baseline
 from scopeline.bench._comparison import comparison_text, percent_change
 from scopeline.bench._machine import describe_machine
-from scopeline.bench._method import Method
 from scopeline.bench._results import sweep_as
 from scopeline.bench._results_file import sweeps_in
+from scopeline.bench._timer import Timer
 
 _Result = TypeVar("_Result")
 
@@ -42,7 +44,7 @@ class Bench:
         for marker in self._item.iter_markers("scopeline_bench"):  # the closest first
             options = {**marker.kwargs, **options}
         call = partial(function, *args, **kwargs) if args or kwargs else function
-        result: Any = Method(1.0, setup=options.get("setup")).timer(call).next_call()()
+        result: Any = Timer(call, options.get("setup")).next_call()()
         self._session.time(self._item.nodeid, call, options)
         return result  # type: ignore[no-any-return]
 
@@ -61,6 +63,8 @@ class Session:
             raise pytest.UsageError("--scopeline-fail-over needs --scopeline-compare DIR")
         if self._options.scopeline_disable and (baseline or folder):
             raise pytest.UsageError("--scopeline-disable leaves nothing to save or compare")
+        if IS_PURE and (baseline or folder):
+            raise pytest.UsageError(f"there is nothing to save or compare, because {WHY_NOTHING}")
         try:
             self._limit = percentage(limit) if limit else None
             self._baseline = Baseline(str(start / baseline)) if baseline else None
@@ -78,7 +82,7 @@ class Session:
         if test in self._pending:
             raise RuntimeError("scopeline_bench times one call in a test: parametrize the test")
         outcome = self._pending[test] = {}
-        if self._options.scopeline_disable:
+        if self._options.scopeline_disable or IS_PURE:
             return
         if self._options.scopeline_seconds is not None:
             options = {**options, "seconds": self._options.scopeline_seconds}
@@ -131,6 +135,8 @@ class Session:
             replace(runs[0], _cells=cells).save(self._saved_as)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if IS_PURE:
+            terminalreporter.line(f"scopeline: nothing was timed, because {WHY_NOTHING}")
         if not self._outcomes:
             return
         columns = ["median", *(["baseline", "change", "verdict"] if self._baseline else [])]

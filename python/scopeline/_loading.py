@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
+from scopeline._build import IS_PURE
 from scopeline._native import flush_folder
 from scopeline._profile import Profile
+from scopeline._pure import WHY_NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ def load(path_or_paths: Path | Iterable[Path], *, executor: Executor | None = No
     A damaged file gives its whole events and a warning. If no file gives anything, ValueError is
     raised. An `executor`, such as Dask's or a ProcessPoolExecutor, spreads the reading.
     """
+    if IS_PURE:
+        raise NotImplementedError(f"no file can be read, because {WHY_NOTHING}")
     from scopeline._io.reading import read
 
     if executor is not None and not hasattr(executor, "submit"):

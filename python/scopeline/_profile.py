@@ -5,10 +5,12 @@ from __future__ import annotations
 import sys
 
 from scopeline._arguments import check_choice, check_count
+from scopeline._build import IS_PURE
 from scopeline._model.record import Record
 from scopeline._model.row import Row, zero_row
 from scopeline._model.selection import make_query, select
 from scopeline._native import ProfileData, Style
+from scopeline._pure import explain_once
 from scopeline._report.printing import LOG_WIDTH
 
 TYPE_CHECKING = False
@@ -131,7 +133,7 @@ class Profile:
             iterations=_optional_count("iterations", iterations),
             style=Style(check_count("width", width, 1, 10_000)),
         )
-        return chosen.text(self._data, request)
+        return f"{self.warnings[0]}\n" if IS_PURE else chosen.text(self._data, request)
 
     def findings(self) -> list[Finding]:
         """What costs time or threatens the job, largest first. Empty for a healthy job.
@@ -141,7 +143,7 @@ class Profile:
         from scopeline._findings import findings_in
         from scopeline._findings.ranks.team import Team
 
-        return findings_in(Team(self._data))
+        return [] if IS_PURE else findings_in(Team(self._data))
 
     def slowest(self, path: Key) -> list[Call]:
         """The few slowest calls of an outermost scope, slowest first."""
@@ -229,6 +231,9 @@ class Profile:
                 f"save() writes JSON or HTML, not {suffix}. Use to_pandas(), or save a .json file "
                 "for scopeline report or scopeline export"
             )
+        if IS_PURE:
+            explain_once()
+            return
         with writing(name) as file:
             if suffix == ".html":
                 from scopeline._report.html.profile_page import profile_page
@@ -263,10 +268,10 @@ class Profile:
     def __repr__(self) -> str:
         return f"<Profile of {self._data.guard or 'profile'!r}, {self.wall_ns / 1e6:g} ms>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from scopeline._report.html.notebook import embedded
 
-        return embedded(self._data, self.report())
+        return None if IS_PURE else embedded(self._data, self.report())
 
     def _index_for(self, path: Key) -> dict[Key, Row]:
         exact = isinstance(path, tuple)

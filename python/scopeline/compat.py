@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from scopeline._arguments import check_choice
-from scopeline._native import scope
+from scopeline._build import IS_PURE
+from scopeline._native import ENABLED, scope
 from scopeline._profile import Profile
+from scopeline._pure import explain_once
 from scopeline._recording.profiler import Profiler
 from scopeline._report.printing import print_report
 from scopeline._report.views.paddle import paddle
@@ -31,7 +33,8 @@ _Path = str | os.PathLike[str] | None
 
 _paddle: list[tuple[Profiler, str]] = []  # at most one, with its state
 _turbo: list[tuple[Profiler, str]] = []  # with their titles, innermost last
-os.register_at_fork(after_in_child=_paddle.clear)
+if ENABLED:
+    os.register_at_fork(after_in_child=_paddle.clear)
 
 
 def start_profiler(state: str) -> None:
@@ -123,6 +126,8 @@ def _save_or_warn(profile: Profile, path: str | os.PathLike[str]) -> None:
 
 def _was_recorded(profile: Profile) -> bool:
     """Not with profiling off, nor in a forked child that inherited the recording."""
+    if IS_PURE:
+        explain_once()
     return bool(profile.clock)
 
 

@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 
+from scopeline._build import IS_PURE
 from scopeline._cli import commands
 from scopeline._cli.messages import describe, tell
 from scopeline._cli.options import UsageError
 from scopeline._cli.parser import CommandParser, Parser
 from scopeline._native import VERSION
+from scopeline._pure import WHY_NOTHING
 
 COMMANDS = [found.name for found in iter_modules(commands.__path__)]
 
+_USABLE = ["strip"] if IS_PURE else COMMANDS
 _BAD_OPTION, _INTERRUPTED = 2, 130
 _ABOUT = """A scope profiler for Python and C++.
 
@@ -47,13 +50,14 @@ def run() -> int:
 
 def _dispatch(words: Sequence[str]) -> int:
     if words and words[0] in COMMANDS:
+        if words[0] not in _USABLE:
+            raise ValueError(f"{words[0]} cannot run, because {WHY_NOTHING}")
         command = command_named(words[0])
         return command(**CommandParser(command).values_of(words[1:])) or 0
     if words and not words[0].startswith("-"):
         raise UsageError(f"there is no command {words[0]!r}: choose from {', '.join(COMMANDS)}")
     summaries = (
-        f"  {name:8}{(command_named(name).__doc__ or '').partition(chr(10))[0]}"
-        for name in COMMANDS
+        f"  {name:8}{(command_named(name).__doc__ or '').partition(chr(10))[0]}" for name in _USABLE
     )
     parser = Parser("scopeline", "COMMAND [OPTIONS]", _ABOUT + "\n".join(summaries))
     parser.add_argument("--version", action="version", version=f"scopeline {VERSION}")

@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from scopeline._build import IS_PURE
 from scopeline._model.scope_tree import PHASES, scope_tree
 from scopeline._profile import Profile
+from scopeline._pure import explain_once
 from scopeline._recording.profiler import Profiler
 
 
@@ -32,6 +34,9 @@ class StepMeter:
     def read(self) -> dict[str, float]:
         """Of the steps since the last reading, if there were any."""
         if self._profiler is None:
+            return {}
+        if IS_PURE:
+            explain_once()
             return {}
         data = self._profiler.snapshot()._data
         threads = data.threads

@@ -6,8 +6,10 @@ import os
 import sys
 
 from scopeline._arguments import check_choice, check_count, check_seconds
+from scopeline._build import IS_PURE
 from scopeline._native import ENABLED, MOST_EVENTS, Session, empty_profile, method_with_clean_up
 from scopeline._profile import Profile
+from scopeline._pure import explain_once
 from scopeline._recording.listeners import INTEGRATED_OPTIONS, note_sessions_changed
 from scopeline._recording.operators.loggers import loggers
 from scopeline._recording.schedule import Schedule
@@ -175,6 +177,8 @@ class Profiler:
 
             self._folder = OutputFolder(self._output)
             folder = os.fsencode(self._folder.path), self._interval, not self._folder.is_temporary
+        if IS_PURE and (self._output is not None or self._logger is not None):
+            explain_once()
         self._session = Session(self._options, folder)
         if self._folder:
             self._folder.open()

@@ -7,7 +7,9 @@ from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from numbers import Real
 
 from scopeline._arguments import check_choice, check_count
+from scopeline._build import IS_PURE
 from scopeline._optional import needing
+from scopeline._pure import WHY_NOTHING
 from scopeline.bench._caches import cache_flusher
 from scopeline.bench._measurement import Value
 from scopeline.bench._timer import Timer
@@ -25,6 +27,8 @@ class Method:
     setup: Callable[[], object] | None = None
 
     def __post_init__(self) -> None:
+        if IS_PURE:
+            raise NotImplementedError(f"nothing can be timed, because {WHY_NOTHING}")
         if not isinstance(self.seconds, Real) or not 0 < self.seconds < math.inf:
             raise ValueError(f"seconds must be a number above 0, not {self.seconds!r}")
         check_choice("device", self.device, ("cpu", "cuda"))

@@ -6,6 +6,7 @@ import time
 
 import torch.distributed as dist
 
+from scopeline._build import IS_PURE
 from scopeline._native import Reader
 from scopeline._profile import Profile
 
@@ -28,6 +29,8 @@ def gather(
     if dst not in members:
         raise ValueError(f"dst must be a rank of the group, not {dst!r}")
 
+    if IS_PURE:
+        return profile if dist.get_rank() == dst else None
     barriers = [_timed_barrier(group) for _ in range(_ROUNDS)]
     received = [(profile, barriers)] * len(members) if dist.get_rank() == dst else None
     dist.gather_object((profile, barriers), received, dst=dst, group=group)

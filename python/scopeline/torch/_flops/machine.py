@@ -7,7 +7,7 @@ import torch
 
 from scopeline._model.cpu_peaks import Processor, cached_peaks
 from scopeline._model.work import GPUS, PEAKS, THREADS
-from scopeline._native import note_machine
+from scopeline._native import ENABLED, note_machine
 
 
 def device_name(device: torch.device) -> str:
@@ -30,4 +30,5 @@ def _note_processor(threads: int) -> None:
         note_machine(PEAKS, processor.key_of(name), peak)
 
 
-os.register_at_fork(after_in_child=_note_processor.cache_clear)
+if ENABLED:
+    os.register_at_fork(after_in_child=_note_processor.cache_clear)
