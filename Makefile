@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake csrc python -not -path '*/__pycache__*')
 NATIVE_FILES = $(shell find benchmarks csrc examples tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: demo tools test test-all test-lowest lint format bench fuzz
+.PHONY: demo tools test test-all test-lowest test-pythons test-pytorch lint format bench fuzz
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/numpy_decoder/generate.py
@@ -24,6 +24,14 @@ test test-all: $(VENV)/installed $(VENV)/group-test
 # With the oldest dependencies that pyproject.toml allows. Needs Python 3.11, which they have wheels for.
 test-lowest:
 	tests/platforms/check lowest python3.11
+
+# With every supported Python. Needs them on PATH.
+test-pythons:
+	tests/platforms/check python
+
+# With the oldest supported PyTorch, one between and the newest. Needs micromamba.
+test-pytorch:
+	tests/platforms/check pytorch
 
 lint: tools
 	$(BIN)/ruff check . tests/platforms/check

@@ -184,7 +184,7 @@ JOBS = (
     ddp_outside,
     ddp_backward,
     ddp_moving,
-    fsdp,
+    *[fsdp] * (torch.__version__ >= "2.7"),  # before, it needs a GPU
     pipeline,
     direct,
     futures,

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 import scopeline
 from support.jobs import table
@@ -13,6 +14,7 @@ from support.native import run
 from support.phases import calls_of
 
 STEPS, DELAY_NS = 8, 80e6
+needs_fsdp = pytest.mark.skipif(torch.__version__ < "2.7", reason="its FSDP needs a GPU")
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,7 @@ def folder(tmp_path_factory):
         ("ddp_outside", 1, "hold_up (gloo_jobs.py"),
         ("ddp_backward", 1, "(backward)/DistributedDataParallel/module/2: SlowGradient.backward"),
         ("ddp_moving", None, "hold_up (gloo_jobs.py"),
-        ("fsdp", 1, "FSDPSequential/2: Slow.forward > hold_up"),
+        pytest.param("fsdp", 1, "FSDPSequential/2: Slow.forward > hold_up", marks=needs_fsdp),
         ("pipeline", 1, "Sequential/2"),
         ("direct", 0, "load"),
         ("futures", 1, "load"),
@@ -77,6 +79,7 @@ def test_a_wait_is_no_layers_time(folder):
     assert (profile.warnings, dict(profile.dropped)) == ((), {})
 
 
+@needs_fsdp
 def test_fsdp_waits_under_the_layer_that_it_gathers(folder):
     calls = calls_of(scopeline.load(folder / "fsdp"))
     assert calls["FSDPSequential/3/(all_gather)"] == 2 * STEPS

@@ -292,13 +292,6 @@ def test_every_model_is_observed_as_it_is_called():
     """)
 
 
-def test_a_missing_private_name_is_explained_and_patches_nothing(monkeypatch):
-    monkeypatch.delattr(torch.autograd.Variable, "_execution_engine")
-    with pytest.raises(RuntimeError, match="which has no _execution_engine"):
-        observe(Net())
-    assert vars(nn.Module)["_compiled_call_impl"] is None
-
-
 def test_other_views_point_to_the_layers_view_where_it_says_more():
     profile = record(Net(), torch.ones(2, 4))
     assert "layers view" not in profile.report()

@@ -392,3 +392,15 @@ def test_every_kind_of_function():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("ignore:::torch")
+def test_a_higher_order_operator_runs_and_is_timed():
+    class Choosing(torch.nn.Module):
+        def forward(self, x):
+            return torch.ops.higher_order.cond(x.sum() > 0, torch.neg, torch.abs, (x,))
+
+    model = Choosing()
+    with observe(model, ops=True), Profiler(flops=True) as profiler, torch.inference_mode():
+        assert model(torch.ones(1)) == -1
+    assert profiler.profile["Choosing/cond"].calls == 1

@@ -10,6 +10,7 @@ CORE_TESTS = [
     "tests/runs/test_children.py",
     "tests/runs/test_checkpoints.py",
     "tests/platforms",
+    "tests/strip/test_removal.py",
 ]
 PROGRAM_TESTS = [
     "tests/native/test_programs.py",
@@ -25,12 +26,16 @@ FORK_TEST = "tests/runs/test_start_up.py::test_a_cpp_program_that_forks"
 def with_scopeline(interpreter, work, compiler="c++"):
     folder = work / f"{tag_of(interpreter)}-{compiler}"
     environment = Environment(interpreter, folder / "venv")
-    for_tests = PROJECT["tool"]["cibuildwheel"]["test-requires"]
-    environment.install(*PROJECT["build-system"]["requires"], *for_tests)
-    settings = f"build-dir={folder / 'build'}", "cmake.define.SCOPELINE_WERROR=ON"
+    environment.install(*PROJECT["tool"]["cibuildwheel"]["test-requires"])
+    install_scopeline(environment, folder / "build", compiler)
+    return environment
+
+
+def install_scopeline(environment, build, compiler="c++"):
+    environment.install(*PROJECT["build-system"]["requires"])
+    settings = f"build-dir={build}", "cmake.define.SCOPELINE_WERROR=ON"
     options = [UNOPTIMISED, *(f"--config-settings={setting}" for setting in settings)]
     environment.install("--no-build-isolation", *options, ROOT, env={"CXX": compiler})
-    return environment
 
 
 def run_tests(environment, *arguments, env=None):

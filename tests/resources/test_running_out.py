@@ -15,6 +15,7 @@ from scopeline import Profiler, scope
 from support.checks import run_python
 from support.command import scopeline as command
 from support.jobs import load_once, running
+from support.torch_references import needs_saved
 
 MB = 1_000_000
 
@@ -47,6 +48,7 @@ def test_a_list_that_grows_is_found_with_its_line():
     assert re.search(r"runs out in about [\d,]+ steps", finding.text)
 
 
+@needs_saved
 def test_a_loss_that_is_kept_with_its_graph():
     losses = []
 

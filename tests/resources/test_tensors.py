@@ -17,7 +17,12 @@ from models.nets import view_rows
 from resources.architectures import ARCHITECTURES, gpt2
 from scopeline import Profiler, perf_guard, scope
 from scopeline.torch import observe
-from support.torch_references import peak_by_torch_profiler, saved_storages
+from support.torch_references import (
+    SHOWS_SAVED,
+    needs_saved,
+    peak_by_torch_profiler,
+    saved_storages,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -60,16 +65,19 @@ def test_saved_bytes_and_the_peak_of_a_step(name):
     saved = saved_storages(model, lambda: model(**batch))
     if name == "t5-reentrant":  # each block also keeps the generator's state, and tells no hook
         saved += 4 * torch.get_rng_state().nbytes
+    saved = saved if SHOWS_SAVED else None
     assert (
         profile[f"step/{type(model).__name__}"].saved_bytes == profile["step"].saved_bytes == saved
     )
     held = view_rows(profile, "layers")[0]["memory"]
+    assert held["saved"] == saved
     assert held["parameters"] == size_of([*model.parameters(), *model.buffers()])
     assert held["gradients"] == size_of(model.parameters())
     states = optimizer.state.values()
     assert held["optimizer_state"] == size_of(one for state in states for one in state.values())
 
 
+@needs_saved
 def test_a_storage_counts_for_the_first_layer_that_saves_it():
     model = nn.Sequential(
         nn.Linear(10, 20), nn.ReLU(inplace=True), nn.Flatten(0, 0), nn.Linear(20, 5)
@@ -81,6 +89,7 @@ def test_a_storage_counts_for_the_first_layer_that_saves_it():
     assert saved == {"Sequential": 12_000, "0": 4000, "1": 8000, "2": 0, "3": 0}
 
 
+@needs_saved
 def test_a_loss_saves_in_the_scope_that_computes_it():
     model = nn.Linear(10, 20)
     with observe(model), Profiler(memory=True) as profiler:
@@ -91,6 +100,7 @@ def test_a_loss_saves_in_the_scope_that_computes_it():
     assert profiler.profile["loss"].saved_bytes == 8000
 
 
+@needs_saved
 def test_what_was_alive_at_the_peak():
     model = nn.Sequential(nn.Linear(500, 500, bias=False), nn.Tanh())
     optimizer = torch.optim.SGD(model.parameters(), momentum=0.9)
@@ -178,7 +188,7 @@ def test_no_tensor_is_kept_alive_and_borrowed_memory_is_let_go():
             assert not any(one() for one in storages)
         finally:
             gc.enable()
-    assert alive(profiler.profile)["activations"] == MB
+    assert alive(profiler.profile)["activations"] == MB * SHOWS_SAVED
     assert alive(profiler.profile, "latest").keys() == {"parameters", "gradients"}
 
 
@@ -230,7 +240,8 @@ def test_odd_tensors_raise_nothing():
     with observe(model), Profiler(memory=True, flops=True) as profiler:
         model(torch.arange(5)).sum().backward()
         torch.func.vmap(model.lazy)(torch.ones(3, 8))
-    held = view_rows(profiler.profile, "layers")[0]["memory"]
+    layers = view_rows(profiler.profile, "layers")
+    held = max((row["memory"] for row in layers if row["memory"]), key=lambda one: one["gradients"])
     assert held["parameters"] == size_of(model.parameters())
     assert held["gradients"] == size_of(model.lazy.parameters()) + 5 * 8 * 4 + 5 * 8
 

@@ -3,10 +3,14 @@
 import warnings
 from itertools import accumulate
 
+import pytest
 import torch
 from torch.utils import flop_counter
 
 _aten = torch.ops.aten
+
+SHOWS_SAVED = hasattr(torch._C._autograd.SavedTensor, "data")
+needs_saved = pytest.mark.skipif(not SHOWS_SAVED, reason="this PyTorch hides what nodes save")
 
 
 def reference_counter():

@@ -35,6 +35,8 @@ void note_tensor(const TensorEvent& event, const Interpreter& interpreter) noexc
 
 // The calling thread's latest autograd nodes are its current scope's. Returns that scope's key.
 uint64_t mark_nodes(uint64_t next_node) noexcept;
+// In place of that number, where PyTorch does not show what nodes save. Then no scope has a figure.
+constexpr uint64_t unreadable_nodes = UINT64_MAX;
 
 // Returns the positions of those whose allocation was not seen, and whose release may not be.
 std::vector<size_t> label_tensors(TensorKind kind, const std::vector<TensorLabel>& labels) noexcept;

@@ -95,7 +95,7 @@ void TensorLedger::mark(const Recorder& recorder, uint64_t next_node) {
     calls_.mark(recorder.thread, next_node, call);
     const Node& node = *recorder.current;
     if (!call || role_in(node.category) != roles::module) return;
-    calls_.save(call.get(), 0);
+    if (next_node != unreadable_nodes) calls_.save(call.get(), 0);
     if (layers_.size() < limits::finished_entries) layers_[node.key] = call->slot;
 }
 

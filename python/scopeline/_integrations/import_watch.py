@@ -19,20 +19,14 @@ def when_imported(name: str, callback: Callable[[], object], otherwise: str) -> 
         try:
             callback()
         except Exception as error:
-            _warn(f"this version of {name} is not supported, so {otherwise}: {error!r}")
+            from scopeline._optional import warn_of_version
+
+            warn_of_version(name, otherwise, error)
 
     if sys.modules.get(name) is not None:
         call_or_warn()
     else:
         sys.meta_path.insert(0, _Watch(name, call_or_warn))
-
-
-def _warn(text: str) -> None:
-    """A version that we do not know must not fail the program's import, under -W error either."""
-    from contextlib import suppress
-
-    with suppress(AttributeError, OSError, ValueError):  # no stream, or a closed one
-        sys.stderr.write(f"scopeline: warning: {text}\n")
 
 
 class _Watch:

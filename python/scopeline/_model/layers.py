@@ -30,8 +30,12 @@ class Held(NamedTuple):
     parameters: int
     gradients: int
     optimizer_state: int
-    saved: int
+    saved: int | None
     peak: int
+
+    @property
+    def total(self) -> int:
+        return sum(one or 0 for one in self)
 
 
 class MeasuredLayer:
@@ -75,4 +79,6 @@ def _held_by(layer: Layer) -> Held | None:
     every = [grouped(one.figures)[TENSORS] for one in passes_of(layer)]
     if layer.kind != "layer" or not any(every):
         return None
-    return Held(*(round(max(one[name] for one in every)) for name in (*STATE, "saved", "peak")))
+    is_known = any("saved" in one for one in every)
+    held = Held(*(round(max(one[name] for one in every)) for name in (*STATE, "saved", "peak")))
+    return held if is_known else held._replace(saved=None)

@@ -65,8 +65,10 @@ class TimedCallable(functools.partial[Any]):
     __wrapped__: Function
     _decorator: Function
 
-    def __get__(self, instance: object, owner: object = None) -> TimedCallable:
-        return self
+    if sys.version_info >= (3, 13):  # when a partial began to bind
+
+        def __get__(self, instance: object, owner: object = None) -> TimedCallable:
+            return self
 
     def __reduce__(self) -> Any:
         found: Any = sys.modules.get(self.__module__)

@@ -143,5 +143,6 @@ def _workload(make: Maker, point: Mapping[str, Any], setting: Setting) -> Worklo
 def _tokens(point: Mapping[str, Any], inputs: Sequence[Any]) -> int | None:
     """Only if the input shows them: a step of decoding takes one token, whatever the length."""
     sizes = point.get("batch"), point.get("seq_len")
-    shape: tuple[Any, ...] = tuple(getattr(inputs[0], "shape", ()))[:2] if inputs else ()
-    return math.prod(shape) if shape in (sizes, sizes[::-1]) else None
+    shape: Any = tuple(getattr(inputs[0], "shape", ()))[:2] if inputs else ()
+    shows_them = shape in (sizes, sizes[::-1])
+    return math.prod(shape) if shows_them else None

@@ -29,7 +29,7 @@ class _Timing(WatchingMode):
 def timing_operators() -> AbstractContextManager[Any]:
     """For the calling thread, unless it is timing them already."""
     active = any(isinstance(mode, _Timing) for mode in modes())
-    return nullcontext() if active else _Timing()  # type: ignore[no-untyped-call]
+    return nullcontext() if active else _Timing()
 
 
 @functools.lru_cache(maxsize=8192)

@@ -23,7 +23,7 @@ from scopeline.torch._aten import timing_operators
 from scopeline.torch._devices import Devices
 from scopeline.torch._flops.counting import Counts, counted_pass
 from scopeline.torch._modules import Paths
-from scopeline.torch._patches import Patches, private
+from scopeline.torch._patches import Patches
 from scopeline.torch._tensors.census import pass_with_census
 
 # Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
@@ -42,16 +42,15 @@ class Backward:
     def __init__(self, paths: Paths, models_with_operators: Sized, devices: Devices) -> None:
         self.announce: Announce | None = None
         self._paths, self._models_with_operators = paths, models_with_operators
-        self._engine = private(torch.autograd.Variable, "_execution_engine")
+        self._engine = torch.autograd.Variable._execution_engine
         self._hooks = [self._make_hooks(is_automatic) for is_automatic in (False, True)]
-        self._recomputation = private(torch.utils.checkpoint, "_recomputation_hook")
-        private(torch._C._FunctionBase, "_register_hook_dict")
+        self._recomputation = torch.utils.checkpoint._recomputation_hook
         self._counts: Counts = {}
         self._devices, self._whole = (
             devices,
             categorised_scope("(backward)", "backward", False, True),
         )
-        self._engine_type = private(torch._C, "_ImperativeEngine")
+        self._engine_type = torch._C._ImperativeEngine
 
     def _make_hooks(self, is_automatic: bool) -> BackwardHooks:
         tracker = self._paths.tracker
@@ -62,7 +61,7 @@ class Backward:
             categorised_scope("(recompute)", "recompute", is_automatic),
             None,
         )
-        recomputing = private(torch.utils.checkpoint.CheckpointFunction, "_backward_cls")
+        recomputing = torch.utils.checkpoint.CheckpointFunction._backward_cls
         return BackwardHooks(tracker, rest, _carrier_of, self._engine.queue_callback, recomputing)
 
     def install(self, patches: Patches) -> None:

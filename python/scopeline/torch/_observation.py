@@ -9,6 +9,7 @@ import torch
 from scopeline._arguments import check_count
 from scopeline._native import ENABLED
 from scopeline.torch import _watch
+from scopeline.torch._features import Feature, has
 from scopeline.torch._modules import Model
 from scopeline.torch._tree import named_modules
 
@@ -83,8 +84,8 @@ def observe(
         if not any(is_wanted(*one) for one in others):
             examples = ", ".join(f"{one[1][0]} ({type(one[0]).__name__})" for one in others[:8])
             raise ValueError(f"no module matches these filters; the model has {examples or 'none'}")
-    observed = Model(model, is_wanted, bool(backward), bool(ops))
-    if ENABLED:
+    observed = Model(model, is_wanted, bool(backward), bool(ops) and has(Feature.OPERATORS))
+    if ENABLED and has(Feature.MODELS):
         _watch.begin(observed)
     return Observation(observed)
 

@@ -1,20 +1,8 @@
-"""The few private parts of PyTorch that observing needs."""
+"""Changes to other libraries, which can be undone."""
 
 from collections.abc import Callable
-from typing import Any
-
-import torch
 
 _ABSENT = object()
-
-
-def private(owner: object, name: str) -> Any:
-    if not hasattr(owner, name):
-        raise RuntimeError(
-            f"scopeline cannot observe models in torch {torch.__version__}, which has no {name}. "
-            "It is tested with torch 2.11 and 2.13; scope() and perf_guard() work with any."
-        )
-    return getattr(owner, name)
 
 
 class Patches:

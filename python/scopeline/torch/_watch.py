@@ -1,39 +1,41 @@
 """What all observations share. PyTorch is patched only while some module is observed."""
 
 import ctypes
+import functools
 import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
+from typing import Any
 
 import torch
 
-from scopeline._native import CallSlot, ModuleTracker
+from scopeline._native import ENABLED, CallSlot, ModuleTracker
 from scopeline._recording.stand_ins import nothing_observed
 from scopeline.torch._backward import Announce, Backward, stamp_outputs
 from scopeline.torch._devices import Devices
+from scopeline.torch._features import Feature, has
 from scopeline.torch._modules import Claim, Model, Observed, Paths
-from scopeline.torch._patches import Patches, private
+from scopeline.torch._patches import Patches
 from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
 
 _SLOT = "_compiled_call_impl"
 
 
-CallSlot.show_to_tracers(nothing_observed)
-
-
-def _node_counter() -> int:
-    """The address of at::sequence_number::peek. Its Python binding costs as much as ten scopes."""
-    function = private(ctypes.CDLL(torch._C.__file__), "_ZN2at15sequence_number4peekEv")
-    return ctypes.c_size_t.from_buffer(function).value
+@functools.cache
+def _node_counter() -> Any:
+    """at::sequence_number::peek. Its Python binding costs as much as ten scopes."""
+    try:
+        return ctypes.CDLL(torch._C.__file__)["_ZN2at15sequence_number4peekEv"]
+    except AttributeError:
+        return ctypes.PYFUNCTYPE(ctypes.c_uint64)(torch._C._autograd._get_sequence_nr)
 
 
 class _Watch:
     def __init__(self) -> None:
-        private(torch.nn.Module, _SLOT)
-        private(torch.nn.Module, "_call_impl")
-        self.tracker = ModuleTracker(_node_counter(), stamp_outputs, meet)
+        counter = ctypes.c_size_t.from_buffer(_node_counter()).value
+        self.tracker = ModuleTracker(counter, stamp_outputs, meet)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
         self.claimed: set[Observed] = set()
@@ -42,8 +44,10 @@ class _Watch:
         self.adopts_for_good = self.finds_phases = False
         self.timing_operators: set[Model] = set()
         self.patches = Patches()
-        self.backward = Backward(self.paths, self.timing_operators, Devices(self._roots))
-        self.backward.install(self.patches)
+        self.backward: Backward | None = None
+        if has(Feature.BACKWARD):
+            self.backward = Backward(self.paths, self.timing_operators, Devices(self._roots))
+            self.backward.install(self.patches)
         self.patches.set(torch.nn.Module, _SLOT, CallSlot(self.tracker))
 
     def _roots(self) -> list[torch.nn.Module | None]:
@@ -187,7 +191,9 @@ class _Watch:
 
 _watch: _Watch | None = None
 _lock = threading.RLock()
-os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+if ENABLED:
+    CallSlot.show_to_tracers(nothing_observed)
+    os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 def _current() -> _Watch:
@@ -234,7 +240,8 @@ def find_phases(on_call: Callable[..., object] | None, on_backward: Announce | N
         if (watch := _current() if on_call else _watch) is not None:
             watch.finds_phases = on_call is not None
             watch.tracker.announce_to(on_call)
-            watch.backward.announce = on_backward
+            if watch.backward:
+                watch.backward.announce = on_backward
             watch.end_if_idle()
 
 

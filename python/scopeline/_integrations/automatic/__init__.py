@@ -18,6 +18,11 @@ _INTEGRATIONS = (
     ("torch", "data_parallel", "DistributedDataParallel's waits are not timed"),
     ("torch.distributed._functional_collectives", "async_tensors", "their waits are not timed"),
     ("torch._dynamo", "compiling", "compilation is not timed"),
+    (
+        "torch._functorch._aot_autograd.runtime_wrappers",
+        "lazy_backward",
+        "its compiling is not timed",
+    ),
     ("safetensors.torch", "safetensors_saving", "its saving is not timed"),
     ("transformers.generation.utils", "generating", "generate() is not timed"),
     ("transformers.modeling_utils", "pretrained_saving", "save_pretrained is not timed"),

@@ -1,14 +1,11 @@
 """Times compilation. Dynamo's own callbacks name no function, and its reset() drops them."""
 
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import CodeType
 from typing import Any
 
 import torch
 from torch._dynamo import convert_frame
-from torch._dynamo.callback import CallbackTrigger, CompilationCallbackHandler
 
 from scopeline._integrations import torch_compile
 from scopeline._integrations.automatic.wrapping import wrap
@@ -22,7 +19,6 @@ from scopeline.torch._untraced import untraced, untraced_alone
 
 def attach(patches: Patches, library: str) -> None:
     wrap(patches, _begin_frame, "_compile", convert_frame)
-    _time_lazy_backward(patches)
     _follow_graphs(patches)
 
 
@@ -64,31 +60,16 @@ def _as_inference(graph: Any, code: CodeType) -> Any:
     return infer
 
 
-def _time_lazy_backward(patches: Patches) -> None:
-    install, lazy = CompilationCallbackHandler.install_callbacks, CallbackTrigger.LAZY_BACKWARD
-
-    @contextmanager
-    @untraced_alone
-    def install_callbacks(handler: Any, trigger: Any, *args: Any, **kwargs: Any) -> Iterator[None]:
-        phase = _begin("backward") if trigger is lazy else None
-        try:
-            with install(handler, trigger, *args, **kwargs):
-                yield
-        finally:
-            if phase:
-                phase.close()
-
-    patches.set(CompilationCallbackHandler, "install_callbacks", install_callbacks)
-
-
 @untraced
 def _begin_frame(*args: Any, **_: object) -> Phase | None:
     is_known = len(args) > 2 and isinstance(args[0], CodeType)
-    return _begin(torch_compile.name_of_frame(args[0], args[2]) if is_known else "function")
+    return begin_compiling(
+        torch_compile.name_of_frame(args[0], args[2]) if is_known else "function"
+    )
 
 
 @untraced
-def _begin(name: str) -> Phase | None:
+def begin_compiling(name: str) -> Phase | None:
     steps.has_compiled = True
     if "compile" in thread.kinds:
         return None

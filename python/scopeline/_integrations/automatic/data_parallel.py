@@ -12,6 +12,7 @@ from torch.nn.parallel import distributed as ddp_module
 from scopeline._integrations.automatic.wrapping import wrap
 from scopeline._native import leave_modules
 from scopeline.torch._backward import has_compiled_autograd, on_failure_of_pass
+from scopeline.torch._features import require
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.collectives import Collective, Wait, begin_wait, enter_collective
 from scopeline.torch._phases.stack import thread
@@ -26,6 +27,8 @@ _is_unsorted: weakref.WeakKeyDictionary[object, bool] = weakref.WeakKeyDictionar
 def attach(patches: Patches, library: str) -> None:
     if not torch.distributed.is_available():
         return
+    require("_C.DisableTorchFunction _C._current_graph_task_id")
+    require("autograd.Variable._execution_engine nn.parallel.distributed._find_tensors")
     for name, operation in (
         ("_broadcast_coalesced", "broadcast"),  # of buffers, and at first of parameters
         ("_verify_params_across_processes", "all_gather"),

@@ -9,12 +9,14 @@ from torch.utils.data import dataloader
 from torch.utils.data._utils import fetch
 
 from scopeline._integrations.automatic.wrapping import wrap
+from scopeline.torch._features import require
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.fetches import begin_batch, begin_fetch
 from scopeline.torch._untraced import untraced_alone
 
 
 def attach(patches: Patches, library: str) -> None:
+    require("_C.DisableTorchFunction")
     loader, iterator = dataloader.DataLoader, dataloader._BaseDataLoaderIter
     patches.set(loader, "__iter__", _timed_iter(loader.__iter__))
     patches.set(iterator, "__next__", timed_next(iterator.__next__))

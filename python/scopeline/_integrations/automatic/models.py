@@ -3,6 +3,7 @@
 import os
 
 from scopeline.torch import _watch
+from scopeline.torch._features import Feature, has
 from scopeline.torch._patches import Patches
 from scopeline.torch._phases.collectives import forget_groups
 from scopeline.torch._phases.growth import leak_search
@@ -15,7 +16,8 @@ def attach(patches: Patches, library: str) -> None:
     _forget()
     patches.on_undo(_detach)
     patches.on_undo(leak_search.undo)
-    _watch.find_phases(begin_call, begin_backward)
+    if has(Feature.MODELS):
+        _watch.find_phases(begin_call, begin_backward)
 
 
 def _detach() -> None:

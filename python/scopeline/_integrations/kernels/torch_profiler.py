@@ -6,12 +6,12 @@ from typing import Any
 import torch
 
 from scopeline._native import give_up_kernels
-from scopeline.torch._patches import Patches, private
+from scopeline.torch._patches import Patches
 
 
 def attach(patches: Patches, library: str) -> None:
     profile = torch.autograd.profiler.profile
-    prepare = private(profile, "_prepare_trace")
+    prepare: Any = profile._prepare_trace
 
     @functools.wraps(prepare)
     def give_way(self: Any) -> Any:

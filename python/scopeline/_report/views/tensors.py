@@ -147,7 +147,7 @@ def tensor_sections(data: ProfileData, request: Request) -> list[Section]:
 
 def _by_layer(data: ProfileData, request: Request) -> Section:
     every = [row for row in matching_layers(data, request._replace(device="cpu")) if row.memory]
-    rows, omitted = request.largest(every, lambda row: sum(row.memory), "layers")
+    rows, omitted = request.largest(every, lambda row: row.memory.total, "layers")
     columns = [
         Column("memory of layer", layer_label, path),
         Column("parameters", "memory.parameters", size, legend="with buffers."),
@@ -156,10 +156,10 @@ def _by_layer(data: ProfileData, request: Request) -> Section:
         Column("saved", "memory.saved", size, legend="what one call leaves for backward."),
         Column("peak", "memory.peak", size, legend="the most that one call took above its entry."),
     ]
-    most = max((sum(row.memory or ()) for row in rows), default=0) or 1
+    most = max((row.memory.total for row in rows if row.memory), default=0) or 1
     caption = "A layer's bytes include those of the layers that it calls, in the fullest rank."
     return Section(
-        "held", columns, rows, lambda row: sum(row.memory) / most, omitted, caption=caption
+        "held", columns, rows, lambda row: row.memory.total / most, omitted, caption=caption
     )
 
 

@@ -12,6 +12,8 @@ from torch.nn import functional
 
 from scopeline.bench.layers._kernels import EPSILON, Kernels, Tensor
 
+_HAS_GROUPED_ATTENTION = torch.__version__ >= "2.5"
+
 
 class EagerKernels(Kernels):
     def __init__(self, dtype: str, device: str) -> None:
@@ -69,11 +71,17 @@ class FusedKernels(EagerKernels):
         queries, keys = query.shape[2], key.shape[2]
         # is_causal counts from the first key, which is wrong behind a cache.
         mask = self._visible(queries, keys) if causal and queries != keys else None
+        groups = query.shape[1] // key.shape[1]
+        options: dict[str, Any] = {}
         with self.scope("sdpa"):
+            if groups > 1 and _HAS_GROUPED_ATTENTION:
+                options["enable_gqa"] = True
+            elif groups > 1:
+                key, value = (one.repeat_interleave(groups, 1) for one in (key, value))
             return functional.scaled_dot_product_attention(
                 *(query, key, value, mask),
                 is_causal=causal and mask is None,
-                enable_gqa=query.shape[1] != key.shape[1],
+                **options,
             )
 
 

@@ -4,16 +4,13 @@ import functools
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
 
 from scopeline._model.work import FLOPS, UNCOUNTED
 from scopeline._native import Tally, leave_out, ticks
 from scopeline.torch._flops.operators import operator_of
-from scopeline.torch._modes import WatchingMode
+from scopeline.torch._modes import Forwarding, WatchingMode
 from scopeline.torch._untraced import untraced
 
-_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
-_FAKE = torch._C._TorchDispatchModeKey.FAKE
 _PLAIN = torch.Tensor.__torch_dispatch__
 _COMPILED = UNCOUNTED, "torch.compile", 1
 
@@ -42,14 +39,14 @@ class Counter(WatchingMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         start, count, kwargs = ticks(), self.count, kwargs or {}
-        if count is None or FakeTensor in types or torch._C._get_dispatch_mode(_FAKE):
+        if count is None or _is_fake(types):
             return func(*args, **kwargs)
         if any(one.__torch_dispatch__ is not _PLAIN for one in types) and hasattr(func, "_schema"):
             return NotImplemented  # the subclass goes first, and its own operators come here
         operator = operator_of(func)
         if operator.is_made_of_others(args):
             with self:
-                return func._op_dk(_COMPOSITE, *args, **kwargs)
+                return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
         before = ticks()
         result = func(*args, **kwargs)
         after = ticks()
@@ -68,9 +65,9 @@ class Counter(WatchingMode):
         return result
 
 
-class _Forwarding(WatchingMode):
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return func(*args, **kwargs or {})
+def _is_fake(types: Any) -> bool:
+    mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)
+    return bool(mode) or torch._subclasses.fake_tensor.FakeTensor in types
 
 
 @functools.cache
@@ -88,5 +85,5 @@ def detour_cost() -> int:
     with torch.utils._python_dispatch._disable_current_modes(), torch._C.DisableTorchFunction():
         number = torch.zeros(1, device="cpu")
         plain = quickest()
-        with _Forwarding():
+        with Forwarding():
             return max(quickest() - plain, 0)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import torch
 
 from scopeline._native import HookedPass, ModuleTracker, leave_out, ticks
+from scopeline.torch._features import Feature, has
 from scopeline.torch._flops.counter import Count, Counter, detour_cost
 from scopeline.torch._flops.signatures import signature_of_call, signature_of_nodes
 from scopeline.torch._tree import unwrapped
@@ -39,7 +40,7 @@ def counted_call(
     kwargs: dict[str, Any],
     run: Callable[[], _T],
 ) -> _T:
-    if _thread.is_in_pass or torch._C._is_tracing():
+    if _thread.is_in_pass or torch._C._is_tracing() or not has(Feature.FLOPS):
         return run()  # what is recomputed belongs to the count of its pass
     key = _key_of_call(guard, module, args, kwargs)
     is_compiled = unwrapped(module) is not module or vars(module).get("_compiled_call_impl")
@@ -49,7 +50,7 @@ def counted_call(
 
 
 def counted_pass(known: Counts, hooked: HookedPass, inputs: Any, run: Callable[[], _T]) -> _T:
-    if _thread.is_in_pass:
+    if _thread.is_in_pass or not has(Feature.FLOPS):
         return run()
     key = _key_of_pass(hooked, inputs)
     _thread.is_in_pass = True

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 
 from scopeline._native import leave_out, mark_nodes, release_saved, ticks
+from scopeline.torch._features import Feature, has
 from scopeline.torch._storages import unnoticed
 from scopeline.torch._tensors.allocators import is_following
 from scopeline.torch._tensors.labels import Kind, address_of, label, watched
@@ -18,8 +19,11 @@ from scopeline.torch._untraced import untraced
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _MOST_NODES = 200_000
+_UNREADABLE_NODES = 2**64 - 1  # as in the runtime
 
-_next_node = torch._C._autograd._get_sequence_nr
+
+def _next_node() -> int:
+    return int(torch._C._autograd._get_sequence_nr()) if has(Feature.SAVED) else _UNREADABLE_NODES
 
 
 class _Thread(threading.local):
@@ -74,6 +78,8 @@ def with_census(
     module: torch.nn.Module, function: Callable[..., _T], run: Callable[[Callable[..., _T]], _T]
 ) -> _T:
     """`run` calls what it is given inside the module's scope."""
+    if not is_following():
+        return run(function)
     thread, key = census.thread, id(module)
 
     def marked(*args: Any, **kwargs: Any) -> _T:
@@ -146,7 +152,7 @@ def _label_saved(nodes: list[tuple[int, Any]]) -> None:
     if len(known) > _MOST_NODES:
         known.clear()
     known.update(number for number, _ in nodes)
-    if nodes:
+    if nodes and has(Feature.SAVED):
         label(Kind.ACTIVATION, ((one, number) for number, node in nodes for one in saved_by(node)))
 
 
