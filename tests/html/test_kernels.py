@@ -60,7 +60,7 @@ def test_from_a_kernel_to_its_launchers_and_back(show, layers):
     page.locator("#shares button").last.click()
     assert page.text_content("#kinds [aria-pressed=true]") == "Kernels"
     assert selected_row(page)[:3] == [RELU, "1", "250us"]
-    assert page.locator("img").count() == 0
+    assert page.locator("img, #unlisted").count() == 0
 
 
 def test_a_name_has_the_kernels_of_all_its_paths(show, layers):
@@ -68,6 +68,7 @@ def test_a_name_has_the_kernels_of_all_its_paths(show, layers):
     page.click("#groupings >> text=By name")
     page.click("#table-body >> text=aten::mm")
     assert entries_of(page)[0] == ["gemm<half_t>", "3 calls, 700us, 70.0% of GPU time"]
+    assert page.locator("#unlisted").count() == 0
 
 
 def test_each_row_of_the_kernels_view_leads_to_its_own_scope(show, layers):
@@ -136,7 +137,7 @@ def test_an_idle_gpu_leads_to_its_cause_and_on_to_the_gap(show):
     assert is_on_screen(page, "#timeline")
 
 
-def test_the_findings_of_a_real_trace_have_their_rows(show):
+def test_a_real_trace_has_its_evidence_and_owns_up_to_backward(show):
     page = show(load(shared_file("traces/real/kineto_rank0.json.gz")), viewport=LAPTOP)
     for number, cells in (
         (1, ["rank 0, GPU 0", "548ms", "675ms", "396ms", "336ms", "608ms", "44.8%"]),
@@ -145,3 +146,8 @@ def test_the_findings_of_a_real_trace_have_their_rows(show):
         page.click(f"#findings button[value='{number}']")
         assert page.locator(".evidence td").all_text_contents() == cells
         assert is_on_screen(page, ".evidence")
+
+    page.click("#kinds >> text=GPU")
+    assert (details_of(page)["name"], details_of(page)["total"]) == ("## backward ##", "246ms")
+    assert page.text_content("#unlisted").startswith("246ms of its GPU time has no kernel listed")
+    assert "also counts for the scope that called backward" in page.text_content("#kind-note")

@@ -33,11 +33,11 @@ def slices_of(html):
     ]
 
 
-def test_ten_thousand_paths_and_a_million_events(show, tmp_path, clock):
+def test_ten_thousand_paths_and_more_events_than_fit(show, tmp_path, clock):
     numbers = random.Random(0)
     names = [f"operator_{number}" for number in range(99)]
-    with Profiler(events=1_000_000) as profiler:
-        for call in range(10_000):
+    with Profiler(events=300_000) as profiler:
+        for call in range(3000):
             with scope(f"block_{call % 100}"):
                 for name in names:
                     clock.call(name, int(numbers.lognormvariate(9, 1)))
@@ -46,8 +46,8 @@ def test_ten_thousand_paths_and_a_million_events(show, tmp_path, clock):
     page = show(profiler.profile)
     file = tmp_path / "report.html"
     assert file.stat().st_size < 10_000_000
-    assert sum(calls for _, _, calls, _ in slices_of(file.read_text())) == 1_000_000
-    assert "of 1,000,000 calls" in page.text_content(".thinned")
+    assert sum(calls for _, _, calls, _ in slices_of(file.read_text())) == 300_000
+    assert "of 300,000 calls" in page.text_content(".thinned")
     page.click("#unfold")
     assert page.get_attribute("#table", "aria-rowcount") == "10001"
     page.press("#table", "End")

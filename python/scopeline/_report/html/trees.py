@@ -18,6 +18,7 @@ _KINDS = {
 _OVERLAP = "Where streams overlap, their times add up to more than the device's."
 _STREAM_TIME = f"GPU time is a scope's time on its stream, idle gaps included. {_OVERLAP}"
 _LAUNCHED = f"GPU time is that of the kernels that a scope launched. {_OVERLAP}"
+_SHOWN_TWICE = " What autograd's threads launch also counts for the scope that called backward."
 
 
 class Tree(NamedTuple):
@@ -37,9 +38,11 @@ class Tree(NamedTuple):
 def trees_of(data: ProfileData, request: Request, names: list[str], most_rows: int) -> list[Tree]:
     trees = []
     earlier: dict[str, int] = {}
+    has_autograd = any(name.startswith("autograd::engine::") for name in names)
+    launched = _LAUNCHED + _SHOWN_TWICE * (has_autograd and not data.processes())
     notes = {
         "host": data.overlap_note or "",
-        "gpu": _LAUNCHED if has_kernels(data) else _STREAM_TIME,
+        "gpu": launched if has_kernels(data) else _STREAM_TIME,
         "kernels": _OVERLAP,
     }
     for kind, (title, device, by_gpu) in _KINDS.items():

@@ -6,6 +6,7 @@ import { count, counted, duration, inOrder, percent } from "./format.js";
 import { showPaths, treeWith } from "./links.js";
 
 const LAUNCHES_LISTED = 6;
+const NEGLIGIBLE_SHARE = 0.01;
 
 /** @typedef {{label: string, paths: Set<number>, calls: number, total: number}} Share */
 
@@ -20,7 +21,23 @@ export function kernelsOrLaunchers(state) {
   const own = payload.launches.filter(([, path]) => isUnderSelection(state, path));
   const absent = "(kernels that this page leaves out)";
   const kernels = addedUp(own, ([kernel]) => [payload.paths[kernel]?.[2] ?? absent, kernel]);
-  return listOfShares(state, "Its kernels", kernels, "kernels");
+  return [...listOfShares(state, "Its kernels", kernels, "kernels"), ...unlisted(state, kernels)];
+}
+
+/** A step's GPU time includes backward, whose kernels have autograd's paths. @param {State} state @param {Share[]} kernels */
+function unlisted({ payload, selected, tree, trees }, kernels) {
+  const onGpu = trees.find(({ kind }) => kind === "gpu");
+  if (!selected || selected.figures.hidden || !payload.launches.length) return [];
+  const same = tree.isName(selected)
+    ? onGpu?.byName.get(selected.name)
+    : onGpu?.byPath.get(selected.figures.path);
+  const total = same?.figures.total ?? 0;
+  const rest = kernels.reduce((left, kernel) => left - kernel.total, total);
+  if (rest <= NEGLIGIBLE_SHARE * total) return [];
+  const text =
+    `${duration(rest)} of its GPU time has no kernel listed here. ` +
+    "Those that another thread launched for it, as in backward, are under that thread's scopes.";
+  return [element("p", { id: "unlisted", class: "note" }, text)];
 }
 
 /** @param {State} state @param {number} path */
