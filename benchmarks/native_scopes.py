@@ -5,6 +5,7 @@ To include Tracy, set TRACY_PREFIX to where conda-forge's tracy-profiler-client 
 
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from pathlib import Path
 from harness import ROUNDS, Result, skipped
 
 SOURCES = Path(__file__).parent / "native"
+TURNS = 1_000_000
 
 # Tracy announces itself on the network, so it gets a namespace of its own. It discards its events
 # unless the loopback interface there is up.
@@ -58,6 +60,21 @@ def against_tracy(prefix: str) -> Result:
     )
 
 
+def instructions() -> Result:
+    """Those of the call site too. Two lengths of one loop tell them from the program's others."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = compile_program("instructions.cpp", folder)
+
+        def counted(scopes: int, empty_turns: int) -> int:
+            callgrind = "valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"
+            command = [*callgrind, program, str(scopes), str(empty_turns)]
+            log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+            return int(log.partition("Collected :")[2].split()[0])
+
+        each = (counted(2 * TURNS, TURNS) - counted(TURNS, 2 * TURNS)) / TURNS
+    return Result("Instructions of one `SCOPELINE_SCOPE`, by callgrind", round(each), "", 100, 80)
+
+
 def run() -> Iterator[Result]:
     ns = measure("scopes.cpp", [], [], ROUNDS)
 
@@ -70,10 +87,14 @@ def run() -> Iterator[Result]:
     yield ratio(
         "`SCOPELINE_SCOPE`, recording, against two counter reads", "scope", "reads", 1.45, 1.15
     )
-    yield ratio("`SCOPELINE_DYNAMIC_SCOPE`, against the same", "dynamic", "reads")
+    yield ratio("`SCOPELINE_DYNAMIC_SCOPE`, against the same", "dynamic", "reads", 1.45, 1.3)
     yield ratio("Not recording, against the same", "off", "reads", 0.05)
     yield ratio("Two threads at once against one, for each scope", "two_threads", "scope", 1.1)
     yield ratio("Two threads against two processes", "two_threads", "two_processes", 1.1)
+    if shutil.which("valgrind"):
+        yield instructions()
+    else:
+        skipped("instructions", "valgrind is not installed")
     if prefix := os.environ.get("TRACY_PREFIX"):
         yield against_tracy(prefix)
     else:

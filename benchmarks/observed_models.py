@@ -138,7 +138,7 @@ def long_training() -> Iterator[Result]:
     samplers = {"plain": milliseconds(twins_step, 1), "ours": milliseconds(step, 1)}
     for what, backward, limit, aim in (
         ("Over 2,000 steps of one recording, forward only", False, 1.03, 1.01),
-        ("Over the same, with backward attribution", True, 1.15, 1.05),
+        ("Over the same, with backward attribution", True, 1.06, 1.03),
     ):
         with observed(model, backward=backward):
             ms = medians(samplers, 2000)

@@ -88,7 +88,7 @@ def run() -> Iterator[Result]:
 
     two_calls = "against two `perf_counter_ns()` calls"
     yield ratio(
-        f'`with perf_guard("a"): pass`, recording, {two_calls}', "guard", "clocks", 0.7, 0.5
+        f'`with perf_guard("a"): pass`, recording, {two_calls}', "guard", "clocks", 0.52, 0.47
     )
     yield ratio("64 names at depth 8, against one name", "names", "guard", 1.2, 1.05)
     yield ratio(f'`with scope("a"): pass`, not recording, {two_calls}', "off", "clocks", 0.45, 0.3)

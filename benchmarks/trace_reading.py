@@ -1,6 +1,8 @@
 """Reading a large torch.profiler trace, and saving a large profile."""
 
+import gzip
 import math
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import scopeline
-from harness import Result, Sampler, medians
+from harness import Result, Sampler, medians, skipped
 from trace_peers import installed_peers
 
 SMALLEST_TRACE = 100_000_000
@@ -91,9 +93,50 @@ def against_peers(trace: Path) -> Iterator[Result]:
         "against the fastest parser's sums by name",
         min(seconds[name] for name in peers) / seconds["scopeline"],
         "x faster",
-        1.5,
-        3,
+        3.5,
+        5,
         ", ".join(f"{name} {value:.3g} s" for name, value in seconds.items()),
+        higher_is_better=True,
+    )
+
+
+def gzipped(trace: Path) -> Result:
+    subprocess.run(["gzip", "--keep", trace], check=True)
+    packed = trace.with_suffix(".json.gz")
+    unpack = partial(subprocess.run, ["gzip", "-dc", packed], stdout=subprocess.DEVNULL, check=True)
+    seconds = medians({"ours": timer(partial(rows_by_name, packed)), "gzip": timer(unpack)}, 9)
+    return Result(
+        "The same, gzipped, against `gzip -dc` alone",
+        *(seconds["gzip"] / seconds["ours"], "x faster", 1.5, 2.5),
+        f"{seconds['ours']:.3g} s, {seconds['gzip']:.3g} s",
+        higher_is_better=True,
+    )
+
+
+def many_ranks(trace: Path, folder: Path) -> Iterator[Result]:
+    """Each rank has the first tenth of the trace."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        return skipped("a folder on two cores", "there is only one")
+    text = trace.read_bytes()
+    events = text[text.index(b'"traceEvents"') : text.index(b",\n  {", len(text) // 10)]
+    packed = gzip.compress(events + b"]}", 6)
+    folder.mkdir()
+    for rank in range(64):
+        head = b'{"distributedInfo": {"rank": %d, "world_size": 64},' % rank
+        (folder / f"{rank}.json.gz").write_bytes(gzip.compress(head) + packed)
+    assert not scopeline.load(folder).dropped
+
+    def on(count: int) -> None:
+        os.sched_setaffinity(0, cores[:count])
+        rows_by_name(folder)
+        os.sched_setaffinity(0, cores)
+
+    seconds = medians({"one": timer(partial(on, 1)), "two": timer(partial(on, 2))}, 9)
+    yield Result(
+        "A folder of 64 gzipped ranks of 10 MB each, on 2 cores against 1",
+        *(seconds["one"] / seconds["two"], "x faster", 1.7, 1.9),
+        f"{seconds['two']:.3g} s, {seconds['one']:.3g} s",
         higher_is_better=True,
     )
 
@@ -140,5 +183,7 @@ def run() -> Iterator[Result]:
         subprocess.run([sys.executable, "-c", RECORD, trace], check=True)
         assert trace.stat().st_size >= SMALLEST_TRACE
         yield from against_peers(trace)
+        yield gzipped(trace)
+        yield from many_ranks(trace, folder / "ranks")
         yield saving(folder / "saved.json")
         yield from scaling(trace, folder / "ten.json")

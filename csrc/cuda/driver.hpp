@@ -9,10 +9,11 @@ namespace scopeline::detail::cuda {
 // Handles are opaque pointers.
 using Result = int;
 using ContextHandle = struct ContextTag*;
+using GreenContextHandle = struct GreenContextTag*;
 using StreamHandle = struct StreamTag*;
 using EventHandle = struct EventTag*;
 
-constexpr Result success = 0, out_of_memory = 2, not_ready = 600;
+constexpr Result success = 0, out_of_memory = 2, not_ready = 600, not_supported = 801;
 constexpr unsigned non_blocking_stream = 1;
 constexpr int relaxed_capture_mode = 2;
 
@@ -38,8 +39,10 @@ constexpr int relaxed_capture_mode = 2;
     ITEM(cuEventQuery, EventHandle)                        \
     ITEM(cuEventElapsedTime, float*, EventHandle, EventHandle)
 
-#define SCOPELINE_OPTIONAL_CUDA(ITEM)                    \
-    ITEM(cuCtxGetId, ContextHandle, unsigned long long*) \
+#define SCOPELINE_OPTIONAL_CUDA(ITEM)                                          \
+    ITEM(cuCtxGetId, ContextHandle, unsigned long long*)                       \
+    ITEM(cuCtxFromGreenCtx, ContextHandle*, GreenContextHandle)                \
+    ITEM(cuStreamGetCtx_v2, StreamHandle, ContextHandle*, GreenContextHandle*) \
     ITEM(cuEventElapsedTime_v2, float*, EventHandle, EventHandle)
 
 struct Driver {

@@ -25,6 +25,17 @@ ContextHandle context_of_default_stream(int device, ContextHandle current, Resul
     return current && current_device == device ? current : primary_context(device, failure);
 }
 
+// Up to CUDA 12.9 the first call refuses a green context's stream. Later it answers as the rest do.
+Result find_context_of(StreamHandle stream, ContextHandle& context) {
+    const Driver& calls = driver();
+    Result result = calls.cuStreamGetCtx(stream, &context);
+    if (result != not_supported || !calls.cuStreamGetCtx_v2 || !calls.cuCtxFromGreenCtx)
+        return result;
+    GreenContextHandle green = nullptr;
+    result = calls.cuStreamGetCtx_v2(stream, &context, &green);
+    return result == success && green ? calls.cuCtxFromGreenCtx(&context, green) : result;
+}
+
 Skip no_context(Result failure) {
     if (failure != success) return classify(failure);
     note_unavailable("the thread had no CUDA context");
@@ -67,7 +78,7 @@ Skip OpenPair::begin(StreamChoice choice, uint64_t thread) {
     if (is_default)
         handle = context_of_default_stream(choice.device, current, failure);
     else
-        failure = driver().cuStreamGetCtx(stream, &handle);
+        failure = find_context_of(stream, handle);
     if (failure != success || !handle) return no_context(failure);
 
     const BoundContext bound(handle, current);

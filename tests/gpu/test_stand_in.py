@@ -53,7 +53,7 @@ MISUSES = [
     ("initialized_driver", "profiler('cuInit', 0)"),
     ("created_context", "profiler('cuDevicePrimaryCtxRetain', byref(ctypes.c_void_p()), 0)"),
     ("application_only_call", "profiler('cuStreamDestroy_v2', stream)"),
-    ("wrong_symbol", "gpu.library.cuStreamGetCtx_v2()"),
+    ("wrong_symbol", "gpu.library.cuStreamGetCtx_ptsz()"),
     ("synchronized", "profiler('cuEventSynchronize', event)"),
     ("unknown_handle", "profiler('cuEventRecord', event, 12345)"),
     ("dead_event", "gpu.reset_device(1); gpu.use_device(1); profiler('cuEventQuery', event)"),

@@ -270,3 +270,16 @@ def test_a_stream_destroyed_with_work_pending(scenario):
             gpu.destroy_stream(stream)
         expect(gpu_ms(finish(gpu, profiler)), {"a": 3})
     """)
+
+
+@pytest.mark.parametrize("version", [12090, 13000])
+def test_a_green_contexts_stream(scenario, version):
+    scenario(f"""
+        import ctypes
+        gpu = application(driver_version={version})
+        stream = gpu.create_stream()
+        gpu.library.stand_in_make_green(ctypes.c_void_p(stream))
+        profiler = Profiler().start()
+        kernel(gpu, "green", stream, 3 * MS)
+        expect(gpu_ms(finish(gpu, profiler)), {{"green": 3}})
+    """)

@@ -1,59 +1,56 @@
-"""Tests of the Python package, run again with its bindings under AddressSanitizer."""
+"""Tests of the Python package, run again with all its native code under ASan and UBSan."""
 
-import json
 import os
 import platform
-import shlex
-import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
-from scopeline import _native
 from support.checks import ROOT
-from support.native import library, run
+from support.native import run
 
-BUILD = Path(sys.prefix, "build")
 COMPILER = os.environ.get("CXX", "c++")
-ADDRESS = "-fsanitize=address", "--param=asan-instrumentation-with-call-threshold=0"
+FLAGS = (
+    "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all "
+    "--param=asan-instrumentation-with-call-threshold=0"
+)
 TESTS = (
     "core/test_decorators.py",
     "core/test_generators.py",
     "core/test_greenlets.py",
     "core/test_profiler.py",
+    "core/test_sampling.py",
+    "core/test_shutdown.py",
+    "core/test_slowest.py",
     "core/test_tasks.py",
+    "kernel_timing/test_failures.py",
+    "kernel_timing/test_recording.py",
     "models/test_backward.py",
+    "resources/test_tensors.py",
+    "runs/test_endings.py",
+    "runs/test_sampled_processes.py",
+    "traces/test_many_cores.py",
     "traces/test_old_files.py",
 )
 
 
-def build_bindings(folder):
-    """Only they are compiled. The libraries under them would take several times as long."""
-    installed = Path(_native.__file__)
-    module = shutil.copytree(installed.parent, folder / "scopeline") / installed.name
-    sources = sorted((ROOT / "csrc/bindings").rglob("*.cpp"))
-    (folder / "all.cpp").write_text("".join(f'#include "{file}"\n' for file in sources))
-    steps = json.loads(run("ninja", "-C", BUILD, "-t", "compdb").stdout)
-    words = shlex.split(next(one["command"] for one in steps if "_native.dir" in one["output"]))
-    flags = [
-        word
-        for before, word in zip(["", *words], words, strict=False)
-        if word.startswith(("-D", "-I", "-isystem")) or before == "-isystem"
-    ]
+def install_sanitized(folder):
     run(
-        *(COMPILER, "-std=c++17", "-pipe", "-w", "-shared", "-fPIC", "-fvisibility=hidden"),
-        *(*ADDRESS, *flags, folder / "all.cpp", "-o", module),
-        *("-Wl,--start-group", *BUILD.rglob("*.a"), "-Wl,--end-group"),
-        *(library(), "-Wl,-rpath,$ORIGIN/lib"),
+        *(sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", ROOT),
+        *(
+            "--target",
+            folder,
+            "-Ccmake.build-type=Debug",
+            f"-Ccmake.define.CMAKE_CXX_FLAGS_DEBUG={FLAGS}",
+        ),
     )
+    (module,) = (folder / "scopeline").glob("_native*.so")
     return module
 
 
 @pytest.mark.slow_build
-@pytest.mark.skipif(not BUILD.is_dir(), reason="needs the build folder that `make test` keeps")
-def test_the_bindings_under_address_sanitizer(tmp_path):
-    module = build_bindings(tmp_path)
+def test_the_package_under_sanitizers(tmp_path):
+    module = install_sanitized(tmp_path)
     # The sanitizer must be loaded first, and it looks for the C++ library as it starts.
     names = "libasan.so", "libstdc++.so"
     preloaded = (run(COMPILER, f"-print-file-name={name}").stdout.strip() for name in names)

@@ -23,6 +23,7 @@ enum Result : int {
     kNotReady = 600,
     kIllegalAddress = 700,
     kContextDestroyed = 709,
+    kNotSupported = 801,
     kCaptureUnsupported = 900,
     kCaptureInvalidated = 901,
     kCaptureUnmatched = 903,

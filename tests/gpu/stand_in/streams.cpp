@@ -88,7 +88,26 @@ EXPORT Result cuStreamGetCtx(Stream* handle, Context** context) {
         return *context ? kSuccess : kInvalidContext;
     }
     *context = poison<Context>();
-    return serve(__func__, [&](Call& call) { *context = call.stream(handle).context; });
+    return serve(__func__, [&](Call& call) {
+        const Stream& stream = call.stream(handle);
+        require(!stream.is_green || world().options.driver_version >= 13000, kNotSupported);
+        *context = stream.context;
+    });
+}
+
+// A green context is played by a context of its own, which any of its streams stands for.
+EXPORT void stand_in_make_green(Stream* handle) { handle->is_green = true; }
+
+EXPORT Result cuStreamGetCtx_v2(Stream* handle, Context** context, Stream** green) {
+    return serve(__func__, [&](Call& call) {
+        Stream& stream = call.stream(handle);
+        *context = stream.is_green ? poison<Context>() : stream.context;
+        *green = stream.is_green ? &stream : nullptr;
+    });
+}
+
+EXPORT Result cuCtxFromGreenCtx(Context** context, Stream* green) {
+    return serve(__func__, [&](Call& call) { *context = call.stream(green).context; });
 }
 
 EXPORT Result cuStreamGetId(Stream* handle, unsigned long long* id) {

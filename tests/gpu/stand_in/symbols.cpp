@@ -68,7 +68,6 @@ TRAP(cuEventDestroy)
 TRAP(cuEventRecord_ptsz)
 TRAP(cuEventRecordWithFlags_ptsz)
 TRAP(cuStreamGetCtx_ptsz)
-TRAP(cuStreamGetCtx_v2)
 TRAP(cuStreamGetId_ptsz)
 TRAP(cuStreamIsCapturing_ptsz)
 

@@ -48,6 +48,7 @@ struct Stream {
     Context* context = nullptr;
     bool alive = true;
     bool blocking = true;
+    bool is_green = false;
     bool made_by_profiler = false;
     unsigned long long id = 0;
     Capture* capture = nullptr;

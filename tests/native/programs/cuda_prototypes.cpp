@@ -30,6 +30,7 @@ struct Ours<Result(Arguments...)> {
         using Type = ours::mine; \
     };
 MAP(CUcontext, ContextHandle)
+MAP(CUgreenCtx, GreenContextHandle)
 MAP(CUstream, StreamHandle)
 MAP(CUevent, EventHandle)
 
@@ -40,5 +41,6 @@ SCOPELINE_OPTIONAL_CUDA(SAME)
 
 static_assert(ours::not_ready == CUDA_ERROR_NOT_READY &&
               ours::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(ours::not_supported == CUDA_ERROR_NOT_SUPPORTED);
 static_assert(ours::relaxed_capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(ours::non_blocking_stream == CU_STREAM_NON_BLOCKING);
