@@ -58,15 +58,16 @@ def _unpacked(stored: _Counted) -> Iterator[bytes]:
         return
     # ISA-L is three times as quick as zlib, but drops the whole events just before any damage.
     if stored.can_rewind():
-        from isal import igzip, isal_zlib
+        from isal import igzip, igzip_lib
 
-        with suppress(EOFError, gzip.BadGzipFile, isal_zlib.error):
+        with suppress(EOFError, gzip.BadGzipFile, igzip_lib.IsalError):
             for chunk in _chunks_of(igzip.GzipFile(fileobj=buffered)):
                 size += len(chunk)
                 yield chunk
             return
         stored.rewind()
-        buffered = io.BufferedReader(buffered.detach())
+        buffered.detach()  # or it would close the stream
+        buffered = io.BufferedReader(stored)
     file = gzip.GzipFile(fileobj=buffered)
     file.seek(size)
     yield from _chunks_of(file)

@@ -20,7 +20,7 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
     alike: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(names):
         alike[_gist(name)].append(name)
-    short = {}
+    short: dict[str, str] = {}
     for gist, group in alike.items():
         marks = _differences(group) if len(group) > 1 else [""]
         short |= {

@@ -51,6 +51,7 @@ def launches_of(data: ProfileData) -> list[Launch]:
         while (parent := parents[chain[-1]]) >= 0:
             chain.append(parent)
         path, kernel = "/".join(names[at] for at in reversed(chain)), names[one.kernel]
+        place: tuple[str | None, str | None]
         if is_imported:
             around = [(names[at], at in annotations) for at in chain[1:]]
             place = names[one.path], _layer_among(around)

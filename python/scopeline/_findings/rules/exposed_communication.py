@@ -8,7 +8,8 @@ from scopeline._model.finding import Finding
 _LEAST_SHARE = 0.15
 _REMEDY = (
     "Overlap it with computation, as by prefetching or smaller buckets, or send less. A "
-    "collective's time includes its wait for slower ranks: load all ranks' profiles to tell."
+    "collective's time includes its wait for slower ranks, which all ranks' profiles "
+    "together can show."
 )
 
 
@@ -23,4 +24,4 @@ def find(job: Job) -> Iterator[Finding]:
             f"Communication: for {job.share(cost)}, GPU {device.number} runs only collectives. "
             f"Other work hides {hidden:.0%} of their time."
         )
-        yield job.finding("communication", f"GPU {device.number}", cost, text, _REMEDY)
+        yield job.finding("communication", "collectives", cost, text, _REMEDY)
