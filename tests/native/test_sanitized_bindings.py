@@ -10,8 +10,9 @@ from support.checks import ROOT
 from support.native import run
 
 COMPILER = os.environ.get("CXX", "c++")
+# The check for null takes a cancelled thread's unwinding, which has no object, for an error.
 FLAGS = (
-    "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all "
+    "-O0 -g1 -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all "
     "--param=asan-instrumentation-with-call-threshold=0"
 )
 TESTS = (
@@ -32,6 +33,8 @@ TESTS = (
     "traces/test_many_cores.py",
     "traces/test_old_files.py",
 )
+# These need a quick machine, addresses that are used again, or a C++ program without the preload.
+LEFT_OUT = "overlapping_requests", "task_that_dies", "cpp_program", "exit_in_a_signal_handler"
 
 
 def install_sanitized(folder):
@@ -65,4 +68,5 @@ def test_the_package_under_sanitizers(tmp_path):
     where = run(*python, "-c", "import scopeline; print(scopeline._native.__file__)", env=env)
     assert where.stdout == f"{module}\n"
     options = "--capture=sys", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'inner'}"
-    run(*python, "-m", "pytest", *options, *TESTS, env=env, cwd=ROOT / "tests")
+    chosen = "-k", f"not ({' or '.join(LEFT_OUT)})"
+    run(*python, "-m", "pytest", *options, *chosen, *TESTS, env=env, cwd=ROOT / "tests")

@@ -330,3 +330,35 @@ def test_a_call_that_raises_leaves_no_mode_behind():
         assert torch._C._len_torch_dispatch_stack() == 0
         model(torch.ones(4, 8))
     assert profiler.profile["Linear"].flops == 2 * 4 * 64
+
+
+def test_vmap_hides_no_batch():
+    model = nn.Sequential(nn.Linear(32, 32))
+    assert agrees(model, lambda: [torch.vmap(model)(torch.ones(size, 32)) for size in (2, 100)])
+
+
+class Fused(nn.Module):
+    """Its own product has as many rows as `choose` says."""
+
+    def __init__(self, choose):
+        super().__init__()
+        self.weight, self.choose = nn.Parameter(torch.ones(8, 8)), choose
+
+    def forward(self, x):
+        return self.choose(x) @ self.weight
+
+
+def rows_from(start):
+    return torch.arange(start, start + 16.0)[:, None].expand(16, 8)
+
+
+def test_a_warm_up_on_constant_input_fixes_no_masks_count():
+    model = Fused(lambda x: x[x[:, 0] > 0])
+    assert agrees(model, lambda: [model(rows_from(start)) for start in [1] * 20 + [-5, -9, -2]])
+
+
+def test_a_count_that_rests_on_a_number_is_checked_again():
+    model = Fused(lambda x: x[: int(x[0, 0].item())])
+    profile = counted(model, lambda: [model(rows_from(start)) for start in [1] * 8 + [2] * 1000])
+    rows = profile["all"].flops / (2 * 8 * 8)
+    assert rows == 8 + 63 + 2 * (1000 - 63)

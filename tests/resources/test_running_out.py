@@ -120,7 +120,7 @@ def test_an_allocation_that_fails():
     profile = profiler.profile
     place = f"in step 4, in train/Sequential/1 ({line_of(Greedy.forward)})"
     assert profile.warnings == (
-        f"Memory ran out on cpu {place}. The view memory says what filled it.",
+        f"Memory ran out on cpu {place}. The view tensors says what filled it.",
     )
     for view in "memory", "findings":
         text = " ".join(profile.report(view).split())

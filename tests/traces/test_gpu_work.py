@@ -181,7 +181,7 @@ def exposed(at, link):
         ),
         (copying, 10_000, [("gpu_idle", "ProfilerStep > aten::to > cudaMemcpyAsync", 46)]),
         (tiny, 10_000, [("gpu_idle", "between kernels", 90)]),
-        (exposed, 10_000, [("communication", "GPU 0", 40)]),
+        (exposed, 10_000, [("communication", "collectives", 40)]),
         (healthy, 10_000, []),
     ],
 )

@@ -3,6 +3,7 @@
 import cProfile
 import gzip
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -51,3 +52,10 @@ def test_databases(tmp_path, table, words):
     with closing(sqlite3.connect(file := tmp_path / "results.db")) as database:
         database.execute(f"create table {table} (id)")
     assert words in refusal(file)
+
+
+@pytest.mark.parametrize("format", ["zip", "tar", "gztar", "bztar", "xztar"])
+def test_archives(tmp_path, format):
+    (tmp_path / "trace.json").write_text("[]")
+    archive = shutil.make_archive(tmp_path / "packed", format, tmp_path, "trace.json")
+    assert "Unpack it first" in refusal(archive)

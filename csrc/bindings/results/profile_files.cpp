@@ -7,6 +7,7 @@
 #include "format/reader/reader.hpp"
 #include "format/writer/writer.hpp"
 #include "os/atomic_file.hpp"
+#include "profile/analysis/copies.hpp"
 #include "profile/analysis/merge.hpp"
 #include "profile/analysis/ranks.hpp"
 
@@ -116,6 +117,7 @@ void bind_profile_files(nb::module_& module) {
                  run_unlocked([&] { self.file->feed(bytes); });
              })
         .def("abandon", [](Reading& self) { run_unlocked([&] { self.file.reset(); }); })
+        .def("drop_copies", [](Reading& self) { return drop_copies(self.profiles); })
         .def("take_over", &Reading::take_over)
         .def("end", [](Reading& self) { run_unlocked([&] { self.end(); }); })
         .def("add",

@@ -18,7 +18,7 @@ std::string failure_warning(const DeviceTensors& found) {
            (then.step ? " in step " + format_count(*then.step) : "") +
            (then.path.empty() ? "" : ", in " + then.path) +
            (then.line.empty() ? "" : " (" + then.line + ')') +
-           ". The view memory says what filled it.";
+           ". The view tensors says what filled it.";
 }
 
 }  // namespace

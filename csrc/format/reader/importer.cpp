@@ -7,6 +7,7 @@
 #include "format/reader/input_shapes.hpp"
 #include "format/reader/slice_tree.hpp"
 #include "format/reader/step_waits.hpp"
+#include "os/memory.hpp"
 #include "profile/analysis/waits.hpp"
 
 namespace scopeline::detail {
@@ -89,7 +90,9 @@ class Importer {
             count += part.slices.size();
         }
         sort_stably_by(parts_, [](const Part& part) { return part.slices.front().start; });
-        if (keeps_events_) profile_.events.reserve(count);
+        if (!keeps_events_) return;
+        profile_.events.reserve(count);
+        prefer_huge_pages(profile_.events.data(), count * sizeof(Event));
     }
 
     void find_ranks() {

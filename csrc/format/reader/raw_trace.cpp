@@ -95,7 +95,8 @@ std::optional<Slice> RawTrace::slice_of(const RawEvent& event) {
         event.dur.empty() || event.dur == "null" ? -1 : nanoseconds_of(event.dur).value_or(invalid);
     if (start == invalid || duration == invalid || start + duration > longest_time)
         return std::nullopt;
-    const auto correlation = number_of<uint64_t>(event.correlation);
+    const auto correlation =
+        event.correlation.empty() ? std::nullopt : number_of<uint64_t>(event.correlation);
     return Slice{start, duration < 0 ? never_ended : start + duration, label_of(event, false),
                  correlation ? uint32_t(*correlation + 1) : 0};
 }

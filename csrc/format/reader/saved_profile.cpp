@@ -17,20 +17,6 @@ namespace {
 
 using Json = std::string_view;
 
-// A tool that holds every number as a double writes 1 as 1.0, and a time as 1.7e+18.
-template <class Number>
-std::optional<Number> saved_number(std::string_view value) {
-    const std::optional<Number> number = number_of<Number>(value);
-    if constexpr (std::is_integral_v<Number>) {
-        using Range = std::numeric_limits<Number>;
-        const std::optional<double> real = number ? std::nullopt : number_of<double>(value);
-        if (real && *real == std::trunc(*real) && *real >= double(Range::min()) &&
-            *real < double(Range::max()) + 1)
-            return Number(*real);
-    }
-    return number;
-}
-
 void require(bool holds, const char* part) {
     if (!holds)
         throw Unreadable(std::string("its \"scopeline\" statistics are invalid, at \"") + part +
@@ -159,7 +145,7 @@ class HeaderReader {
     template <class T>
     void read(T& item) {
         if constexpr (std::is_arithmetic_v<T>) {
-            const std::optional<T> number = saved_number<T>(next());
+            const std::optional<T> number = number_of<T>(next());
             require(number && std::isfinite(double(*number)), key_);
             if constexpr (std::is_same_v<T, int64_t>)
                 require(*number >= -longest_time && *number <= longest_time, key_);
@@ -289,7 +275,7 @@ void check_references(const Profile& profile, const FileLayout& layout) {
 // Throws Unreadable unless every index and time in it is safe to use.
 void SavedProfile::add_header(std::string_view header) {
     if (std::exchange(has_header_, true)) throw Unreadable("it has two \"scopeline\" keys");
-    const std::optional<uint64_t> version = saved_number<uint64_t>(version_in(header));
+    const std::optional<uint64_t> version = number_of<uint64_t>(version_in(header));
     require(version.value_or(0) > 0, "version");
     if (*version > file_version)
         throw Unreadable("it has format version " + std::to_string(*version) +
@@ -311,7 +297,7 @@ void SavedProfile::add_header(std::string_view header) {
 }
 
 void SavedProfile::add(const RawEvent& event) {
-    const auto index = saved_number<uint32_t>(event.saved_index);
+    const auto index = number_of<uint32_t>(event.saved_index);
     const auto time = nanoseconds_of(event.ts);
     if (event.phase() == 'C') {
         const auto value = number_of<double>(member_of(event.args, "value"));
@@ -319,18 +305,18 @@ void SavedProfile::add(const RawEvent& event) {
         if (keeps_events_) samples_.push_back({*index, *time, *value});
     } else if (event.phase() == 'X') {
         const auto duration = nanoseconds_of(event.dur);
-        const uint32_t lane = saved_number<uint32_t>(event.tid).value_or(0) - 1;
+        const uint32_t lane = number_of<uint32_t>(event.tid).value_or(0) - 1;
         if (!index || !time || !duration) return void(++invalid_);
         // Spans on a GPU are needed even for statistics: they say how busy it was.
         if (keeps_events_ || lane >= layout_.lanes.size() ||
             (layout_.lanes[lane].stream != none && profile_.devices.empty()))
             events_.push_back(
                 {*time, *duration, *index, lane,
-                 saved_number<uint32_t>(event.saved_track).value_or(0) & most_tracks,
+                 number_of<uint32_t>(event.saved_track).value_or(0) & most_tracks,
                  event.saved_open == "true", none,
                  event.saved_category == "null"
                      ? none
-                     : saved_number<uint32_t>(event.saved_category).value_or(as_its_path)});
+                     : number_of<uint32_t>(event.saved_category).value_or(as_its_path)});
     }
 }
 

@@ -60,7 +60,7 @@ std::optional<int64_t> nanoseconds_in_general(std::string_view value) {
     if (const size_t mark = text.find_first_of("eE"); mark != text.npos) {
         const auto given =
             number_of<int32_t>(text.substr(mark + 1 + (text.substr(mark + 1, 1) == "+")));
-        if (!given) return std::nullopt;
+        if (!given || text.find_first_of(".eE", mark + 1) != text.npos) return std::nullopt;
         exponent = *given;
         text = text.substr(0, mark);
     }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,8 +32,16 @@ std::optional<Number> number_of(std::string_view value) {
     if (digits.empty()) return std::nullopt;
     Number number{};
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
-    return number;
+    if (error == std::errc() && end == digits.data() + digits.size()) return number;
+    // A tool that holds every number as a double writes 1 as 1.0, and a time as 1.7e+18.
+    if constexpr (std::is_integral_v<Number>) {
+        using Range = std::numeric_limits<Number>;
+        const std::optional<double> real = number_of<double>(value);
+        if (real && *real == std::trunc(*real) && *real >= double(Range::min()) &&
+            *real < double(Range::max()) + 1)
+            return Number(*real);
+    }
+    return std::nullopt;
 }
 
 void append_utf8(std::string& out, uint32_t code);

@@ -7,11 +7,10 @@ from functools import cached_property, partial
 from scopeline._findings.job import Job
 from scopeline._model.records import Device, Entry, SlowStep, StepSeries
 from scopeline._model.samples import AFTER, parse_stack
-from scopeline._model.scope_tree import Scope, scope_tree
+from scopeline._model.scope_tree import TRACED_STEPS, Scope, scope_tree
 from scopeline._native import ProfileData
 
 _PERIODS = 64
-_TRACED_STEPS = "ProfilerStep", "ProfileStep"
 _ON_GPU = "forward", "backward", "optimizer", "evaluation"
 
 
@@ -66,7 +65,7 @@ class _Reader:
     def job(self, rank: int | None, series: Sequence[StepSeries]) -> Job:
         own = self.main_threads(rank)
         main = self.tree(own)
-        if traced := [one for one in main.walk() if one.name.startswith(_TRACED_STEPS)]:
+        if traced := [one for one in main.walk() if one.name.startswith(TRACED_STEPS)]:
             main.children = [child for step in traced for child in step.children]
         main.time = sum(one.total_ns for one in series) or self.walls.get(rank, self.data.wall_ns)
         others = self.tree([one for one in self.threads_by_rank[rank] if one not in own])
@@ -82,7 +81,7 @@ class _Reader:
         numbers = self.threads_by_rank[rank]
         if stepping := [one for one in numbers if self.threads[one].is_stepping]:
             return stepping
-        marks = *_TRACED_STEPS, "enumerate(DataLoader)"
+        marks = *TRACED_STEPS, "enumerate(DataLoader)"
         if traced := [
             number
             for number in numbers

@@ -10,6 +10,10 @@ _FORMATS = (
         "an Nsight Systems report. Open it with `nsys-ui FILE`, or list its kernels with "
         "`nsys stats FILE`",
     ),
+    (
+        rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x1f\x8b\x08|.{257}ustar",
+        "an archive, or compressed in another way than by one gzip. Unpack it first",
+    ),
     (rb"NVR\0", "an Nsight Compute report. Open it with `ncu --import FILE`"),
     (
         rb"SQLite format 3\0.*rocpd_",

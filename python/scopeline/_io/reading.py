@@ -57,6 +57,10 @@ def read(
             failures.append(failure)
     if len(failures) == len(members):
         raise failures[0]
+    if not any(is_named for _, is_named in named) and (copies := reader.drop_copies()):
+        reader.warn(
+            f"Skipped {copies:,} of the files: each repeats a trace beside it, to the nanosecond."
+        )
     return _merged(reader)
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from scopeline._model.kernel_names import short_names
+from scopeline._model.scope_tree import TRACED_STEPS
 from scopeline._model.selection import gpu_rows
 from scopeline._native import ProfileData
 
 _MODULE, _BACKWARD = "nn.Module: ", "autograd::engine::evaluate_function: "
-_STEPS = "ProfilerStep", "ProfileStep"
 
 
 class Launch(NamedTuple):
@@ -73,7 +73,7 @@ def _layer_among(around: list[tuple[str, bool]]) -> str | None:
     for prefix in _MODULE, _BACKWARD:
         if named := next((name for name, _ in around if name.startswith(prefix)), None):
             return named.removeprefix(prefix)
-    return next((name for name, is_own in around if is_own and name not in _STEPS), None)
+    return next((name for name, is_own in around if is_own and name not in TRACED_STEPS), None)
 
 
 def _split(path: str) -> tuple[str | None, str | None]:

@@ -32,6 +32,7 @@ PHASE_WORDS = {
     "compile": "compilation",
 }
 GENERATING = "generate", "prefill", "decode"
+TRACED_STEPS = "ProfilerStep", "ProfileStep"
 
 
 @dataclass(eq=False)

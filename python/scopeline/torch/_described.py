@@ -13,10 +13,10 @@ import torch
 from scopeline._native import Description
 from scopeline._recording.operators.arrays import kind_of
 from scopeline._recording.operators.calls import Inputs, Sizes
-from scopeline._recording.operators.values import text_of
+from scopeline._recording.operators.values import LONGEST_TEXT, text_of
 from scopeline.torch._tree import unwrapped
 
-_MOST_KNOWN, _MOST_VALUES, _LONGEST_TEXT = 16, 32, 80
+_MOST_KNOWN, _MOST_VALUES = 16, 32
 _TENSORS = torch.Tensor, torch.nn.Parameter
 _NUMBERS = frozenset((type(None), bool, int, float))
 _LOOKED_INTO = tuple, list, dict, UserDict, enum.Enum, str, complex
@@ -82,7 +82,7 @@ def _signature_of_each(values: tuple[Any, ...], depth: int) -> tuple[Hashable, .
         cls: type = type(value)
         if cls in _TENSORS:
             parts.append((value.shape, value.dtype, value.device))
-        elif cls in _NUMBERS or (cls is str and len(value) <= _LONGEST_TEXT):
+        elif cls in _NUMBERS or (cls is str and len(value) <= LONGEST_TEXT):
             parts.append((cls, value or repr(value)))  # -0.0 equals 0.0
         elif cls is tuple and depth and (inner := _signature_of_each(value, depth - 1)) is not None:
             parts.append((cls, inner))

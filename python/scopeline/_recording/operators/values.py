@@ -23,7 +23,7 @@ MOST_ITEMS = 64
 _MOST_VISITS = 256
 _MOST_SAMPLES = 1024
 _DEEPEST = 4
-_LONGEST_TEXT = 80
+LONGEST_TEXT = 80
 _SHORT_LIST = 8
 _TORCH_SETTINGS = ("dtype", "device", "layout", "memory_format")
 
@@ -54,7 +54,7 @@ class Values:
                 if self._visits < _MOST_VISITS:
                     self._add(name + suffix, member, depth + 1)
         else:
-            self.arguments.append((name, f"<{type(value).__name__[:_LONGEST_TEXT]}>"))
+            self.arguments.append((name, f"<{type(value).__name__[:LONGEST_TEXT]}>"))
 
 
 def text_of(value: Any, nested: bool = False) -> str | None:
@@ -65,7 +65,7 @@ def text_of(value: Any, nested: bool = False) -> str | None:
     if cls is int:
         return str(value) if value.bit_length() <= 128 else "<int>"
     if cls is str:
-        short = value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "..."
+        short = value if len(value) <= LONGEST_TEXT else value[:LONGEST_TEXT] + "..."
         return repr(short) if nested else short
     if issubclass(cls, tuple | list) and not nested and cls.__module__ in ("builtins", "torch"):
         texts = [text_of(item, True) for item in value[: _SHORT_LIST + 1]]
@@ -77,7 +77,7 @@ def text_of(value: Any, nested: bool = False) -> str | None:
         return f"{cls.__name__}.{value.name}"
     is_torch_setting = cls.__module__ == "torch" and cls.__name__ in _TORCH_SETTINGS
     return (
-        str(value)[:_LONGEST_TEXT] if is_torch_setting or cls.__module__ == "numpy.dtypes" else None
+        str(value)[:LONGEST_TEXT] if is_torch_setting or cls.__module__ == "numpy.dtypes" else None
     )
 
 

@@ -14,7 +14,8 @@ from scopeline._report.views.request import Request, View, view_of
 _IDENTITY = "path type id inputs arguments outputs"
 _TIMES = "calls total_ns min_ns max_ns mean_ns"
 _NESTED = "An operator's time includes the operators that it calls."
-_RATE = "of products, convolutions and attention, over the GPU's time where they ran on one."
+_RATE = "of the innermost products, convolutions and attention, over any GPU time."
+_SHARE = "of its GPU time where it has any, and else of the host's."
 _NO_CALLS = "No single calls were kept: record with events above 0."
 _NO_SHAPES = (
     "No operator was described. Record with Profiler(shapes=True), inside "
@@ -58,7 +59,7 @@ def ops(data: ProfileData, request: Request) -> list[Section]:
         *[Column("gpu", "gpu.total_ns"), Column("gpu mean", "gpu.mean_ns")] * on_gpu,
         *[Column("FLOP/s", flops_per_second, prefixed, legend=_RATE)]
         * any(map(flops_per_second, rows)),
-        Column("% wall", "percent"),
+        Column("% wall", "percent", legend=_SHARE * on_gpu),
     ]
     by_operator: dict[tuple[str, str], list[Shape | str]] = {}
     for row in rows:

@@ -18,13 +18,15 @@ _COMPILED = UNCOUNTED, "torch.compile", 1
 class Count:
     """The work of one call, without that of the observed modules that it calls."""
 
-    __slots__ = "agreements", "depends_on_values", "flops", "tally"
+    __slots__ = "agreements", "depends_on_values", "flops", "has_varying_shapes", "reuses", "tally"
 
     def __init__(self) -> None:
         self.tally = Tally()
         self.flops = 0.0
-        self.depends_on_values = False
-        self.agreements = 0  # how many like calls in a row had these FLOPs before it
+        self.depends_on_values = self.has_varying_shapes = False
+        # How many like calls had these FLOPs before it. None once any has differed.
+        self.agreements: int | None = 0
+        self.reuses = 0
 
 
 class Counter(WatchingMode):
@@ -53,7 +55,9 @@ class Counter(WatchingMode):
         try:
             with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
                 figures = operator.figures(args, kwargs, result)
-                count.depends_on_values |= operator.depends_on_values(args)
+                if operator.depends_on_values(args):
+                    count.depends_on_values = True
+                    count.has_varying_shapes |= isinstance(result, torch.Tensor | tuple)
         except Exception:  # a formula refuses shapes that it does not know
             figures = [(UNCOUNTED, operator.name, 1)]
         if type(torch._C._current_autograd_node()).__name__ == "CompiledFunctionBackward":

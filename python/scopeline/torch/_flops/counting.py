@@ -18,6 +18,7 @@ _MOST_SIGNATURES = 1024  # for each module
 _MOST_PASSES = 256
 # Code that reads a tensor's values may do other work at the next call, until this many agree.
 _AGREEMENTS = 7
+_REUSES = 63  # of such a count, before it is checked again
 
 Counts = dict[Hashable, Count]
 
@@ -65,6 +66,8 @@ def _key_of_call(
     guard: object, module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> int | None:
     try:
+        if torch._C._functorch.peek_interpreter_stack():  # vmap hides its batch from every shape
+            return None
         return hash((id(guard), signature_of_call(module, args, kwargs)))
     except Exception:  # any module comes here, with any arguments
         return None
@@ -92,7 +95,7 @@ def _counted(
     known: Counts, most: int, key: int | None, run: Callable[[], _T], is_compiled: bool = False
 ) -> tuple[_T, Count]:
     earlier = known.get(key)
-    if earlier and (not earlier.depends_on_values or earlier.agreements >= _AGREEMENTS):
+    if earlier and _may_reuse(earlier):
         count, result = earlier, _run_into(None, run) if _thread.is_pushed else run()
     elif is_compiled:
         count, result = Count(), _run_into(None, run)
@@ -101,7 +104,10 @@ def _counted(
         detour_cost()
         leave_out(ticks() - start)
         result = _run_into(count, run)
-        count.agreements = earlier.agreements + 1 if earlier and earlier.flops == count.flops else 0
+        if earlier and earlier.agreements is not None and earlier.flops == count.flops:
+            count.agreements = earlier.agreements + 1
+        elif earlier:
+            count.agreements = None
         if len(known) >= most:
             known.pop(next(iter(known), None), None)
         if key is not None:
@@ -109,7 +115,18 @@ def _counted(
     count.tally.record()
     if count.depends_on_values and (caller := _thread.counter.count):
         caller.depends_on_values = True  # the shapes that it gets back may vary
+        caller.has_varying_shapes |= count.has_varying_shapes
     return result, count
+
+
+def _may_reuse(count: Count) -> bool:
+    if not count.depends_on_values:
+        return True
+    # Equal counts of a warm-up on constant input say nothing of a mask's or a router's later work.
+    if count.has_varying_shapes or count.agreements is None or count.agreements < _AGREEMENTS:
+        return False
+    count.reuses += 1
+    return count.reuses <= _REUSES
 
 
 def _run_into(count: Count | None, run: Callable[[], _T]) -> _T:
