@@ -66,7 +66,9 @@ def torch_events(action, **options):
 
 
 def kernels(action):
-    return [event.name for event in torch_events(action) if event.name.startswith("aten::")]
+    names = (event.name for event in torch_events(action))
+    # That one only compares dtypes.
+    return [name for name in names if name.startswith("aten::") and name != "aten::result_type"]
 
 
 def view_rows(profile, view, **options):

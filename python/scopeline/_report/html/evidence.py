@@ -44,7 +44,7 @@ def _candidates(
     if kind == "hang":
         yield rows("open", lambda row: rank in (None, row.rank))
     if kind == "communication":
-        yield rows("devices", lambda row: (row.rank, f"GPU {row.number}") == (rank, where))
+        yield rows("devices", lambda row: row.rank == rank and f"GPU {row.number} " in finding.text)
     if kind in ("hang", "straggler", "communication"):
         yield rows("ranks", lambda row: row.rank == rank) or Evidence("ranks")
     elif kind == "memory_growth":
