@@ -250,7 +250,7 @@ def test_operators_are_those_that_torch_sees():
     assert addmm.calls == kernels(lambda: model(x)).count("aten::addmm")
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_tracing_and_scripting_an_observed_model():
     model, x = Net(), torch.ones(2, 4)
     with observe(model), Profiler(shapes=True, memory=True):

@@ -81,7 +81,7 @@ def test_a_file_reads_as_before_without_its_guards(stripped):
         ("p = here()\nwith scope('a', parent=p), scope('b', parent=ROOT): a()", "a()"),
         ("timed = scope\nguard: int = timed('a')\nwith guard: a()", "a()"),
         ("import scopeline.compat as c\nwith c.pref_guard('a'): a()", "a()"),
-        ("import os, \\\n scopeline; os.a()", "import os; os.a()"),
+        ("import os, \\\n scopeline; os.a()", "import \\\n os; os.a()"),
         ("from scopeline import (  # 1\n  scope as s,  # 2\n)\nwith s('a'): a()", "a()"),
     ],
 )

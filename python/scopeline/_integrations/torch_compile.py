@@ -76,16 +76,14 @@ def _keep_out_of_graphs() -> None:
     """The observers' code runs between graphs, where Dynamo would try to compile it too."""
     from torch._dynamo import trace_rules
 
-    from scopeline._recording.operators.calls import Inputs, finish
+    from scopeline._recording.operators.calls import finish, read_inputs
     from scopeline.torch._backward import stamp_outputs
-    from scopeline.torch._described import CallsOfModule
     from scopeline.torch._modules import Observed
     from scopeline.torch._untraced import skip_frames
     from scopeline.torch._watch import meet
 
     # These never call the model, so all that they call can be skipped with them.
-    describing = Inputs.__init__, CallsOfModule.__init__, CallsOfModule.inputs, finish
-    for function in *describing, Observed.path_under, meet, stamp_outputs:
+    for function in read_inputs, finish, Observed.path_under, meet, stamp_outputs:
         skip_frames(function, "SKIP")
     trace_rules.add("scopeline.torch")
     trace_rules.add("scopeline._recording.operators")

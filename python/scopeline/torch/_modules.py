@@ -26,6 +26,7 @@ from scopeline.torch._described import CallsOfModule
 from scopeline.torch._flops.counting import Counts, counted_call
 from scopeline.torch._tensors.census import with_census
 from scopeline.torch._tree import unwrapped
+from scopeline.torch._untraced import untraced
 
 _MOST_CALLERS = 4096
 _MOST_PATHS = 100_000  # as many as a thread records
@@ -209,11 +210,17 @@ class Observed:
         function: Callable[..., Any],
     ) -> Any:
         if is_describing():
-            try:
-                self._described = self._described or CallsOfModule(module)
-                inputs = self._described.inputs(module, args, kwargs)
-            except Exception:  # any module comes here, however odd
-                inputs = Inputs(())
+            inputs = self._inputs_of(module, args, kwargs)
             return described(guard, self.type_name, inputs, function, *args, **kwargs)
         with guard:
             return function(*args, **kwargs)
+
+    @untraced
+    def _inputs_of(
+        self, module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Inputs:
+        try:
+            self._described = self._described or CallsOfModule(module)
+            return self._described.inputs(module, args, kwargs)
+        except Exception:  # any module comes here, however odd
+            return Inputs(())

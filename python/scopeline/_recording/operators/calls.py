@@ -51,6 +51,11 @@ class Inputs:
         return _shared(self._arrays, self._arguments, tuple(arrays)), buffers
 
 
+def read_inputs(values: Iterable[tuple[str, Any]]) -> Inputs:
+    """A frame for torch.compile to skip. Python 3.13 may enter an __init__ unseen by it."""
+    return Inputs(values)
+
+
 def finish(scope: DescribedScope, type_name: str, inputs: Inputs, result: object) -> None:
     try:
         scope.note(*inputs.with_result(result, scope.wants_sizes))
@@ -70,7 +75,7 @@ def described(
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    inputs, result = values if isinstance(values, Inputs) else Inputs(values), None
+    inputs, result = values if isinstance(values, Inputs) else read_inputs(values), None
     scope = DescribedScope(guard, inputs.description)
     try:
         with scope:
@@ -83,7 +88,7 @@ def described(
 async def described_await(
     guard: Any, type_name: str, values: Iterable[tuple[str, Any]], awaitable: Awaitable[Any]
 ) -> Any:
-    inputs, result = Inputs(values), None
+    inputs, result = read_inputs(values), None
     scope = DescribedScope(guard, inputs.description)
     try:
         with scope:
