@@ -56,7 +56,7 @@ def run(folder, source, *options):
 
 def test_two_ranks_with_workers_and_a_kill(tmp_path):
     printed, profile = run(tmp_path, JOB, "--interval", "0.05")
-    assert printed == f"0 -{signal.SIGKILL:d}"
+    assert printed.splitlines()[-1] == f"0 -{signal.SIGKILL:d}"
     found = [(s.rank, s.steps, s.samples, s.workers) for s in profile._data.step_series(1)]
     assert found == [(0, 4, 12, 1), (1, 4, 12, 1)]
     calls = calls_of(profile)

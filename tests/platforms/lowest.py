@@ -1,8 +1,10 @@
 """The oldest versions that pyproject.toml allows of each dependency and extra."""
 
-from environments import PROJECT, ROOT, UNOPTIMISED, Environment, require, run
+from environments import PROJECT, ROOT, Environment, require, run
+from targets import install_scopeline
 
-TOOLS = "pytest==7.0.1", "duckdb", "hypothesis", "markdown-it-py"  # the plugin's oldest pytest
+TOOLS = ["pytest==7.0.1"]  # the plugin's oldest
+TOOLS += ["duckdb", "fastapi", "hypothesis", "markdown-it-py", "uvicorn"]
 TESTS = [
     *("tests/bench", "tests/cli", "tests/strip", "tests/html/test_commands.py"),
     *("tests/reports/test_pandas.py", "tests/reports/test_profile.py"),
@@ -23,6 +25,6 @@ def lowest_versions():
 def check_lowest(interpreter, work):
     environment = Environment(interpreter, work / "lowest")
     environment.install(*lowest_versions(), *TOOLS)
-    environment.install(UNOPTIMISED, f"--config-settings=build-dir={work}/lowest/build", ROOT)
+    install_scopeline(environment, work / "lowest/build")
     environment.pip("check")
     run(environment.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *TESTS, cwd=ROOT)

@@ -12,6 +12,7 @@ pd = pytest.importorskip("pandas")
 def test_a_frame_holds_what_rows_gives(profile, options):
     frame = profile.to_pandas(**options)
     for line, row in zip(frame.to_dict("records"), profile.rows(**options), strict=True):
+        line = {key: None if value is pd.NA else value for key, value in line.items()}  # in 1.5
         fields = row.__getstate__()
         assert fields.pop("gpu") is fields.pop("_figures") is line["gpu_calls"] is None
         assert {key: line[key] for key in fields} == fields

@@ -82,7 +82,7 @@ def test_mistakes(tmp_path):
     assert "name a script" in error_of("run", returncode=2)
     assert "from 0.001" in error_of("run", "--interval", "0", "a.py", returncode=2)
     assert "No such file" in error_of("run", "--", tmp_path / "absent", returncode=127)
-    assert "needs -o DIR" in error_of("run", "--memory", "a.py", returncode=2)
+    assert "needs -o DIR" in error_of("run", "--shapes", "a.py", returncode=2)
     assert "File exists" in error_of("run", "-o", __file__, "a.py")
     assert "entered no scope" in scopeline("run", "--", "true").stderr
     assert "No such file" in error_of("top", tmp_path / "absent")

@@ -8,7 +8,8 @@ import torch
 from scopeline._optional import warn_of_version
 
 _MODES = """_C._push_on_torch_dispatch_stack _C._pop_torch_dispatch_stack _C._get_dispatch_stack_at
-    _C._len_torch_dispatch_stack utils._python_dispatch.TorchDispatchMode"""
+    _C._len_torch_dispatch_stack utils._python_dispatch.TorchDispatchMode
+    _ops.HigherOrderOperator.dispatch"""
 _UNNOTICED = "_C.DisableTorchFunction _C._DisableTorchDispatch"
 
 
