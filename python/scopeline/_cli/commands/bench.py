@@ -168,6 +168,8 @@ def bench(
         return _finish(result, outputs)
     if grid:
         raise UsageError("only the functions of a FILE take it", "--grid")
+    if model is not None and (preset or given):
+        raise UsageError("it has its own sizes, and no preset", "--model")
 
     needs_torch = model is not None or backward or device == "cuda" or dtype.endswith("16")
     names = _words(backend or ("torch-sdpa" if needs_torch else "numpy"))
@@ -183,8 +185,6 @@ def bench(
         layers = _layers(layer, "encoder" if name == "bert-base" else "prefill", offered)
         name += " (resized)" * bool(given)
         subject = BuiltIn(architecture, any(kind_of(kind).cross for kind in layers), seed)
-    elif preset or given:
-        raise UsageError("it has its own sizes, and no preset", "--model")
     else:
         from scopeline.bench._hugging_face import HuggingFace
 
