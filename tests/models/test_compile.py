@@ -96,7 +96,7 @@ def test_observing_a_compiled_model_compiles_nothing_again(counter, ops):
             "info/Net",
             "info/Net/(compiled Net.forward)",
         ]
-    assert counter.frame_count in ((1, 2) if ops and torch.__version__ < "2.13" else (1,))
+    assert counter.frame_count in ((1, 2) if ops and torch.__version__ < "2.10" else (1,))
 
 
 @pytest.mark.parametrize("hooked", [False, True])
