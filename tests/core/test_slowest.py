@@ -89,11 +89,16 @@ def test_overlapping_requests_keep_their_own_tasks_and_threads():
             in_thread(work, "copy", number, here())
             with scope("log", parent=ROOT), scope("write"):
                 pass
-            await asyncio.sleep(0.2 if number % 13 == 0 else 0)
+            if number % 13 == 0:
+                await asyncio.wait(quick)
+                await asyncio.sleep(0.2)
 
     async def main():
-        await asyncio.gather(*map(handler, range(1, 66)))
+        tasks = {number: asyncio.create_task(handler(number)) for number in range(1, 66)}
+        quick.extend(task for number, task in tasks.items() if number % 13)
+        await asyncio.gather(*tasks.values())
 
+    quick = []
     with Profiler() as profiler:
         asyncio.run(main())
     assert sorted(ids(profiler.profile)) == [13, 26, 39, 52, 65]

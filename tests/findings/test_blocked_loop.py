@@ -13,8 +13,8 @@ def read_file():
     time.sleep(0.3)
 
 
-def tokenize():
-    end = time.perf_counter() + 0.3
+def tokenize(seconds=0.3):
+    end = time.perf_counter() + seconds
     while time.perf_counter() < end:
         pass
 
@@ -105,7 +105,7 @@ def test_a_thread_that_runs_without_the_gil_is_not_said_to_hold_it():
 
     async def handler():
         await asyncio.to_thread(derive_key)
-        holder = asyncio.ensure_future(asyncio.to_thread(tokenize))
+        holder = asyncio.ensure_future(asyncio.to_thread(tokenize, 1.5))
         while not holder.done():
             await asyncio.sleep(0)
 

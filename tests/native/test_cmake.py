@@ -72,6 +72,7 @@ def test_add_subdirectory_with_the_flag_off_builds_nothing_of_ours(tmp_path):
     assert not list(built.rglob("libscopeline*"))
 
 
+@pytest.mark.slow_build
 class TestOurPackageCompiledOut:
     @pytest.fixture(scope="class")
     @classmethod

@@ -33,8 +33,8 @@ TESTS = (
     "traces/test_many_cores.py",
     "traces/test_old_files.py",
 )
-# These need a quick machine, addresses that are used again, or a C++ program without the preload.
-LEFT_OUT = "overlapping_requests", "task_that_dies", "cpp_program", "exit_in_a_signal_handler"
+# These need addresses that are used again, or a C++ program without the preload.
+LEFT_OUT = "task_that_dies", "cpp_program", "exit_in_a_signal_handler"
 
 
 def install_sanitized(folder):

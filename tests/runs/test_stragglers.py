@@ -178,7 +178,8 @@ def test_processes_that_are_not_named_as_ranks_are_none():
 
 def test_two_real_ranks_of_a_large_job_say_too_little():
     profile = scopeline.load(shared_file(f"traces/real/kineto_rank{at}.json.gz") for at in (0, 1))
-    assert verdicts(profile) == []
+    # No rank is accused. That a GPU runs collectives alone takes no other rank to tell.
+    assert verdicts(profile) == [("communication", 0, "collectives", 27)]
     # Only kernels within steps count, where the view gpu counts all.
     exposed = [row["exposed_communication_ns"] for row in table(profile, "gpu", "device")]
     waits = [row["waiting_ns"] for row in table(profile, "steps", "steps")]

@@ -17,7 +17,7 @@ struct LaunchNote {
     std::atomic<Ticks> time;
 };
 constexpr uint64_t is_noted_bit = 1 << 30, is_awaited_bit = uint64_t{1} << 31,
-                   place_bits = is_noted_bit - 1;
+                   place_mask = is_noted_bit - 1;
 
 std::atomic<LaunchNote*> launch_notes{nullptr};  // never freed
 std::atomic<bool> is_listening{false};
@@ -161,7 +161,7 @@ std::optional<NotedLaunch> launch_with(uint32_t correlation) {
     const uint64_t word = note.word.load(std::memory_order_acquire);
     if (word >> 32 != correlation || !(word & is_noted_bit)) return std::nullopt;
     if (word & is_awaited_bit) stop_awaiting(note);
-    return NotedLaunch{uint32_t(word & place_bits) - 1, note.time.load(std::memory_order_relaxed)};
+    return NotedLaunch{uint32_t(word & place_mask) - 1, note.time.load(std::memory_order_relaxed)};
 }
 
 std::vector<BlockingCall> take_blocking_calls() {

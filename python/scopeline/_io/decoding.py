@@ -58,9 +58,10 @@ def _unpacked(stored: _Counted) -> Iterator[bytes]:
         return
     # ISA-L is three times as quick as zlib, but drops the whole events just before any damage.
     if stored.can_rewind():
-        from isal import igzip, igzip_lib
+        from isal import igzip
+        from isal.igzip_lib import IsalError
 
-        with suppress(EOFError, gzip.BadGzipFile, igzip_lib.IsalError):
+        with suppress(EOFError, gzip.BadGzipFile, IsalError):  # type: ignore[arg-type]
             for chunk in _chunks_of(igzip.GzipFile(fileobj=buffered)):
                 size += len(chunk)
                 yield chunk
