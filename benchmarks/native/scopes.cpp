@@ -1,4 +1,5 @@
 // Prints one line for each sample: its name, and the nanoseconds for one turn of its loop.
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,6 +97,19 @@ struct Signals {
     std::atomic<bool> running{false}, done{false};
 };
 
+// Left to itself, the scheduler often starts the neighbour on our core, and moves it only later.
+void stay_on(int wanted) {
+    static const cpu_set_t allowed = [] {
+        cpu_set_t cores;
+        sched_getaffinity(0, sizeof cores, &cores);
+        return cores;
+    }();
+    cpu_set_t one{};
+    for (int core = 0; core < CPU_SETSIZE; ++core)
+        if (CPU_ISSET(core, &allowed) && wanted-- == 0) CPU_SET(core, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
 // The neighbour runs scopes too. As a process it shares nothing with us but the hardware, which
 // tells the cost of sharing a core from that of sharing the profiler.
 template <bool is_process>
@@ -103,7 +117,9 @@ double beside_neighbour() {
     static void* const shared =
         mmap(nullptr, sizeof(Signals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     Signals& signals = *new (shared) Signals;
+    stay_on(0);
     const auto neighbour = [&] {
+        stay_on(1);
         for (; !signals.done; signals.running = true) scopes();
     };
     std::thread thread;

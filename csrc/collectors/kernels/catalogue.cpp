@@ -30,9 +30,8 @@ KernelCatalogue& kernel_catalogue() {
 
 // An address may hold another name once its module has been unloaded.
 uint32_t KernelNumbers::of_name(const char* mangled) {
-    if (const auto known = by_address_.find(mangled);
-        known != by_address_.end() && std::strcmp(known->second->first.c_str(), mangled) == 0)
-        return known->second->second;
+    const Name*& known = by_address_[mixed(0, uintptr_t(mangled)) % limits::kernel_names];
+    if (known && std::strcmp(known->first.c_str(), mangled) == 0) return known->second;
     auto name = names_.find(mangled);
     if (name == names_.end()) {
         if (names_.size() >= limits::kernel_names) return 0;
@@ -41,12 +40,17 @@ uint32_t KernelNumbers::of_name(const char* mangled) {
         catalogue.names.push_back(demangled(mangled));
         name = names_.emplace(mangled, uint32_t(catalogue.names.size() - 1)).first;
     }
-    if (by_address_.size() >= 2 * limits::kernel_names) by_address_.clear();
-    by_address_[mangled] = &*name;
+    known = &*name;
     return name->second;
 }
 
 uint32_t KernelNumbers::of_stream(uint32_t device, uint32_t context, uint32_t stream) {
+    if (const StreamKey key(device, context, stream); key != latest_stream_.first)
+        latest_stream_ = {key, look_up_stream(device, context, stream)};
+    return latest_stream_.second;
+}
+
+uint32_t KernelNumbers::look_up_stream(uint32_t device, uint32_t context, uint32_t stream) {
     auto known = streams_.find({device, context, stream});
     if (known != streams_.end()) return known->second;
     const bool is_full = streams_.size() >= limits::kernel_streams;

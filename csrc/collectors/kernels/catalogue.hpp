@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "base/limits.hpp"
 #include "session/scope_table.hpp"
 
 namespace scopeline::detail {
@@ -30,10 +31,14 @@ class KernelNumbers {
 
   private:
     using Name = std::pair<const std::string, uint32_t>;
+    using StreamKey = std::tuple<uint32_t, uint32_t, uint32_t>;
+
+    uint32_t look_up_stream(uint32_t device, uint32_t context, uint32_t stream);
 
     std::unordered_map<std::string, uint32_t> names_;
-    std::unordered_map<const char*, const Name*> by_address_;
-    std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> streams_;
+    std::vector<const Name*> by_address_ = std::vector<const Name*>(limits::kernel_names);
+    std::map<StreamKey, uint32_t> streams_;
+    std::pair<StreamKey, uint32_t> latest_stream_{{none, none, none}, 0};
 };
 
 }  // namespace scopeline::detail

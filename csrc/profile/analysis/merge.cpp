@@ -118,6 +118,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     for (const Profile& part : profiles)
         events += part.events.size(), entries += part.entries.size();
     whole.events.reserve(events);
+    prefer_huge_pages(whole.events.data(), events * sizeof(Event));
     whole.entries.reserve(entries);
     constexpr size_t entries_between_trims = 100'000;
     size_t next_trim = entries_between_trims;
