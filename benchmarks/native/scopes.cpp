@@ -131,7 +131,9 @@ double beside_neighbour() {
         _exit(0);
     }
     while (!signals.running) std::this_thread::yield();
-    const double result = warm(scopes);
+    // A recording may spend its first 10 ms on its slowest calls, and a sample lasts only 2.
+    for (int pass = 0; pass < 20; ++pass) scopes();
+    const double result = scopes();
     signals.done = true;
     is_process ? void(wait(nullptr)) : thread.join();
     return result;
