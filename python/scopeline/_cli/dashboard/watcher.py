@@ -81,7 +81,7 @@ class Watcher:
         self.diagnosis: Diagnosis | None = None  # of the whole run so far
         self._spans: dict[str, Span] = {}
         self._diagnosed: list[tuple[int, int]] = []
-        self._next_diagnosis = 0.0
+        self._next_diagnosis, self._looked = 0.0, 0
 
     def refresh(self) -> None:
         self._read_files()
@@ -93,7 +93,9 @@ class Watcher:
         def is_due(before: Snapshot, latest: Snapshot) -> bool:
             interval = latest.process.get("interval_ns", 0)
             is_new = before is NOTHING and latest.stamp in first and latest.state == "running"
-            return is_new and interval <= _LONGEST_WAIT and latest.age < interval + _LATENESS
+            # As of the last look: a slow read must not make the job seem late.
+            is_late = self._looked - latest.stamp[0] >= interval + _LATENESS
+            return is_new and interval <= _LONGEST_WAIT and not is_late
 
         first = {latest.stamp for _, latest in self.spans}
         deadline = time.monotonic_ns() + _LONGEST_WAIT + _LATENESS
@@ -103,6 +105,7 @@ class Watcher:
 
     def _read_files(self) -> None:
         files: list[str] = []
+        self._looked = time.time_ns()
         with suppress(ValueError):  # the job has yet to write
             files, self.warnings = latest_run(self.folder, files_of(self.folder))
         self._spans = {file: pair for file in files if (pair := self._reread(file))}
