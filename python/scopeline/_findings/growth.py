@@ -6,6 +6,11 @@ from itertools import pairwise
 _FEWEST_POINTS, _PARTS = 8, 4
 
 
+def growth_of(sizes: Sequence[int]) -> int:
+    """Over the last three quarters, as in `steady_rate`."""
+    return sizes[-1] - sizes[len(sizes) // 4] if sizes else 0
+
+
 def steady_rate(points: Sequence[tuple[int, int]], least_bytes: float, share: float = 0) -> float:
     """Bytes a step, from pairs of a step and a size. 0 unless it rises throughout, by that much."""
     points = points[len(points) // 4 :]  # allocators and caches fill up first

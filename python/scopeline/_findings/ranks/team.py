@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from scopeline._findings.growth import growth_of
 from scopeline._findings.job import Job
 from scopeline._findings.jobs import jobs_of, series_by_rank
 from scopeline._findings.ranks.hangs import Hang, dead_among, desertion_among, hang_among
@@ -118,10 +119,8 @@ def _longest_work(series: StepSeries) -> int:
 
 
 def _memory_growth(series: StepSeries) -> int:
-    sizes = [period.resident_bytes for period in series.periods if period.resident_bytes] or [0]
-    return sizes[-1] - sizes[len(sizes) // 4]
+    return growth_of([one.resident_bytes for one in series.periods if one.resident_bytes])
 
 
 def _tensor_growth(resources: Resources) -> int:
-    histories = (one.history for device in resources.tensors for one in device.growing)
-    return sum(one[-1] - one[len(one) // 4] for one in histories if one)
+    return sum(growth_of(one.history) for device in resources.tensors for one in device.growing)

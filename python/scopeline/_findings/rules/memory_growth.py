@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scopeline._findings.growth import steady_rate
+from scopeline._findings.growth import growth_of, steady_rate
 from scopeline._findings.job import Job
 from scopeline._model.finding import Finding
 from scopeline._model.records import DeviceTensors, Resources, TensorGroup
@@ -86,7 +86,7 @@ def _of_tensors(job: Job, pile: _Pile) -> Finding:
 
 
 def _growth_of(group: TensorGroup) -> int:
-    return group.history[-1] - group.history[len(group.history) // 4]
+    return growth_of(group.history)
 
 
 def _pace(job: Job, rate: float) -> str:
