@@ -20,16 +20,17 @@ REGRESSIONS = {
     "rare": "Every 11th call has a cost",
     "always": "A scope that ran in 2 runs of 5 runs in all",
     "deep": "One deep scope is 5x slower",
+    "every": "Every scope is slower alike",
 }
 
 # A step is 40 units of arithmetic, and each regression adds 4.
 JOB = """
 from scopeline import scope
 
-def work(units):
-    sum(range(units * 8000))
-
 def step(change, number=0, run=0):
+    def work(units):
+        sum(range(units * (8800 if change == "every" else 8000)))
+
     with scope("flash_attention" if change == "renamed" else "attention"):
         work(17 + 4 * (change == "renamed"))
     for _ in range(3 if change == "oftener" else 1):
@@ -37,7 +38,7 @@ def step(change, number=0, run=0):
             work(2)
     work(4 * (change == "between"))
     with scope("ffn"):
-        work(20 + 44 * (change == "rare" and number % 11 == 0))
+        work(20 - 3 * (change == "faster") + 44 * (change == "rare" and number % 11 == 0))
         with scope("gate"), scope("gelu"):
             work(5 if change == "deep" else 1)
     if change == "always" or (change == "sometimes" and run < 2):
@@ -107,11 +108,17 @@ def diffs(work: Path, same: int, each: int) -> Iterator[Result]:
     what = f"The same code beside other load: gates of {same} that report a regression"
     detail = f"{codes[CANNOT_TELL]} cannot tell, {codes[0]} pass"
     yield Result(what, codes[FAILED], "", same / 100, detail=detail)
+    codes = Counter(gate(work, "faster") for _ in range(each))
+    what = f"The largest scope is 15% faster: gates of {each} that report a regression"
+    yield Result(
+        what, codes[FAILED], "", detail=f"{codes[CANNOT_TELL]} cannot tell, {codes[0]} pass"
+    )
     for change, text in REGRESSIONS.items():
         codes = Counter(gate(work, change) for _ in range(each))
         what, caught = f"{text}: gates of {each} that do not pass", each - codes[0]
         detail = f"{codes[FAILED]} fail, {codes[CANNOT_TELL]} cannot tell"
-        yield Result(what, caught, "", 0.95 * each, detail=detail, higher_is_better=True)
+        least = None if change == "every" else 0.95 * each  # only a quiet machine can show that
+        yield Result(what, caught, "", least, detail=detail, higher_is_better=True)
 
 
 def plugin(work: Path, sessions: int) -> Iterator[Result]:

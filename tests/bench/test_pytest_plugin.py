@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ now = 0
 _timer.perf_counter_ns = lambda: now
 _timer.perf_counter = _measure.perf_counter = lambda: now / 1e9
 _baseline._seconds_without_a_core = lambda: 0
+_measure.loop_ns = lambda: 1000
 
 @pytest.fixture
 def layer():
@@ -93,7 +95,7 @@ def test_a_failure_names_the_scope_and_is_not_saved(project):
     folder = project(5)
     assert "test_with_setup 204ms no baseline" in run_pytest(folder, *GATE, ffn_ms=104)
     printed = run_pytest(folder, *GATE, "--scopeline-save", "new", ffn_ms=120, returncode=1)
-    assert "slower by over 5%: (whole) +9.8% (19.8ms more in ffn)" in printed
+    assert "slower by over 5%: (whole) +9.8% (20.0ms more in ffn)" in printed
     (file,) = (folder / "new").iterdir()
     assert [cell.parameters["test"] for cell in load(file)] == ["test_a.py::test_with_setup"]
 
@@ -106,18 +108,42 @@ def test_with_one_saved_run_it_cannot_tell_under_xdist_too(project):
 
 
 @pytest.mark.parametrize(
-    ("factors", "waiting", "outcome"),
-    [([2, 1], 0, "passed"), ([2, 2, 2], 0, "failed"), ([2, 2, 2], 9, "cannot tell")],
+    ("factors", "waiting", "loop", "outcome"),
+    [
+        ([2, 1], 0, 1, "passed"),
+        ([2, 2, 2], 0, 1, "failed"),
+        ([2] * 6, 9, 1, "cannot tell"),
+        ([2] * 6, 0, 1.9, "cannot tell"),
+        ([2] * 5 + [1], 0, 1.9, "passed"),
+        ([4] * 3, 0, 1.9, "failed"),
+    ],
 )
-def test_a_busy_machine_is_no_regression(project, saved, monkeypatch, factors, waiting, outcome):
+def test_a_busy_machine_is_no_regression(
+    project, saved, monkeypatch, factors, waiting, loop, outcome
+):
     waited = iter(range(0, 100 * waiting, waiting) if waiting else [0] * 100)
     monkeypatch.setattr(_baseline, "_seconds_without_a_core", waited.__next__)
-    cells = (replace(saved[0], median_ns=2e8 * by, mean_ns=2e8 * by) for by in factors)
-    baseline = _baseline.Baseline(str(project(5) / "base"))
-    _, comparison = baseline.judge(
-        "test_a.py::test_layer", lambda: replace(saved, _cells=(next(cells),)), 0.05
-    )
-    assert comparison._gate.outcome == outcome
+    cells = (replace(slowed(saved[0], by), loop_ns=1000 * loop) for by in factors)
+    assert judged(project(5), saved, cells).outcome == outcome
+
+
+def slowed(cell, by):
+    return replace(cell, median_ns=2e8 * by, mean_ns=2e8 * by, low_ns=2e8 * by)
+
+
+def judged(folder, saved, cells):
+    baseline = _baseline.Baseline(str(folder / "base"))
+    test = "test_a.py::test_layer"
+    return baseline.judge(test, lambda: replace(saved, _cells=(next(cells),)), 0.05)[1]._gate
+
+
+@pytest.mark.parametrize(("by", "outcome"), [(1.01, "passed"), (1.1, "cannot tell")])
+def test_slow_spells_in_the_baseline_hide_no_regression(project, saved, by, outcome):
+    folder = project(0)
+    for run, spell in enumerate([1, 1.9, 1.01, 2, 1.5]):
+        cells = (slowed(saved[0], spell),)
+        replace(saved, _cells=cells, started=str(run)).save(folder / f"base/{run}.jsonl")
+    assert judged(folder, saved, repeat(slowed(saved[0], by))).outcome == outcome
 
 
 def test_disabled_it_only_calls(project):

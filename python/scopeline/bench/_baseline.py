@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 
-from scopeline.bench._comparison import Comparison
+from scopeline.bench._comparison import Change, Comparison, Gate, percent_change
 from scopeline.bench._diff import compare_runs
 from scopeline.bench._diff.changes import Selection
 from scopeline.bench._diff.gate import gated
@@ -15,8 +16,9 @@ from scopeline.bench._results import Sweep
 
 TEST = "test"  # the parameter that names a cell
 
-_ATTEMPTS = 3
+_ATTEMPTS = {"failed": 3, "cannot tell": 6}
 _MOST_WAITING = 0.1
+_SLOW = 1.1  # beyond the noise of the fixed loop
 
 
 class Baseline:
@@ -37,26 +39,47 @@ class Baseline:
     def judge(
         self, test: str, measure: Callable[[], Sweep], limit: float | None
     ) -> tuple[Sweep, Comparison]:
-        """The last measurement, and how it compares. A slow spell passes, so it tries again."""
-        doubts = []
-        for _ in range(_ATTEMPTS):
-            started, waited = perf_counter(), _seconds_without_a_core()
-            run = measure()
-            waiting = (_seconds_without_a_core() - waited) / (perf_counter() - started)
-            comparison = compare_runs(self._runs[test], [run], Selection(lone_run=True))
-            if limit is None:
+        """The least disturbed measurement, and how it compares. It waits out a slow spell."""
+        attempts: list[tuple[Sweep, Comparison]] = []
+        while True:
+            run, comparison = attempt = self._attempt(test, measure, limit)
+            if not comparison._gate or comparison._gate.outcome == "passed":
+                return attempt
+            attempts.append(attempt)
+            run, comparison = min(attempts, key=lambda one: one[0][0].median_ns)
+            assert comparison._gate
+            if len(attempts) >= _ATTEMPTS[comparison._gate.outcome]:
                 return run, comparison
+
+    def _attempt(
+        self, test: str, measure: Callable[[], Sweep], limit: float | None
+    ) -> tuple[Sweep, Comparison]:
+        started, waited = perf_counter(), _seconds_without_a_core()
+        run = measure()
+        waiting = (_seconds_without_a_core() - waited) / (perf_counter() - started)
+        comparison = compare_runs(self._runs[test], [run], Selection(lone_run=True))
+        if limit is not None:
             comparison = gated(comparison, limit, scopes=False)
-            gate = comparison._gate
-            assert gate
-            if gate.outcome == "passed":
-                return run, comparison
-            if gate.outcome == "failed" and waiting > _MOST_WAITING:
-                reason = f"{gate.reason}, but the test waited for a core {waiting:.0%} of the time"
-                gate = replace(gate, outcome="cannot tell", reason=reason)
-            if gate.outcome == "cannot tell":
-                doubts.append(replace(comparison, _gate=gate))
-        return run, doubts[-1] if doubts else comparison
+        gate = comparison._gate
+        if gate and gate.outcome == "failed":
+            if waiting > _MOST_WAITING:
+                excuse = f"the test waited for a core {waiting:.0%} of the time"
+            else:
+                excuse = _slow_machine(self._runs[test], run, comparison.whole, gate.limit)
+            if excuse:
+                gate = Gate(gate.limit, "cannot tell", f"{gate.reason}, but {excuse}")
+        return run, replace(comparison, _gate=gate)
+
+
+def _slow_machine(saved: list[Sweep], run: Sweep, whole: Change, limit: float) -> str:
+    """A neighbour on the same physical core slows a test without making it wait."""
+    loops = [one[0].loop_ns for one in saved if one[0].loop_ns]
+    if not loops or not run[0].loop_ns or whole._is_scaled:
+        return ""
+    slowness = run[0].loop_ns / median(loops)
+    if slowness < _SLOW or (whole.ratio or 0) > (1 + limit) * slowness * _SLOW:
+        return ""
+    return f"a fixed loop shows that the machine itself is slower: {percent_change(slowness)}"
 
 
 def _seconds_without_a_core() -> float:

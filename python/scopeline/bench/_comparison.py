@@ -47,6 +47,17 @@ class Change:
     high: float | None = None
     _is_of_means: bool = field(default=False, repr=False)  # where the others are of medians
     _runs_needed: int | None = field(default=None, repr=False)  # a side, to show that it is slower
+    _is_scaled: bool = field(default=False, repr=False)  # to one speed of the machine
+    _at_one_speed: "Change | None" = field(default=None, repr=False)
+    _likely_most: float | None = field(default=None, repr=False)  # of a whole's ratio, at 95%
+
+    @property
+    def _key(self) -> tuple[str | None, tuple[str, ...], str]:
+        return self._cell, self.parts, self._device
+
+    @property
+    def _is_flagged(self) -> bool:
+        return self.verdict in ("slower", "faster")
 
     @property
     def path(self) -> str:
@@ -86,7 +97,7 @@ class Comparison:
     @property
     def flagged(self) -> tuple[Change, ...]:
         """Those that are slower or faster."""
-        return tuple(change for change in self.changes if change.verdict in ("slower", "faster"))
+        return tuple(change for change in self.changes if change._is_flagged)
 
     def __getitem__(self, path: str | tuple[str, ...]) -> Change:
         for change in self.changes:
@@ -136,7 +147,8 @@ def moved_by_itself(comparison: Comparison) -> dict[Change, float]:
     own: defaultdict[object, float] = defaultdict(float)
     per_own_call = is_per_own_call(comparison)
     for change in comparison.changes:
-        before, after = change.before_ns or 0, change.after_ns or 0
+        times = change._at_one_speed or change
+        before, after = times.before_ns or 0, times.after_ns or 0
         if per_own_call:
             before, after = before * (change.before_calls or 1), after * (change.after_calls or 1)
         own[change._cell, change._device, change.parts] += after - before
@@ -229,7 +241,7 @@ def largest_changes(comparison: Comparison, top: int | None) -> tuple[Sequence[C
     movers = set(largest_movers(own, top))
 
     def weight(change: Change) -> tuple[bool, bool, float]:
-        return change in movers, change.verdict in ("slower", "faster"), abs(own[change])
+        return change in movers, change._is_flagged, abs(own[change])
 
     kept = set(map(id, heapq.nlargest(top, scopes, key=weight)))
     note = f"{len(scopes) - top:,} scopes that moved less by themselves are not shown"

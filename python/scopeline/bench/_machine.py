@@ -6,6 +6,7 @@ import re
 import sys
 from contextlib import suppress
 from pathlib import Path
+from time import perf_counter_ns
 
 from scopeline._model.cpu_peaks import processor_name
 from scopeline._native import VERSION
@@ -23,6 +24,17 @@ def describe_machine(device: str) -> dict[str, Value]:
         "scopeline": VERSION,
         **{name: str(sys.modules[name].__version__) for name in loaded},
     }
+
+
+def loop_ns() -> int:
+    """The time of some fixed work, which says how fast the core is at this moment."""
+
+    def once() -> int:
+        start = perf_counter_ns()
+        sum(range(10_000))
+        return perf_counter_ns() - start
+
+    return min(once() for _ in range(3))
 
 
 def free_bytes(device: str) -> int:

@@ -11,6 +11,7 @@ from scopeline import Profiler
 from scopeline._arguments import check_choice, check_count
 from scopeline._optional import needing
 from scopeline.bench._bandwidth import bandwidth
+from scopeline.bench._machine import loop_ns
 from scopeline.bench._measurement import Measurement, ScopeTime, Value, tree_order
 from scopeline.bench._method import DTYPES, Method, check_callable, check_threads
 from scopeline.bench._peak import Peak
@@ -103,7 +104,9 @@ def measure_workload(
         call_ns, steady = warm_up(timer, method.seconds)
         timer.prepare(call_ns)
         blocks, times, until = list[Block](), list[float](), perf_counter() + method.seconds
+        loops = []
         while perf_counter() < until or len(times) < FEWEST_SAMPLES:
+            loops.append(loop_ns())
             blocks.append(timer.block(timer.samples_in(method.seconds / _BLOCKS, call_ns)))
             times += blocks[-1].times
             call_ns = fmean(blocks[-1].times)
@@ -140,6 +143,7 @@ def measure_workload(
         settings={**settings, **workload.settings},
         bytes=workload.bytes,
         peak_gbytes_per_second=max(bandwidths, default=None),
+        loop_ns=median(loops),
     )
 
 

@@ -63,6 +63,7 @@ class Measurement:
     settings: Mapping[str, Value]
     bytes: int | None = None  # read and written
     peak_gbytes_per_second: float | None = None
+    loop_ns: float | None = None  # of a fixed loop between the samples: the machine's speed
 
     @property
     def calls_per_second(self) -> float:

@@ -23,7 +23,9 @@ _TURBO_TRANSFORMERS = {
 _FIGURES = {
     **dict.fromkeys(("median_ns", "low_ns", "high_ns", "p99_ns", "mean_ns"), float),
     **dict.fromkeys(("calls_per_second", "tokens_per_second"), float),
-    **dict.fromkeys(("gflops", "peak_gflops", "percent_of_peak", "host_ns", "floor_ns"), float),
+    **dict.fromkeys(
+        ("gflops", "peak_gflops", "percent_of_peak", "host_ns", "floor_ns", "loop_ns"), float
+    ),
     **dict.fromkeys(("tokens", "flops", "samples", "calls_per_sample"), int),
     "flags": tuple,
     **{"bytes": int, "gbytes_per_second": float, "peak_gbytes_per_second": float, "bound": str},

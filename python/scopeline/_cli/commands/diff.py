@@ -31,7 +31,7 @@ def diff(
         float | None,
         option(
             "N%",
-            "Exit with 1 if anything is slower by more, or 3 if that may be noise.",
+            "Exit with 1 if anything is slower by more, or 3 if noise leaves that open.",
             percentage,
         ),
     ] = None,

@@ -15,6 +15,7 @@ from scopeline.bench._diff.sweeps import (
     sweep_figures,
     with_rare_costs,
 )
+from scopeline.bench._diff.yardstick import with_yardsticks
 from scopeline.bench._results import Sweep
 
 _ONE_RUN = (
@@ -24,6 +25,10 @@ _ONE_RUN = (
 _UNKNOWN = (
     "unknown: it may have changed, but the runs are too few, or vary too much, or agree exactly, "
     "as copies and coarse clocks do."
+)
+_SCALED = (
+    "The machine's speed varied, so the whole{} is an estimate: each run is scaled to the speed of "
+    "the quickest, by the scopes whose undisturbed calls take as long as before."
 )
 
 
@@ -57,7 +62,7 @@ def compare_runs(before: Sequence[Run], after: Sequence[Run], selection: Selecti
             for profile, count in zip(profiles, steps, strict=True)
         ]
     old, new = figures[: len(before)], figures[len(before) :]
-    changes = changes_of(old, new, selection)
+    changes = with_yardsticks(changes_of(old, new, selection), old, new, selection)
     scopes = [change for change in changes if change.parts]
     if selection.match and not scopes:
         raise ValueError(f"there is nothing to compare: no scope contains {selection.match!r}")
@@ -71,6 +76,8 @@ def compare_runs(before: Sequence[Run], after: Sequence[Run], selection: Selecti
         notes += [_ONE_RUN] * (not selection.lone_run)
     elif any(change.verdict == "unknown" for change in changes):
         notes.append(_UNKNOWN)
+    if scaled := [change._cell or "" for change in changes if change._is_scaled]:
+        notes.append(_SCALED.format(f" of {'; '.join(scaled)}" * any(scaled)))
     distinct, filters = tuple(dict.fromkeys(warnings)), selection.described()
     return Comparison(changes, per, "run", samples, tuple(notes), distinct, _filters=filters)
 

@@ -35,10 +35,13 @@ class Figure:
     ns: float
     calls: float | None
     share: float  # of its run or cell
+    call_ns: float = 0  # of its mean call and its quickest, where both are known
+    quickest_ns: float = 0
 
 
 Side = Sequence[Mapping[Key, Figure]]
 
+_MISS_RATE = 0.05
 _ABSENT = Figure(0, 0, 0)
 
 
@@ -90,6 +93,8 @@ def _change(
     change = judged(change, ratio_interval(old, new, alpha) if has_spread else None, 0)
     if change.verdict != "slower" and ratio > 1:
         change = replace(change, _runs_needed=runs_needed(old, new, alpha, lone_run))
+    if has_spread and not parts and (likely := ratio_interval(old, new, 2 * _MISS_RATE)):
+        change = replace(change, _likely_most=likely[1])
     return unless_too_large(change, ratio)
 
 

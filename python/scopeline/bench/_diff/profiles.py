@@ -31,7 +31,7 @@ def profile_figures(
     whole = profile.wall_ns / units
     if per == "step" and selection.step is None:
         whole, in_steps = _marked_steps(profile)[1] / steps, _times_in_steps(profile, selection.by)
-    figures[None, (), "cpu"] = Figure(whole, 1, 1)
+    figures[None, (), "cpu"] = Figure(whole, 1, 1, whole, whole)
     for row in select(profile._data, _query(selection.by)):
         inside = row.total_ns if in_steps is None else in_steps.get((row.path, row.device))
         if inside is None:
@@ -41,12 +41,14 @@ def profile_figures(
             continue
         calls = row.calls + row.open
         mean = row.total_ns / (calls or 1) if row.mean_ns is None else row.mean_ns
-        times = [(row.device, mean, row.total_ns)]
+        times = [(row.device, mean, row.min_ns, row.total_ns)]
         if row.gpu and row.gpu_ns is not None and row.device == "cpu":
-            times.append(("gpu", row.gpu.mean_ns, row.gpu_ns))
-        for device, mean, total in times:
+            times.append(("gpu", row.gpu.mean_ns, row.gpu.min_ns, row.gpu_ns))
+        for device, mean, quickest, total in times:
             time = mean if per == "call" else total / units
-            figures[None, row.parts, device] = Figure(time, calls / units, total / wall)
+            figures[None, row.parts, device] = Figure(
+                time, calls / units, total / wall, mean, quickest or 0
+            )
     return figures
 
 

@@ -75,10 +75,15 @@ def sweep_figures(cells: Cells, by_mean: Container[str]) -> Iterator[tuple[Key, 
     for name, cell in cells.items():
         device = "gpu" if cell.settings.get("device") == "cuda" else "cpu"
         whole = cell.mean_ns if name in by_mean else cell.median_ns  # which a stall does not move
-        yield (name, (), device), Figure(whole, 1, 1)
+        quickest = min(cell.low_ns, whole)
+        yield (name, (), device), Figure(whole, 1, 1, whole, quickest)
         for scope in cell.scopes:
             share = scope.percent / 100
-            yield (name, scope.parts, device), Figure(share * whole, scope.calls, share)
+            per_call = share / (scope.calls or 1)
+            figure = Figure(
+                share * whole, scope.calls, share, per_call * whole, per_call * quickest
+            )
+            yield (name, scope.parts, device), figure
 
 
 def differences(sides: Sequence[Sequence[Sweep]], axes: Sequence[str]) -> Iterator[str]:

@@ -1,0 +1,108 @@
+"""Tells a change in the code from one in the machine's speed, by the scopes that are as they were.
+
+A slow spell stretches every scope of a run alike, and leaves the quickest calls of the runs alone.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from scopeline.bench._comparison import Change, judged
+from scopeline.bench._diff.changes import Figure, Key, Selection, Side, changes_of
+
+_Run = Mapping[Key, Figure]
+
+_MOST_MOVED = 1.05  # for a scope to count as it was
+_UNSEEN = 1.03  # how far such scopes may have moved without showing it
+_LEAST_SHARE = 0.25  # of the time, that such scopes must hold
+_LEAST_NARROWING = 2  # of the whole's interval, for the machine to be what widened it
+
+
+class _Yardstick:
+    """The scopes whose undisturbed calls take as long as before, weighed by their own time."""
+
+    def __init__(self, whole: Key, before: Side, after: Side) -> None:
+        shares = _own_shares(whole, [*before, *after])
+        moved = {key: _undisturbed(key, after) / _undisturbed(key, before) for key in shares}
+        self.weights = {
+            key: share
+            for key, share in shares.items()
+            if 1 / _MOST_MOVED < moved[key] < _MOST_MOVED
+        }
+        self.moved = self._mean(moved[key] for key in self.weights) if self.weights else 1
+
+    def length_in(self, run: _Run) -> float:
+        return self._mean(run[key].call_ns for key in self.weights)
+
+    def _mean(self, values: Iterable[float]) -> float:
+        return math.exp(fmean(map(math.log, values), list(self.weights.values())))
+
+
+def with_yardsticks(
+    changes: Sequence[Change], before: Side, after: Side, selection: Selection
+) -> tuple[Change, ...]:
+    """Each with its twin at one speed. That stands in for a whole that only it can settle."""
+    scaled = [dict(run) for run in (*before, *after)]
+    moved: dict[Key, float] = {}
+    for whole in (change._key for change in changes if change._likely_most):
+        old, new = ([run for run in side if whole in run] for side in (before, after))
+        yardstick = _Yardstick(whole, old, new)
+        if sum(yardstick.weights.values()) >= _LEAST_SHARE:
+            moved[whole] = yardstick.moved
+            _scale([run for run in scaled if whole in run], whole, yardstick)
+    if not moved:
+        return tuple(changes)
+    twins = changes_of(scaled[: len(before)], scaled[len(before) :], selection)
+    return tuple(
+        _with_twin(change, twin, by) if (by := moved.get(_whole_of(change._key))) else change
+        for change, twin in zip(changes, twins, strict=True)
+    )
+
+
+def _whole_of(key: Key) -> Key:
+    return key[0], (), key[2]
+
+
+def _own_shares(whole: Key, runs: Side) -> dict[Key, float]:
+    """Of the scopes that have finished calls in every run, without their children's."""
+    shares = {key: one.share for key, one in runs[0].items() if _whole_of(key) == whole}
+    own = dict(shares)
+    for (cell, parts, device), share in shares.items():
+        if parts and (parent := (cell, parts[:-1], device)) in own:
+            own[parent] -= share
+    return {
+        key: share
+        for key, share in own.items()
+        if share > 0 and all(key in run and run[key].quickest_ns for run in runs)
+    }
+
+
+def _undisturbed(key: Key, side: Side) -> float:
+    """A mean call is the quickest times a factor. A long spell raises one, a short the other."""
+    figures = [run[key] for run in side]
+    factor = min(one.call_ns / one.quickest_ns for one in figures)
+    return factor * min(one.quickest_ns for one in figures)
+
+
+def _scale(runs: Sequence[dict[Key, Figure]], whole: Key, yardstick: _Yardstick) -> None:
+    """To the speed of the quickest of them."""
+    lengths = [yardstick.length_in(run) for run in runs]
+    for run, length in zip(runs, lengths, strict=True):
+        for key, figure in run.items():
+            if _whole_of(key) == whole:
+                run[key] = replace(figure, ns=figure.ns * min(lengths) / length)
+
+
+def _with_twin(plain: Change, twin: Change, moved: float) -> Change:
+    if not (plain.low and plain.high and twin.low and twin.high and twin._likely_most):
+        return replace(plain, _at_one_speed=twin)
+    is_narrower = plain.high / plain.low > (twin.high / twin.low) ** _LEAST_NARROWING
+    # What the yardstick itself seems to have moved may be noise, and may be real.
+    down, up = min(moved, 1) / _UNSEEN, max(moved, 1) * _UNSEEN
+    interval, most = (twin.low * down, twin.high * up), twin._likely_most * up
+    twin = replace(judged(twin, interval, 0), _is_scaled=True, _likely_most=most)
+    is_possible = plain.low < (twin.ratio or 0) < plain.high
+    if is_narrower and is_possible and twin._is_flagged and not plain._is_flagged:
+        return twin
+    return replace(plain, _at_one_speed=twin)
