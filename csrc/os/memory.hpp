@@ -18,12 +18,21 @@ inline void unmap_pages(void* memory, size_t size) { munmap(memory, size); }
 // They stay mapped, and read as zeros.
 inline void discard_pages(void* memory, size_t size) { madvise(memory, size, MADV_DONTNEED); }
 
-// For memory that is about to be filled. One fault then serves 512 pages.
-inline void prefer_huge_pages(void* memory, size_t size) {
+inline void advise_huge_pages_within(void* memory, size_t size, int advice) {
     constexpr uintptr_t huge = 2 << 20;
     const uintptr_t first = (uintptr_t(memory) + huge - 1) & -huge,
                     end = (uintptr_t(memory) + size) & -huge;
-    if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+    if (first < end) madvise(reinterpret_cast<void*>(first), end - first, advice);
+}
+
+// For memory that is about to be filled. One fault then serves 512 pages.
+inline void prefer_huge_pages(void* memory, size_t size) {
+    advise_huge_pages_within(memory, size, MADV_HUGEPAGE);
+}
+
+// For a part of an allocation that will not be read again.
+inline void discard_within(void* memory, size_t size) {
+    advise_huge_pages_within(memory, size, MADV_DONTNEED);
 }
 
 // What malloc has handed out. It walks the free lists, so it may take milliseconds. 0 if unknown.

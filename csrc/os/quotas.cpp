@@ -79,9 +79,9 @@ std::optional<int64_t> number_after(const char* key, const std::string& text) {
 
 std::optional<CpuQuota> CpuQuota::find() {
     std::optional<CpuQuota> tightest;
-    for_each_control_group("cpu", [&](const std::string& folder, bool is_unified) {
-        const std::optional<double> cores = quota_in(folder, is_unified);
-        if (cores && (!tightest || *cores < tightest->cores)) tightest = {*cores, folder};
+    for_each_control_group("cpu", [&](const std::string& group, bool is_unified) {
+        const std::optional<double> allowed = quota_in(group, is_unified);
+        if (allowed && (!tightest || *allowed < tightest->cores)) tightest = {*allowed, group};
     });
     return tightest;
 }

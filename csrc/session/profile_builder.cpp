@@ -53,6 +53,8 @@ std::vector<Measure> measures_of(const ThreadSnapshot& snapshot, const TimeScale
         measure.outside_steps =
             std::min(scale.duration(value.before_step) + scale.duration(value.in_running_step),
                      measure.total);
+        if (value.before_step + value.in_running_step >= value.total)
+            measure.outside_steps = measure.total;  // rounding must leave nothing in a step
         measure.self = std::max<int64_t>(measure.total - children, 0);
         if (value.calls > 0) measure.first_end = scale.position(value.first_end);
 

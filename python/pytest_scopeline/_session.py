@@ -100,7 +100,7 @@ class Session:
         outcome["line"] = "".join(sweep_as("jsonl", run, Style(LOG_WIDTH)))
         outcome["median"] = duration(run[0].median_ns)
         if self._baseline:
-            outcome |= _figures(comparison)
+            outcome |= _figures(comparison, run[0].median_ns)
         if comparison and (gate := comparison._gate) and gate.outcome != "passed":
             outcome["verdict"] = gate.outcome
             table = comparison_text(replace(comparison, _gate=None), Style(LOG_WIDTH))
@@ -152,9 +152,11 @@ class Session:
             terminalreporter.line(f"Saved as {self._saved_as}")
 
 
-def _figures(comparison: Comparison | None) -> _Outcome:
+def _figures(comparison: Comparison | None, median_ns: float) -> _Outcome:
     if comparison is None:
         return {"verdict": "no baseline"}
     whole = comparison.whole
     change = percent_change(whole.ratio or 0)
+    if whole.after_ns != median_ns:
+        change += " at one speed" if whole._is_scaled else " in means"
     return {"baseline": duration(whole.before_ns), "change": change, "verdict": whole.verdict}

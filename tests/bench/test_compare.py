@@ -176,6 +176,9 @@ def test_a_buffer_that_both_sides_fill_hides_nothing():
     out = np.empty_like(X)
     with pytest.raises(ValueError, match="different values"):
         compare(lambda: np.sin(X, out=out), lambda: np.cos(X, out=out))
+    out[:] = 0
+    with pytest.raises(ValueError, match="different values"):
+        compare(lambda: np.sin(X, out=out), lambda: np.sin(X[:1], out=out[:1]).base)
 
 
 def test_what_cannot_be_checked_is_said():

@@ -251,6 +251,23 @@ def test_benchmark_results_are_matched_by_cell_and_may_be_appended(command):
     assert captured.err == ""
 
 
+def test_a_cell_that_was_skipped_does_not_pass_but_one_taken_out_does(command):
+    results = load(RESULTS)
+    replace(results, _cells=(results[0],)).save("fewer.jsonl")
+    command("diff", RESULTS, "fewer.jsonl", "--fail-over", "5%")
+    warnings = ("Skipped batch=4: it ran out of memory.",)
+    replace(results, _cells=(results[0],), warnings=warnings).save("skipped.jsonl")
+    doubted = command("diff", RESULTS, "skipped.jsonl", "--fail-over", "5%", returncode=3)
+    assert "cannot tell: the later side skipped or never reached batch=4" in doubted.err
+
+
+def test_a_gate_that_only_small_scopes_hold_up_says_how_to_leave_them_out(command):
+    runs("a", gemm=[9000, 9001, 9002], tiny=[2, 3, 2])
+    runs("b", gemm=[9001, 9000, 9002], tiny=[3, 2, 3])
+    gate = "diff", "a", "b", "--fail-over", "5%"
+    command(*gate, *command(*gate, returncode=3).err.split()[-2:])
+
+
 def test_a_rare_cost_in_benchmark_results_is_found_by_the_means(command):
     for side, tail in ("a", 1), ("b", 1.5):
         Path(side).mkdir()

@@ -21,7 +21,7 @@ SLOWER = {
     "more in ffn": [*PLAIN[:2], ("ffn", 2500)],
 }
 # The later side has the luck, so that its mean is the lower one.
-SPELLS_BEFORE, SPELLS_AFTER = [1, 1.9, 2, 1.4, 1.95], [1, 1.01, 1.9, 1.02, 1.3]
+SPELLS_BEFORE, SPELLS_AFTER = [1, 1.02, 2, 1.01, 1.95], [1, 1.01, 1.3, 1.02, 1.2]
 
 
 def recorded(path, step, spell, noise):
@@ -107,3 +107,32 @@ def test_rates_of_false_alarms_and_of_misses(tmp_path):
     outcomes = Counter(compared(plain, slower)._gate.outcome for _ in range(100))
     assert outcomes["passed"] <= 5
     assert outcomes["failed"] >= 80
+
+
+@pytest.mark.parametrize("ffn", [1890, 1680, 2500])
+def test_a_changed_scope_is_no_yardstick_on_a_machine_with_no_top_speed(tmp_path, ffn):
+    noise = random.Random(0)
+    before, after = (
+        [
+            load(recorded(tmp_path / "a.json", step, noise.uniform(1, 1.5), noise))
+            for _ in range(100)
+        ]
+        for step in (PLAIN, [*PLAIN[:2], ("ffn", ffn)])
+    )
+    gates = (
+        compare_runs(noise.sample(before, 5), noise.sample(after, 5), Selection())
+        for _ in range(400)
+    )
+    outcomes = Counter(gated(comparison, 0.05)._gate.outcome for comparison in gates)
+    assert outcomes["failed"] <= 4 if ffn < 2100 else outcomes["passed"] <= 20
+
+
+def test_the_cause_of_a_plain_change_is_in_plain_times(command, tmp_path):
+    noise = random.Random(0)
+    for run in range(10):
+        after = [PLAIN[0], ("norm", 500), ("ffn", 4200 if run else 2100)]
+        for side, step in ("a", PLAIN), ("b", after):
+            (tmp_path / side).mkdir(exist_ok=True)
+            recorded(tmp_path / side / f"{run}.json", step, 1, noise)
+    failed = command("diff", tmp_path / "a", tmp_path / "b", "--fail-over", "5%", returncode=1)
+    assert re.search(r"\(whole\) \+5\d% \(18\.\dms more in ffn\)", failed.err)

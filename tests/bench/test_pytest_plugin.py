@@ -95,7 +95,7 @@ def test_a_failure_names_the_scope_and_is_not_saved(project):
     folder = project(5)
     assert "test_with_setup 204ms no baseline" in run_pytest(folder, *GATE, ffn_ms=104)
     printed = run_pytest(folder, *GATE, "--scopeline-save", "new", ffn_ms=120, returncode=1)
-    assert "slower by over 5%: (whole) +9.8% (20.0ms more in ffn)" in printed
+    assert "slower by over 5%: (whole) +9.8% (19.8ms more in ffn)" in printed
     (file,) = (folder / "new").iterdir()
     assert [cell.parameters["test"] for cell in load(file)] == ["test_a.py::test_with_setup"]
 
@@ -116,6 +116,8 @@ def test_with_one_saved_run_it_cannot_tell_under_xdist_too(project):
         ([2] * 6, 0, 1.9, "cannot tell"),
         ([2] * 5 + [1], 0, 1.9, "passed"),
         ([4] * 3, 0, 1.9, "failed"),
+        ([1] * 6, 0, 0.7, "cannot tell"),
+        ([0.7], 0, 0.7, "passed"),
     ],
 )
 def test_a_busy_machine_is_no_regression(
@@ -144,6 +146,16 @@ def test_slow_spells_in_the_baseline_hide_no_regression(project, saved, by, outc
         cells = (slowed(saved[0], spell),)
         replace(saved, _cells=cells, started=str(run)).save(folder / f"base/{run}.jsonl")
     assert judged(folder, saved, repeat(slowed(saved[0], by))).outcome == outcome
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_baseline_with_other_markers_in_it_hides_no_regression(project, saved, threads):
+    folder = project(0)
+    for run in range(10):
+        cells = (replace(slowed(saved[0], 1 + run / 1000), threads=1 + run // 5),)
+        replace(saved, _cells=cells, started=str(run)).save(folder / f"base/{run}.jsonl")
+    cell = replace(slowed(saved[0], 2), threads=threads)
+    assert judged(folder, saved, repeat(cell)).outcome == "failed"
 
 
 def test_disabled_it_only_calls(project):

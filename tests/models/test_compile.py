@@ -138,6 +138,19 @@ def test_a_compiled_training_step_with_graph_breaks(counter):
     assert len(profile.rows(match="(compiled")) == 2
 
 
+def test_the_compilers_own_graph_is_no_layer_but_a_traced_model_is(counter):
+    model = nn.Sequential(nn.Linear(4, 4))
+    compiled, traced = torch.compile(model, backend="aot_eager"), torch.fx.symbolic_trace(Net())
+    with Profiler(auto=True) as profiler:
+        for _ in range(2):
+            compiled(torch.ones(2, 4)).sum().backward()
+            traced(torch.ones(2, 4))
+    paths = list(profiler.profile)
+    assert "Sequential/(compiled Sequential)" in paths
+    assert not [path for path in paths if "GraphModule" in path]
+    assert profiler.profile["Net"].calls == 2
+
+
 def test_export():
     model = Net()
     model.forward = scope("forward")(model.forward)

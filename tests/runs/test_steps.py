@@ -46,6 +46,16 @@ def test_step_times_samples_and_each_scopes_part(clock):
     assert all(part in text for part in ("1,600,000", "epoch/forward", "step 40"))
 
 
+def test_scopes_are_listed_by_their_time_in_steps(clock):
+    with Profiler() as profiler:
+        for _ in range(2):
+            clock.call("load", 10)
+            clock.call("gemm", 500)
+            profiler.step()
+        clock.call("load", 9000)
+    assert [row["path"] for row in table(profiler.profile, "steps", "scope")] == ["gemm", "load"]
+
+
 def test_a_thread_that_ends_within_a_step_counts_in_it(clock):
     with Profiler() as profiler:
         in_thread(clock.call, "inside", 50)

@@ -9,6 +9,13 @@ from support.traces import kernel, launch, microseconds, read_bytes, trace, x
 STEPS = [x("step", 10 * at, 7) for at in range(20)]
 
 
+def test_a_folder_has_traces_that_were_packed_under_a_short_name(tmp_path):
+    for rank, name in enumerate(["0.json.gz", "rank1.gz", "source.tar.gz"]):
+        (tmp_path / name).write_bytes(gzip.compress(trace(*STEPS, distributedInfo={"rank": rank})))
+    profile = scopeline.load(tmp_path)
+    assert (profile["step"].calls, profile.warnings) == (40, ())
+
+
 def test_a_copy_in_a_folder_counts_once(tmp_path):
     for rank in 0, 1:
         file = trace(*STEPS, distributedInfo={"rank": rank})

@@ -169,7 +169,8 @@ nb::list series_records(Data data, size_t most_periods) {
     });
 }
 
-nb::list scopes_in_steps(Data data, const Query& query) {
+nb::list scopes_in_steps(Data data, Query query) {
+    query.in_steps = true;
     static RecordType record("scopeline.ScopeInSteps");
     double steps = 0, time = 0;
     for (const StepSeries& series : step_series_of(*data.profile))

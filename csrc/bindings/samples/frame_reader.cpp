@@ -201,7 +201,7 @@ class FrameReader final : public StackReader {
         return true;
     }
 
-    const SafeCopier memory_;
+    const SafeCopier memory_{};
     char window_[smallest_page + sizeof(FrameFields)];
     uintptr_t window_start_ = 0;
     size_t window_size_ = 0;

@@ -13,6 +13,8 @@
 namespace scopeline::detail {
 namespace {
 
+constexpr ptrdiff_t slices_to_discard = 1 << 19;
+
 bool starts_first(const Slice& left, const Slice& right) {
     return left.start != right.start ? left.start < right.start : left.end > right.end;
 }
@@ -156,7 +158,11 @@ class Importer {
         tree.begin_thread(thread, BorrowedTime(borrowed));
         if (keeps_events_) profile_.threads[thread].borrowed = std::move(borrowed);
         uint32_t stack = 0;
-        for (const Slice& slice : part.slices) {
+        Slice* held = part.slices.data();
+        for (Slice& slice : part.slices) {
+            // As their events take memory, the slices give theirs back.
+            if (&slice - held == slices_to_discard)
+                discard_within(std::exchange(held, &slice), slices_to_discard * sizeof(Slice));
             if (is_async && std::exchange(stack, slice.link) != slice.link) tree.next_track();
             const Meaning& meaning = meaning_of(slice);
             const bool is_launch = slice.link != 0 && !is_async && !part.gpu;

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <utility>
 #include "format/reader/values.hpp"
+#include "os/memory.hpp"
 
 namespace scopeline::detail {
 namespace {
+
+constexpr size_t long_row = 1 << 14;
 
 // The begins of one stack that wait for an end. Each step takes constant time, however deep it is.
 class Waiting {
@@ -70,6 +73,16 @@ void RawTrace::add(const RawEvent& event) {
         case 'M':
             return add_metadata(event);
     }
+}
+
+// A long row is copied seldom, and its room costs nothing until it is written.
+void RawTrace::make_room(std::vector<Slice>& slices) {
+    if (slices.size() < long_row) return;
+    std::vector<Slice> larger;
+    larger.reserve(4 * slices.size());
+    prefer_huge_pages(larger.data(), larger.capacity() * sizeof(Slice));
+    larger.assign(slices.begin(), slices.end());
+    slices = std::move(larger);
 }
 
 void RawTrace::add_member(std::string_view key, std::string_view value) {

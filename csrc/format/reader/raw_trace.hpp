@@ -52,7 +52,11 @@ class RawTrace {
     explicit RawTrace(bool keep_details) : keeps_details_(keep_details) {}
 
     void add(const RawEvent& event);
-    void add(const Slice& slice) { rows[labels[slice.label].row].slices.push_back(slice); }
+    void add(const Slice& slice) {
+        std::vector<Slice>& slices = rows[labels[slice.label].row].slices;
+        if (slices.size() == slices.capacity()) make_room(slices);
+        slices.push_back(slice);
+    }
     // Of a complete event. Nothing if its times are not valid.
     std::optional<Slice> slice_of(const RawEvent& event);
     uint32_t label_of(const RawEvent& event, bool is_async);
@@ -76,6 +80,7 @@ class RawTrace {
     uint64_t untimed = 0;  // slices whose times are no numbers, or out of range
 
   private:
+    static void make_room(std::vector<Slice>& slices);
     void add_edge(const RawEvent& event, char phase);
     void add_counter(const RawEvent& event);
     void add_metadata(const RawEvent& event);

@@ -174,6 +174,8 @@ std::pair<bool, long double> rank_of(const Measure& measure, const Query& query)
         return {true, value_of(measure.gpu, query.sort)};
     if (query.sort == SortKey::first_end)
         return {false, -static_cast<long double>(measure.first_end)};
+    if (query.in_steps && query.sort == SortKey::total)
+        return {false, measure.total - measure.outside_steps};
     return {false, value_of(measure, query.sort)};
 }
 

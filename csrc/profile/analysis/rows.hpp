@@ -29,6 +29,7 @@ struct Query {
     std::string category{};
     Devices devices = Devices::both;
     bool whole_names = false;  // by name only: see RowNames
+    bool in_steps = false;     // a total is sorted by its part in the steps
 
     bool filters() const {
         return !match.empty() || !category.empty() || devices == Devices::cpu ||

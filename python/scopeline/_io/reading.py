@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     Path = str | os.PathLike[str]
     Source = str | BinaryIO
 
-_SUFFIXES = (".json", ".json.gz")
 _MOST_TASKS = 256
 _MOST_THREADS, _MOST_HELPERS = 8, 3  # each file that is being read takes memory
 _BATCHES_A_THREAD = 16
@@ -74,12 +73,18 @@ def merge_with(profiles: Iterable[ProfileData], files: Iterable[str]) -> Profile
     return _merged(reader)
 
 
+def is_named_as_a_trace(name: str) -> bool:
+    """`gzip -c` leaves the name to the user, who may well write `rank3.gz`."""
+    stem, suffix = os.path.splitext(name.lower())
+    return suffix == ".json" or (suffix == ".gz" and os.path.splitext(stem)[1] in ("", ".json"))
+
+
 def files_of(path: Path) -> list[str]:
     path = os.fspath(path)
     if not os.path.isdir(path):
         return [path]
     try:
-        names = sorted(name for name in os.listdir(path) if name.lower().endswith(_SUFFIXES))
+        names = sorted(name for name in os.listdir(path) if is_named_as_a_trace(name))
     except OSError as error:
         raise UnopenedFile(f"{path}: {error.strerror}") from None
     if not names:

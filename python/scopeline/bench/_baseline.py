@@ -11,6 +11,7 @@ from scopeline.bench._diff import compare_runs
 from scopeline.bench._diff.changes import Selection
 from scopeline.bench._diff.gate import gated
 from scopeline.bench._diff.runs import members_of, read_runs
+from scopeline.bench._diff.sweeps import place_of
 from scopeline.bench._measurement import Value
 from scopeline.bench._results import Sweep
 
@@ -18,7 +19,7 @@ TEST = "test"  # the parameter that names a cell
 
 _ATTEMPTS = {"failed": 3, "cannot tell": 6}
 _MOST_WAITING = 0.1
-_SLOW = 1.1  # beyond the noise of the fixed loop
+_LOOP_NOISE = 1.1
 
 
 class Baseline:
@@ -57,29 +58,44 @@ class Baseline:
         started, waited = perf_counter(), _seconds_without_a_core()
         run = measure()
         waiting = (_seconds_without_a_core() - waited) / (perf_counter() - started)
-        comparison = compare_runs(self._runs[test], [run], Selection(lone_run=True))
-        if limit is not None:
-            comparison = gated(comparison, limit, scopes=False)
+        saved = _most_alike(self._runs[test], run)
+        comparison = compare_runs(saved, [run], Selection(lone_run=True))
+        if limit is None:
+            return run, comparison
+        comparison = gated(comparison, limit, scopes=False)
         gate = comparison._gate
-        if gate and gate.outcome == "failed":
-            if waiting > _MOST_WAITING:
-                excuse = f"the test waited for a core {waiting:.0%} of the time"
-            else:
-                excuse = _slow_machine(self._runs[test], run, comparison.whole, gate.limit)
-            if excuse:
-                gate = Gate(gate.limit, "cannot tell", f"{gate.reason}, but {excuse}")
+        assert gate
+        if gate.outcome == "failed" and waiting > _MOST_WAITING:
+            doubt = f"the test waited for a core {waiting:.0%} of the time"
+        else:
+            doubt = _other_speed(saved, run, comparison.whole, gate)
+        if doubt:
+            gate = Gate(limit, "cannot tell", f"{gate.reason}, but {doubt}")
         return run, replace(comparison, _gate=gate)
 
 
-def _slow_machine(saved: list[Sweep], run: Sweep, whole: Change, limit: float) -> str:
-    """A neighbour on the same physical core slows a test without making it wait."""
-    loops = [one[0].loop_ns for one in saved if one[0].loop_ns]
-    if not loops or not run[0].loop_ns or whole._is_scaled:
+def _most_alike(saved: list[Sweep], run: Sweep) -> list[Sweep]:
+    """A test's marker may have changed between the saved runs. Else those like the latest count."""
+    places = [place_of(one, one[0]) for one in saved]
+    wanted = place if (place := place_of(run, run[0])) in places else places[-1]
+    return [one for one, place in zip(saved, places, strict=True) if place == wanted]
+
+
+def _other_speed(saved: list[Sweep], run: Sweep, whole: Change, gate: Gate) -> str:
+    """If the machine's speed may be what decided the gate.
+
+    A neighbour on the same physical core slows a test without making it wait.
+    """
+    loops, own = [one[0].loop_ns for one in saved if one[0].loop_ns], run[0].loop_ns
+    if not loops or not own or not whole.ratio or whole._is_scaled:
         return ""
-    slowness = run[0].loop_ns / median(loops)
-    if slowness < _SLOW or (whole.ratio or 0) > (1 + limit) * slowness * _SLOW:
-        return ""
-    return f"a fixed loop shows that the machine itself is slower: {percent_change(slowness)}"
+    slowness = own / (median(loops) if gate.outcome == "failed" else min(loops))
+    stays_over = whole.ratio / slowness > (1 + gate.limit) * _LOOP_NOISE
+    if gate.outcome == "failed" and slowness > _LOOP_NOISE and not stays_over:
+        return f"a fixed loop shows that the machine itself is slower: {percent_change(slowness)}"
+    if gate.outcome == "passed" and stays_over:
+        return f"a fixed loop shows that the machine itself is faster: {percent_change(slowness)}"
+    return ""
 
 
 def _seconds_without_a_core() -> float:

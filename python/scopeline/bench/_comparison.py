@@ -47,6 +47,7 @@ class Change:
     high: float | None = None
     _is_of_means: bool = field(default=False, repr=False)  # where the others are of medians
     _runs_needed: int | None = field(default=None, repr=False)  # a side, to show that it is slower
+    _share: float = field(default=1, repr=False)  # the most that it took of any run
     _is_scaled: bool = field(default=False, repr=False)  # to one speed of the machine
     _at_one_speed: "Change | None" = field(default=None, repr=False)
     _likely_most: float | None = field(default=None, repr=False)  # of a whole's ratio, at 95%
@@ -146,8 +147,10 @@ def moved_by_itself(comparison: Comparison) -> dict[Change, float]:
     """The time that each gained, less what its children gained."""
     own: defaultdict[object, float] = defaultdict(float)
     per_own_call = is_per_own_call(comparison)
+    scaled = {(one._cell, one._device) for one in comparison.changes if one._is_scaled}
     for change in comparison.changes:
-        times = change._at_one_speed or change
+        is_scaled = (change._cell, change._device) in scaled
+        times = change._at_one_speed if is_scaled and change._at_one_speed else change
         before, after = times.before_ns or 0, times.after_ns or 0
         if per_own_call:
             before, after = before * (change.before_calls or 1), after * (change.after_calls or 1)

@@ -29,7 +29,8 @@ Leaves = dict[str, object]  # by their place in the result, such as "[0]['logits
 
 def check_same_values(a: Callable[[], object], b: Callable[[], object]) -> list[str]:
     """Raises if they differ. Gives a warning for what could not be checked."""
-    before, after = _result_of(a), _result_of(b)
+    # In a buffer that they share, the first side's values would fill what the second leaves out.
+    after, before = _result_of(b), _result_of(a)
     if (before.get("", ...) is None) != (after.get("", ...) is None):
         return ["Only one side returns a value, so the results were not checked."]
     if difference := _difference(before, after):

@@ -5,11 +5,9 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from scopeline._io.reading import files_of, read
-from scopeline._io.runs import latest_run
+from scopeline._io.following import FollowedRun
 from scopeline._model.selection import make_query, select
 from scopeline._model.spread import Spread, spreads_of
 from scopeline._native import ProfileData, flush_folder
@@ -46,25 +44,16 @@ class Totals(NamedTuple):
 
 
 class FolderTotals:
-    """Those of its latest run. A file is read again only when it has changed."""
+    """Those of its latest run."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._known: dict[str, tuple[tuple[int, int], Totals]] = {}
+        self._run = FollowedRun[Totals](folder, lambda data, *_: Totals.of(data))
 
     def read(self) -> Totals:
-        files: list[str] = []
         flush_folder(os.fsencode(self._folder))  # in case this process records into it
-        with suppress(ValueError):  # the job has yet to write
-            files = latest_run(self._folder, files_of(self._folder))[0]
-        for file in files:
-            with suppress(OSError, ValueError):  # what it had before still counts
-                status = os.stat(file)
-                stamp = status.st_mtime_ns, status.st_ino
-                if file not in self._known or self._known[file][0] != stamp:
-                    self._known[file] = stamp, Totals.of(read([file], events=False))
-        self._known = {file: self._known[file] for file in files if file in self._known}
-        return Totals.sum(totals for _, totals in self._known.values())
+        self._run.refresh()
+        return Totals.sum(self._run.kept.values())
 
 
 def totals_of_profiler(profiler: Profiler) -> Callable[[], Totals]:

@@ -3,10 +3,12 @@
 import ctypes
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
+from traceback import walk_stack
 from typing import Any
 
 import torch
@@ -30,6 +32,17 @@ def _node_counter() -> Any:
         return ctypes.CDLL(torch._C.__file__)["_ZN2at15sequence_number4peekEv"]
     except AttributeError:
         return ctypes.PYFUNCTYPE(ctypes.c_uint64)(torch._C._autograd._get_sequence_nr)
+
+
+def _is_compilers_graph(module: torch.nn.Module) -> bool:
+    """A back end may run what torch.compile traced as a module, which is no layer of the model."""
+    if not isinstance(module, torch.fx.GraphModule):
+        return False
+    files = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    callers = (
+        name for name in files if not name.startswith(("scopeline.", "torch.nn", "torch.fx"))
+    )
+    return next(callers, "").startswith("torch._functorch")
 
 
 class _Watch:
@@ -105,7 +118,7 @@ class _Watch:
                 self.survey(model)
         if one.claims:
             return
-        if self.adopted is not None:
+        if self.adopted is not None and not _is_compilers_graph(module):
             # Not numbered: programs make modules such as losses anew for each call.
             adopted = Model(module, lambda *_: True, backward=True, ops=False)
             self.adopted.add(adopted)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from scopeline._findings.ranks.stands import is_silent
-from scopeline._io.reading import files_of, read
-from scopeline._io.runs import latest_run
+from scopeline._io.following import FollowedRun, Stamp
+from scopeline._io.reading import read
 from scopeline._model.selection import make_query, select
 from scopeline._model.spread import Spread, spreads_of
 from scopeline._model.table import Cells, fields_of
@@ -25,7 +24,7 @@ _LONGEST_WAIT, _LATENESS = 10e9, 1e9
 class Snapshot:
     """What is kept of one version of a file."""
 
-    stamp: tuple[int, int]
+    stamp: Stamp
     process: Cells
     wall: int
     scopes: dict[str, tuple[int, int, float]]  # calls, total, time in finished calls
@@ -35,7 +34,7 @@ class Snapshot:
     spreads: dict[str, Spread] = field(default_factory=dict)
 
     @staticmethod
-    def of(data: ProfileData, stamp: tuple[int, int]) -> Snapshot:
+    def of(data: ProfileData, stamp: Stamp) -> Snapshot:
         rows = select(data, make_query("joined_path", None, merge_devices=True))
         steps = [(one.steps, one.total_ns, one.samples or 0) for one in data.step_series(1)]
         return Snapshot(
@@ -74,13 +73,23 @@ NOTHING = Snapshot((0, 0), {}, 0, {}, (0, 0, 0), [])
 Span = tuple[Snapshot, Snapshot]  # the one before, the latest
 
 
+def _next_span(data: ProfileData, stamp: Stamp, known: Span | None) -> Span:
+    latest = Snapshot.of(data, stamp)
+    before, previous = known or (NOTHING, NOTHING)
+    if latest.wall == previous.wall:  # a schedule is skipping steps
+        return before, latest
+    was_reset = latest.wall < previous.wall or any(
+        latest.scopes.get(path, (0,))[0] < counts[0] for path, counts in previous.scopes.items()
+    )
+    return NOTHING if was_reset else previous, latest
+
+
 class Watcher:
     def __init__(self, folder: str, is_once: bool = False) -> None:
         self.folder, self.is_once = folder, is_once
-        self.warnings: list[str] = []
         self.diagnosis: Diagnosis | None = None  # of the whole run so far
-        self._spans: dict[str, Span] = {}
-        self._diagnosed: list[tuple[int, int]] = []
+        self._run = FollowedRun(folder, _next_span)
+        self._diagnosed: list[Stamp] = []
         self._next_diagnosis, self._looked = 0.0, 0
 
     def refresh(self) -> None:
@@ -104,19 +113,20 @@ class Watcher:
             self._read_files()
 
     def _read_files(self) -> None:
-        files: list[str] = []
         self._looked = time.time_ns()
-        with suppress(ValueError):  # the job has yet to write
-            files, self.warnings = latest_run(self.folder, files_of(self.folder))
-        self._spans = {file: pair for file in files if (pair := self._reread(file))}
+        self._run.refresh()
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._run.warnings
 
     @property
     def spans(self) -> list[Span]:
-        return list(self._spans.values())
+        return list(self._run.kept.values())
 
     @property
     def is_over(self) -> bool:
-        return {latest.state for _, latest in self._spans.values()} == {"finished"}
+        return {latest.state for _, latest in self.spans} == {"finished"}
 
     def _diagnose(self) -> None:
         """It reads every file again, so it takes at most a fifth of the time."""
@@ -127,23 +137,5 @@ class Watcher:
         self._diagnosed, self.diagnosis = stamps, None
         if any(latest.is_automatic or latest.group[1] for _, latest in self.spans):
             with suppress(OSError, ValueError):
-                self.diagnosis = diagnosis_of(read(list(self._spans), events=False))
+                self.diagnosis = diagnosis_of(read(list(self._run.kept), events=False))
         self._next_diagnosis = start + 5 * (time.monotonic() - start)
-
-    def _reread(self, file: str) -> Span | None:
-        known = self._spans.get(file)
-        try:
-            status = os.stat(file)
-            stamp = status.st_mtime_ns, status.st_ino
-            if known and known[1].stamp == stamp:
-                return known
-            latest = Snapshot.of(read([file], events=False), stamp)
-        except (OSError, ValueError):
-            return known
-        before, previous = known or (NOTHING, NOTHING)
-        if latest.wall == previous.wall:  # a schedule is skipping steps
-            return before, latest
-        was_reset = latest.wall < previous.wall or any(
-            latest.scopes.get(path, (0,))[0] < counts[0] for path, counts in previous.scopes.items()
-        )
-        return NOTHING if was_reset else previous, latest

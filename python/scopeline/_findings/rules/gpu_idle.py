@@ -40,8 +40,10 @@ def find(job: Job) -> Iterator[Finding]:
     # A device that takes little part is idle by design.
     if not (device := max(job.devices, key=lambda one: one.busy_ns, default=None)):
         return
+    input_has_a_finding = job.matters(job.exposed(job.phases["data"]))
+    left = [one for one in device.causes if not (input_has_a_finding and _is_input(one))]
     for causes, why, remedy in _KINDS:
-        idle = [one for one in device.causes if one.cause in causes and not _is_input(job, one)]
+        idle = [one for one in left if one.cause in causes]
         cost = job.on_scale_of_steps(device, sum(one.time_ns for one in idle))
         if not job.matters(cost, _LEAST_SHARE):
             continue
@@ -57,10 +59,8 @@ def find(job: Job) -> Iterator[Finding]:
         yield job.finding("gpu_idle", where, cost, text, remedy)
 
 
-def _is_input(job: Job, idle: IdleTime) -> bool:
-    """That is a finding of its own."""
-    is_found = job.matters(job.exposed(job.phases["data"]))
-    return is_found and any(name.startswith(_WAITS_FOR_INPUT) for name in idle.place)
+def _is_input(idle: IdleTime) -> bool:
+    return any(name.startswith(_WAITS_FOR_INPUT) for name in idle.place)
 
 
 def _of_place(idle: IdleTime, whole: int) -> str:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from scopeline import Profile
-from scopeline.bench._comparison import Comparison
+from scopeline.bench._comparison import Change, Comparison
 from scopeline.bench._diff.changes import Figure, Key, Selection, changes_of
 from scopeline.bench._diff.profiles import profile_figures, steps_of
 from scopeline.bench._diff.runs import Run
@@ -63,6 +64,8 @@ def compare_runs(before: Sequence[Run], after: Sequence[Run], selection: Selecti
         ]
     old, new = figures[: len(before)], figures[len(before) :]
     changes = with_yardsticks(changes_of(old, new, selection), old, new, selection)
+    if any(isinstance(run, Sweep) and (run.warnings or run.interrupted) for run in after):
+        changes = tuple(map(_unless_skipped, changes))
     scopes = [change for change in changes if change.parts]
     if selection.match and not scopes:
         raise ValueError(f"there is nothing to compare: no scope contains {selection.match!r}")
@@ -80,6 +83,12 @@ def compare_runs(before: Sequence[Run], after: Sequence[Run], selection: Selecti
         notes.append(_SCALED.format(f" of {'; '.join(scaled)}" * any(scaled)))
     distinct, filters = tuple(dict.fromkeys(warnings)), selection.described()
     return Comparison(changes, per, "run", samples, tuple(notes), distinct, _filters=filters)
+
+
+def _unless_skipped(change: Change) -> Change:
+    """A cell that a sweep could not measure has not been taken out."""
+    is_missing = not change.parts and change.verdict == "vanished"
+    return replace(change, verdict="unknown") if is_missing else change
 
 
 def _count_sweeps(side: Sequence[Mapping[Key, Figure]]) -> int:

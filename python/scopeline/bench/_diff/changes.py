@@ -37,6 +37,7 @@ class Figure:
     share: float  # of its run or cell
     call_ns: float = 0  # of its mean call and its quickest, where both are known
     quickest_ns: float = 0
+    loop_ns: float = 0  # the machine's speed, if it was measured
 
 
 Side = Sequence[Mapping[Key, Figure]]
@@ -87,6 +88,7 @@ def _change(
     ratio = after_ns / before_ns if before_ns and after_ns is not None else None
     calls = _mean_calls(before), _mean_calls(after)
     change = Change(parts, device, cell, "unknown", before_ns, after_ns, *calls, ratio)
+    change = replace(change, _share=max(figure.share for figure in before + after))
     if ratio is None:
         return judged(change, None, 0)
     has_spread = len(old) > 1 and (len(new) > 1 or lone_run)

@@ -16,6 +16,7 @@ from scopeline.bench._comparison import (
 from scopeline.bench._statistics import MOST_RUNS
 
 _LEAST_ROOM = 0.05  # between the limit and what a pass rules out
+_SMALL = 0.01
 _NAMED = 3
 _WORTH_NAMING = 0.2  # of the largest cause
 
@@ -32,11 +33,19 @@ def gated(comparison: Comparison, limit: float, *, scopes: bool = True) -> Compa
     proven = [change for change in over if change.verdict == "slower"]
     unproven = [change for change in over if change.verdict != "slower"]
     unbounded = [one for one in comparison.changes if _may_hide_a_regression(one, limit)]
+    skipped = [
+        one for one in comparison.changes if (one.verdict, one.after_ns) == ("unknown", None)
+    ]
     by = f"{100 * limit:g}%"
     if proven:
         gate = Gate(limit, "failed", f"slower by over {by}: {_named(proven, own)}")
+    elif skipped:
+        cells = "; ".join(one._cell or "" for one in skipped[:_NAMED])
+        gate = Gate(limit, "cannot tell", f"the later side skipped or never reached {cells}")
     elif unproven:
         remedy = _remedy(min(change._runs_needed or MOST_RUNS for change in unproven), scopes)
+        if all(change._share < _SMALL for change in unproven):
+            remedy += f". To leave out scopes as small, give --ignore-under {_SMALL:.0%}"
         text = f"over {by}, but it may be noise: {_named(unproven, own)}. {remedy}"
         gate = Gate(limit, "cannot tell", text)
     elif unbounded:

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from scopeline import Profile
 from scopeline._io.checkpoint import Process, checkpoints_among
-from scopeline._io.reading import UnreadableFile, read
+from scopeline._io.reading import UnreadableFile, is_named_as_a_trace, read
 from scopeline._io.runs import runs_among
 from scopeline.bench._results import Sweep
 from scopeline.bench._results_file import holds_sweeps, read_sweeps
@@ -16,7 +16,7 @@ from scopeline.bench._results_file import holds_sweeps, read_sweeps
 Run = Profile | Sweep
 Warn = Callable[[str], None]
 
-_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
+_RESULTS = (".jsonl", ".jsonl.gz")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,11 @@ def read_runs(members: Sequence[str], warn: Warn) -> list[Run]:
 
 def _entries(folder: str) -> list[str]:
     paths = (os.path.join(folder, entry) for entry in sorted(os.listdir(folder)) if entry[0] != ".")
-    return [path for path in paths if path.lower().endswith(_SUFFIXES) or os.path.isdir(path)]
+    return [
+        path
+        for path in paths
+        if is_named_as_a_trace(path) or path.lower().endswith(_RESULTS) or os.path.isdir(path)
+    ]
 
 
 def _results_in(path: str) -> list[str]:

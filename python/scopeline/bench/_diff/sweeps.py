@@ -15,7 +15,7 @@ _MARGIN, _MARGIN_OF_FEW = 1.03, 1.25
 
 def matching_axes(sides: Sequence[Sequence[Sweep]]) -> list[str]:
     """What tells cells apart. The rest may differ between sides, as when back ends are compared."""
-    places = [[_place(sweep, cell) for sweep in side for cell in sweep] for side in sides]
+    places = [[place_of(sweep, cell) for sweep in side for cell in sweep] for side in sides]
     keys = dict.fromkeys(key for side in places for place in side for key in place)
     axes = [key for key in keys if any(len({at.get(key) for at in side}) > 1 for side in places)]
 
@@ -30,7 +30,7 @@ def matching_axes(sides: Sequence[Sequence[Sweep]]) -> list[str]:
     return axes
 
 
-def _place(sweep: Sweep, cell: Measurement) -> dict[str, Value]:
+def place_of(sweep: Sweep, cell: Measurement) -> dict[str, Value]:
     """All that says what was timed, and how."""
     settings = {key: value for key, value in cell.settings.items() if key != "seconds"}
     place = {"name": sweep.name, **settings, **coordinates(cell)}
@@ -43,7 +43,7 @@ def _place(sweep: Sweep, cell: Measurement) -> dict[str, Value]:
 def named_cells(sweep: Sweep, axes: Sequence[str]) -> Cells:
     seen, cells = Counter[str](), Cells()
     for cell in sweep:
-        place = _place(sweep, cell)
+        place = place_of(sweep, cell)
         name = key_values({key: place.get(key) for key in axes})
         seen[name] += 1
         if seen[name] > 1:  # values can be spelled alike, as lambdas are
@@ -76,7 +76,7 @@ def sweep_figures(cells: Cells, by_mean: Container[str]) -> Iterator[tuple[Key, 
         device = "gpu" if cell.settings.get("device") == "cuda" else "cpu"
         whole = cell.mean_ns if name in by_mean else cell.median_ns  # which a stall does not move
         quickest = min(cell.low_ns, whole)
-        yield (name, (), device), Figure(whole, 1, 1, whole, quickest)
+        yield (name, (), device), Figure(whole, 1, 1, whole, quickest, cell.loop_ns or 0)
         for scope in cell.scopes:
             share = scope.percent / 100
             per_call = share / (scope.calls or 1)
@@ -98,6 +98,6 @@ def _conditions(side: Sequence[Sweep]) -> dict[str, set[Value]]:
     conditions: dict[str, set[Value]] = {}
     for sweep in side:
         for cell in sweep:
-            for key, value in {**sweep.machine, **_place(sweep, cell)}.items():
+            for key, value in {**sweep.machine, **place_of(sweep, cell)}.items():
                 conditions.setdefault(key, set()).add(value)
     return conditions

@@ -16,6 +16,7 @@ _Run = Mapping[Key, Figure]
 _MOST_MOVED = 1.05  # for a scope to count as it was
 _UNSEEN = 1.03  # how far such scopes may have moved without showing it
 _LEAST_SHARE = 0.25  # of the time, that such scopes must hold
+_DISPUTING_SHARE = 0.1  # of the time, in scopes that would make another yardstick
 _LEAST_NARROWING = 2  # of the whole's interval, for the machine to be what widened it
 
 
@@ -25,12 +26,27 @@ class _Yardstick:
     def __init__(self, whole: Key, before: Side, after: Side) -> None:
         shares = _own_shares(whole, [*before, *after])
         moved = {key: _undisturbed(key, after) / _undisturbed(key, before) for key in shares}
-        self.weights = {
-            key: share
-            for key, share in shares.items()
-            if 1 / _MOST_MOVED < moved[key] < _MOST_MOVED
-        }
+        self.weights = {key: share for key, share in shares.items() if _are_alike(moved[key], 1)}
         self.moved = self._mean(moved[key] for key in self.weights) if self.weights else 1
+        others = (key for key in shares if not _are_alike(moved[key], self.moved))
+        is_disputed = sum(shares[key] for key in others) >= _DISPUTING_SHARE
+        self.is_sound = self.sees_common_change = sum(self.weights.values()) >= _LEAST_SHARE
+        if self.is_sound:
+            # A scope that got faster looks unchanged if its side never had the other's speed.
+            witnesses = self._witnesses_of_one_speed(whole, before, after)
+            self.is_sound = witnesses >= (3 if is_disputed else 1)
+            self.sees_common_change = witnesses >= 2
+
+    def _witnesses_of_one_speed(self, whole: Key, *sides: Side) -> float:
+        """How many runs of each side agree on its top speed. A measured speed settles it."""
+        old, new = (min(run[whole].loop_ns for run in side) for side in sides)
+        if old and new:
+            return math.inf if _are_alike(old, new) else 0
+        quickest = [
+            [self._mean(run[key].quickest_ns for key in self.weights) for run in side]
+            for side in sides
+        ]
+        return min(sum(_are_alike(one, min(side)) for one in side) for side in quickest)
 
     def length_in(self, run: _Run) -> float:
         return self._mean(run[key].call_ns for key in self.weights)
@@ -44,20 +60,24 @@ def with_yardsticks(
 ) -> tuple[Change, ...]:
     """Each with its twin at one speed. That stands in for a whole that only it can settle."""
     scaled = [dict(run) for run in (*before, *after)]
-    moved: dict[Key, float] = {}
+    sound: dict[Key, _Yardstick] = {}
     for whole in (change._key for change in changes if change._likely_most):
         old, new = ([run for run in side if whole in run] for side in (before, after))
         yardstick = _Yardstick(whole, old, new)
-        if sum(yardstick.weights.values()) >= _LEAST_SHARE:
-            moved[whole] = yardstick.moved
+        if yardstick.is_sound:
+            sound[whole] = yardstick
             _scale([run for run in scaled if whole in run], whole, yardstick)
-    if not moved:
+    if not sound:
         return tuple(changes)
     twins = changes_of(scaled[: len(before)], scaled[len(before) :], selection)
     return tuple(
-        _with_twin(change, twin, by) if (by := moved.get(_whole_of(change._key))) else change
+        _with_twin(change, twin, by) if (by := sound.get(_whole_of(change._key))) else change
         for change, twin in zip(changes, twins, strict=True)
     )
+
+
+def _are_alike(one: float, other: float) -> bool:
+    return 1 / _MOST_MOVED < one / other < _MOST_MOVED
 
 
 def _whole_of(key: Key) -> Key:
@@ -94,13 +114,14 @@ def _scale(runs: Sequence[dict[Key, Figure]], whole: Key, yardstick: _Yardstick)
                 run[key] = replace(figure, ns=figure.ns * min(lengths) / length)
 
 
-def _with_twin(plain: Change, twin: Change, moved: float) -> Change:
+def _with_twin(plain: Change, twin: Change, yardstick: _Yardstick) -> Change:
     if not (plain.low and plain.high and twin.low and twin.high and twin._likely_most):
         return replace(plain, _at_one_speed=twin)
     is_narrower = plain.high / plain.low > (twin.high / twin.low) ** _LEAST_NARROWING
     # What the yardstick itself seems to have moved may be noise, and may be real.
-    down, up = min(moved, 1) / _UNSEEN, max(moved, 1) * _UNSEEN
-    interval, most = (twin.low * down, twin.high * up), twin._likely_most * up
+    down, up = min(yardstick.moved, 1) / _UNSEEN, max(yardstick.moved, 1) * _UNSEEN
+    interval = twin.low * down, twin.high * up
+    most = twin._likely_most * up if yardstick.sees_common_change else plain._likely_most
     twin = replace(judged(twin, interval, 0), _is_scaled=True, _likely_most=most)
     is_possible = plain.low < (twin.ratio or 0) < plain.high
     if is_narrower and is_possible and twin._is_flagged and not plain._is_flagged:
