@@ -134,6 +134,8 @@ void notify(ProcessEvent event) {
             return locked([](OpenSessions& state) { state.count_unrecorded_child(Loss::spawns); });
         case ProcessEvent::changed_signal_handler:
             return delay_signals_again();
+        case ProcessEvent::set_fatal_handler:
+            return delay_fatal_handler();
         case ProcessEvent::about_to_leave:
         case ProcessEvent::failed_to_leave:
             return set_outputs_leaving(event == ProcessEvent::about_to_leave);

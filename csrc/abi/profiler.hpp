@@ -30,6 +30,7 @@ SessionRef open_session(uint64_t number);
 enum class ProcessEvent {
     spawned_child,
     changed_signal_handler,
+    set_fatal_handler,
     about_to_leave,  // with no exit handler
     failed_to_leave,
     ending_as_worker,

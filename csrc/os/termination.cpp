@@ -116,6 +116,13 @@ void on_terminate(int number, siginfo_t* signal, void*) {
     errno = kept;
 }
 
+std::atomic<Handler> fatal_handler;
+
+void before_fatal_handler(int number, siginfo_t* signal, void* context) {
+    await_last_writes();
+    fatal_handler.load()(number, signal, context);
+}
+
 SCOPELINE_AT_LOAD ResetAfterFork reset_termination({[] {
     for (auto& slot : sleepers) slot = nullptr;
     terminating = 0;
@@ -149,6 +156,17 @@ bool has_shut_itself_down() { return is_own_choice; }
 
 void delay_signals_again() {
     if (!nobody_delays()) install_handlers();
+}
+
+void delay_fatal_handler() {
+    struct sigaction action = current_action(SIGTERM);
+    const Handler handler = action.sa_sigaction;
+    if (!(action.sa_flags & SA_SIGINFO) || handler == on_terminate ||
+        handler == before_fatal_handler)
+        return;
+    fatal_handler = handler;
+    action.sa_sigaction = before_fatal_handler;
+    sigaction(SIGTERM, &action, nullptr);
 }
 
 BlockedSignals block_delayed_signals() { return BlockedSignals(delayed_signals); }

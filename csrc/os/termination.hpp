@@ -25,6 +25,9 @@ bool is_terminating();
 bool has_shut_itself_down();
 // For a program that has just given a signal its default action back, as it does to die of it.
 void delay_signals_again();
+// For a program whose handler of SIGTERM is known to end it at once. That then runs after the
+// writes.
+void delay_fatal_handler();
 BlockedSignals block_delayed_signals();
 
 // Many programs call exit() in a handler, which may have interrupted the holder of any lock,

@@ -28,6 +28,12 @@ def test_input_names_the_function_in_the_worker():
     assert "more than 1 worker" in finding.remedy
 
 
+def test_input_without_workers_is_timed_by_the_step():
+    waits = phase("data", 50, calls=3 * STEPS, samples={stack("main:20", "decode:23"): 50})
+    (finding,) = findings_of([job(*training(), waits, workers=0)])
+    assert "It spends 50.0ms a step" in finding.text
+
+
 def test_waiting_for_evaluation_data_is_no_input_wait():
     assert (
         found(job(*training(), scope("(evaluation)", "phase,evaluation", 9, phase("data", 50))))

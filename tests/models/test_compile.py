@@ -149,6 +149,7 @@ def test_the_compilers_own_graph_is_no_layer_but_a_traced_model_is(counter):
     assert "Sequential/(compiled Sequential)" in paths
     assert not [path for path in paths if "GraphModule" in path]
     assert profiler.profile["Net"].calls == 2
+    assert "FLOP" not in profiler.profile.report("layers")
 
 
 def test_export():

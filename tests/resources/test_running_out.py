@@ -48,6 +48,14 @@ def test_a_list_that_grows_is_found_with_its_line():
     assert re.search(r"runs out in about [\d,]+ steps", finding.text)
 
 
+def test_a_leak_in_a_short_run():
+    kept = []
+    (finding,) = trained(lambda *_: kept.append(b"x" * 2 * MB), steps=60)
+    assert float(re.search(r"grows by ([\d.]+) MB a step", finding.text)[1]) == pytest.approx(
+        2, 0.2
+    )
+
+
 @needs_saved
 def test_a_loss_that_is_kept_with_its_graph():
     losses = []

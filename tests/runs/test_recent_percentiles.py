@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from scopeline import Profiler
+from scopeline import Profiler, load
 from scopeline._model.spread import Spread
 from support.command import scopeline
 
@@ -15,11 +15,11 @@ MS = 1_000_000
 
 
 def test_they_leave_out_earlier_calls(clock, tmp_path):
-    with Profiler(output=tmp_path, interval=0.2) as profiler, ThreadPoolExecutor(1) as pool:
+    with Profiler(output=tmp_path, interval=0.2), ThreadPoolExecutor(1) as pool:
         clock.call("start-up", MS)
         for _ in range(100_000):
             clock.call("request", MS)
-        profiler.snapshot()
+        load(tmp_path)  # which brings the file up to date
         outputs = [
             pool.submit(scopeline, "top", tmp_path, "--format", one) for one in ("json", "text")
         ]

@@ -107,6 +107,31 @@ def test_data_loader_workers(script):
     run(sys.executable, program)
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_that_are_alive_at_exit_lose_nothing(script, tmp_path, method):
+    program = script(f"""
+        import torch
+
+        class Items(torch.utils.data.Dataset):
+            def __len__(self):
+                return 24
+
+            def __getitem__(self, index):
+                with scope("item"):
+                    return index
+
+        if __name__ == "__main__":
+            loader = torch.utils.data.DataLoader(
+                Items(), 4, num_workers=1, multiprocessing_context="{method}",
+                persistent_workers=True,
+            )
+            assert sum(batch.sum() for batch in loader) == 276
+    """)
+    assert "Error" not in command("run", "-o", tmp_path / "out", program).stderr
+    profile = scopeline.load(tmp_path / "out")
+    assert (profile["(load batch)/item"].calls, profile.warnings) == (24, ())
+
+
 def test_clocks_are_compared_across_barriers():
     from scopeline.torch._gather import clock_offset
 

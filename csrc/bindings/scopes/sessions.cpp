@@ -205,6 +205,7 @@ void bind_sessions(nb::module_& module) {
     constexpr std::pair<const char*, ProcessEvent> events[] = {
         {"note_spawned_child", ProcessEvent::spawned_child},
         {"note_changed_signal_handler", ProcessEvent::changed_signal_handler},
+        {"note_fatal_handler", ProcessEvent::set_fatal_handler},
         {"note_about_to_leave", ProcessEvent::about_to_leave},
         {"note_failed_to_leave", ProcessEvent::failed_to_leave},
         {"note_ending_as_worker", ProcessEvent::ending_as_worker},

@@ -21,6 +21,11 @@ def register_all() -> None:
         register("anyio.to_thread", "anyio_threads", "a generator's scope may hold others' work")
         register("uvicorn", "uvicorn_requests", "its requests may nest")
         register("torch.distributed.distributed_c10d", "distributed_rank", "it gives no rank")
+        register(
+            "torch.utils.data._utils.signal_handling",
+            "loader_workers",
+            "its workers may lose their last calls",
+        )
         listeners.append(_follow_sessions)
         _follow_sessions()  # the library may have begun to record as it was loaded
 

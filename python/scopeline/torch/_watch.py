@@ -42,7 +42,7 @@ def _is_compilers_graph(module: torch.nn.Module) -> bool:
     callers = (
         name for name in files if not name.startswith(("scopeline.", "torch.nn", "torch.fx"))
     )
-    return next(callers, "").startswith("torch._functorch")
+    return next(callers, "").startswith(("torch._functorch", "torch._dynamo.backends"))
 
 
 class _Watch:

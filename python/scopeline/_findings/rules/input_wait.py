@@ -77,12 +77,14 @@ def _loading(job: Job, workers: int | None) -> _Cause:
         samples = job.samples_of("data")
     where, text = "DataLoader", ""
     if (in_workers or not workers) and (place := job.loop.place_of(samples, 0.5)):
-        batch = mean_call(in_workers or job.scopes_of("data"))
-        spent = format_duration(batch * place.time / time_of(samples))
+        # The waits outnumber the batches: an epoch's start and its end are waits too.
+        whole = mean_call(in_workers) or job.phases["data"] / (job.steps or 1)
+        each = " a batch" if in_workers else " a step" * bool(job.steps)
+        spent = format_duration(whole * place.time / time_of(samples)) + each
         who = {0: "It spends", None: "It spends", 1: "Its worker spends"}.get(workers)
         where, text = (
             place.where,
-            f" {who or 'Its workers spend'} {spent} a batch in {place.where}.",
+            f" {who or 'Its workers spend'} {spent} in {place.where}.",
         )
     if workers is None:
         remedy = "Try more workers, or less work for each item."

@@ -118,7 +118,7 @@ def _generation(jobs: Sequence[Job]) -> str:
     generating = [one for one in scopes if one.type == "generate"]
     tokens = sum(one.figures["counts"]["tokens"] for one in generating)
     parts = [f"{duration(first)} to the first token"]
-    parts += [f"{duration(further)} for each further one"] if (further := mean("decode")) else []
+    parts += [f"{duration(further)} for each further step"] if (further := mean("decode")) else []
     if tokens:
         parts.append(f"{rate(tokens * 1e9 / sum(one.whole_time for one in generating))} tokens/s")
     return f"generate(): {', '.join(parts)}."

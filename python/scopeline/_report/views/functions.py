@@ -142,7 +142,7 @@ def functions(data: ProfileData, request: Request) -> list[Section]:
         for key, (noun, fate) in _LOSSES.items()
         if (count := data.dropped.get(key))
     ]
-    columns.append(Column("share", "percent"))
+    columns.append(Column("share", "percent", legend="of all sampled time."))
     return [Section("functions", columns, rows, omitted=omitted, caption=_CAPTION, notes=notes)]
 
 

@@ -13,6 +13,7 @@ from scopeline.torch._patches import Patches
 from scopeline.torch._tensors.allocators import follow_allocators
 
 _SECONDS_BETWEEN, _PAUSE_FOR_COST = 0.1, 200
+_STEPS_ALL_READ = 128  # or a short run would have too few readings to show a leak
 _RISES, _LEAST_RISE = 4, 2e6
 
 leak_search = Patches()
@@ -25,7 +26,7 @@ class Probe:
         self._reading_due = self._probe_due = self._cost = 0.0
         self._resident = self._heap = 0
         self._growth: Counter[str] = Counter()
-        self._highest = self._rises = 0
+        self._highest = self._rises = self._steps = 0
 
     def read(self) -> None:
         """As the running stretch ends."""
@@ -39,11 +40,12 @@ class Probe:
     def end_step(self) -> tuple[int, dict[str, int]]:
         """Returns the resident size, which is 0 unless it was read, and a probed step's growth."""
         now, growth = monotonic(), self._growth if self.is_on else {}
+        self._steps += 1
         if self.is_on:  # a heap with many holes is slow to count
             self._probe_due, self._cost = now + _PAUSE_FOR_COST * self._cost, 0
         if now < self._reading_due:
             self.is_on = False
-            return 0, growth
+            return resident_bytes() if self._steps <= _STEPS_ALL_READ else 0, growth
         self._reading_due, self._resident = now + _SECONDS_BETWEEN, resident_bytes()
         if self._resident > self._highest + _LEAST_RISE:
             self._highest, self._rises = self._resident, self._rises + 1
