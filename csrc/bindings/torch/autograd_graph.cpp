@@ -2,6 +2,7 @@
 // are stamped with a trail and a range of numbers, and any other node is the calling thread's.
 #include "bindings/torch/autograd_graph.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <map>
 
@@ -10,29 +11,43 @@
 namespace scopeline::detail {
 namespace {
 
-// Quicker than asking for its number.
+// Quicker than asking for its number, and a type's name is read only until the leaves' is known.
 bool is_leaf(nb::handle node) {
-    return std::strcmp(Py_TYPE(node.ptr())->tp_name, "AccumulateGrad") == 0;
+    static std::atomic<PyTypeObject*> leaves{nullptr};
+    PyTypeObject *type = Py_TYPE(node.ptr()), *known = leaves.load(std::memory_order_relaxed);
+    if (known || std::strcmp(type->tp_name, "AccumulateGrad") != 0) return type == known;
+    leaves.store(type, std::memory_order_relaxed);
+    return true;
 }
 
 class AutogradGraph {
   public:
-    explicit AutogradGraph(nb::list roots) {
+    AutogradGraph(nb::list roots, bool follows_stamps) {
         nodes_.reserve(256);
         for (nb::handle root : roots) add(root);
         for (size_t at = 0; at < nodes_.size(); ++at) {
-            first_edges_.push_back(edges_.size());
+            if (follows_stamps) first_edges_.push_back(edges_.size());
             for (nb::handle edge :
                  nb::borrow<nb::tuple>(nb::getattr(nodes_[at].object, next_name_))) {
                 PyObject* next = PyTuple_GET_ITEM(edge.ptr(), 0);
                 nodes_[at].wanted_inputs = nodes_[at].wanted_inputs << 1 | (next != Py_None);
-                if (const auto input = add(next)) edges_.push_back(*input);
+                if (const auto input = add(next); input && follows_stamps) edges_.push_back(*input);
             }
         }
-        first_edges_.push_back(edges_.size());
+        if (follows_stamps) follow_stamps();
     }
 
+    auto split(const std::shared_ptr<ModuleTrail>& unstamped) && {
+        std::map<std::shared_ptr<ModuleTrail>, std::vector<GraphNode>> groups;
+        if (trails_.empty() && !nodes_.empty()) groups[unstamped] = std::move(nodes_);
+        for (size_t at = 0; at < trails_.size(); ++at)
+            groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
+        return groups;
+    }
+
+  private:
     void follow_stamps() {
+        first_edges_.push_back(edges_.size());
         trails_.resize(nodes_.size());
         for (size_t at = 0; at < nodes_.size(); ++at) {
             const Stamp* stamp = Stamp::on(nodes_[at].object);
@@ -50,15 +65,6 @@ class AutogradGraph {
         }
     }
 
-    auto split(const std::shared_ptr<ModuleTrail>& unstamped) && {
-        std::map<std::shared_ptr<ModuleTrail>, std::vector<GraphNode>> groups;
-        if (trails_.empty() && !nodes_.empty()) groups[unstamped] = std::move(nodes_);
-        for (size_t at = 0; at < trails_.size(); ++at)
-            groups[trails_[at] ? trails_[at] : unstamped].push_back(std::move(nodes_[at]));
-        return groups;
-    }
-
-  private:
     std::optional<size_t> add(nb::handle node) {
         if (node.is_none() || is_leaf(node)) return std::nullopt;
         size_t& count = counts_[node.ptr()];
@@ -84,8 +90,7 @@ class AutogradGraph {
 std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
     const std::shared_ptr<ModuleTrail> own = ModuleThread::of(tracker).trail;
     if (tracker.living_trails() == 0) return {};
-    AutogradGraph graph(roots);
-    if (!own || tracker.living_trails() > 1) graph.follow_stamps();
+    AutogradGraph graph(roots, !own || tracker.living_trails() > 1);
 
     std::vector<ThreadsNodes> groups;
     for (auto& [trail, nodes] : std::move(graph).split(own)) {
@@ -145,10 +150,12 @@ std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>&
                                const PassOptions& options, nb::handle recomputing_type) {
     const nb::ft_lock_guard lock(trail.mutex);
     std::vector<Visit> visits;
+    visits.reserve(nodes.size());
     size_t last = trail.count_up_to(nodes.front().number);
     bool follows_recompute = false, is_first_pass = false;
     for (const GraphNode& node : nodes) {
-        const size_t count = trail.count_up_to(node.number);
+        size_t count = last;
+        while (count > 0 && trail.stretches[count - 1].first > node.number) --count;
         Stretch* stretch = count ? &trail.stretches[count - 1] : nullptr;
         const bool is_newest = count != last || visits.empty();
         if (is_newest)

@@ -87,7 +87,12 @@ class ModuleTrail {
 
     // One more than the position of the node's stretch, so 0 if it is older than all.
     size_t count_up_to(uint64_t node) const {
-        return size_t(std::partition_point(stretches.begin(), stretches.end(),
+        // From the end, where nearly all nodes are, and the memory is still in the caches.
+        size_t back = 1;
+        while (back < stretches.size() && stretches[stretches.size() - back].first > node)
+            back *= 4;
+        const auto from = stretches.end() - ptrdiff_t(std::min(back, stretches.size()));
+        return size_t(std::partition_point(from, stretches.end(),
                                            [&](const Stretch& one) { return one.first <= node; }) -
                       stretches.begin());
     }
