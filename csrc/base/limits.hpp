@@ -27,6 +27,7 @@ constexpr size_t claimed_nodes = 2048;
 constexpr size_t slowest_calls = 5;  // of each scope
 constexpr size_t slowest_scopes = 128;
 constexpr size_t rows_of_call = 1024;
+constexpr size_t spans_of_waiting_call = 512;  // one with more gets its tree at once
 constexpr size_t least_events = 4096;  // in a thread's buffer, whatever a profile keeps of them
 constexpr size_t ended_history_bytes = 8 << 20;
 constexpr size_t tagged_calls = 8192;

@@ -8,11 +8,41 @@ namespace scopeline::detail {
 namespace {
 
 size_t size_of(const SpanHistory& history) {
-    constexpr size_t fixed = 1024, for_each_path = 192;
-    return fixed + history.spans.capacity() * sizeof(SpanCopy) + history.paths.name_bytes() +
-           history.paths.size() * for_each_path +
-           history.scopes.capacity() * sizeof(SpanHistory::Scope);
+    size_t size = 1024 + history.spans.capacity() * sizeof(SpanCopy) +
+                  history.scopes.capacity() * sizeof(SpanHistory::Scope);
+    for (const SpanHistory::Name& name : history.names) size += 2 * sizeof name + name.bytes.size();
+    return size;
 }
+
+// As intern_path(), but each node's name is copied once.
+class NameCopier {
+  public:
+    explicit NameCopier(std::vector<SpanHistory::Name>& names) : names_(names) {}
+
+    uint32_t position_of(const Node& node) {
+        if (!node.parent) return none;
+        if (const auto known = positions_.find(&node); known != positions_.end())
+            return known->second;
+        return positions_[&node] = copy(node);
+    }
+
+  private:
+    uint32_t copy(const Node& node) {
+        if (node.is_link)
+            return along(node.trail, none,
+                         [&](uint32_t above, const Trail& one) { return add(above, one.name); });
+        const uint32_t above = position_of(*node.parent);
+        return node.kind == Node::Kind::floor ? above : add(above, node.name);
+    }
+
+    uint32_t add(uint32_t above, std::string_view name) {
+        names_.push_back({above, std::string(name)});
+        return uint32_t(names_.size() - 1);
+    }
+
+    std::vector<SpanHistory::Name>& names_;
+    std::unordered_map<const Node*, uint32_t> positions_;
+};
 
 }  // namespace
 
@@ -26,13 +56,22 @@ SpanHistory SpanHistory::of(const ThreadLog& log, Ticks since) {
     for (SpanCopy& span : history.spans)
         span.node = positions.try_emplace(span.node, uint32_t(positions.size())).first->second;
     history.scopes.resize(positions.size());
+    NameCopier names(history.names);
     for (const auto& [index, at] : positions) {
         const Node& node = log.tree.node_with(index);
-        history.scopes[at] = {intern_path(history.paths, node), node.claim,
+        history.scopes[at] = {names.position_of(node), node.claim,
                               node.outermost ? node.outermost->key : 0, node.outermost == &node,
                               node.is_automatic()};
     }
     return history;
+}
+
+std::vector<uint32_t> SpanHistory::intern_in(Paths& paths) const {
+    std::vector<uint32_t> numbers;
+    for (const Name& one : names)
+        numbers.push_back(
+            paths.intern(one.above == none ? none : numbers[one.above], as_text(one.bytes)));
+    return numbers;
 }
 
 void EndedHistories::add(HistoryRef history) {

@@ -8,8 +8,13 @@
 namespace scopeline::detail {
 
 struct SpanHistory {
+    // Not a Paths, whose indexes would take most of the time of copying a short call.
+    struct Name {
+        uint32_t above;  // an earlier one, or none
+        std::string bytes;
+    };
     struct Scope {
-        uint32_t path;
+        uint32_t name;
         Claim claim;
         uint64_t outermost;  // that node's key, or 0
         bool is_outermost, is_automatic;
@@ -17,13 +22,16 @@ struct SpanHistory {
 
     uint64_t thread;
     std::string name;
-    Paths paths{};
+    std::vector<Name> names{};
     std::vector<Scope> scopes{};
     std::vector<SpanCopy> spans{};      // oldest first. Each `node` is a position among the scopes.
     std::optional<Ticks> lost_until{};  // if any that was asked for may have been overwritten
 
     // For any thread.
     static SpanHistory of(const ThreadLog& log, Ticks since);
+
+    // Returns the path there of each name.
+    std::vector<uint32_t> intern_in(Paths& paths) const;
 };
 
 using HistoryRef = std::shared_ptr<const SpanHistory>;

@@ -22,15 +22,15 @@ class Gathering {
         for (auto span = history.spans.rbegin(); span != history.spans.rend(); ++span) {
             const SpanHistory::Scope& scope = history.scopes[span->node];
             if (is_before(key_.end, span->end) || !belongs(*span, scope, stack)) continue;
-            if (numbers.empty()) numbers = paths.intern_all(history.paths);
+            if (numbers.empty()) numbers = history.intern_in(paths);
             if (stack.thread == none) {
                 stack.thread = uint32_t(threads.size());
                 threads.push_back({history.name});
             }
             is_automatic.resize(paths.size());
-            is_automatic[numbers[scope.path]] = scope.is_automatic;
+            is_automatic[numbers[scope.name]] = scope.is_automatic;
             events.push_back({int64_t(span->start - key_.began), int64_t(span->end - span->start),
-                              numbers[scope.path], stack.thread, span->track & most_tracks,
+                              numbers[scope.name], stack.thread, span->track & most_tracks,
                               span->is_piece});
         }
     }
@@ -89,10 +89,22 @@ std::vector<HistoryRef> histories_since(Ticks time, std::optional<Ticks>& lost_u
 
 }  // namespace
 
-SlowCall with_tree(SlowCall call, const CallKey& key) {
+CallSpans CallSpans::of(const CallKey& key) {
+    CallSpans spans;
+    spans.histories = histories_since(key.began, spans.lost_until);
+    return spans;
+}
+
+size_t CallSpans::size() const {
+    size_t count = 0;
+    for (const HistoryRef& one : histories) count += one->spans.size() + 1;
+    return count;
+}
+
+SlowCall with_tree(SlowCall call, const CallKey& key, const CallSpans& spans) {
     Gathering found(key);
-    std::optional<Ticks> lost_until;
-    for (const HistoryRef& history : histories_since(key.began, lost_until)) found.add(*history);
+    const std::optional<Ticks>& lost_until = spans.lost_until;
+    for (const HistoryRef& history : spans.histories) found.add(*history);
     std::reverse(found.events.begin(), found.events.end());
     call.is_partial = lost_until && !is_before(*lost_until, key.began);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.hpp"
-#include "recorder/node.hpp"
+#include "recorder/span_history.hpp"
 
 namespace scopeline::detail {
 
@@ -12,7 +12,16 @@ struct CallKey {
     Ticks began, end;
 };
 
-// Its times are in ticks. Only logs that share calls are searched.
-SlowCall with_tree(SlowCall call, const CallKey& key);
+// A copy of all that may be part of a call. Only logs that share calls are searched.
+struct CallSpans {
+    std::vector<HistoryRef> histories;
+    std::optional<Ticks> lost_until;
+
+    static CallSpans of(const CallKey& key);
+    size_t size() const;
+};
+
+// Its times are in ticks.
+SlowCall with_tree(SlowCall call, const CallKey& key, const CallSpans& spans);
 
 }  // namespace scopeline::detail

@@ -44,7 +44,19 @@ uint64_t hash_of(const Node& node) {
 struct Kept {
     CallKey key;
     std::shared_ptr<const SlowCall> call;
-    bool is_pending;  // its tree has yet to be gathered
+    bool is_pending;  // its spans are still only in the threads' buffers
+    // Most calls are soon outdone, so a tree is made of these only once it is asked for.
+    std::shared_ptr<const CallSpans> spans{};
+
+    bool lacks_tree() const { return is_pending || spans; }
+
+    void gather(bool needs_tree) {
+        if (std::exchange(is_pending, false))
+            spans = std::make_shared<CallSpans>(CallSpans::of(key));
+        if (!spans || (!needs_tree && spans->size() <= limits::spans_of_waiting_call)) return;
+        call = std::make_shared<SlowCall>(with_tree(*call, key, *spans));
+        spans.reset();
+    }
 };
 
 struct Slowest {
@@ -70,9 +82,9 @@ struct Slowest {
     void complete(const Kept& gathered) {
         longest_gathered = std::max(longest_gathered, Ticks(gathered.call->duration));
         for (Kept& one : calls)
-            if (one.is_pending && one.key.number == gathered.key.number &&
+            if (one.lacks_tree() && one.key.number == gathered.key.number &&
                 one.key.end == gathered.key.end)
-                return void(one = {one.key, gathered.call, false});
+                return void(one = gathered);
     }
 };
 
@@ -98,7 +110,7 @@ class CallCollector final : public Collector {
         const bool stands_out =
             call.duration > slowest.longest_gathered + slowest.longest_gathered / 4;
         if (slowest.has_pending() && (stands_out || monotonic_time() >= paid_until_)) {
-            gather(lock, scope);
+            gather(lock, scope, false);
             return scopes_[scope].least();
         }
         return slowest.has_pending() ? 0 : slowest.least();
@@ -127,7 +139,8 @@ class CallCollector final : public Collector {
         Profile& profile = snapshot.profile;
         const TimeScale& scale = snapshot.scale;
         for (const auto& [scope, slowest] : scopes)
-            for (const Kept& kept : slowest.calls) {
+            for (Kept kept : slowest.calls) {
+                if (kept.spans) kept.gather(true);  // it has only just ended
                 if (find_path(profile.paths, kept.call->names) == none) continue;
                 SlowCall& call = profile.slow_calls.emplace_back(*kept.call);
                 call.start = is_before(kept.key.began, scale.origin)
@@ -146,17 +159,17 @@ class CallCollector final : public Collector {
 
   private:
     // It unlocks meanwhile. Gathering may take 1% of the time, and a little more at first.
-    void gather(std::unique_lock<std::mutex>& lock, uint64_t scope) const {
+    void gather(std::unique_lock<std::mutex>& lock, uint64_t scope, bool needs_trees) const {
         constexpr int64_t pause_for_cost = 100, credit = 1'000'000'000;
         const int64_t start = monotonic_time();
         std::vector<Kept> calls = scopes_[scope].calls;
+        erase_where(calls, [&](const Kept& one) {
+            return !(needs_trees ? one.lacks_tree() : one.is_pending);
+        });
         lock.unlock();
-        for (Kept& kept : calls)
-            if (kept.is_pending)
-                kept.call = std::make_shared<SlowCall>(with_tree(*kept.call, kept.key));
+        for (Kept& kept : calls) kept.gather(needs_trees);
         lock.lock();
-        for (const Kept& kept : calls)
-            if (kept.is_pending) scopes_[scope].complete(kept);
+        for (const Kept& kept : calls) scopes_[scope].complete(kept);
         paid_until_ =
             std::max(paid_until_, start - credit) + pause_for_cost * (monotonic_time() - start);
     }
@@ -165,8 +178,10 @@ class CallCollector final : public Collector {
         std::unique_lock lock(mutex_);
         std::vector<uint64_t> pending;
         for (const auto& [scope, slowest] : scopes_)
-            if (slowest.has_pending() && !is_stopped_) pending.push_back(scope);
-        for (uint64_t scope : pending) gather(lock, scope);
+            if (!is_stopped_ &&
+                any_in(slowest.calls, [](const Kept& one) { return one.lacks_tree(); }))
+                pending.push_back(scope);
+        for (uint64_t scope : pending) gather(lock, scope, true);
     }
 
     const bool is_automatic_;
