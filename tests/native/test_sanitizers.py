@@ -8,7 +8,7 @@ import pytest
 
 from gpu import driver
 from support.checks import ROOT
-from support.native import build, run
+from support.native import PROGRAMS, build, run
 
 SOURCES = ROOT / "csrc"
 ADDRESS = (
@@ -66,6 +66,19 @@ def test_thread_sanitizer(tmp_path):
     check("requests", tmp_path / "requests.json")
     stand_in = driver.build(tmp_path)
     check("cuda_program", libraries=[stand_in, f"-Wl,-rpath,{stand_in.parent}"])
+
+
+@pytest.mark.slow_build
+def test_the_readers_threads(tmp_path):
+    (tmp_path / "build_id.hpp").write_text('#define SCOPELINE_VERSION "0"\n')
+    parts = "base", "format", "profile"
+    run(
+        *(os.environ.get("CXX", "c++"), "-std=c++17", "-pipe", "-w", *THREAD, "-pthread"),
+        *(f"-I{SOURCES}", f"-I{tmp_path}", "-o", tmp_path / "read", PROGRAMS / "read_ahead.cpp"),
+        *(file for part in parts for file in (SOURCES / part).rglob("*.cpp")),
+    )
+    fixed = "setarch", platform.machine(), "-R"
+    run(*fixed, tmp_path / "read", env={"TSAN_OPTIONS": "halt_on_error=1"})
 
 
 @pytest.mark.slow_build

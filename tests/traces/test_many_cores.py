@@ -77,6 +77,16 @@ def folder(tmp_path):
     return folder
 
 
+def test_a_row_so_long_that_it_is_freed_as_it_is_nested(tmp_path):
+    count = 1_100_000
+    event = '{"ph":"X","name":"a","pid":1,"tid":1,"ts":%d,"dur":%d}'
+    text = ",".join(event % (10 * at, 1 + at % 5) for at in range(count))
+    (file := tmp_path / "long.json").write_text(f"[{text}]")
+    profile = scopeline.load(file)
+    assert (profile["a"].calls, profile["a"].total_ns) == (count, 3000 * count)
+    assert profile.events()["start_ns"].tolist() == list(range(0, 10_000 * count, 10_000))
+
+
 def test_a_folder_reads_alike_on_any_number_of_cores(folder, tmp_path, monkeypatch):
     def on(cores):
         monkeypatch.setattr(spreading, "usable_cores", lambda: cores)
