@@ -1,5 +1,7 @@
 """Leaks, allocations that fail, and jobs that the kernel kills."""
 
+import gc
+import mmap
 import re
 import subprocess
 from collections import deque
@@ -50,10 +52,15 @@ def test_a_list_that_grows_is_found_with_its_line():
 
 def test_a_leak_in_a_short_run():
     kept = []
-    (finding,) = trained(lambda *_: kept.append(b"x" * 2 * MB), steps=60)
-    assert float(re.search(r"grows by ([\d.]+) MB a step", finding.text)[1]) == pytest.approx(
-        2, 0.2
-    )
+
+    def keep(step, model):
+        kept.append(mmap.mmap(-1, 4 * MB))  # the heap might reuse what other tests have freed
+        kept[-1].write(bytes(4 * MB))
+
+    gc.collect()
+    (finding,) = trained(keep, steps=60)
+    rate = float(re.search(r"grows by ([\d.]+) MB a step", finding.text)[1])
+    assert rate == pytest.approx(4, rel=0.2)
 
 
 @needs_saved

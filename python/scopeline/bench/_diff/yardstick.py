@@ -4,7 +4,7 @@ A slow spell stretches every scope of a run alike, and leaves the quickest calls
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -24,12 +24,13 @@ class _Yardstick:
     """The scopes whose undisturbed calls take as long as before, weighed by their own time."""
 
     def __init__(self, whole: Key, before: Side, after: Side) -> None:
-        shares = _own_shares(whole, [*before, *after])
+        shares = _own_shares([*before, *after])
         moved = {key: _undisturbed(key, after) / _undisturbed(key, before) for key in shares}
         self.weights = {key: share for key, share in shares.items() if _are_alike(moved[key], 1)}
         self.moved = self._mean(moved[key] for key in self.weights) if self.weights else 1
         others = (key for key in shares if not _are_alike(moved[key], self.moved))
         is_disputed = sum(shares[key] for key in others) >= _DISPUTING_SHARE
+        # The second: whether a pass may trust that the scopes have not all slowed alike.
         self.is_sound = self.sees_common_change = sum(self.weights.values()) >= _LEAST_SHARE
         if self.is_sound:
             # A scope that got faster looks unchanged if its side never had the other's speed.
@@ -59,14 +60,17 @@ def with_yardsticks(
     changes: Sequence[Change], before: Side, after: Side, selection: Selection
 ) -> tuple[Change, ...]:
     """Each with its twin at one speed. That stands in for a whole that only it can settle."""
-    scaled = [dict(run) for run in (*before, *after)]
+    runs = [*before, *after]
+    scaled, cells = [dict(run) for run in runs], list(map(_by_whole, runs))
     sound: dict[Key, _Yardstick] = {}
     for whole in (change._key for change in changes if change._likely_most):
-        old, new = ([run for run in side if whole in run] for side in (before, after))
-        yardstick = _Yardstick(whole, old, new)
+        own = {at: run[whole] for at, run in enumerate(cells) if whole in run}
+        old = [run for at, run in own.items() if at < len(before)]
+        yardstick = _Yardstick(whole, old, list(own.values())[len(old) :])
         if yardstick.is_sound:
             sound[whole] = yardstick
-            _scale([run for run in scaled if whole in run], whole, yardstick)
+            for at, run in zip(own, _at_top_speed(list(own.values()), yardstick), strict=True):
+                scaled[at].update(run)
     if not sound:
         return tuple(changes)
     twins = changes_of(scaled[: len(before)], scaled[len(before) :], selection)
@@ -84,9 +88,16 @@ def _whole_of(key: Key) -> Key:
     return key[0], (), key[2]
 
 
-def _own_shares(whole: Key, runs: Side) -> dict[Key, float]:
+def _by_whole(run: _Run) -> dict[Key, dict[Key, Figure]]:
+    cells: dict[Key, dict[Key, Figure]] = {}
+    for key, figure in run.items():
+        cells.setdefault(_whole_of(key), {})[key] = figure
+    return cells
+
+
+def _own_shares(runs: Side) -> dict[Key, float]:
     """Of the scopes that have finished calls in every run, without their children's."""
-    shares = {key: one.share for key, one in runs[0].items() if _whole_of(key) == whole}
+    shares = {key: one.share for key, one in runs[0].items()}
     own = dict(shares)
     for (cell, parts, device), share in shares.items():
         if parts and (parent := (cell, parts[:-1], device)) in own:
@@ -105,13 +116,11 @@ def _undisturbed(key: Key, side: Side) -> float:
     return factor * min(one.quickest_ns for one in figures)
 
 
-def _scale(runs: Sequence[dict[Key, Figure]], whole: Key, yardstick: _Yardstick) -> None:
-    """To the speed of the quickest of them."""
+def _at_top_speed(runs: Side, yardstick: _Yardstick) -> Iterator[_Run]:
     lengths = [yardstick.length_in(run) for run in runs]
     for run, length in zip(runs, lengths, strict=True):
-        for key, figure in run.items():
-            if _whole_of(key) == whole:
-                run[key] = replace(figure, ns=figure.ns * min(lengths) / length)
+        factor = min(lengths) / length
+        yield {key: replace(figure, ns=figure.ns * factor) for key, figure in run.items()}
 
 
 def _with_twin(plain: Change, twin: Change, yardstick: _Yardstick) -> Change:
