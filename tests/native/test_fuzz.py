@@ -6,11 +6,10 @@ import shutil
 import pytest
 
 from support.checks import ROOT
-from support.native import PROGRAMS, run
+from support.native import PROGRAMS, reader_arguments, run
 from support.traces import kernel, launch, mark, named, trace, x
 
 SECONDS = os.environ.get("FUZZ_SECONDS")
-PARTS = "base", "format", "profile"
 SEEDS = [
     trace(
         x("ProfilerStep#1", 0, 9.5), launch(1, 4), kernel("nccl", "2e0", 3, 4), x("a[1 us]", 8, 4)
@@ -26,17 +25,14 @@ SEEDS = [
     not SECONDS or not shutil.which("clang++"), reason="needs FUZZ_SECONDS and clang"
 )
 def test_no_input_breaks_the_reader(tmp_path):
-    (tmp_path / "build_id.hpp").write_text('#define SCOPELINE_VERSION "0"\n')
     (corpus := tmp_path / "corpus").mkdir()
     for number, seed in enumerate(SEEDS):
         (corpus / str(number)).write_bytes(seed)
     run(
-        *("clang++", "-std=c++17", "-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS"),
+        *("clang++", "-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS"),
         *("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
         "-DSCOPELINE_PORTABLE_SEARCH",  # the byte search of AArch64, which no other test runs here
-        *(f"-I{ROOT / 'csrc'}", f"-I{tmp_path}", "-o", tmp_path / "fuzz"),
-        PROGRAMS / "fuzz_reader.cpp",
-        *(file for part in PARTS for file in (ROOT / "csrc" / part).rglob("*.cpp")),
+        *(PROGRAMS / "fuzz_reader.cpp", *reader_arguments(tmp_path), "-o", tmp_path / "fuzz"),
     )
     options = "-seed=1", "-timeout=10", f"-max_total_time={SECONDS}"
     quick = {"ASAN_OPTIONS": "quarantine_size_mb=8:malloc_context_size=0"}

@@ -8,7 +8,7 @@ import pytest
 
 from gpu import driver
 from support.checks import ROOT
-from support.native import PROGRAMS, build, run
+from support.native import PROGRAMS, build, reader_arguments, run
 
 SOURCES = ROOT / "csrc"
 ADDRESS = (
@@ -70,13 +70,8 @@ def test_thread_sanitizer(tmp_path):
 
 @pytest.mark.slow_build
 def test_the_readers_threads(tmp_path):
-    (tmp_path / "build_id.hpp").write_text('#define SCOPELINE_VERSION "0"\n')
-    parts = "base", "format", "profile"
-    run(
-        *(os.environ.get("CXX", "c++"), "-std=c++17", "-pipe", "-w", *THREAD, "-pthread"),
-        *(f"-I{SOURCES}", f"-I{tmp_path}", "-o", tmp_path / "read", PROGRAMS / "read_ahead.cpp"),
-        *(file for part in parts for file in (SOURCES / part).rglob("*.cpp")),
-    )
+    program = PROGRAMS / "read_ahead.cpp", *reader_arguments(tmp_path)
+    run(os.environ.get("CXX", "c++"), "-pipe", "-w", *THREAD, *program, "-o", tmp_path / "read")
     fixed = "setarch", platform.machine(), "-R"
     run(*fixed, tmp_path / "read", env={"TSAN_OPTIONS": "halt_on_error=1"})
 

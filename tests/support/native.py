@@ -78,3 +78,20 @@ def printed_calls(report):
     return {
         row[0]: int(row[1].replace(",", "")) for row in rows if row[1].replace(",", "").isdigit()
     }
+
+
+def reader_arguments(folder):
+    """What a compiler needs to build the trace reader and writer into a program."""
+    (folder / "build_id.hpp").write_text('#define SCOPELINE_VERSION "0"\n')
+    sources = ROOT / "csrc"
+    files = [
+        file for part in ("base", "format", "profile") for file in (sources / part).rglob("*.cpp")
+    ]
+    return (
+        "-std=c++17",
+        "-pthread",
+        f"-I{sources}",
+        f"-I{folder}",
+        *files,
+        sources / "os/atomic_file.cpp",
+    )
