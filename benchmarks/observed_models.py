@@ -82,9 +82,9 @@ def module_call() -> Iterator[Result]:
 
 
 def slowdown(what: str, ms: dict[str, float], name: str, limit: float, aim: float | None) -> Result:
-    detail = (
-        f"{ms[name]:.3g} ms, {ms['plain']:.3g} ms; torch.profiler {ms['torch'] / ms['plain']:.2f}x"
-    )
+    detail = f"{ms[name]:.3g} ms, {ms['plain']:.3g} ms"
+    if "torch" in ms:
+        detail += f"; torch.profiler {ms['torch'] / ms['plain']:.2f}x"
     return Result(what, ms[name] / ms["plain"], "x", limit, aim, detail, digits=4)
 
 
@@ -129,21 +129,12 @@ def training() -> Iterator[Result]:
         "torch": torch.profiler.profile,
     }
     ms = compared(settings, milliseconds(step, 2), 201)
-    yield slowdown("A recording's first training steps, forward only", ms, "forward", 1.03, 1.01)
-    yield slowdown("The same, with backward attribution", ms, "both", 1.15, 1.05)
-
-
-def long_training() -> Iterator[Result]:
-    (model, step), (_, twins_step) = small_training(), small_training()
-    samplers = {"plain": milliseconds(twins_step, 1), "ours": milliseconds(step, 1)}
-    for what, backward, limit, aim in (
-        ("Over 2,000 steps of one recording, forward only", False, 1.03, 1.01),
-        ("Over the same, with backward attribution", True, 1.06, 1.03),
-    ):
-        with observed(model, backward=backward):
-            ms = medians(samplers, 2000)
-        detail = f"{ms['ours']:.3g} ms, {ms['plain']:.3g} ms"
-        yield Result(what, ms["ours"] / ms["plain"], "x", limit, aim, detail, digits=4)
+    yield slowdown("A recording's steps 3 and 4, forward only", ms, "forward", 1.03, 1.01)
+    yield slowdown("The same, with backward attribution", ms, "both", 1.06, 1.03)
+    del settings["torch"]
+    ms = compared(settings, milliseconds(step, 30), 201)
+    yield slowdown("Its steps 31 to 60, forward only", ms, "forward", 1.03, 1.01)
+    yield slowdown("The same, with backward attribution", ms, "both", 1.06, 1.03)
 
 
 def attribution() -> Iterator[Result]:
@@ -178,5 +169,5 @@ def run() -> Iterator[Result]:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
     torch.set_num_threads(1)
-    for measure in growth, module_call, generation, training, long_training, attribution:
+    for measure in growth, module_call, generation, training, attribution:
         yield from measure()
