@@ -150,6 +150,9 @@ class HookedPass:
     def __exit__(self, *exception: object) -> None: ...
     def stamp(self) -> Stamp | None: ...
 
+class NodeReader:
+    def __init__(self, wrap_address: int, pointer_size: int, number_offset: int, /) -> None: ...
+
 class BackwardHooks:
     def __init__(
         self,
@@ -158,6 +161,7 @@ class BackwardHooks:
         carrier_of: Callable[[Any], object],
         queue_callback: Callable[[Any], None],
         recomputing_type: type,
+        reader: NodeReader,
         /,
     ) -> None: ...
     def prepare(

@@ -2,36 +2,24 @@
 // are stamped with a trail and a range of numbers, and any other node is the calling thread's.
 #include "bindings/torch/autograd_graph.hpp"
 
-#include <atomic>
-#include <cstring>
 #include <map>
-
-#include "bindings/torch/node_release.hpp"
 
 namespace scopeline::detail {
 namespace {
 
-// Quicker than asking for its number, and a type's name is read only until the leaves' is known.
-bool is_leaf(nb::handle node) {
-    static std::atomic<PyTypeObject*> leaves{nullptr};
-    PyTypeObject *type = Py_TYPE(node.ptr()), *known = leaves.load(std::memory_order_relaxed);
-    if (known || std::strcmp(type->tp_name, "AccumulateGrad") != 0) return type == known;
-    leaves.store(type, std::memory_order_relaxed);
-    return true;
-}
-
 class AutogradGraph {
   public:
-    AutogradGraph(nb::list roots, bool follows_stamps) {
+    AutogradGraph(nb::list roots, NodeReader& reader, bool follows_stamps) : reader_(reader) {
         nodes_.reserve(256);
-        for (nb::handle root : roots) add(root);
+        for (nb::handle root : roots) add(reader.link_to(root));
+        std::vector<NodeLink> inputs;
         for (size_t at = 0; at < nodes_.size(); ++at) {
             if (follows_stamps) first_edges_.push_back(edges_.size());
-            for (nb::handle edge :
-                 nb::borrow<nb::tuple>(nb::getattr(nodes_[at].object, next_name_))) {
-                PyObject* next = PyTuple_GET_ITEM(edge.ptr(), 0);
-                nodes_[at].wanted_inputs = nodes_[at].wanted_inputs << 1 | (next != Py_None);
-                if (const auto input = add(next); input && follows_stamps) edges_.push_back(*input);
+            reader.list_inputs(nodes_[at], inputs);
+            for (NodeLink& link : inputs) {
+                nodes_[at].wanted_inputs = nodes_[at].wanted_inputs << 1 | bool(link.identity());
+                const auto input = add(std::move(link));
+                if (input && follows_stamps) edges_.push_back(*input);
             }
         }
         if (follows_stamps) follow_stamps();
@@ -50,7 +38,7 @@ class AutogradGraph {
         first_edges_.push_back(edges_.size());
         trails_.resize(nodes_.size());
         for (size_t at = 0; at < nodes_.size(); ++at) {
-            const Stamp* stamp = Stamp::on(nodes_[at].object);
+            const Stamp* stamp = Stamp::on(reader_.object_of(nodes_[at].link));
             if (!stamp) continue;
             const auto [first, end] = stamp->nodes();
             for (std::vector<size_t> pending{at}; !pending.empty();) {
@@ -65,20 +53,17 @@ class AutogradGraph {
         }
     }
 
-    std::optional<size_t> add(nb::handle node) {
-        if (node.is_none() || is_leaf(node)) return std::nullopt;
-        size_t& count = counts_[node.ptr()];
-        if (count) return count - 1;
-        bound_release_depth(node);
-        const auto number =
-            nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(node.ptr(), number_name_.ptr())));
-        if (number == UINT64_MAX) return std::nullopt;
-        nodes_.push_back({number, nb::borrow(node)});
-        return (count = nodes_.size()) - 1;
+    std::optional<size_t> add(NodeLink link) {
+        const void* identity = link.identity();
+        if (!identity) return std::nullopt;
+        if (const size_t count = counts_.find(identity)) return count - 1;
+        GraphNode node = reader_.read(std::move(link));
+        if (node.is_leaf()) return std::nullopt;
+        nodes_.push_back(std::move(node));
+        return (counts_[identity] = nodes_.size()) - 1;
     }
 
-    const nb::object number_name_ = checked(PyUnicode_InternFromString("_sequence_nr")),
-                     next_name_ = checked(PyUnicode_InternFromString("next_functions"));
+    NodeReader& reader_;
     std::vector<GraphNode> nodes_;
     AddressMap<size_t> counts_;  // one more than each node's position
     std::vector<size_t> edges_, first_edges_;
@@ -87,10 +72,10 @@ class AutogradGraph {
 
 }  // namespace
 
-std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker) {
+std::vector<ThreadsNodes> nodes_under(nb::list roots, NodeReader& reader, ModuleTracker& tracker) {
     const std::shared_ptr<ModuleTrail> own = ModuleThread::of(tracker).trail;
     if (tracker.living_trails() == 0) return {};
-    AutogradGraph graph(roots, !own || tracker.living_trails() > 1);
+    AutogradGraph graph(roots, reader, !own || tracker.living_trails() > 1);
 
     std::vector<ThreadsNodes> groups;
     for (auto& [trail, nodes] : std::move(graph).split(own)) {
@@ -110,8 +95,7 @@ bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type) {
         const size_t count = trail.count_up_to(node.number);
         if (count > 0 && trail.stretches[count - 1].path) return true;
         // Modules under a reentrant checkpoint make no nodes, but leave a note just after its own.
-        return node.object.type().is(recomputing_type) &&
-               trail.count_up_to(node.number + 1) > count;
+        return node.is_a(recomputing_type) && trail.count_up_to(node.number + 1) > count;
     });
 }
 
@@ -127,7 +111,7 @@ size_t count_forgotten(const ThreadsNodes& group) {
     return size_t(std::count_if(group.nodes.begin(), group.nodes.end(), is_forgotten));
 }
 
-uint64_t signature_of(const ThreadsNodes& group, nb::list others) {
+uint64_t signature_of(const ThreadsNodes& group, const NodeReader& reader, nb::list others) {
     ModuleTrail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
     uint64_t signature = 0;
@@ -138,9 +122,9 @@ uint64_t signature_of(const ThreadsNodes& group, nb::list others) {
             signature = mixed(signature, trail.stretches[count - 1].signature);
         const Stretch* stretch = count ? &trail.stretches[count - 1] : nullptr;
         const ModulePath* path = stretch ? stretch->path : nullptr;
-        if (!path) others.append(node.object);
-        for (const uint64_t part : {uint64_t(Py_TYPE(node.object.ptr())), uint64_t(path),
-                                    node.wanted_inputs, path ? stretch->signature : 0})
+        if (!path) others.append(reader.object_of(node.link));
+        for (const uint64_t part : {uint64_t(node.kind), uint64_t(path), node.wanted_inputs,
+                                    path ? stretch->signature : 0})
             signature = mixed(signature, part);
     }
     return signature;
@@ -163,7 +147,7 @@ std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>&
         ModulePath* path = stretch ? stretch->path : nullptr;
         uint32_t keep = depth_of(path);
         for (; last > count; --last) keep = std::min(keep, trail.stretches[last - 1].lowest);
-        const bool recomputes = node.object.type().is(recomputing_type);
+        const bool recomputes = node.is_a(recomputing_type);
         if (is_newest || options.partial || recomputes || follows_recompute)
             visits.push_back({&node, path, keep, is_first_pass});
         follows_recompute = recomputes;

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "bindings/torch/module_tracker.hpp"
+#include "bindings/torch/node_reader.hpp"
 
 namespace scopeline::detail {
-
-struct GraphNode {
-    uint64_t number;
-    nb::object object;
-    uint64_t wanted_inputs = 0;  // a bit for each, set if it needs a gradient
-};
 
 struct ThreadsNodes {
     std::shared_ptr<ModuleTrail> trail;
@@ -17,7 +12,7 @@ struct ThreadsNodes {
 };
 
 // Without the leaves: those run straight after the node that feeds them.
-std::vector<ThreadsNodes> nodes_under(nb::list roots, ModuleTracker& tracker);
+std::vector<ThreadsNodes> nodes_under(nb::list roots, NodeReader& reader, ModuleTracker& tracker);
 
 struct Visit {
     const GraphNode* node;
@@ -36,7 +31,7 @@ size_t count_forgotten(const ThreadsNodes& group);
 
 // Equal for groups that take the same work, as long as the nodes that no module made have the same
 // shapes. Those are added to `others`.
-uint64_t signature_of(const ThreadsNodes& group, nb::list others);
+uint64_t signature_of(const ThreadsNodes& group, const NodeReader& reader, nb::list others);
 
 // The engine runs one thread's nodes from the newest to the oldest. So it is enough to hook the
 // newest node of each stretch: all that follows belongs to that module, until the next hook.

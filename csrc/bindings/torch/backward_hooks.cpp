@@ -6,8 +6,6 @@
 namespace scopeline::detail {
 namespace {
 
-PyObject* add_hooks_name;
-
 // It may outlive the tracker, on a graph that is kept.
 struct NodeHook {
     uint64_t tracker;
@@ -32,6 +30,7 @@ struct BackwardHooks {
     nb::object carrier_of;  // a tensor whose only hook is the one given
     nb::object queue_callback;
     nb::object recomputing_type;
+    NodeReader reader;
     nb::object opening_carrier{};
 
     ModuleTracker& tracker() const { return nb::cast<ModuleTracker&>(tracker_object); }
@@ -39,7 +38,7 @@ struct BackwardHooks {
     // None if no observed module made any of the graph.
     nb::object prepare(nb::list roots, bool partial, bool keeps_graph, bool creates_graph) {
         if (current_interest() == Interest::off) return nb::none();
-        const std::vector<ThreadsNodes> groups = nodes_under(roots, tracker());
+        const std::vector<ThreadsNodes> groups = nodes_under(roots, reader, tracker());
         auto pass = std::make_unique<HookedPass>(tracker_object, *rest, creates_graph);
         for (const ThreadsNodes& group : groups) pass->forgotten_nodes += count_forgotten(group);
         const auto is_ours = [&](const ThreadsNodes& group) {
@@ -50,7 +49,7 @@ struct BackwardHooks {
             return nb::none();
         if (scopeline_private_thread->counts_work)
             for (const ThreadsNodes& group : groups)
-                pass->signature += signature_of(group, pass->other_nodes);
+                pass->signature += signature_of(group, reader, pass->other_nodes);
         const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
         for (const auto& [trail, nodes] : groups) {
             const std::vector<Visit> visits = plan_visits(*trail, nodes, options, recomputing_type);
@@ -70,7 +69,7 @@ struct BackwardHooks {
     }
 
     void attach_visit(HookedPass& pass, const Visit& visit) const {
-        const bool recomputes = visit.node->object.type().is(recomputing_type);
+        const bool recomputes = visit.node->is_a(recomputing_type);
         ModulePath& path = visit.path ? *visit.path : *rest;
         attach(pass, visit, recomputes ? nullptr : &path.hooks[visit.keep], [&] {
             return nb::cast(NodeHook{tracker().serial, visit.path, visit.keep, recomputes});
@@ -81,13 +80,13 @@ struct BackwardHooks {
     template <class MakeHook>
     void attach(HookedPass& pass, const Visit& visit, nb::object* carrier,
                 MakeHook make_hook) const {
-        const nb::handle node = visit.node->object;
+        const NodeLink& link = visit.node->link;
         if (!carrier || !visit.is_first_pass)
-            return pass.handles.append(checked(
-                call_python(nb::getattr(node, "register_prehook").ptr(), make_hook().ptr())));
+            return pass.handles.append(checked(call_python(
+                nb::getattr(reader.object_of(link), "register_prehook").ptr(), make_hook().ptr())));
         if (!carrier->is_valid())
             *carrier = checked(call_python(carrier_of.ptr(), make_hook().ptr()));
-        checked(PyObject_CallMethodOneArg(node.ptr(), add_hooks_name, carrier->ptr()));
+        reader.add_hooks(link, *carrier);
     }
 
     void set_recomputing(bool begins) const {
@@ -99,7 +98,6 @@ struct BackwardHooks {
 }  // namespace
 
 void bind_backward_hooks(nb::module_& module) {
-    add_hooks_name = interned("_register_hook_dict");
     bind_stamp(module);
     module.def("leave_modules", [] {
         if (BackwardPass* pass = ModuleThread::own().place().interrupted()) pass->leave_modules();
@@ -112,8 +110,9 @@ void bind_backward_hooks(nb::module_& module) {
         .def("stamp", &HookedPass::stamp)
         .def_ro("signature", &HookedPass::signature)
         .def_ro("other_nodes", &HookedPass::other_nodes);
+    nb::class_<NodeReader>(module, "NodeReader").def(nb::init<uintptr_t, size_t, size_t>());
     nb::class_<BackwardHooks>(module, "BackwardHooks")
-        .def(nb::init<nb::object, ModulePath*, nb::object, nb::object, nb::object>())
+        .def(nb::init<nb::object, ModulePath*, nb::object, nb::object, nb::object, NodeReader>())
         .def("prepare", &BackwardHooks::prepare, nb::lock_self())
         .def("set_recomputing", &BackwardHooks::set_recomputing);
 }

@@ -57,8 +57,7 @@ void release_node(PyObject* node) {
 void bound_release_depth(nb::handle node) {
     PyTypeObject* type = Py_TYPE(node.ptr());
     const destructor own = type->tp_dealloc;
-    // The node of a Function written in Python is of a class, which has the trashcan.
-    if (own == release_node || PyType_HasFeature(type, Py_TPFLAGS_BASETYPE)) return;
+    if (own == release_node || !is_native_node(node)) return;
     destructor known = nullptr;
     if (torch_release.compare_exchange_strong(known, own) || known == own)
         type->tp_dealloc = release_node;

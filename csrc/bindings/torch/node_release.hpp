@@ -7,6 +7,11 @@
 
 namespace scopeline::detail {
 
+// The node of a Function written in Python is of a class, which has the trashcan.
+inline bool is_native_node(nb::handle node) {
+    return !PyType_HasFeature(Py_TYPE(node.ptr()), Py_TPFLAGS_BASETYPE);
+}
+
 // For each node that we look at. It changes the node's type for good: graphs outlive observations.
 void bound_release_depth(nb::handle node);
 

@@ -24,6 +24,7 @@ from scopeline.torch._devices import Devices
 from scopeline.torch._flops.counting import Counts, counted_pass
 from scopeline.torch._modules import Paths
 from scopeline.torch._patches import Patches
+from scopeline.torch._symbols import node_reader
 from scopeline.torch._tensors.census import pass_with_census
 
 # Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
@@ -62,7 +63,8 @@ class Backward:
             None,
         )
         recomputing = torch.utils.checkpoint.CheckpointFunction._backward_cls
-        return BackwardHooks(tracker, rest, _carrier_of, self._engine.queue_callback, recomputing)
+        queue = self._engine.queue_callback
+        return BackwardHooks(tracker, rest, _carrier_of, queue, recomputing, node_reader())
 
     def install(self, patches: Patches) -> None:
         hooks, recomputation = self._hooks[0], self._recomputation

@@ -1,7 +1,5 @@
 """What all observations share. PyTorch is patched only while some module is observed."""
 
-import ctypes
-import functools
 import os
 import sys
 import threading
@@ -9,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from traceback import walk_stack
-from typing import Any
 
 import torch
 
@@ -20,18 +17,10 @@ from scopeline.torch._devices import Devices
 from scopeline.torch._features import Feature, has
 from scopeline.torch._modules import Claim, Model, Observed, Paths
 from scopeline.torch._patches import Patches
+from scopeline.torch._symbols import node_counter
 from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
 
 _SLOT = "_compiled_call_impl"
-
-
-@functools.cache
-def _node_counter() -> Any:
-    """at::sequence_number::peek. Its Python binding costs as much as ten scopes."""
-    try:
-        return ctypes.CDLL(torch._C.__file__)["_ZN2at15sequence_number4peekEv"]
-    except AttributeError:
-        return ctypes.PYFUNCTYPE(ctypes.c_uint64)(torch._C._autograd._get_sequence_nr)
 
 
 def _is_compilers_graph(module: torch.nn.Module) -> bool:
@@ -47,8 +36,7 @@ def _is_compilers_graph(module: torch.nn.Module) -> bool:
 
 class _Watch:
     def __init__(self) -> None:
-        counter = ctypes.c_size_t.from_buffer(_node_counter()).value
-        self.tracker = ModuleTracker(counter, stamp_outputs, meet)
+        self.tracker = ModuleTracker(node_counter(), stamp_outputs, meet)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
         self.claimed: set[Observed] = set()

@@ -1,0 +1,69 @@
+// Reads autograd's nodes where they lie. Asking Python makes an object for each, which costs more
+// than all else that observing a model does.
+//
+// No header tells us the layout, so it is checked: a class of node is read in place only after one
+// of its nodes has agreed with what Python says of it. Any other is read through Python.
+#pragma once
+
+#include "bindings/python/objects.hpp"
+#include "bindings/torch/address_map.hpp"
+
+namespace scopeline::detail {
+
+// The first word of one of PyTorch's smart pointers, in an edge or a Python object. It lasts as
+// long as the graph's roots.
+using NodePointer = const char* const*;
+
+// Either part may be missing. Both are for an input that needs no gradient.
+struct NodeLink {
+    NodePointer pointer = nullptr;
+    nb::object object{};
+
+    const void* identity() const { return pointer ? *pointer : static_cast<void*>(object.ptr()); }
+};
+
+struct GraphNode {
+    uint64_t number;
+    const void* kind;  // its class: for a Function written in Python, the Python type
+    NodeLink link;
+    bool is_read_in_place;
+    uint64_t wanted_inputs = 0;  // a bit for each, set if it needs a gradient
+
+    bool is_leaf() const { return number == UINT64_MAX; }
+    bool is_a(nb::handle python_type) const { return kind == python_type.ptr(); }
+};
+
+class NodeReader {
+  public:
+    // Of torch::autograd::functionToPyObject, or 0, and of the smart pointer that it takes.
+    NodeReader(uintptr_t wrap_address, size_t pointer_size, size_t number_offset);
+
+    NodeLink link_to(nb::handle node) const;
+    GraphNode read(NodeLink link);
+    // Replaces what `inputs` holds.
+    void list_inputs(const GraphNode& node, std::vector<NodeLink>& inputs) const;
+    nb::object object_of(const NodeLink& link) const;
+    // Those of a tensor, for as long as the node lives.
+    void add_hooks(const NodeLink& link, nb::handle carrier) const;
+
+  private:
+    struct Edges {
+        const char *begin, *end;
+    };
+
+    uint64_t number_in(NodePointer node) const;
+    Edges edges_in(NodePointer node) const;
+    bool is_known(NodePointer node) const;
+    void check_layout(const GraphNode& node);
+    void find_hook_method(nb::handle type);
+
+    PyObject* (*const wrap_)(NodePointer);
+    const size_t pointer_size_, edge_size_, number_offset_, edges_offset_;
+    const nb::object number_name_, inputs_name_, add_hooks_name_;
+    PyTypeObject* native_type_ = nullptr;  // any: they have the same methods
+    PyCFunction add_hooks_ = nullptr;
+    AddressMap<bool> known_kinds_;
+    bool has_disagreed_ = false;
+};
+
+}  // namespace scopeline::detail
