@@ -239,6 +239,19 @@ def test_a_compiled_model_is_not_given_a_part_of_its_flops():
     )
 
 
+@pytest.mark.parametrize("flops", [False, True])
+def test_a_model_that_is_all_compiled_says_why_it_has_no_flops(flops, tmp_path):
+    torch.compiler.reset()
+    model = torch.compile(nn.Sequential(nn.Linear(8, 8), nn.ReLU()), backend="eager")
+    with observe(model), Profiler(flops=flops) as profiler, torch.no_grad():
+        model(torch.ones(2, 8))
+    profiler.profile.save(tmp_path / "run.json")
+    for profile in profiler.profile, scopeline.load(tmp_path / "run.json"):
+        text = " ".join(profile.report("layers").split())
+        assert ("There is no formula for torch.compile" in text) == flops
+        assert profile["Sequential"].flops is None
+
+
 @pytest.mark.parametrize("options", [{}, {"ops": True}])
 def test_results_keep_their_last_bits(options):
     class Product(nn.Linear):

@@ -13,6 +13,13 @@ bool is_recomputed(const Node* node) {
     return node;
 }
 
+// Their operators are never seen.
+void mark_compiled_graphs(Profile& profile) {
+    for (Entry& entry : profile.entries)
+        if (entry.category != none && profile.categories[entry.category] == roles::compiled)
+            add_figure(entry.measure.figures, {groups::uncounted, std::string(roles::compiled), 1});
+}
+
 class WorkCollector final : public Collector {
   public:
     void add(uint64_t thread, const Node& node, const Figures& figures) {
@@ -58,6 +65,7 @@ class WorkCollector final : public Collector {
         all_.scopes.add_to(snapshot, [](Entry& entry, const Figures& figures) {
             entry.measure.figures = figures;
         });
+        mark_compiled_graphs(snapshot.profile);
         for (const auto& [kind, flops] : all_.in_steps)
             add_figure(snapshot.resources().figures, {groups::flops_in_steps, kind, flops});
     }

@@ -18,8 +18,7 @@ std::vector<Flops> flops_by_entry(const Profile& profile) {
 
     std::vector<Flops> all(entries.size());
     for (const Entry& entry : entries) {
-        Flops own{0,
-                  entry.category != none && profile.categories[entry.category] == roles::compiled};
+        Flops own{};
         for (const Figure& figure : entry.measure.figures)
             own.add({is_flops(figure) ? figure.value : 0, figure.group == groups::uncounted});
         if (own.counted == 0 && !own.is_partial) continue;

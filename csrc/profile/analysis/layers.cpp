@@ -216,8 +216,6 @@ class LayerMaker {
                       !result_.on_gpu || bool(measure.gpu), measure.figures};
         const ModuleRoutes::Place& here = modules_.places[entry.path];
         erase_where(time.figures, [](const Figure& one) { return !is_of_layers(one); });
-        if (here.category == roles::compiled && counts_work_)
-            add_figure(time.figures, {groups::uncounted, std::string(roles::compiled), 1});
         if (route != none) {
             paces_[phases_.node_of[route]][size_t(modules_.routes[route].pass)].add(
                 calls, measure.first_end, paused);
@@ -339,11 +337,6 @@ class LayerMaker {
     }
 
     const Profile& profile_;
-    const bool counts_work_ = any_in(profile_.entries, [](const Entry& entry) {
-        return any_in(entry.measure.figures, [](const Figure& one) {
-            return one.group == groups::flops || one.group == groups::uncounted;
-        });
-    });
     const ModuleRoutes modules_;
     const ModulePhases phases_;
     const std::vector<ModuleNode>& nodes_;
