@@ -1,4 +1,5 @@
 import dataclasses
+import threading
 
 import pytest
 import torch
@@ -118,6 +119,45 @@ def test_a_kept_graph_gains_no_hooks_and_is_attributed_each_time(clock):
         y.sum().backward()
     assert totals(profiler.profile) == {path: 4 * time for path, time in THREE.items()}
     assert profiler.profile["(backward)/Sequential/2"].calls == 4
+
+
+class Negate(nn.Module):
+    """It saves nothing, so its graph outlasts any pass."""
+
+    def forward(self, x):
+        return -x
+
+
+def test_a_graph_that_is_used_again_counts_each_call_once():
+    model = nn.Sequential(Negate(), Negate(), Negate())
+    with observe(model), Profiler() as profiler:
+        shared = model(leaf())
+        for keeps in False, False, True, False:
+            shared.sum().backward(retain_graph=keeps)
+        model(shared).sum().backward()
+    found = backward_of(profiler.profile, "calls")
+    assert [found[f"Sequential/{at}"] for at in range(3)] == [(6,)] * 3
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_passes_at_once_over_one_graph_count_each_call_once(keeps):
+    model, both_are_hooked = nn.Sequential(Negate(), Negate(), Negate()), threading.Barrier(2)
+
+    def wait(_):
+        both_are_hooked.wait(30)
+
+    def backward():
+        loss = shared.sum()
+        loss.register_hook(wait)
+        loss.backward(retain_graph=keeps)
+
+    with observe(model), Profiler() as profiler:
+        shared = model(leaf())
+        other = threading.Thread(target=backward)
+        other.start()
+        backward()
+        other.join()
+    assert [profiler.profile[f"(backward)/Sequential/{at}"].calls for at in range(3)] == [2] * 3
 
 
 def test_a_second_derivative_goes_to_the_same_module():

@@ -27,6 +27,7 @@ TESTS = (
     "kernel_timing/test_failures.py",
     "kernel_timing/test_recording.py",
     "models/test_backward.py",
+    "models/test_node_reading.py",
     "resources/test_tensors.py",
     "runs/test_endings.py",
     "runs/test_sampled_processes.py",

@@ -2,6 +2,7 @@
 
 #include "bindings/torch/autograd_graph.hpp"
 #include "bindings/torch/hooked_pass.hpp"
+#include "profile/lists.hpp"
 
 namespace scopeline::detail {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 // It may outlive the tracker, on a graph that is kept.
 struct NodeHook {
     uint64_t tracker;
+    uint64_t mark;  // see OwnHooks
     ModulePath* path;
     uint32_t keep;
     bool recomputes;
@@ -17,12 +19,18 @@ struct NodeHook {
         return translating_errors([&] {
             const NodeHook& hook = *nb::inst_ptr<NodeHook>(self);
             BackwardPass* pass = own_pass(hook.tracker);
-            if (pass) pass->visit(hook.path, hook.keep);
-            if (pass && hook.recomputes) pass->recompute_in_node();
+            if (!pass || !pass->hooks.include(hook.mark)) return nb::none();
+            pass->visit(hook.path, hook.keep);
+            if (hook.recomputes) pass->recompute_in_node();
             return nb::none();
         });
     }
 };
+
+// Those outside any module do no harm.
+bool may_meet_carried_hooks(const std::vector<Visit>& visits) {
+    return any_in(visits, [](const Visit& visit) { return visit.path && !visit.is_first_pass; });
+}
 
 struct BackwardHooks {
     nb::object tracker_object;
@@ -51,10 +59,14 @@ struct BackwardHooks {
             for (const ThreadsNodes& group : groups)
                 pass->signature += signature_of(group, reader, pass->other_nodes);
         const PassOptions options{partial || groups.size() > 1, keeps_graph, creates_graph};
-        for (const auto& [trail, nodes] : groups) {
-            const std::vector<Visit> visits = plan_visits(*trail, nodes, options, recomputing_type);
+        std::vector<std::vector<Visit>> plans;
+        for (const auto& [trail, nodes] : groups)
+            plans.push_back(plan_visits(*trail, nodes, options, recomputing_type));
+        pass->hooks.has_carried = !keeps_graph && !any_in(plans, may_meet_carried_hooks);
+        for (const std::vector<Visit>& visits : plans) {
             if (!pass->is_inner())
-                attach(*pass, visits.front(), &opening_carrier, [&] { return make_opening(); });
+                attach(*pass, visits.front(), &opening_carrier,
+                       [&](uint64_t) { return make_opening(); });
             for (const Visit& visit : visits) attach_visit(*pass, visit);
         }
         return nb::cast(pass.release(), nb::rv_policy::take_ownership);
@@ -62,7 +74,8 @@ struct BackwardHooks {
 
     // The engine's last callbacks, where DDP waits for its gradients, are no module's.
     nb::object make_opening() const {
-        const nb::object closing = nb::cast(NodeHook{tracker().serial, nullptr, 0, false});
+        const nb::object closing =
+            nb::cast(NodeHook{tracker().serial, OwnHooks::of_any_pass, nullptr, 0, false});
         return nb::cpp_function([queue = queue_callback, closing](nb::args) {
             checked(call_python(queue.ptr(), closing.ptr()));
         });
@@ -71,8 +84,8 @@ struct BackwardHooks {
     void attach_visit(HookedPass& pass, const Visit& visit) const {
         const bool recomputes = visit.node->is_a(recomputing_type);
         ModulePath& path = visit.path ? *visit.path : *rest;
-        attach(pass, visit, recomputes ? nullptr : &path.hooks[visit.keep], [&] {
-            return nb::cast(NodeHook{tracker().serial, visit.path, visit.keep, recomputes});
+        attach(pass, visit, recomputes ? nullptr : &path.hooks[visit.keep], [&](uint64_t mark) {
+            return nb::cast(NodeHook{tracker().serial, mark, visit.path, visit.keep, recomputes});
         });
     }
 
@@ -81,11 +94,12 @@ struct BackwardHooks {
     void attach(HookedPass& pass, const Visit& visit, nb::object* carrier,
                 MakeHook make_hook) const {
         const NodeLink& link = visit.node->link;
-        if (!carrier || !visit.is_first_pass)
-            return pass.handles.append(checked(call_python(
-                nb::getattr(reader.object_of(link), "register_prehook").ptr(), make_hook().ptr())));
+        if (!carrier || !visit.is_first_pass || !pass.hooks.has_carried)
+            return pass.handles.append(
+                checked(call_python(nb::getattr(reader.object_of(link), "register_prehook").ptr(),
+                                    make_hook(pass.hooks.serial).ptr())));
         if (!carrier->is_valid())
-            *carrier = checked(call_python(carrier_of.ptr(), make_hook().ptr()));
+            *carrier = checked(call_python(carrier_of.ptr(), make_hook(OwnHooks::carried).ptr()));
         reader.add_hooks(link, *carrier);
     }
 

@@ -23,6 +23,7 @@ class HookedPass {
 
     bool is_inner() const { return outer_; }
 
+    OwnHooks hooks;
     nb::list handles;
     size_t forgotten_nodes = 0;
     // While FLOPs are counted: see signature_of().
@@ -32,6 +33,7 @@ class HookedPass {
     void enter() {
         if (forgotten_nodes > 0) count_forgotten_nodes();
         first_node_ = tracker_.next_node();
+        outer_hooks_ = std::exchange((outer_ ? *outer_ : *pass_).hooks, hooks);
         if (outer_) return outer_->visit(outer_->open_path(), UINT32_MAX);
         pass_->begin();
         place_.emplace(ModuleThread::of(tracker_),
@@ -39,6 +41,7 @@ class HookedPass {
     }
 
     void exit(nb::args) {
+        if (outer_) outer_->hooks = outer_hooks_;
         if (place_) {
             place_.reset();
             ModuleThread& thread = ModuleThread::of(tracker_);
@@ -64,6 +67,7 @@ class HookedPass {
     nb::object tracker_object_;
     ModuleTracker& tracker_;
     BackwardPass* outer_;
+    OwnHooks outer_hooks_{0};
     uint64_t first_node_ = 0;
     std::optional<BackwardPass> pass_;
     std::optional<EnteredPlace> place_;
