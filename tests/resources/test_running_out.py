@@ -76,13 +76,18 @@ def test_a_loss_that_is_kept_with_its_graph():
 
 
 def test_one_tensor_that_grows():
-    held = [torch.ones(0)]
+    held, pages = [torch.ones(0)], []
 
     def extend(step, model):
         held[0] = torch.cat([held[0], torch.ones(25_000)])
+        pages.append(int(Path("/proc/self/statm").read_text().split()[1]))
 
-    (finding,) = trained(extend)
+    finding, *others = trained(extend)
     assert (finding.where, "0.1 MB a step" in finding.text) == (line_of(extend), True)
+    # Its old copies may stay in the heap, and the process then grows several times as fast.
+    resident_rate = (pages[-1] - pages[49]) * mmap.PAGESIZE / MB / 150
+    rates = [float(re.match(r"Memory grows by ([\d.]+) MB", one.text)[1]) for one in others]
+    assert rates in ([], [pytest.approx(resident_rate, rel=0.5)])
 
 
 @pytest.mark.parametrize("kept", [deque(maxlen=80), {}])
