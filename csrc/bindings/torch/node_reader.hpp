@@ -1,5 +1,5 @@
-// Reads autograd's nodes where they lie. Asking Python makes an object for each, which costs more
-// than all else that observing a model does.
+// Reads autograd's nodes where they lie. Asking Python makes an object for each, which makes
+// hooking a large graph over twice as slow.
 //
 // No header tells us the layout, so it is checked: a class of node is read in place only after one
 // of its nodes has agreed with what Python says of it. Any other is read through Python.
@@ -14,7 +14,7 @@ namespace scopeline::detail {
 // long as the graph's roots.
 using NodePointer = const char* const*;
 
-// Either part may be missing. Both are for an input that needs no gradient.
+// Either part may be missing. An input that needs no gradient has neither.
 struct NodeLink {
     NodePointer pointer = nullptr;
     nb::object object{};
