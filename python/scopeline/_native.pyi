@@ -91,14 +91,22 @@ class DescribedScope:
 
 class ModulePath: ...
 
-class Stamp:
-    def put_on(self, node: object, /) -> None: ...
+def put_stamp(stamp: object, tensor: object, /) -> None: ...
+
+class Stamper:
+    def __init__(
+        self,
+        tensor_type: type,
+        is_overridden: Callable[[Any], bool],
+        stamp_any: Callable[[Any, object], None],
+        /,
+    ) -> None: ...
 
 class ModuleTracker:
     def __init__(
         self,
         next_node_address: int,
-        stamp: Callable[[Any, Stamp], None],
+        stamper: Stamper,
         meet: Callable[[Any, Any], None],
         /,
     ) -> None: ...
@@ -146,9 +154,28 @@ def release_saved(nodes: Sequence[int], /) -> None: ...
 class HookedPass:
     signature: int
     other_nodes: list[Any]
-    def __enter__(self) -> None: ...
-    def __exit__(self, *exception: object) -> None: ...
-    def stamp(self) -> Stamp | None: ...
+
+class Engine:
+    def __init__(
+        self,
+        run_backward: Callable[..., Any],
+        uses_threads: Callable[[], bool],
+        use_threads: Callable[[bool], object],
+        on_failure: Callable[[], None],
+        /,
+    ) -> None: ...
+
+class EngineCall:
+    roots: list[Any]
+    inputs: tuple[Any, ...]
+    keeps_graph: bool
+    hooked: HookedPass | None
+    def run(self) -> Any: ...
+
+class NodeHooks:
+    def __init__(
+        self, engine_getter_address: int, queue_address: int, queue: Callable[[Any], None], /
+    ) -> None: ...
 
 class NodeReader:
     def __init__(self, wrap_address: int, pointer_size: int, number_offset: int, /) -> None: ...
@@ -158,15 +185,16 @@ class BackwardHooks:
         self,
         tracker: ModuleTracker,
         rest: ModulePath,
-        carrier_of: Callable[[Any], object],
-        queue_callback: Callable[[Any], None],
+        engine: Engine,
         recomputing_type: type,
         reader: NodeReader,
+        hooks: NodeHooks,
         /,
     ) -> None: ...
     def prepare(
-        self, roots: list[Any], partial: bool, keeps_graph: bool, creates_graph: bool, /
-    ) -> HookedPass | None: ...
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], may_hook: bool, /
+    ) -> EngineCall: ...
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
     def set_recomputing(self, begins: bool, /) -> None: ...
 
 class Session:

@@ -30,6 +30,16 @@ inline PyObject* call_python_with(PyObject* function, PyObject* arguments, PyObj
     return hanging_at_shutdown([&] { return PyObject_Call(function, arguments, keywords); });
 }
 
+// For a Python thread, which may hold it already.
+template <class Action>
+auto with_gil(Action action) {
+    struct Held {
+        const PyGILState_STATE before = hanging_at_shutdown(PyGILState_Ensure);
+        ~Held() { PyGILState_Release(before); }
+    } held;
+    return action();
+}
+
 template <class Action>
 auto without_gil(Action action) {
     struct Released {

@@ -20,11 +20,13 @@ inline void leave(Site& site, Owner owner) {
 inline PyObject* call_in_scope(Site& site, PyObject* function, PyObject* arguments,
                                PyObject* keywords) {
     const Owner owner = owner_at(&function);
-    PyObject* entered = enter_as(site, owner);
-    if (!entered) return nullptr;
-    Py_DECREF(entered);
+    if (!try_enter_as(site, owner)) {
+        PyObject* entered = enter_as(site, owner);
+        if (!entered) return nullptr;
+        Py_DECREF(entered);
+    }
     PyObject* result = call_python_with(function, arguments, keywords);
-    leave(site, owner);
+    if (!result || !try_exit_as(site, owner)) leave(site, owner);
     return result;
 }
 

@@ -12,6 +12,8 @@ namespace scopeline::detail {
 template <class Value>
 class AddressMap {
   public:
+    explicit AddressMap(size_t expected = 0) : slots_(slots_for(expected)) {}
+
     const Value& find(const void* key) const { return slots_[position_of(key)].value; }
 
     Value& operator[](const void* key) {
@@ -35,17 +37,20 @@ class AddressMap {
     }
 
     void rebuild() {
-        size_t present = 0, size = fewest_slots;
+        size_t present = 0;
         for (const Slot& slot : slots_) present += bool(slot.value);
-        while (size < 4 * present) size *= 2;
-        for (Slot& slot : std::exchange(slots_, std::vector<Slot>(size)))
+        for (Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_for(2 * present))))
             if (slot.value) slots_[position_of(slot.key)] = std::move(slot);
         used_ = present;
     }
 
-    static constexpr size_t fewest_slots = 256;
+    static size_t slots_for(size_t count) {
+        size_t size = 16;
+        while (size < 2 * count) size *= 2;
+        return size;
+    }
 
-    std::vector<Slot> slots_ = std::vector<Slot>(fewest_slots);
+    std::vector<Slot> slots_;
     size_t used_ = 0;  // removed keys too
 };
 

@@ -65,7 +65,7 @@ class AutogradGraph {
 
     NodeReader& reader_;
     std::vector<GraphNode> nodes_;
-    AddressMap<size_t> counts_;  // one more than each node's position
+    AddressMap<size_t> counts_{128};  // one more than each node's position
     std::vector<size_t> edges_, first_edges_;
     std::vector<std::shared_ptr<ModuleTrail>> trails_;  // null unless stamped
 };
@@ -130,29 +130,24 @@ uint64_t signature_of(const ThreadsNodes& group, const NodeReader& reader, nb::l
     return signature;
 }
 
-std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>& nodes,
-                               const PassOptions& options, nb::handle recomputing_type) {
+void plan_visits(const ThreadsNodes& group, bool is_partial, nb::handle recomputing_type,
+                 std::vector<Visit>& visits) {
+    ModuleTrail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
-    std::vector<Visit> visits;
-    visits.reserve(nodes.size());
-    size_t last = trail.count_up_to(nodes.front().number);
-    bool follows_recompute = false, is_first_pass = false;
-    for (const GraphNode& node : nodes) {
+    size_t last = trail.count_up_to(group.nodes.front().number);
+    visits.reserve(visits.size() + group.nodes.size());
+    bool needs_visit = true;
+    for (const GraphNode& node : group.nodes) {
         size_t count = last;
         while (count > 0 && trail.stretches[count - 1].first > node.number) --count;
-        Stretch* stretch = count ? &trail.stretches[count - 1] : nullptr;
-        const bool is_newest = count != last || visits.empty();
-        if (is_newest)
-            is_first_pass = stretch && !options.keeps_graph && !std::exchange(stretch->spent, true);
-        ModulePath* path = stretch ? stretch->path : nullptr;
+        const bool recomputes = node.is_a(recomputing_type);
+        if (!std::exchange(needs_visit, recomputes) && count == last && !is_partial && !recomputes)
+            continue;
+        ModulePath* path = count ? trail.stretches[count - 1].path : nullptr;
         uint32_t keep = depth_of(path);
         for (; last > count; --last) keep = std::min(keep, trail.stretches[last - 1].lowest);
-        const bool recomputes = node.is_a(recomputing_type);
-        if (is_newest || options.partial || recomputes || follows_recompute)
-            visits.push_back({&node, path, keep, is_first_pass});
-        follows_recompute = recomputes;
+        visits.push_back({&node, path, keep, recomputes});
     }
-    return visits;
 }
 
 }  // namespace scopeline::detail

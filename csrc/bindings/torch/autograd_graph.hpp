@@ -14,16 +14,12 @@ struct ThreadsNodes {
 // Without the leaves: those run straight after the node that feeds them.
 std::vector<ThreadsNodes> nodes_under(nb::list roots, NodeReader& reader, ModuleTracker& tracker);
 
+// What a pass does as the engine comes to a node.
 struct Visit {
-    const GraphNode* node;
+    const GraphNode* node;  // only while the pass is being prepared
     ModulePath* path;
-    uint32_t keep;
-    bool is_first_pass;
-};
-
-struct PassOptions {
-    bool partial;  // the engine may skip any node, or mix those of several threads
-    bool keeps_graph, creates_graph;
+    uint32_t keep;  // of the calls that are open, at most this many go on
+    bool recomputes;
 };
 
 bool is_partly_modules(const ThreadsNodes& group, nb::handle recomputing_type);
@@ -35,8 +31,8 @@ uint64_t signature_of(const ThreadsNodes& group, const NodeReader& reader, nb::l
 
 // The engine runs one thread's nodes from the newest to the oldest. So it is enough to hook the
 // newest node of each stretch: all that follows belongs to that module, until the next hook.
-// The first visit is of the newest node.
-std::vector<Visit> plan_visits(ModuleTrail& trail, const std::vector<GraphNode>& nodes,
-                               const PassOptions& options, nb::handle recomputing_type);
+// In a partial pass the engine may skip any node, or mix those of several threads.
+void plan_visits(const ThreadsNodes& group, bool is_partial, nb::handle recomputing_type,
+                 std::vector<Visit>& visits);
 
 }  // namespace scopeline::detail

@@ -6,8 +6,13 @@
 namespace scopeline::detail {
 namespace {
 
-void open(const HeldGuard& guard, Owner owner) { checked(enter_as(guard.site, owner)); }
-void close(const HeldGuard& guard, Owner owner) { leave(guard.site, owner); }
+void open(const HeldGuard& guard, Owner owner) {
+    if (!try_enter_as(guard.site, owner)) with_gil([&] { checked(enter_as(guard.site, owner)); });
+}
+
+void close(const HeldGuard& guard, Owner owner) {
+    if (!try_exit_as(guard.site, owner)) with_gil([&] { leave(guard.site, owner); });
+}
 
 }  // namespace
 
@@ -21,15 +26,22 @@ void BackwardPass::end() {
 
 [[gnu::hot]] void BackwardPass::visit(ModulePath* path, uint32_t keep) {
     if (!takes_inner_pass() || has_left_modules_) return;
-    if (std::exchange(node_recomputes_, false)) end_recompute();
     if (!path) path = &rest_, keep = 1;
+    if (!node_recomputes_ && !creates_graph_) return move_to(path, keep);
+    with_gil([&] {
+        if (std::exchange(node_recomputes_, false)) end_recompute();
+        move_to(path, keep);
+        if (creates_graph_) tracker_.note(ModuleThread::of(tracker_), path);
+    });
+}
+
+[[gnu::hot]] void BackwardPass::move_to(ModulePath* path, uint32_t keep) {
     const size_t deepest = std::min<size_t>(keep, open_.size());
     const ModulePath* shared = path;
     while (shared && (shared->depth > deepest || open_[shared->depth - 1] != shared))
         shared = shared->parent;
     close_to(depth_of(shared));
     open_up_to(*path);
-    if (creates_graph_) tracker_.note(ModuleThread::of(tracker_), path);
 }
 
 void BackwardPass::begin_recompute() {
@@ -47,7 +59,7 @@ void BackwardPass::end_recompute() {
 
 void BackwardPass::recompute_in_node() {
     if (!takes_inner_pass() || std::exchange(node_recomputes_, true)) return;
-    begin_recompute();
+    with_gil([&] { begin_recompute(); });
 }
 
 void BackwardPass::close_to(uint32_t depth) {
@@ -58,7 +70,7 @@ void BackwardPass::close_to(uint32_t depth) {
 void BackwardPass::open_up_to(ModulePath& path) {
     if (open_.size() == path.depth) return;
     if (path.parent) open_up_to(*path.parent);
-    open_.reserve(path.depth);
+    if (open_.size() == open_.capacity()) open_.reserve(2 * path.depth + 8);
     open(path.backward, owner_at(&path));
     open_.push_back(&path);
 }

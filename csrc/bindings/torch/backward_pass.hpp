@@ -6,26 +6,16 @@
 
 namespace scopeline::detail {
 
-// Passes that share nodes meet each other's hooks, which would count a module's call twice.
-struct OwnHooks {
-    static constexpr uint64_t carried = 0, of_any_pass = UINT64_MAX;
+class HookedPass;
 
-    uint64_t serial = ++ModuleTracker::last_serial;
-    bool has_carried = false;  // these are made once for all passes, and cannot be removed
-
-    bool include(uint64_t mark) const {
-        return mark == carried ? has_carried : mark == serial || mark == of_any_pass;
-    }
-};
-
-// Whatever opens a scope may throw an interrupt.
+// Whatever opens a scope may throw an interrupt. The visits take the GIL only if they need it.
 class BackwardPass {
   public:
     // The guards of `rest` are the whole pass, what no module made, and recompute.
     explicit BackwardPass(ModuleTracker& tracker, ModulePath& rest, bool creates_graph)
         : tracker_(tracker), rest_(rest), creates_graph_(creates_graph) {}
 
-    OwnHooks hooks{0};  // an inner pass's, while that runs
+    HookedPass* plan = nullptr;  // an inner pass's, while that runs
 
     void begin();
     void end();
@@ -49,6 +39,7 @@ class BackwardPass {
     ModulePath* open_path() const { return open_.empty() ? nullptr : open_.back(); }
 
   private:
+    void move_to(ModulePath* path, uint32_t keep);
     void close_to(uint32_t depth);
     void open_up_to(ModulePath& path);
 

@@ -6,7 +6,7 @@
 
 #include "bindings/python/gil.hpp"
 #include "bindings/torch/address_map.hpp"
-#include "bindings/torch/module_trail.hpp"
+#include "bindings/torch/stamps.hpp"
 
 namespace scopeline::detail {
 
@@ -15,15 +15,15 @@ struct ModuleCall;
 struct ModuleThread;
 
 struct ModuleTracker {
-    ModuleTracker(uintptr_t next_node_address, nb::object stamp_result, nb::object meet_module)
+    ModuleTracker(uintptr_t next_node_address, Stamper of_results, nb::object meet_module)
         : next_node(reinterpret_cast<uint64_t (*)()>(next_node_address)),
-          stamp(std::move(stamp_result)),
+          stamper(std::move(of_results)),
           meet(std::move(meet_module)) {}
 
     const uint64_t serial = ++last_serial;
     uint64_t (*const next_node)();
-    const nb::object stamp;  // puts a Stamp on a result's nodes
-    const nb::object meet;   // is told of any module that has a new caller, before the call
+    const Stamper stamper;
+    const nb::object meet;  // is told of any module that has a new caller, before the call
     const std::shared_ptr<const void> token = std::make_shared<char>();  // each trail has a copy
 
     nb::ft_mutex mutex;

@@ -16,8 +16,7 @@ struct ModulePath {
     ModulePath* parent;
     uint32_t depth;  // 1 for an outermost one
     HeldGuard forward, backward, recompute;
-    nb::object state;                 // the Python side's
-    std::vector<nb::object> hooks{};  // by Visit::keep
+    nb::object state;  // the Python side's
 };
 
 inline uint32_t depth_of(const ModulePath* path) { return path ? path->depth : 0; }
@@ -27,12 +26,11 @@ struct Stretch {
     uint64_t first;
     ModulePath* path;        // null outside any module
     uint32_t lowest;         // the least depth since the last stretch: deeper calls are new ones
-    bool spent = false;      // a backward pass has been through it
     bool forgotten = false;  // it stands for any number of stretches, and has no path
     uint64_t signature = 0;  // of what the calls that ended in it were given
 
     static Stretch forgotten_from(uint64_t first, uint32_t lowest) {
-        return {first, nullptr, lowest, false, true};
+        return {first, nullptr, lowest, true};
     }
 };
 
@@ -103,29 +101,5 @@ class ModuleTrail {
     std::list<NodeRange> pins_;
     size_t full_size_ = recent_stretches + fewest_between_sweeps;
 };
-
-// Goes on the nodes of a call's outputs, and so lives as long as their graph. It says which
-// thread made the call's nodes, and keeps that thread's trail from forgetting them.
-class Stamp {
-  public:
-    static nb::object make(std::shared_ptr<ModuleTrail> trail, NodeRange nodes);
-    // Null if the node has none.
-    static const Stamp* on(nb::handle node);
-
-    Stamp(const Stamp&) = delete;
-    ~Stamp() { trail->unpin(pin_); }
-
-    const NodeRange& nodes() const { return *pin_; }
-
-    const std::shared_ptr<ModuleTrail> trail;
-
-  private:
-    Stamp(std::shared_ptr<ModuleTrail> own, NodeRange nodes)
-        : trail(std::move(own)), pin_(trail->pin(nodes)) {}
-
-    const ModuleTrail::Pin pin_;
-};
-
-void bind_stamp(nb::module_& module);
 
 }  // namespace scopeline::detail

@@ -138,8 +138,7 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
         interrupted->end_recompute();
     }
     if (end_node > first_node && after.needs_stamp(end_node) && result.is_valid() && thread.trail)
-        checked(call_python(tracker.stamp.ptr(), result.ptr(),
-                            Stamp::make(thread.trail, {first_node, end_node}).ptr()));
+        tracker.stamper.stamp(result, thread.trail, {first_node, end_node});
     return result;
 }
 
@@ -222,7 +221,7 @@ int set_call(PyObject*, PyObject* module, PyObject* value) {
 void bind_tracker(nb::module_& module) {
     nb::class_<ModulePath>(module, "ModulePath");
     nb::class_<ModuleTracker>(module, "ModuleTracker")
-        .def(nb::init<uintptr_t, nb::object, nb::object>())
+        .def(nb::init<uintptr_t, Stamper, nb::object>())
         .def(
             "add_path",
             [](ModuleTracker& self, ModulePath* parent, nb::object forward, nb::object backward,
@@ -230,8 +229,7 @@ void bind_tracker(nb::module_& module) {
                 const nb::ft_lock_guard lock(self.mutex);
                 const uint32_t depth = depth_of(parent) + 1;
                 self.paths.push_back({parent, depth, HeldGuard(forward), HeldGuard(backward),
-                                      HeldGuard(recompute), state,
-                                      std::vector<nb::object>(depth + 1)});
+                                      HeldGuard(recompute), state});
                 return &self.paths.back();
             },
             nb::rv_policy::reference, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
@@ -277,6 +275,7 @@ void bind_modules(nb::module_& module) {
     compiled_name = interned("_compiled_call_impl");
     uncompiled_name = interned("_call_impl");
     run_name = interned("run");
+    bind_stamps(module);
     bind_tracker(module);
 
     static PyType_Slot call_slots[] = {slot(Py_tp_call, call_module), {}};

@@ -28,10 +28,7 @@ NodeReader::NodeReader(uintptr_t wrap_address, size_t pointer_size, size_t numbe
       pointer_size_(pointer_size),
       edge_size_(pointer_size + word),
       number_offset_(number_offset),
-      edges_offset_(number_offset_ + 4 * word + sizeof(std::mutex)),
-      number_name_(checked(PyUnicode_InternFromString("_sequence_nr"))),
-      inputs_name_(checked(PyUnicode_InternFromString("next_functions"))),
-      add_hooks_name_(checked(PyUnicode_InternFromString("_register_hook_dict"))) {}
+      edges_offset_(number_offset_ + 4 * word + sizeof(std::mutex)) {}
 
 NodeLink NodeReader::link_to(nb::handle node) const {
     if (node.is_none()) return {};
@@ -47,8 +44,8 @@ NodeLink NodeReader::link_to(nb::handle node) const {
         return {number_in(pointer), virtual_table_of(pointer), std::move(link), true};
 
     link.object = object_of(link);
-    const auto number = nb::cast<uint64_t>(
-        checked(PyObject_CallMethodNoArgs(link.object.ptr(), number_name_.ptr())));
+    const auto number =
+        nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(link.object.ptr(), number_name_)));
     const void* kind = pointer ? virtual_table_of(pointer) : Py_TYPE(link.object.ptr());
     GraphNode node{number, kind, std::move(link), false};
     if (pointer && !has_disagreed_) check_layout(node);
@@ -80,19 +77,10 @@ nb::object NodeReader::object_of(const NodeLink& link) const {
     return object;
 }
 
-[[gnu::hot]] void NodeReader::add_hooks(const NodeLink& link, nb::handle carrier) const {
-    if (link.object || !add_hooks_) {
-        checked(
-            PyObject_CallMethodOneArg(object_of(link).ptr(), add_hooks_name_.ptr(), carrier.ptr()));
-        return;
-    }
-    // The method only follows its object's pointer, so it is lent the edge's.
-    struct {
-        PyObject base;
-        const void* pointer[2];
-    } stand_in{PyObject_HEAD_INIT(native_type_){}};
-    std::memcpy(stand_in.pointer, link.pointer, pointer_size_);
-    checked(add_hooks_(&stand_in.base, carrier.ptr()));
+[[gnu::hot]] char* NodeReader::after_edges(const GraphNode& node) const {
+    const NodePointer pointer = node.link.pointer;
+    if (!pointer || !is_known(pointer)) return nullptr;
+    return const_cast<char*>(*pointer) + edges_offset_ + sizeof(Edges);
 }
 
 uint64_t NodeReader::number_in(NodePointer node) const {
@@ -120,18 +108,7 @@ void NodeReader::check_layout(const GraphNode& node) {
                                     : bool(input) == inputs[at].object.is_valid();
     }
     if (!agrees) has_disagreed_ = true;
-    if (!agrees || (inputs.empty() && !node.is_leaf())) return;
-    known_kinds_[node.kind] = true;
-    if (!add_hooks_) find_hook_method(node.link.object.type());
-}
-
-void NodeReader::find_hook_method(nb::handle type) {
-    const nb::object method = nb::getattr(type, add_hooks_name_);
-    if (!Py_IS_TYPE(method.ptr(), &PyMethodDescr_Type)) return;
-    const PyMethodDef& definition = *reinterpret_cast<PyMethodDescrObject*>(method.ptr())->d_method;
-    if (definition.ml_flags != METH_O) return;
-    native_type_ = reinterpret_cast<PyTypeObject*>(type.ptr());
-    add_hooks_ = definition.ml_meth;
+    if (agrees && (!inputs.empty() || node.is_leaf())) known_kinds_[node.kind] = true;
 }
 
 }  // namespace scopeline::detail

@@ -43,26 +43,24 @@ class NodeReader {
     // Replaces what `inputs` holds.
     void list_inputs(const GraphNode& node, std::vector<NodeLink>& inputs) const;
     nb::object object_of(const NodeLink& link) const;
-    // Those of a tensor, for as long as the node lives.
-    void add_hooks(const NodeLink& link, nb::handle carrier) const;
+    // Null unless the node's class is known to have the layout.
+    char* after_edges(const GraphNode& node) const;
 
   private:
     struct Edges {
-        const char *begin, *end;
+        const char *begin, *end, *end_of_storage;
     };
 
     uint64_t number_in(NodePointer node) const;
     Edges edges_in(NodePointer node) const;
     bool is_known(NodePointer node) const;
     void check_layout(const GraphNode& node);
-    void find_hook_method(nb::handle type);
 
     PyObject* (*const wrap_)(NodePointer);
     const size_t pointer_size_, edge_size_, number_offset_, edges_offset_;
-    const nb::object number_name_, inputs_name_, add_hooks_name_;
-    PyTypeObject* native_type_ = nullptr;  // any: they have the same methods
-    PyCFunction add_hooks_ = nullptr;
-    AddressMap<bool> known_kinds_;
+    PyObject* const number_name_ = interned("_sequence_nr");
+    PyObject* const inputs_name_ = interned("next_functions");
+    AddressMap<bool> known_kinds_{64};
     bool has_disagreed_ = false;
 };
 

@@ -77,8 +77,8 @@ def _keep_out_of_graphs() -> None:
     from torch._dynamo import trace_rules
 
     from scopeline._recording.operators.calls import finish, read_inputs
-    from scopeline.torch._backward import stamp_outputs
     from scopeline.torch._modules import Observed
+    from scopeline.torch._stamps import stamp_outputs
     from scopeline.torch._untraced import skip_frames
     from scopeline.torch._watch import meet
 

@@ -4,27 +4,26 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Sized
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 import torch.utils.checkpoint
-from torch.overrides import has_torch_function_unary
 
 from scopeline._native import (
     BackwardHooks,
-    HookedPass,
-    Stamp,
+    Engine,
+    EngineCall,
     categorised_scope,
     is_counting_work,
     is_following_tensors,
 )
-from scopeline._recording.operators.values import members_of
 from scopeline.torch._aten import timing_operators
 from scopeline.torch._devices import Devices
 from scopeline.torch._flops.counting import Counts, counted_pass
 from scopeline.torch._modules import Paths
 from scopeline.torch._patches import Patches
-from scopeline.torch._symbols import node_reader
+from scopeline.torch._symbols import node_hooks, node_reader
 from scopeline.torch._tensors.census import pass_with_census
 
 # Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
@@ -63,8 +62,9 @@ class Backward:
             None,
         )
         recomputing = torch.utils.checkpoint.CheckpointFunction._backward_cls
-        queue = self._engine.queue_callback
-        return BackwardHooks(tracker, rest, _carrier_of, queue, recomputing, node_reader())
+        threads = torch._C._is_multithreading_enabled, torch._C._set_multithreading_enabled
+        engine = Engine(self._engine.run_backward, *threads, _say_last_words)
+        return BackwardHooks(tracker, rest, engine, recomputing, node_reader(), node_hooks())
 
     def install(self, patches: Patches) -> None:
         hooks, recomputation = self._hooks[0], self._recomputation
@@ -89,25 +89,19 @@ class Backward:
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return self._engine.run_backward(*args, **kwargs)
-        try:
-            roots, inputs, keeps_graph, creates_graph = _read_arguments(*args, **kwargs)
-        except Exception:  # the engine says what is wrong
-            roots, inputs, keeps_graph, creates_graph = [], (), True, False
-        hooked = None
+        hooks = self._hooks[self._paths.are_automatic]
         # A pass is split by layer on the calling thread, and would lose the engine's other threads.
-        needs_threads = torch._C._is_multithreading_enabled() and self._devices.are_several()
-        if roots and not needs_threads and not has_compiled_autograd():
-            hooks = self._hooks[self._paths.are_automatic]
-            hooked = hooks.prepare(roots, bool(inputs), keeps_graph, creates_graph)
-        run = functools.partial(self._run_pass, hooked, creates_graph, args, kwargs)
-        if is_following_tensors():
-            run = functools.partial(pass_with_census, roots, keeps_graph, run)
-        if hooked and is_counting_work():
-            run = functools.partial(counted_pass, self._counts, hooked, inputs, run)
+        needs_threads = self._devices.are_several() and torch._C._is_multithreading_enabled()
+        may_hook = not needs_threads and not has_compiled_autograd()
+        is_measured = self._models_with_operators or is_following_tensors() or is_counting_work()
+        if may_hook and not is_measured and not self.announce:
+            return hooks.run(args, kwargs)
+        call = hooks.prepare(args, kwargs, may_hook)
+        run = self._measured(call)
         if is_whole := needs_threads and not self._paths.are_automatic:
-            run = functools.partial(self._run_as_a_whole, run)
+            run = functools.partial(_within, self._whole, run)
         announce, has_returned = self.announce, False
-        finish = announce(hooked is not None or is_whole) if announce else None
+        finish = announce(call.hooked is not None or is_whole) if announce else None
         try:
             gradients = run()
             has_returned = True
@@ -116,87 +110,25 @@ class Backward:
             if finish:
                 finish(has_returned)
 
-    def _run_as_a_whole(self, run: Callable[[], Any]) -> Any:
-        with self._whole:
-            return run()
-
-    def _run_pass(
-        self,
-        hooked: HookedPass | None,
-        creates_graph: bool,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-    ) -> Any:
-        if hooked is None:
-            return self._run_engine(args, kwargs)
-        # On this thread the scopes nest under the caller's, and all of them end with the pass.
-        used_threads = torch._C._is_multithreading_enabled()
-        torch._C._set_multithreading_enabled(False)
-        try:
-            if self._models_with_operators:
-                with timing_operators(), hooked:
-                    gradients = self._run_engine(args, kwargs)
-            else:
-                with hooked:
-                    gradients = self._run_engine(args, kwargs)
-        finally:
-            torch._C._set_multithreading_enabled(used_threads)
-        if creates_graph and (stamp := hooked.stamp()):
-            stamp_outputs(gradients, stamp)
-        return gradients
-
-    def _run_engine(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        try:
-            return self._engine.run_backward(*args, **kwargs)
-        except BaseException:
-            if action := vars(_last_words).pop("action", None):
-                action()
-            raise
+    def _measured(self, call: EngineCall) -> Callable[[], Any]:
+        run, hooked = call.run, call.hooked
+        if hooked and self._models_with_operators:
+            run = functools.partial(_within, timing_operators(), run)
+        if is_following_tensors():
+            run = functools.partial(pass_with_census, call.roots, call.keeps_graph, run)
+        if hooked and is_counting_work():
+            run = functools.partial(counted_pass, self._counts, hooked, call.inputs, run)
+        return run
 
 
-def _read_arguments(
-    tensors: tuple[Any, ...],
-    grad_tensors: object,
-    keep_graph: object,
-    create_graph: object,
-    inputs: object = (),
-    *_: object,
-    **__: object,
-) -> tuple[list[Any], Any, bool, bool]:
-    outputs = tuple.__iter__(tensors)  # anything else might be used up
-    roots = [one.grad_fn if isinstance(one, torch.Tensor) else one.node for one in outputs]
-    return roots, inputs if type(inputs) is tuple else (), bool(keep_graph), bool(create_graph)
+def _within(context: AbstractContextManager[Any], run: Callable[[], Any]) -> Any:
+    with context:
+        return run()
 
 
-def stamp_outputs(result: Any, stamp: Stamp) -> None:
-    """Ties a call's notes to the graph of its outputs."""
-    try:
-        if type(result) is torch.Tensor and not has_torch_function_unary(result):
-            _stamp_tensor(result, stamp)  # the usual case, without the cost of the block
-            return
-        with torch._C.DisableTorchFunction():
-            if not _stamp_within(result, stamp, 3):
-                _stamp_within(vars(result), stamp, 2)  # such as a distribution
-    except Exception:
-        return  # then they count as made by the thread that runs backward, while they are recent
-
-
-def _stamp_within(value: Any, stamp: Stamp, depth: int) -> bool:
-    """Whether it is a tensor or a container."""
-    if isinstance(value, torch.Tensor):
-        _stamp_tensor(value, stamp)
-        return True
-    members = members_of(value) if depth else None
-    for _, member in members or ():
-        _stamp_within(member, stamp, depth - 1)
-    return members is not None
-
-
-def _stamp_tensor(tensor: torch.Tensor, stamp: Stamp) -> None:
-    if (node := tensor.grad_fn) is not None:
-        stamp.put_on(node)
-        if (base := tensor._base) is not None:  # an operation in place drops a view's own node
-            _stamp_tensor(base, stamp)
+def _say_last_words() -> None:
+    if action := vars(_last_words).pop("action", None):
+        action()
 
 
 @functools.cache
@@ -207,15 +139,3 @@ def _subclass_of(engine_type: type) -> type:
 def has_compiled_autograd() -> bool:
     compiled_autograd = sys.modules.get("torch._dynamo.compiled_autograd")
     return getattr(compiled_autograd, "compiled_autograd_enabled", False)
-
-
-def _carrier_of(hook: Callable[..., None]) -> torch.Tensor:
-    # Not through any mode, where it would count as the program's operator or come back fake.
-    with (
-        torch._C._DisableTorchDispatch(),
-        torch._C.DisableTorchFunction(),
-        torch.inference_mode(False),
-    ):
-        carrier = torch.empty(0, device="cpu")
-        carrier._backward_hooks = {0: hook}
-    return carrier

@@ -23,9 +23,9 @@ class Feature(Enum):
     )
     BACKWARD = (
         "backward passes are not timed",
-        f"""{_UNNOTICED} autograd.Variable._execution_engine _C._ImperativeEngine
+        """_C.DisableTorchFunction autograd.Variable._execution_engine _C._ImperativeEngine
         _C._is_multithreading_enabled _C._set_multithreading_enabled
-        _C._FunctionBase._register_hook_dict utils.checkpoint._recomputation_hook
+        utils.checkpoint._recomputation_hook
         utils.checkpoint.CheckpointFunction._backward_cls""",
     )
     OPERATORS = "its operators are not timed", _MODES

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from scopeline._native import NodeReader
+from scopeline._native import NodeHooks, NodeReader
 
 # torch::autograd::functionToPyObject, with the size of its smart pointer and where a node's
 # number lies.
@@ -15,6 +15,12 @@ _NODE_WRAPPERS = {
     "_ZN5torch8autograd18functionToPyObjectERKN3c1013intrusive_ptrINS0_4NodeENS1_6detail"
     "34intrusive_target_default_null_typeIS3_EEEE": (8, 16),
 }
+_ENGINE_METHODS = (
+    "_ZN5torch8autograd6Engine18get_default_engineEv",
+    "_ZN5torch8autograd6Engine14queue_callbackESt8functionIFvvEE",
+)
+# No check shows how the engine will call a hook, so native ones are only for these versions.
+_VERSIONS_FOR_NATIVE_HOOKS = {f"2.{minor}" for minor in range(6, 15)}
 
 
 def node_counter() -> int:
@@ -22,11 +28,20 @@ def node_counter() -> int:
     return _address_of(_symbol("_ZN2at15sequence_number4peekEv") or _counter_in_python())
 
 
+@functools.cache
 def node_reader() -> NodeReader:
     for name, layout in _NODE_WRAPPERS.items():
         if wrapper := _symbol(name):
             return NodeReader(_address_of(wrapper), *layout)
     return NodeReader(0, 0, 0)
+
+
+@functools.cache
+def node_hooks() -> NodeHooks:
+    methods = [_symbol(name) for name in _ENGINE_METHODS]
+    is_tried = ".".join(torch.__version__.split(".")[:2]) in _VERSIONS_FOR_NATIVE_HOOKS
+    getter, queue = map(_address_of, methods) if is_tried and all(methods) else (0, 0)
+    return NodeHooks(getter, queue, torch._C._ImperativeEngine().queue_callback)
 
 
 @functools.cache

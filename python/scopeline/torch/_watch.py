@@ -12,11 +12,12 @@ import torch
 
 from scopeline._native import ENABLED, CallSlot, ModuleTracker
 from scopeline._recording.stand_ins import nothing_observed
-from scopeline.torch._backward import Announce, Backward, stamp_outputs
+from scopeline.torch._backward import Announce, Backward
 from scopeline.torch._devices import Devices
 from scopeline.torch._features import Feature, has
 from scopeline.torch._modules import Claim, Model, Observed, Paths
 from scopeline.torch._patches import Patches
+from scopeline.torch._stamps import stamper
 from scopeline.torch._symbols import node_counter
 from scopeline.torch._tree import has_forward, ids_under, is_at, named_modules, unwrapped
 
@@ -36,7 +37,7 @@ def _is_compilers_graph(module: torch.nn.Module) -> bool:
 
 class _Watch:
     def __init__(self) -> None:
-        self.tracker = ModuleTracker(node_counter(), stamp_outputs, meet)
+        self.tracker = ModuleTracker(node_counter(), stamper(), meet)
         self.paths = Paths(self.tracker)
         self.observed: dict[int, Observed] = {}
         self.claimed: set[Observed] = set()
