@@ -1,11 +1,16 @@
 #include "recorder/span_history.hpp"
 
+#include <memory_resource>
+#include <unordered_map>
+
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "os/clock.hpp"
 
 namespace scopeline::detail {
 namespace {
+
+constexpr size_t usual_scopes = 64;
 
 size_t size_of(const SpanHistory& history) {
     size_t size = 1024 + history.spans.capacity() * sizeof(SpanCopy) +
@@ -17,7 +22,8 @@ size_t size_of(const SpanHistory& history) {
 // As intern_path(), but each node's name is copied once.
 class NameCopier {
   public:
-    explicit NameCopier(std::vector<SpanHistory::Name>& names) : names_(names) {}
+    NameCopier(std::vector<SpanHistory::Name>& names, std::pmr::memory_resource& memory)
+        : names_(names), positions_(usual_scopes, &memory) {}
 
     uint32_t position_of(const Node& node) {
         if (!node.parent) return none;
@@ -41,7 +47,7 @@ class NameCopier {
     }
 
     std::vector<SpanHistory::Name>& names_;
-    std::unordered_map<const Node*, uint32_t> positions_;
+    std::pmr::unordered_map<const Node*, uint32_t> positions_;
 };
 
 }  // namespace
@@ -52,11 +58,16 @@ SpanHistory SpanHistory::of(const ThreadLog& log, Ticks since) {
     history.spans = log.events.copy_since(since, is_all);
     if (!is_all) history.lost_until = history.spans.empty() ? now() : history.spans.front().end;
 
-    std::unordered_map<uint32_t, uint32_t> positions;  // by a node's index
+    // This runs inside the program's first steps, where the heap's work would be most of the cost.
+    std::byte scratch[4096];
+    std::pmr::monotonic_buffer_resource memory(scratch, sizeof scratch,
+                                               std::pmr::new_delete_resource());
+    std::pmr::unordered_map<uint32_t, uint32_t> positions(usual_scopes, &memory);  // by index
     for (SpanCopy& span : history.spans)
         span.node = positions.try_emplace(span.node, uint32_t(positions.size())).first->second;
     history.scopes.resize(positions.size());
-    NameCopier names(history.names);
+    history.names.reserve(positions.size());
+    NameCopier names(history.names, memory);
     for (const auto& [index, at] : positions) {
         const Node& node = log.tree.node_with(index);
         history.scopes[at] = {names.position_of(node), node.claim,
