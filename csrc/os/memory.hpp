@@ -13,6 +13,12 @@ inline void* map_pages(size_t size) {
     return memory == MAP_FAILED ? nullptr : memory;
 }
 
+// Maps whole pages that are about to be written, in one call. Linux before 5.14 declines.
+inline void prepare_pages(void* memory, size_t size) {
+    constexpr int populate_for_writing = 23;  // older headers lack its name
+    madvise(memory, size, populate_for_writing);
+}
+
 inline void unmap_pages(void* memory, size_t size) { munmap(memory, size); }
 
 // They stay mapped, and read as zeros.

@@ -171,13 +171,9 @@ const Node& CallTree::node_with(uint32_t index) const {
 }
 
 uint32_t intern_path(Paths& paths, const Node& node) {
-    if (!node.parent) return none;
-    if (node.is_link)
-        return along(node.trail, none, [&](uint32_t above, const Trail& one) {
-            return paths.intern(above, as_text(one.name));
-        });
-    const uint32_t parent = intern_path(paths, *node.parent);
-    return node.kind == Node::Kind::floor ? parent : paths.intern(parent, as_text(node.name));
+    return along(node, none, [&](uint32_t above, std::string_view name) {
+        return paths.intern(above, as_text(name));
+    });
 }
 
 }  // namespace scopeline::detail

@@ -51,6 +51,10 @@ void EventRing::resize(size_t size) {
     aim_cursor();
 }
 
+void EventRing::prepare_first_pages() {
+    if (is_mapped()) prepare_pages(spans_, std::min<size_t>(capacity_ * sizeof(Span), 64 << 10));
+}
+
 std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {
     const std::lock_guard lock(resizing_);
     first = std::min(end, std::max({first, oldest_, oldest_kept(end, capacity_)}));

@@ -26,6 +26,10 @@ class EventRing {
     // For the writer. Keeps the latest spans that fit; without memory, keeps the old size.
     void resize(size_t size);
 
+    // For the writer, once it expects many spans. In a virtual machine each page's own fault takes
+    // as long as hundreds of scopes, and is part of their time.
+    void prepare_first_pages();
+
     // For any thread. The spans numbered from `first` up to `end` that are still there.
     std::vector<SpanCopy> copy(uint64_t first, uint64_t end) const;
 

@@ -207,6 +207,18 @@ struct alignas(64) Node {
     }
 };
 
+// `step(so_far, name)` for each name of its path, from the outermost.
+template <class Value, class Step>
+Value along(const Node& node, Value root, Step step) {
+    if (!node.parent) return root;
+    if (node.is_link)
+        return along(node.trail, std::move(root), [&](Value above, const Trail& one) {
+            return step(std::move(above), std::string_view(one.name));
+        });
+    Value above = along(*node.parent, std::move(root), step);
+    return node.kind == Node::Kind::floor ? above : step(std::move(above), node.name);
+}
+
 // Makes the changes to a node during its lifetime one change to readers.
 class SlowUpdate {
   public:

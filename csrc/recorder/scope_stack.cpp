@@ -34,6 +34,8 @@ bool ScopeStack::try_finish_with_gpu_scope(const Exit& exit, Ticks end) {
     return true;
 }
 
+constexpr uint32_t paths_of_busy_thread = 16;
+
 Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
     Node& current = *log_.current;
     frame.nested = current.kind == Node::Kind::overflow;
@@ -49,6 +51,8 @@ Ticks ScopeStack::push(const Name* name, Frame frame, Target&& target) {
     Node& node = *frame.node;
     if (node.kind == Node::Kind::overflow && name)
         log_.count(node.depth > limits::depth ? Loss::depth : Loss::paths);
+
+    if (node.index == paths_of_busy_thread && node.sequence == 0) log_.events.prepare_first_pages();
 
     const Language language = name ? name->language : node.language;
     frame.has_gpu_scope = log_.needs_gpu_scope(target, language);

@@ -2,7 +2,6 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "profile/analysis/slow_calls.hpp"
 #include "session/collector.hpp"
 #include "session/this_thread.hpp"
 
@@ -29,8 +28,10 @@ EndedCall::EndedCall(Recorder& its_recorder, const Frame& frame, Ticks end)
 
 SlowCall EndedCall::without_tree() const {
     SlowCall call;
-    Paths paths;
-    call.names = names_along(paths, intern_path(paths, node));
+    call.names = along(node, std::vector<std::string>(), [](auto names, std::string_view name) {
+        names.push_back(as_text(name));
+        return names;
+    });
     call.duration = int64_t(duration);
     call.tags = tags_;
     return call;

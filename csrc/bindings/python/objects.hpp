@@ -21,6 +21,16 @@ inline PyObject* interned(const char* text) {
     return checked(PyUnicode_InternFromString(text)).release().ptr();
 }
 
+// None once it has gone.
+inline nb::object referent_of(nb::handle weak) {
+#if PY_VERSION_HEX >= 0x030d0000
+    PyObject* object;
+    return PyWeakref_GetRef(weak.ptr(), &object) > 0 ? nb::steal(object) : nb::none();
+#else
+    return nb::borrow(PyWeakref_GET_OBJECT(weak.ptr()));
+#endif
+}
+
 inline std::string to_bytes(nb::handle text) {
     const nb::object bytes =
         checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"));

@@ -23,8 +23,17 @@ Guard& as_guard(nb::handle object);
 struct HeldGuard {
     explicit HeldGuard(nb::handle guard) : object(nb::borrow(guard)), site(*as_guard(guard).site) {}
 
+    bool try_enter(Owner owner) const {
+        return (!is_phase || !phases_are_on_gpu) && is_plain && try_enter_as(id, owner);
+    }
+    bool try_exit(Owner owner) const { return try_exit_as(id, owner); }
+
     const nb::object object;
     Site& site;
+    const uint64_t id = site.name.id;
+    const bool is_phase = site.options.is_phase;
+    const bool is_plain = site.options.device != Device::cuda && !site.options.parent &&
+                          !site.options.starts_recording;
 };
 
 }  // namespace scopeline::detail

@@ -92,7 +92,7 @@ class DescribedScope {
 PyObject* call_timed(PyObject* pair, PyObject* arguments, PyObject* keywords) {
     PyObject* function = PyTuple_GET_ITEM(pair, 1);
     if (current_interest() == Interest::off) return call_python_with(function, arguments, keywords);
-    return call_in_scope(*as_guard(PyTuple_GET_ITEM(pair, 0)).site, function, arguments, keywords);
+    return call_in_scope(HeldGuard(PyTuple_GET_ITEM(pair, 0)), function, arguments, keywords);
 }
 
 nb::object timed(nb::handle guard, nb::handle function) {

@@ -265,21 +265,18 @@ PyObject* exit_unbound(Site& site) {
     return exit_slowly(site, 0, exit_stack_owner, Way::unbound);
 }
 
-[[gnu::hot]] bool try_enter_as(const Site& site, Owner owner) {
+[[gnu::hot]] bool try_enter_as(uint64_t id, Owner owner) {
     HotState& hot = *scopeline_private_thread;
-    const bool is_plain =
-        site.enter == on_scope_entry || (site.options.is_phase && !phases_are_on_gpu);
-    return is_plain && plain_state(hot) && hot.try_enter(site.name.id, owner, read_counter);
+    return plain_state(hot) && hot.try_enter(id, owner, read_counter);
 }
 
-[[gnu::hot]] bool try_exit_as(const Site& site, Owner owner) {
+[[gnu::hot]] bool try_exit_as(uint64_t id, Owner owner) {
     HotState& hot = *scopeline_private_thread;
     if (!plain_state(hot)) return false;
     const Ticks end = read_counter();
     Node* top = hot.current;
-    if (top->id != site.name.id || top->owner.own() != owner) return false;
-    if (!hot.try_exit(top, end))
-        runtime->exit_scope({site.name.id, owner, Exit::Kind::paired}, end);
+    if (top->id != id || top->owner.own() != owner) return false;
+    if (!hot.try_exit(top, end)) runtime->exit_scope({id, owner, Exit::Kind::paired}, end);
     return true;
 }
 

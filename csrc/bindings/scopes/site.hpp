@@ -53,9 +53,10 @@ Owner owner_at(const T* address) {
 PyObject* enter_as(Site& site, Owner owner);
 PyObject* exit_as(Site& site, Owner owner, Ticks end = 0);
 
-// The same for the usual case, which needs no GIL. False if nothing was done.
-bool try_enter_as(const Site& site, Owner owner);
-bool try_exit_as(const Site& site, Owner owner);
+// The same for the usual case of a scope without options, which needs no GIL. False if nothing was
+// done.
+bool try_enter_as(uint64_t id, Owner owner);
+bool try_exit_as(uint64_t id, Owner owner);
 
 // Whether a scope entered now would be recorded, and if so, whether a session wants it described.
 enum class Interest { off, timed, described };

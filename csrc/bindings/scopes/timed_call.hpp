@@ -17,16 +17,16 @@ inline void leave(Site& site, Owner owner) {
 }
 
 // A new reference, or null.
-inline PyObject* call_in_scope(Site& site, PyObject* function, PyObject* arguments,
+inline PyObject* call_in_scope(const HeldGuard& guard, PyObject* function, PyObject* arguments,
                                PyObject* keywords) {
     const Owner owner = owner_at(&function);
-    if (!try_enter_as(site, owner)) {
-        PyObject* entered = enter_as(site, owner);
+    if (!guard.try_enter(owner)) {
+        PyObject* entered = enter_as(guard.site, owner);
         if (!entered) return nullptr;
         Py_DECREF(entered);
     }
     PyObject* result = call_python_with(function, arguments, keywords);
-    if (!result || !try_exit_as(site, owner)) leave(site, owner);
+    if (!result || !guard.try_exit(owner)) leave(guard.site, owner);
     return result;
 }
 

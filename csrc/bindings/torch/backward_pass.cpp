@@ -7,11 +7,11 @@ namespace scopeline::detail {
 namespace {
 
 void open(const HeldGuard& guard, Owner owner) {
-    if (!try_enter_as(guard.site, owner)) with_gil([&] { checked(enter_as(guard.site, owner)); });
+    if (!guard.try_enter(owner)) with_gil([&] { checked(enter_as(guard.site, owner)); });
 }
 
 void close(const HeldGuard& guard, Owner owner) {
-    if (!try_exit_as(guard.site, owner)) with_gil([&] { leave(guard.site, owner); });
+    if (!guard.try_exit(owner)) with_gil([&] { leave(guard.site, owner); });
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ struct ModuleCall {
 
     [[gnu::noinline]] ModulePath* add_route(const ModuleCall* caller, Route route) {
         PyObject* calling = caller ? caller->observed.ptr() : Py_None;
-        checked(call_python(tracker.meet.ptr(), checked(call_python(module.ptr())).ptr(), calling));
+        checked(call_python(tracker.meet.ptr(), referent_of(module).ptr(), calling));
         const uint64_t asked = serial;
         if (timed)
             route.to = nb::cast<ModulePath*>(
@@ -99,7 +99,7 @@ struct Invocation {
 nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_python,
                         const Invocation& what) {
     if (!in_python)
-        return nb::steal(call_in_scope(guard.site, what.function, what.arguments, what.keywords));
+        return nb::steal(call_in_scope(guard, what.function, what.arguments, what.keywords));
     return nb::steal(call_python(nb::getattr(call.observed, run_name).ptr(), guard.object.ptr(),
                                  call.ops ? Py_True : Py_False, what.module, what.function,
                                  what.arguments, what.keywords ? what.keywords : nb::dict().ptr()));
@@ -165,7 +165,7 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
 [[gnu::hot]] PyObject* call_module(PyObject* self, PyObject* arguments, PyObject* keywords) {
     return translating_errors([&] {
         ModuleCall& call = *nb::inst_ptr<ModuleCall>(self);
-        const nb::object module = checked(call_python(call.module.ptr()));
+        const nb::object module = referent_of(call.module);
         nb::object function = compiled_call_of(module.ptr());
         if (function.is_none()) function = nb::getattr(module, uncompiled_name);
         const Interest interest = current_interest();

@@ -31,14 +31,9 @@ void drop_automatic_rows(SlowCall& call) {
 
 // Of a scope's names, on whichever thread.
 uint64_t hash_of(const Node& node) {
-    const auto under = [](uint64_t above, std::string_view name) {
+    return along(node, uint64_t{0}, [](uint64_t above, std::string_view name) {
         return mixed(above, hash_of_text(name));
-    };
-    if (node.is_link)
-        return along(node.trail, uint64_t{0},
-                     [&](uint64_t above, const Trail& one) { return under(above, one.name); });
-    const uint64_t above = node.parent ? hash_of(*node.parent) : 0;
-    return node.kind == Node::Kind::floor ? above : under(above, node.name);
+    });
 }
 
 struct Kept {

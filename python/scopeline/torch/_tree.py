@@ -1,6 +1,5 @@
 """The modules that a module holds."""
 
-import inspect
 from collections.abc import Iterable
 
 import torch
@@ -56,4 +55,8 @@ def unwrapped(module: torch.nn.Module) -> torch.nn.Module:
 
 
 def has_forward(module: torch.nn.Module) -> bool:
-    return inspect.getattr_static(module, "forward") is not torch.nn.Module.forward
+    """It runs no code of the module's, which may define `forward` as a property."""
+    for owner in module, *type(module).__mro__:
+        if "forward" in (names := vars(owner)):
+            return names["forward"] is not torch.nn.Module.forward
+    return False
