@@ -1,16 +1,11 @@
 #include "recorder/span_history.hpp"
 
-#include <memory_resource>
-#include <unordered_map>
-
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "os/clock.hpp"
 
 namespace scopeline::detail {
 namespace {
-
-constexpr size_t usual_scopes = 64;
 
 size_t size_of(const SpanHistory& history) {
     size_t size = 1024 + history.spans.capacity() * sizeof(SpanCopy) +
@@ -22,8 +17,7 @@ size_t size_of(const SpanHistory& history) {
 // As intern_path(), but each node's name is copied once.
 class NameCopier {
   public:
-    NameCopier(std::vector<SpanHistory::Name>& names, std::pmr::memory_resource& memory)
-        : names_(names), positions_(usual_scopes, &memory) {}
+    explicit NameCopier(std::vector<SpanHistory::Name>& names) : names_(names) {}
 
     uint32_t position_of(const Node& node) {
         if (!node.parent) return none;
@@ -47,34 +41,38 @@ class NameCopier {
     }
 
     std::vector<SpanHistory::Name>& names_;
-    std::pmr::unordered_map<const Node*, uint32_t> positions_;
+    std::unordered_map<const Node*, uint32_t> positions_;
 };
 
 }  // namespace
 
 SpanHistory SpanHistory::of(const ThreadLog& log, Ticks since) {
-    SpanHistory history{log.thread, as_text(log.name)};
+    SpanHistory history = without_names(log, since);
+    history.take_names_from(log);
+    return history;
+}
+
+SpanHistory SpanHistory::without_names(const ThreadLog& log, Ticks since) {
+    SpanHistory history{log.thread};
     bool is_all;
     history.spans = log.events.copy_since(since, is_all);
     if (!is_all) history.lost_until = history.spans.empty() ? now() : history.spans.front().end;
+    return history;
+}
 
-    // This runs inside the program's first steps, where the heap's work would be most of the cost.
-    std::byte scratch[4096];
-    std::pmr::monotonic_buffer_resource memory(scratch, sizeof scratch,
-                                               std::pmr::new_delete_resource());
-    std::pmr::unordered_map<uint32_t, uint32_t> positions(usual_scopes, &memory);  // by index
-    for (SpanCopy& span : history.spans)
+void SpanHistory::take_names_from(const ThreadLog& log) {
+    name = as_text(log.name);
+    std::unordered_map<uint32_t, uint32_t> positions;  // by a node's index
+    for (SpanCopy& span : spans)
         span.node = positions.try_emplace(span.node, uint32_t(positions.size())).first->second;
-    history.scopes.resize(positions.size());
-    history.names.reserve(positions.size());
-    NameCopier names(history.names, memory);
+    scopes.resize(positions.size());
+    NameCopier copier(names);
     for (const auto& [index, at] : positions) {
         const Node& node = log.tree.node_with(index);
-        history.scopes[at] = {names.position_of(node), node.claim,
-                              node.outermost ? node.outermost->key : 0, node.outermost == &node,
-                              node.is_automatic()};
+        scopes[at] = {copier.position_of(node), node.claim,
+                      node.outermost ? node.outermost->key : 0, node.outermost == &node,
+                      node.is_automatic()};
     }
-    return history;
 }
 
 std::vector<uint32_t> SpanHistory::intern_in(Paths& paths) const {

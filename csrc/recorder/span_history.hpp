@@ -21,7 +21,7 @@ struct SpanHistory {
     };
 
     uint64_t thread;
-    std::string name;
+    std::string name{};
     std::vector<Name> names{};
     std::vector<Scope> scopes{};
     std::vector<SpanCopy> spans{};      // oldest first. Each `node` is a position among the scopes.
@@ -29,6 +29,9 @@ struct SpanHistory {
 
     // For any thread.
     static SpanHistory of(const ThreadLog& log, Ticks since);
+    // Its two halves. Between them each `node` is still an index in the log's tree.
+    static SpanHistory without_names(const ThreadLog& log, Ticks since);
+    void take_names_from(const ThreadLog& log);
 
     // Returns the path there of each name.
     std::vector<uint32_t> intern_in(Paths& paths) const;

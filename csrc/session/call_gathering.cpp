@@ -1,6 +1,8 @@
 #include "session/call_gathering.hpp"
 
+#include "base/error_boundary.hpp"
 #include "profile/analysis/slow_calls.hpp"
+#include "profile/lists.hpp"
 #include "recorder/registry.hpp"
 
 namespace scopeline::detail {
@@ -60,13 +62,14 @@ class Gathering {
 };
 
 // Those that may hold a span since that time, each thread's latest first.
-std::vector<HistoryRef> histories_since(Ticks time, std::optional<Ticks>& lost_until) {
+std::vector<HistoryRef> histories_since(Ticks time, const Recorder* except,
+                                        std::optional<Ticks>& lost_until) {
     Registry& shared = registry();
     Recorders live;
     std::vector<HistoryRef> ended, all;
     std::unique_lock lock(shared.mutex);
     for (const auto& log : shared.recorders)
-        if (log->shares_calls) live.push_back(log);
+        if (log->shares_calls && log.get() != except) live.push_back(log);
     for (const HistoryRef& one : shared.histories.kept)
         if (!is_before(one->spans.back().end, time)) ended.push_back(one);
     lock.unlock();
@@ -81,38 +84,71 @@ std::vector<HistoryRef> histories_since(Ticks time, std::optional<Ticks>& lost_u
     lock.unlock();
 
     all.insert(all.end(), ended.rbegin(), ended.rend());
-    for (const HistoryRef& one : all)
-        if (one->lost_until && (!lost_until || is_before(*lost_until, *one->lost_until)))
-            lost_until = one->lost_until;
     return all;
 }
 
 }  // namespace
 
-CallSpans CallSpans::of(const CallKey& key) {
-    CallSpans spans;
-    spans.histories = histories_since(key.began, spans.lost_until);
+class CallSpans::Unnamed {
+  public:
+    explicit Unnamed(Recorder&) {}
+    ~Unnamed() {
+        for (const auto& weak : all_)
+            if (const auto spans = weak.lock()) error_boundary([&] { spans->name_own_spans(); });
+    }
+
+    void add(const std::shared_ptr<CallSpans>& spans) {
+        if (all_.size() == all_.capacity()) {
+            erase_where(all_, [](const auto& weak) { return weak.expired(); });
+            all_.reserve(2 * all_.size() + 16);
+        }
+        all_.push_back(spans);
+    }
+
+  private:
+    std::vector<std::weak_ptr<CallSpans>> all_;
+};
+
+std::shared_ptr<CallSpans> CallSpans::of(const CallKey& key, Recorder* own) {
+    auto spans = std::make_shared<CallSpans>();
+    const auto count = [&](const SpanHistory& one) {
+        std::optional<Ticks>& lost = spans->lost_until_;
+        if (one.lost_until && (!lost || is_before(*lost, *one.lost_until))) lost = one.lost_until;
+        spans->size_ += one.spans.size() + 1;
+    };
+    spans->others_ = histories_since(key.began, own, spans->lost_until_);
+    for (const HistoryRef& one : spans->others_) count(*one);
+    if (own && own->shares_calls) {
+        own->state_for<Unnamed>().add(spans);
+        spans->own_ = SpanHistory::without_names(*own, key.began);
+        spans->unnamed_from_ = own;
+        count(spans->own_);
+    }
     return spans;
 }
 
-size_t CallSpans::size() const {
-    size_t count = 0;
-    for (const HistoryRef& one : histories) count += one->spans.size() + 1;
-    return count;
+void CallSpans::name_own_spans() {
+    const std::lock_guard lock(naming_);
+    if (!unnamed_from_) return;
+    // Without the memory for it, they are lost.
+    SpanHistory named = std::exchange(own_, {});
+    named.take_names_from(*std::exchange(unnamed_from_, nullptr));
+    own_ = std::move(named);
 }
 
-SlowCall with_tree(SlowCall call, const CallKey& key, const CallSpans& spans) {
+SlowCall CallSpans::with_tree(SlowCall call, const CallKey& key) {
+    name_own_spans();
     Gathering found(key);
-    const std::optional<Ticks>& lost_until = spans.lost_until;
-    for (const HistoryRef& history : spans.histories) found.add(*history);
+    found.add(own_);
+    for (const HistoryRef& history : others_) found.add(*history);
     std::reverse(found.events.begin(), found.events.end());
-    call.is_partial = lost_until && !is_before(*lost_until, key.began);
+    call.is_partial = lost_until_ && !is_before(*lost_until_, key.began);
 
     uint32_t root = none;
     for (const std::string& name : call.names) root = found.paths.intern(root, name);
     found.is_automatic.resize(found.paths.size());
     tally_events(call, {found.paths, found.threads, root, &found.is_automatic},
-                 std::move(found.events), call.is_partial ? int64_t(*lost_until - key.began) : 0);
+                 std::move(found.events), call.is_partial ? int64_t(*lost_until_ - key.began) : 0);
     const auto is_root = [](const Entry& entry) { return entry.path == 0; };
     if (std::none_of(call.entries.begin(), call.entries.end(), is_root)) forget_tree(call);
     return call;

@@ -23,18 +23,14 @@ EndedCall::EndedCall(Recorder& its_recorder, const Frame& frame, Ticks end)
           frame.start + ticks_between(frame.start, end)},
       duration(frame.carried + ticks_between(frame.start, end)) {
     const std::lock_guard lock(registry().mutex);
-    tags_ = registry().tags.take(frame.leads ? frame.leads : frame.mark.call);
+    tags = registry().tags.take(frame.leads ? frame.leads : frame.mark.call);
 }
 
-SlowCall EndedCall::without_tree() const {
-    SlowCall call;
-    call.names = along(node, std::vector<std::string>(), [](auto names, std::string_view name) {
-        names.push_back(as_text(name));
-        return names;
+std::vector<std::string> EndedCall::names() const {
+    return along(node, std::vector<std::string>(), [](auto above, std::string_view name) {
+        above.push_back(as_text(name));
+        return above;
     });
-    call.duration = int64_t(duration);
-    call.tags = tags_;
-    return call;
 }
 
 void report_ended_call(Recorder& recorder, const Frame& frame, Ticks end) noexcept {

@@ -12,14 +12,12 @@ class EndedCall {
     const Node& node;
     const CallKey key;
     const Ticks duration;
+    Tags tags;
 
     EndedCall(Recorder& its_recorder, const Frame& frame, Ticks end);
 
-    // Its duration is in ticks.
-    SlowCall without_tree() const;
-
-  private:
-    Tags tags_;
+    // Of its path.
+    std::vector<std::string> names() const;
 };
 
 // Tells the collectors, if the frame is that of an outermost call or guard.

@@ -38,44 +38,56 @@ uint64_t hash_of(const Node& node) {
 
 struct Kept {
     CallKey key;
-    std::shared_ptr<const SlowCall> call;
-    bool is_pending;  // its spans are still only in the threads' buffers
+    Ticks duration;
+    Tags tags;
+    std::shared_ptr<const SlowCall> tree;  // or only its scope's names
+    bool is_pending;                       // its spans are still only in the threads' buffers
     // Most calls are soon outdone, so a tree is made of these only once it is asked for.
-    std::shared_ptr<const CallSpans> spans{};
+    std::shared_ptr<CallSpans> spans{};
 
     bool lacks_tree() const { return is_pending || spans; }
 
-    void gather(bool needs_tree) {
-        if (std::exchange(is_pending, false))
-            spans = std::make_shared<CallSpans>(CallSpans::of(key));
-        if (!spans || (!needs_tree && spans->size() <= limits::spans_of_waiting_call)) return;
-        call = std::make_shared<SlowCall>(with_tree(*call, key, *spans));
+    SlowCall call() const {
+        SlowCall whole = *tree;
+        whole.duration = int64_t(duration);
+        whole.tags = tags;
+        return whole;
+    }
+
+    // `own` is the calling thread's, unless the tree is needed now.
+    void gather(Recorder* own) {
+        if (std::exchange(is_pending, false)) spans = CallSpans::of(key, own);
+        if (!spans || (own && spans->size() <= limits::spans_of_waiting_call)) return;
+        tree = std::make_shared<SlowCall>(spans->with_tree(call(), key));
         spans.reset();
     }
 };
 
 struct Slowest {
-    std::vector<Kept> calls;  // slowest first
+    std::shared_ptr<SlowCall> named;  // has only the names
+    std::vector<Kept> calls;          // slowest first
     Ticks longest_gathered = 0;
 
-    Ticks least() const {
-        return calls.size() < limits::slowest_calls ? 0 : Ticks(calls.back().call->duration);
-    }
+    Ticks least() const { return calls.size() < limits::slowest_calls ? 0 : calls.back().duration; }
     bool has_pending() const {
         return any_in(calls, [](const Kept& one) { return one.is_pending; });
     }
 
-    void add(Kept kept) {
-        const auto is_quicker = [&](const Kept& one) {
-            return one.call->duration < kept.call->duration;
-        };
+    void add(const EndedCall& call, bool is_pending) {
+        if (!named) {
+            calls.reserve(limits::slowest_calls + 1);
+            auto bare = std::make_shared<SlowCall>();
+            bare->names = call.names();
+            named = std::move(bare);
+        }
+        const auto is_quicker = [&](const Kept& one) { return one.duration < call.duration; };
         const auto place = std::find_if(calls.begin(), calls.end(), is_quicker);
-        calls.insert(place, std::move(kept));
+        calls.insert(place, {call.key, call.duration, call.tags, named, is_pending});
         if (calls.size() > limits::slowest_calls) calls.pop_back();
     }
 
     void complete(const Kept& gathered) {
-        longest_gathered = std::max(longest_gathered, Ticks(gathered.call->duration));
+        longest_gathered = std::max(longest_gathered, gathered.duration);
         for (Kept& one : calls)
             if (one.lacks_tree() && one.key.number == gathered.key.number &&
                 one.key.end == gathered.key.end)
@@ -99,13 +111,13 @@ class CallCollector final : public Collector {
         if (is_stopped_) return UINT64_MAX;
         if (const Ticks least = slowest.least(); !least || call.duration > least) {
             if (!is_own_guard) call.recorder.shares_calls = true;
-            slowest.add({call.key, std::make_shared<SlowCall>(call.without_tree()), !is_own_guard});
+            slowest.add(call, !is_own_guard);
         }
         // In a backlog each call is slower than the last, and few of their trees would stay.
         const bool stands_out =
             call.duration > slowest.longest_gathered + slowest.longest_gathered / 4;
         if (slowest.has_pending() && (stands_out || monotonic_time() >= paid_until_)) {
-            gather(lock, scope, false);
+            gather(lock, scope, &call.recorder);
             return scopes_[scope].least();
         }
         return slowest.has_pending() ? 0 : slowest.least();
@@ -135,9 +147,9 @@ class CallCollector final : public Collector {
         const TimeScale& scale = snapshot.scale;
         for (const auto& [scope, slowest] : scopes)
             for (Kept kept : slowest.calls) {
-                if (kept.spans) kept.gather(true);  // it has only just ended
-                if (find_path(profile.paths, kept.call->names) == none) continue;
-                SlowCall& call = profile.slow_calls.emplace_back(*kept.call);
+                if (kept.spans) kept.gather(nullptr);  // it has only just ended
+                if (find_path(profile.paths, kept.tree->names) == none) continue;
+                SlowCall& call = profile.slow_calls.emplace_back(kept.call());
                 call.start = is_before(kept.key.began, scale.origin)
                                  ? -scale.duration(scale.origin - kept.key.began)
                                  : scale.position(kept.key.began);
@@ -154,15 +166,14 @@ class CallCollector final : public Collector {
 
   private:
     // It unlocks meanwhile. Gathering may take 1% of the time, and a little more at first.
-    void gather(std::unique_lock<std::mutex>& lock, uint64_t scope, bool needs_trees) const {
+    void gather(std::unique_lock<std::mutex>& lock, uint64_t scope, Recorder* own) const {
         constexpr int64_t pause_for_cost = 100, credit = 1'000'000'000;
         const int64_t start = monotonic_time();
-        std::vector<Kept> calls = scopes_[scope].calls;
-        erase_where(calls, [&](const Kept& one) {
-            return !(needs_trees ? one.lacks_tree() : one.is_pending);
-        });
+        std::vector<Kept> calls;
+        for (const Kept& one : scopes_[scope].calls)
+            if (own ? one.is_pending : one.lacks_tree()) calls.push_back(one);
         lock.unlock();
-        for (Kept& kept : calls) kept.gather(needs_trees);
+        for (Kept& kept : calls) kept.gather(own);
         lock.lock();
         for (const Kept& kept : calls) scopes_[scope].complete(kept);
         paid_until_ =
@@ -176,7 +187,7 @@ class CallCollector final : public Collector {
             if (!is_stopped_ &&
                 any_in(slowest.calls, [](const Kept& one) { return one.lacks_tree(); }))
                 pending.push_back(scope);
-        for (uint64_t scope : pending) gather(lock, scope, true);
+        for (uint64_t scope : pending) gather(lock, scope, nullptr);
     }
 
     const bool is_automatic_;
