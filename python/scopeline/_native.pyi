@@ -194,8 +194,16 @@ class BackwardHooks:
     def prepare(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], may_hook: bool, /
     ) -> EngineCall: ...
-    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
     def set_recomputing(self, begins: bool, /) -> None: ...
+
+class EngineEntry:
+    def __init__(
+        self,
+        hooks: BackwardHooks,
+        flags: list[tuple[object, str]],
+        run_in_python: Callable[..., Any],
+        /,
+    ) -> None: ...
 
 class Session:
     # The folder is a path, an interval, and whether this process has a file there.

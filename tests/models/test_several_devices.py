@@ -20,7 +20,7 @@ def test_threads_are_left_as_the_program_set_them(monkeypatch, allocated, has_th
     ):
         loss = model(torch.ones(2)).sum()
         loss.register_hook(lambda _: seen.append(torch._C._is_multithreading_enabled()))
-        monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+        monkeypatch.setattr(torch.cuda, "_initialized", True)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
         monkeypatch.setattr(torch.cuda, "memory_allocated", allocated.__getitem__)
         loss.backward()

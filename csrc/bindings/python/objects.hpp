@@ -21,6 +21,12 @@ inline PyObject* interned(const char* text) {
     return checked(PyUnicode_InternFromString(text)).release().ptr();
 }
 
+inline bool is_true(nb::handle value) {
+    const int truth = PyObject_IsTrue(value.ptr());
+    if (truth < 0) throw nb::python_error();
+    return truth;
+}
+
 // None once it has gone.
 inline nb::object referent_of(nb::handle weak) {
 #if PY_VERSION_HEX >= 0x030d0000

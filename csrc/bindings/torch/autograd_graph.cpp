@@ -3,7 +3,6 @@
 #include "bindings/torch/autograd_graph.hpp"
 
 #include <map>
-#include <numeric>
 
 namespace scopeline::detail {
 namespace {
@@ -18,7 +17,6 @@ class AutogradGraph {
             if (follows_stamps) first_edges_.push_back(edges_.size());
             reader.list_inputs(nodes_[at], inputs);
             for (NodeLink& link : inputs) {
-                nodes_[at].wanted_inputs = nodes_[at].wanted_inputs << 1 | bool(link.identity());
                 const auto input = add(std::move(link));
                 if (input && follows_stamps) edges_.push_back(*input);
             }
@@ -71,20 +69,13 @@ class AutogradGraph {
     std::vector<std::shared_ptr<ModuleTrail>> trails_;  // null unless stamped
 };
 
-// Their numbers mostly follow on from each other, and counting is then three times as quick.
-void sort_newest_first(std::vector<GraphNode>& nodes) {
-    uint64_t oldest = UINT64_MAX, newest = 0;
-    for (const GraphNode& node : nodes)
-        oldest = std::min(oldest, node.number), newest = std::max(newest, node.number);
-    if (newest - oldest > 4 * nodes.size())
-        return std::sort(nodes.begin(), nodes.end(),
-                         [](auto& left, auto& right) { return left.number > right.number; });
-    std::vector<uint32_t> places(newest - oldest + 2);
-    for (const GraphNode& node : nodes) ++places[newest - node.number + 1];
-    std::partial_sum(places.begin(), places.end(), places.begin());
-    std::vector<GraphNode> sorted(nodes.size());
-    for (GraphNode& node : nodes) sorted[places[newest - node.number]++] = std::move(node);
-    nodes = std::move(sorted);
+// A bit for each input, set if it needs a gradient.
+uint64_t wanted_inputs_of(const GraphNode& node, const NodeReader& reader,
+                          std::vector<NodeLink>& inputs) {
+    reader.list_inputs(node, inputs);
+    uint64_t wanted = 0;
+    for (const NodeLink& input : inputs) wanted = wanted << 1 | bool(input.identity());
+    return wanted;
 }
 
 }  // namespace
@@ -92,11 +83,17 @@ void sort_newest_first(std::vector<GraphNode>& nodes) {
 std::vector<ThreadsNodes> nodes_under(nb::list roots, NodeReader& reader, ModuleTracker& tracker) {
     const std::shared_ptr<ModuleTrail> own = ModuleThread::of(tracker).trail;
     if (tracker.living_trails() == 0) return {};
-    AutogradGraph graph(roots, reader, !own || tracker.living_trails() > 1);
-
+    const bool follows_stamps = !own || tracker.living_trails() > 1;
     std::vector<ThreadsNodes> groups;
+    if (!follows_stamps && roots.size() == 1) {
+        groups.push_back({own, reader.list_by_number(reader.link_to(roots[0]))});
+        if (!groups.back().nodes.empty()) return groups;
+        groups.clear();
+    }
+    AutogradGraph graph(roots, reader, follows_stamps);
     for (auto& [trail, nodes] : std::move(graph).split(own)) {
-        sort_newest_first(nodes);
+        std::sort(nodes.begin(), nodes.end(),
+                  [](const auto& left, const auto& right) { return left.number > right.number; });
         const bool is_ours = trail && trail->tracker_token == tracker.token;
         groups.push_back(
             {is_ours ? trail : std::make_shared<ModuleTrail>(nullptr), std::move(nodes)});
@@ -128,9 +125,13 @@ size_t count_forgotten(const ThreadsNodes& group) {
 }
 
 uint64_t signature_of(const ThreadsNodes& group, const NodeReader& reader, nb::list others) {
+    uint64_t signature = 0;
+    std::vector<NodeLink> inputs;
+    // Before the trail is read: Python code may run, and let its thread go on.
+    for (const GraphNode& node : group.nodes)
+        signature = mixed(signature, wanted_inputs_of(node, reader, inputs));
     ModuleTrail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
-    uint64_t signature = 0;
     size_t count = trail.count_up_to(group.nodes.front().number);
     for (const GraphNode& node : group.nodes) {
         // A call signs its last stretch, which may hold no node of this graph.
@@ -139,8 +140,8 @@ uint64_t signature_of(const ThreadsNodes& group, const NodeReader& reader, nb::l
         const Stretch* stretch = count ? &trail.stretches[count - 1] : nullptr;
         const ModulePath* path = stretch ? stretch->path : nullptr;
         if (!path) others.append(reader.object_of(node.link));
-        for (const uint64_t part : {uint64_t(node.kind), uint64_t(path), node.wanted_inputs,
-                                    path ? stretch->signature : 0})
+        for (const uint64_t part :
+             {uint64_t(node.kind), uint64_t(path), path ? stretch->signature : 0})
             signature = mixed(signature, part);
     }
     return signature;
@@ -151,14 +152,17 @@ void plan_visits(const ThreadsNodes& group, bool is_partial, nb::handle recomput
     ModuleTrail& trail = *group.trail;
     const nb::ft_lock_guard lock(trail.mutex);
     size_t last = trail.count_up_to(group.nodes.front().number);
-    visits.reserve(visits.size() + group.nodes.size());
+    visits.reserve(visits.size() + 32);
     bool needs_visit = true;
+    uint64_t first = 0;  // of the last stretch
     for (const GraphNode& node : group.nodes) {
+        const bool recomputes = node.is_a(recomputing_type);
+        if (!std::exchange(needs_visit, recomputes) && node.number >= first && !is_partial &&
+            !recomputes)
+            continue;
         size_t count = last;
         while (count > 0 && trail.stretches[count - 1].first > node.number) --count;
-        const bool recomputes = node.is_a(recomputing_type);
-        if (!std::exchange(needs_visit, recomputes) && count == last && !is_partial && !recomputes)
-            continue;
+        first = count ? trail.stretches[count - 1].first : 0;
         ModulePath* path = count ? trail.stretches[count - 1].path : nullptr;
         uint32_t keep = depth_of(path);
         for (; last > count; --last) keep = std::min(keep, trail.stretches[last - 1].lowest);

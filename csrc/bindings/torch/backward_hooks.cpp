@@ -50,6 +50,38 @@ struct BackwardHooks {
     }
 };
 
+// Stands in for the engine's run_backward. Most passes need no Python of ours.
+struct EngineEntry {
+    nb::object backward_hooks;
+    nb::list flags;  // each an attribute's owner, or its module's name, and the attribute's name
+    nb::object run_in_python;  // if one is set
+
+    bool needs_python() const {
+        const HotState* thread =
+            current_interest() == Interest::off ? nullptr : scopeline_private_thread;
+        if (thread && (thread->counts_work || thread->follows_tensors)) return true;
+        for (nb::handle flag : flags) {
+            PyObject* owner = PyTuple_GET_ITEM(flag.ptr(), 0);
+            if (PyUnicode_Check(owner)) owner = PyDict_GetItem(loaded_modules, owner);
+            if (owner && is_true(nb::getattr(owner, PyTuple_GET_ITEM(flag.ptr(), 1), Py_True)))
+                return true;
+        }
+        return false;
+    }
+
+    [[gnu::hot]] static PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) {
+        return translating_errors([&] {
+            const EngineEntry& entry = *nb::inst_ptr<EngineEntry>(self);
+            if (entry.needs_python())
+                return nb::steal(call_python_with(entry.run_in_python.ptr(), arguments, keywords));
+            return nb::inst_ptr<BackwardHooks>(entry.backward_hooks)
+                ->prepare(nb::borrow<nb::tuple>(arguments),
+                          keywords ? nb::borrow<nb::dict>(keywords) : nb::dict(), true)
+                .run();
+        });
+    }
+};
+
 }  // namespace
 
 [[gnu::hot]] void on_hook(HookId hook) noexcept {
@@ -68,13 +100,12 @@ void bind_backward_hooks(nb::module_& module) {
     });
     bind_node_hooks(module);
     bind_engine_call(module);
+    static PyType_Slot entry_slots[] = {slot(Py_tp_call, EngineEntry::call), {}};
+    nb::class_<EngineEntry>(module, "EngineEntry", nb::type_slots(entry_slots))
+        .def(nb::init<nb::object, nb::list, nb::object>());
     nb::class_<BackwardHooks>(module, "BackwardHooks")
         .def(nb::init<nb::object, ModulePath*, nb::object, nb::object, nb::object, nb::object>())
         .def("prepare", &BackwardHooks::prepare)
-        .def("run",
-             [](const BackwardHooks& self, nb::tuple arguments, nb::dict keywords) {
-                 return self.prepare(std::move(arguments), std::move(keywords), true).run();
-             })
         .def("set_recomputing", &BackwardHooks::set_recomputing);
 }
 

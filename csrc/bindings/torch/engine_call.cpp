@@ -11,12 +11,6 @@ nb::object node_of(nb::handle output) {
     return nb::getattr(output, root_name);
 }
 
-bool is_true(nb::handle value) {
-    const int truth = PyObject_IsTrue(value.ptr());
-    if (truth < 0) throw nb::python_error();
-    return truth;
-}
-
 template <class Action, class Ending>
 nb::object ending_with(Action action, Ending ending) {
     nb::object result;

@@ -41,13 +41,13 @@ NodeLink NodeReader::link_to(nb::handle node) const {
 [[gnu::hot]] GraphNode NodeReader::read(NodeLink link) {
     const NodePointer pointer = link.pointer;
     if (pointer && is_known(pointer))
-        return {number_in(pointer), virtual_table_of(pointer), std::move(link), true};
+        return {number_in(pointer), virtual_table_of(pointer), std::move(link)};
 
     link.object = object_of(link);
     const auto number =
         nb::cast<uint64_t>(checked(PyObject_CallMethodNoArgs(link.object.ptr(), number_name_)));
     const void* kind = pointer ? virtual_table_of(pointer) : Py_TYPE(link.object.ptr());
-    GraphNode node{number, kind, std::move(link), false};
+    GraphNode node{number, kind, std::move(link)};
     if (pointer && !has_disagreed_) check_layout(node);
     return node;
 }
@@ -55,8 +55,9 @@ NodeLink NodeReader::link_to(nb::handle node) const {
 [[gnu::hot]] void NodeReader::list_inputs(const GraphNode& node,
                                           std::vector<NodeLink>& inputs) const {
     inputs.clear();
-    if (!node.is_read_in_place) {
-        for (nb::handle edge : nb::borrow<nb::tuple>(nb::getattr(node.link.object, inputs_name_))) {
+    if (!node.link.pointer || !is_known(node.link.pointer)) {
+        const nb::object edges = nb::getattr(object_of(node.link), inputs_name_);
+        for (nb::handle edge : nb::borrow<nb::tuple>(edges)) {
             const NodeLink& input = inputs.emplace_back(link_to(PyTuple_GET_ITEM(edge.ptr(), 0)));
             if (input.object) bound_release_depth(input.object);
         }
@@ -69,6 +70,37 @@ NodeLink NodeReader::link_to(nb::handle node) const {
                          : is_known(input) ? NodeLink{input}
                                            : link_to(object_of({input})));
     }
+}
+
+[[gnu::hot]] std::vector<GraphNode> NodeReader::list_by_number(const NodeLink& root) const {
+    constexpr uint64_t widest_gap = 1 << 14;
+    if (!root.pointer || !is_known(root.pointer)) return {};
+    const uint64_t newest = number_in(root.pointer);
+    if (newest == leaf_number) return {};
+    std::vector<NodePointer> by_age(120);  // any more, and malloc takes its slow path
+    by_age[0] = root.pointer;
+    size_t count = 0;
+    for (size_t age = 0; age < by_age.size(); ++age) {
+        if (!by_age[age]) continue;
+        ++count;
+        const Edges edges = edges_in(by_age[age]);
+        for (const char* edge = edges.begin; edge != edges.end; edge += edge_size_) {
+            const auto input = reinterpret_cast<NodePointer>(edge);
+            if (!*input) continue;
+            if (!is_known(input)) return {};
+            if (number_in(input) == leaf_number) continue;
+            const uint64_t its_age = newest - number_in(input);
+            if (its_age <= age || its_age > 4 * count + widest_gap) return {};
+            if (its_age >= by_age.size()) by_age.resize(its_age + its_age / 2);
+            if (by_age[its_age] && *by_age[its_age] != *input) return {};
+            by_age[its_age] = input;
+        }
+    }
+    std::vector<GraphNode> nodes;
+    nodes.reserve(count);
+    for (const NodePointer node : by_age)
+        if (node) nodes.push_back({number_in(node), virtual_table_of(node), {node}});
+    return nodes;
 }
 
 nb::object NodeReader::object_of(const NodeLink& link) const {

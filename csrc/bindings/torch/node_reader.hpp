@@ -22,14 +22,14 @@ struct NodeLink {
     const void* identity() const { return pointer ? *pointer : static_cast<void*>(object.ptr()); }
 };
 
+constexpr uint64_t leaf_number = UINT64_MAX;
+
 struct GraphNode {
     uint64_t number;
     const void* kind;  // its class: for a Function written in Python, the Python type
     NodeLink link;
-    bool is_read_in_place;
-    uint64_t wanted_inputs = 0;  // a bit for each, set if it needs a gradient
 
-    bool is_leaf() const { return number == UINT64_MAX; }
+    bool is_leaf() const { return number == leaf_number; }
     bool is_a(nb::handle python_type) const { return kind == python_type.ptr(); }
 };
 
@@ -42,6 +42,9 @@ class NodeReader {
     GraphNode read(NodeLink link);
     // Replaces what `inputs` holds.
     void list_inputs(const GraphNode& node, std::vector<NodeLink>& inputs) const;
+    // Those under a root, newest first and without the leaves. Empty unless all can be read in
+    // place and are numbered as one thread's are, which spares both a search and a sort.
+    std::vector<GraphNode> list_by_number(const NodeLink& root) const;
     nb::object object_of(const NodeLink& link) const;
     // Null unless the node's class is known to have the layout.
     char* after_edges(const GraphNode& node) const;

@@ -14,6 +14,7 @@ from scopeline._native import (
     BackwardHooks,
     Engine,
     EngineCall,
+    EngineEntry,
     categorised_scope,
     is_counting_work,
     is_following_tensors,
@@ -29,6 +30,13 @@ from scopeline.torch._tensors.census import pass_with_census
 # Is told of a pass, and whether it has a scope. Its result is told whether the pass returned.
 Announce = Callable[[bool], Callable[[bool], None] | None]
 
+_COMPILED_AUTOGRAD = "torch._dynamo.compiled_autograd", "compiled_autograd_enabled"
+# Backward._run has nothing to decide while all of these are false. One that is missing counts as true.
+_TORCH_FLAGS = (
+    ("torch.compiler", "_is_compiling_flag"),
+    ("torch.cuda", "_initialized"),
+    _COMPILED_AUTOGRAD,
+)
 
 _last_words = threading.local()
 
@@ -72,7 +80,8 @@ class Backward:
 
         # Pipeline schedules call the engine directly, and its type cannot be patched.
         engine = _subclass_of(self._engine_type)()
-        engine.run_backward = self._run
+        own_flags = (self, "announce"), (self, "_models_with_operators")
+        engine.run_backward = EngineEntry(hooks, [*own_flags, *_TORCH_FLAGS], self._run)
 
         def enter_recompute(context: Any) -> Any:
             hooks.set_recomputing(True)
@@ -93,9 +102,6 @@ class Backward:
         # A pass is split by layer on the calling thread, and would lose the engine's other threads.
         needs_threads = self._devices.are_several() and torch._C._is_multithreading_enabled()
         may_hook = not needs_threads and not has_compiled_autograd()
-        is_measured = self._models_with_operators or is_following_tensors() or is_counting_work()
-        if may_hook and not is_measured and not self.announce:
-            return hooks.run(args, kwargs)
         call = hooks.prepare(args, kwargs, may_hook)
         run = self._measured(call)
         if is_whole := needs_threads and not self._paths.are_automatic:
@@ -137,5 +143,5 @@ def _subclass_of(engine_type: type) -> type:
 
 
 def has_compiled_autograd() -> bool:
-    compiled_autograd = sys.modules.get("torch._dynamo.compiled_autograd")
-    return getattr(compiled_autograd, "compiled_autograd_enabled", False)
+    module, flag = _COMPILED_AUTOGRAD
+    return getattr(sys.modules.get(module), flag, False)
