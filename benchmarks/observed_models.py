@@ -81,7 +81,9 @@ def module_call() -> Iterator[Result]:
     yield Result("Added to a module call by `shapes=True`", shapes / 1000, " µs", 12)
 
 
-def slowdown(what: str, ms: dict[str, float], name: str, limit: float, aim: float | None) -> Result:
+def slowdown(
+    what: str, ms: dict[str, float], name: str, limit: float | None, aim: float | None
+) -> Result:
     detail = f"{ms[name]:.3g} ms, {ms['plain']:.3g} ms"
     if "torch" in ms:
         detail += f"; torch.profiler {ms['torch'] / ms['plain']:.2f}x"
@@ -126,12 +128,13 @@ def training() -> Iterator[Result]:
     settings: dict[str, Setting] = {
         "forward": partial(observed, model, backward=False),
         "both": partial(observed, model),
-        "torch": torch.profiler.profile,
     }
-    ms = compared(settings, milliseconds(step, 2), 201)
+    ms = compared(settings, milliseconds(step, 2), 2001)
     yield slowdown("A recording's steps 3 and 4, forward only", ms, "forward", 1.03, 1.01)
     yield slowdown("The same, with backward attribution", ms, "both", 1.06, 1.03)
-    del settings["torch"]
+    # By itself: whatever is timed straight after torch.profiler reads 3% to 5% slower.
+    ms = compared({"theirs": torch.profiler.profile}, milliseconds(step, 2), 201)
+    yield slowdown("The same, under torch.profiler", ms, "theirs", None, None)
     ms = compared(settings, milliseconds(step, 30), 201)
     yield slowdown("Its steps 31 to 60, forward only", ms, "forward", 1.03, 1.01)
     yield slowdown("The same, with backward attribution", ms, "both", 1.06, 1.03)

@@ -77,9 +77,20 @@ std::vector<SpanCopy> EventRing::copy(uint64_t first, uint64_t end) const {
     return copies;
 }
 
+uint64_t EventRing::count_since(Ticks time, uint64_t end) const {
+    const std::lock_guard lock(resizing_);
+    const uint64_t most = end - std::min(end, std::max(oldest_, oldest_kept(end, capacity_)));
+    uint64_t count = 0;
+    for (size_t slot = end % capacity_; count < most; ++count) {
+        slot = (slot ? slot : capacity_) - 1;
+        if (is_before(spans_[slot].end, time)) break;
+    }
+    return count;
+}
+
 std::vector<SpanCopy> EventRing::copy_since(Ticks time, bool& is_all) const {
     const uint64_t end = cursor_.written.acquire();
-    for (uint64_t count = 32;; count *= 8) {
+    for (uint64_t count = count_since(time, end) + 1;; count *= 8) {
         std::vector<SpanCopy> spans = copy(end - std::min(end, count), end);
         const auto first = std::find_if(spans.begin(), spans.end(),
                                         [&](auto& span) { return !is_before(span.end, time); });

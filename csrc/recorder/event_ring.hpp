@@ -42,6 +42,7 @@ class EventRing {
 
   private:
     void aim_cursor();
+    uint64_t count_since(Ticks time, uint64_t end) const;  // a guess, as the writer goes on
     bool is_mapped() const { return spans_ != &only_span_; }
 
     RingCursor& cursor_;

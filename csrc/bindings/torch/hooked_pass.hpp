@@ -33,15 +33,15 @@ class HookedPass {
     void hook(std::vector<Visit> visits, nb::handle node_hooks, const NodeReader& reader) {
         hooks_ = nb::borrow(node_hooks);
         visits_ = std::move(visits);
-        by_hook_ = AddressMap<const Visit*>(visits_.size());
+        AddressMap<const Visit*>& by_hook = by_hook_.emplace(visits_.size());
         NodeHooks& own = *nb::inst_ptr<NodeHooks>(hooks_);
         for (const Visit& visit : visits_)
-            by_hook_[own.hook(*visit.node, reader, handles_)] = &visit;
+            by_hook[own.hook(*visit.node, reader, handles_)] = &visit;
     }
 
     // The engine cannot be interrupted, so what is thrown waits until it returns.
     void reach(HookId hook, BackwardPass& pass) noexcept try {
-        const Visit* visit = by_hook_.find(hook);
+        const Visit* visit = by_hook_->find(hook);
         if (!visit) return;
         // The engine's last callbacks, where DDP waits for its gradients, are no module's.
         if (!outer_ && !std::exchange(has_begun_, true))
@@ -101,7 +101,7 @@ class HookedPass {
     nb::object hooks_;
     nb::list handles_;
     std::vector<Visit> visits_;
-    AddressMap<const Visit*> by_hook_;
+    std::optional<AddressMap<const Visit*>> by_hook_;
     bool has_begun_ = false;
     std::exception_ptr thrown_;
     uint64_t first_node_ = 0;

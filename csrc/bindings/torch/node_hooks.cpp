@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
-#include <memory>
 
 #include "bindings/python/gil.hpp"
 
@@ -13,9 +13,13 @@ struct AnyVector {
     const char *begin, *end, *end_of_storage;
 };
 
-// Its virtual functions are those of torch::autograd::FunctionPreHook, in that order.
+struct HookBlock;
+
+// Its virtual functions stand where those of torch::autograd::FunctionPreHook do, whose destructor
+// takes two places.
 struct NativeHook final {
-    virtual ~NativeHook() = default;
+    virtual void destroy() {}
+    virtual void destroy_and_free();
 
     // The engine assigns the result to the argument, so the gradients need no copy.
     [[gnu::hot]] virtual AnyVector run(AnyVector& gradients) {
@@ -24,7 +28,21 @@ struct NativeHook final {
     }
 
     virtual void describe_to_compiler(void*) const {}
+
+    HookBlock* block = nullptr;
 };
+
+// Made one by one, hooks would spend more time in malloc than in running.
+struct HookBlock {
+    static constexpr size_t size = 60;
+
+    std::atomic<size_t> unfreed{size};
+    NativeHook hooks[size];
+};
+
+[[gnu::hot]] void NativeHook::destroy_and_free() {
+    if (--block->unfreed == 0) delete block;
+}
 
 namespace {
 
@@ -34,20 +52,9 @@ constexpr bool has_torchs_library = true;
 constexpr bool has_torchs_library = false;
 #endif
 
-// PyTorch owns these, and deletes each with its node.
-using HookList = std::vector<void*>;
-
 bool is_native_hook(const void* hook) {
     static const NativeHook model;
     return std::memcmp(hook, static_cast<const void*>(&model), sizeof(void*)) == 0;
-}
-
-HookId native_hook_in(HookList& list) {
-    const auto earlier = std::find_if(list.begin(), list.end(), is_native_hook);
-    if (earlier != list.end()) return *earlier;
-    auto hook = std::make_unique<NativeHook>();
-    list.insert(list.begin(), hook.get());
-    return hook.release();
 }
 
 struct PythonHook {
@@ -98,6 +105,17 @@ NodeHooks::NodeHooks(uintptr_t engine_getter_address, uintptr_t queue_address,
     handles.append(checked(call_python(add.ptr(), hook.ptr())));
     if (tail) list_offset_ = place_of_new_list(before, tail_at(tail)).value_or(0);
     return hook.ptr();
+}
+
+[[gnu::hot]] HookId NodeHooks::native_hook_in(HookList& list) {
+    const auto earlier = std::find_if(list.begin(), list.end(), is_native_hook);
+    if (earlier != list.end()) return *earlier;
+    if (unused_ == 0) block_ = new HookBlock, unused_ = HookBlock::size;
+    NativeHook& hook = block_->hooks[unused_ - 1];
+    hook.block = block_;
+    list.insert(list.begin(), &hook);
+    --unused_;
+    return &hook;
 }
 
 void NodeHooks::await_last_callbacks() const {

@@ -31,11 +31,16 @@ class NodeHooks {
   private:
     using EngineGetter = void* (*)();
     using Queue = void (*)(void* engine, std::function<void()>);
+    using HookList = std::vector<void*>;  // it owns them
+
+    HookId native_hook_in(HookList& list);
 
     const EngineGetter get_engine_;
     const Queue queue_;
     const nb::object python_queue_;
     size_t list_offset_ = 0;  // until it is known
+    struct HookBlock* block_ = nullptr;
+    size_t unused_ = 0;  // of its hooks
 };
 
 void bind_node_hooks(nb::module_& module);
