@@ -53,8 +53,11 @@ class Recorder : public ThreadLog {
     }
     bool try_exit_quickly(const Exit& exit, Ticks end) {
         Node* node = current;
-        return exit.is_of(node->id, node->owner) ? try_exit(node, end)
-                                                 : stack_.try_finish_with_gpu_scope(exit, end);
+        if (!exit.is_of(node->id, node->owner)) return stack_.try_finish_with_gpu_scope(exit, end);
+        if (try_exit(node, end)) return true;
+        // Its duration is a record, as many are at first. Only outermost calls are reported.
+        if (node->owner & slow_exit_bit || node->outermost == node || node->is_guard) return false;
+        return stack_.finish(end, Timing::on_time), true;
     }
 
     bool needs_stream(Device declared) const { return stack_.needs_stream(declared); }

@@ -72,6 +72,8 @@ std::vector<HistoryRef> histories_since(Ticks time, const Recorder* except,
         if (log->shares_calls && log.get() != except) live.push_back(log);
     for (const HistoryRef& one : shared.histories.kept)
         if (!is_before(one->spans.back().end, time)) ended.push_back(one);
+    lost_until = shared.histories.lost_until;
+    if (live.empty() && ended.empty()) return all;
     lock.unlock();
     for (const auto& log : live)
         all.push_back(std::make_shared<SpanHistory>(SpanHistory::of(*log, time)));

@@ -43,6 +43,11 @@ inline const ContextFields* fields_of_context(PyObject* context) {
     return reinterpret_cast<const ContextFields*>(context);
 }
 
+// Borrowed, or null. No descriptor is asked.
+inline PyObject* class_attribute(PyObject* object, PyObject* name) {
+    return _PyType_Lookup(Py_TYPE(object), name);
+}
+
 // Only to compare: no reference is taken.
 inline bool refers_to(PyObject* weak, const void* object) {
     return weak && reinterpret_cast<PyWeakReference*>(weak)->wr_object == object;

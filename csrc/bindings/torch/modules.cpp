@@ -80,7 +80,7 @@ struct ModuleCall {
 
 namespace {
 
-PyObject *compiled_name, *uncompiled_name, *run_name;
+PyObject *compiled_name, *uncompiled_name, *run_name, *getter_name, *usual_getter;
 
 nb::dict attributes_of(PyObject* module) {
     return nb::steal<nb::dict>(checked(PyObject_GenericGetDict(module, nullptr)).release());
@@ -90,6 +90,19 @@ nb::dict attributes_of(PyObject* module) {
 nb::object compiled_call_of(PyObject* module) {
     PyObject* compiled = PyDict_GetItem(attributes_of(module).ptr(), compiled_name);
     return nb::borrow(compiled ? compiled : Py_None);
+}
+
+// What Module.__call__ would call without us. Asking a class that has __getattr__ for its method
+// costs as much as the scope does.
+nb::object own_call_of(PyObject* module) {
+    const nb::dict attributes = attributes_of(module);
+    PyObject* compiled = PyDict_GetItem(attributes.ptr(), compiled_name);
+    if (compiled && compiled != Py_None) return nb::borrow(compiled);
+    PyObject* method = class_attribute(module, uncompiled_name);
+    const bool is_usual = method && PyFunction_Check(method) &&
+                          class_attribute(module, getter_name) == usual_getter &&
+                          !PyDict_GetItem(attributes.ptr(), uncompiled_name);
+    return is_usual ? checked(PyMethod_New(method, module)) : nb::getattr(module, uncompiled_name);
 }
 
 struct Invocation {
@@ -166,8 +179,7 @@ nb::object run_in_scope(const ModuleCall& call, const HeldGuard& guard, bool in_
     return translating_errors([&] {
         ModuleCall& call = *nb::inst_ptr<ModuleCall>(self);
         const nb::object module = referent_of(call.module);
-        nb::object function = compiled_call_of(module.ptr());
-        if (function.is_none()) function = nb::getattr(module, uncompiled_name);
+        const nb::object function = own_call_of(module.ptr());
         const Interest interest = current_interest();
         if (interest == Interest::off)
             return nb::steal(call_python_with(function.ptr(), arguments, keywords));
@@ -275,6 +287,11 @@ void bind_modules(nb::module_& module) {
     compiled_name = interned("_compiled_call_impl");
     uncompiled_name = interned("_call_impl");
     run_name = interned("run");
+    getter_name = interned("__getattribute__");
+    usual_getter =
+        checked(PyObject_GetAttr(reinterpret_cast<PyObject*>(&PyBaseObject_Type), getter_name))
+            .release()
+            .ptr();
     bind_stamps(module);
     bind_tracker(module);
 

@@ -54,10 +54,11 @@ struct Kept {
         return whole;
     }
 
-    // `own` is the calling thread's, unless the tree is needed now.
-    void gather(Recorder* own) {
-        if (std::exchange(is_pending, false)) spans = CallSpans::of(key, own);
-        if (!spans || (own && spans->size() <= limits::spans_of_waiting_call)) return;
+    bool is_of(const CallKey& other) const {
+        return key.number == other.number && key.end == other.end;
+    }
+
+    void make_tree() {
         tree = std::make_shared<SlowCall>(spans->with_tree(call(), key));
         spans.reset();
     }
@@ -73,6 +74,13 @@ struct Slowest {
         return any_in(calls, [](const Kept& one) { return one.is_pending; });
     }
 
+    // Null once it has been outdone.
+    Kept* find(const CallKey& key) {
+        for (Kept& one : calls)
+            if (one.is_of(key)) return &one;
+        return nullptr;
+    }
+
     void add(const EndedCall& call, bool is_pending) {
         if (!named) {
             calls.reserve(limits::slowest_calls + 1);
@@ -84,14 +92,6 @@ struct Slowest {
         const auto place = std::find_if(calls.begin(), calls.end(), is_quicker);
         calls.insert(place, {call.key, call.duration, call.tags, named, is_pending});
         if (calls.size() > limits::slowest_calls) calls.pop_back();
-    }
-
-    void complete(const Kept& gathered) {
-        longest_gathered = std::max(longest_gathered, gathered.duration);
-        for (Kept& one : calls)
-            if (one.lacks_tree() && one.key.number == gathered.key.number &&
-                one.key.end == gathered.key.end)
-                return void(one = gathered);
     }
 };
 
@@ -147,7 +147,7 @@ class CallCollector final : public Collector {
         const TimeScale& scale = snapshot.scale;
         for (const auto& [scope, slowest] : scopes)
             for (Kept kept : slowest.calls) {
-                if (kept.spans) kept.gather(nullptr);  // it has only just ended
+                if (kept.spans) kept.make_tree();  // it has only just ended
                 if (find_path(profile.paths, kept.tree->names) == none) continue;
                 SlowCall& call = profile.slow_calls.emplace_back(kept.call());
                 call.start = is_before(kept.key.began, scale.origin)
@@ -165,19 +165,47 @@ class CallCollector final : public Collector {
     }
 
   private:
-    // It unlocks meanwhile. Gathering may take 1% of the time, and a little more at first.
+    // These unlock meanwhile. Gathering may take 1% of the time, and a little more at first.
+    // `own` is the calling thread's recorder, or null if the trees are needed now.
     void gather(std::unique_lock<std::mutex>& lock, uint64_t scope, Recorder* own) const {
         constexpr int64_t pause_for_cost = 100, credit = 1'000'000'000;
         const int64_t start = monotonic_time();
-        std::vector<Kept> calls;
-        for (const Kept& one : scopes_[scope].calls)
-            if (own ? one.is_pending : one.lacks_tree()) calls.push_back(one);
-        lock.unlock();
-        for (Kept& kept : calls) kept.gather(own);
-        lock.lock();
-        for (const Kept& kept : calls) scopes_[scope].complete(kept);
+        if (copy_spans(lock, scope, own) > limits::spans_of_waiting_call || !own)
+            make_trees(lock, scope, own ? limits::spans_of_waiting_call : 0);
         paid_until_ =
             std::max(paid_until_, start - credit) + pause_for_cost * (monotonic_time() - start);
+    }
+
+    // Of the calls that are pending. Returns the size of the largest copy.
+    size_t copy_spans(std::unique_lock<std::mutex>& lock, uint64_t scope, Recorder* own) const {
+        CallKey keys[limits::slowest_calls];
+        size_t count = 0, largest = 0;
+        for (const Kept& one : scopes_[scope].calls)
+            if (one.is_pending) keys[count++] = one.key;
+        while (count-- > 0) {
+            lock.unlock();
+            std::shared_ptr<CallSpans> spans = CallSpans::of(keys[count], own);
+            lock.lock();
+            Slowest& slowest = scopes_[scope];
+            Kept* kept = slowest.find(keys[count]);
+            if (!kept || !std::exchange(kept->is_pending, false)) continue;
+            slowest.longest_gathered = std::max(slowest.longest_gathered, kept->duration);
+            largest = std::max(largest, spans->size());
+            kept->spans = std::move(spans);
+        }
+        return largest;
+    }
+
+    [[gnu::noinline]] void make_trees(std::unique_lock<std::mutex>& lock, uint64_t scope,
+                                      size_t fewest_spans) const {
+        std::vector<Kept> calls = scopes_[scope].calls;
+        erase_where(
+            calls, [&](const Kept& one) { return !one.spans || one.spans->size() < fewest_spans; });
+        lock.unlock();
+        for (Kept& one : calls) one.make_tree();
+        lock.lock();
+        for (Kept& one : calls)
+            if (Kept* kept = scopes_[scope].find(one.key)) *kept = std::move(one);
     }
 
     void gather_all() const {
