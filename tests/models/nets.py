@@ -74,3 +74,17 @@ def kernels(action):
 def view_rows(profile, view, **options):
     table = VIEWS[view].table(profile._data, Request(**options))
     return json.loads("".join(as_json(table, view, [])))["rows"]
+
+
+class Native(nn.Module):
+    """Of PyTorch's own nodes. The one in the middle takes this time."""
+
+    def __init__(self, clock, time):
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(4, 4))
+        self._spend = lambda *_: clock.advance(time)
+
+    def forward(self, x):
+        y = (x * torch.ones(4)) @ self.weight.t()
+        y.grad_fn.register_hook(self._spend)
+        return torch.cat([*y.split(1), y[:0]]).tanh() + x

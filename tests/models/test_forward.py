@@ -313,3 +313,21 @@ def test_many_modules_that_come_and_go():
         "Sequential": 10,
         **{f"Sequential/{at}": 10 for at in range(300)},
     }
+
+
+@pytest.mark.parametrize("way", ["instance", "class", "__getattribute__"])
+def test_a_modules_own_way_of_being_called_is_kept(way):
+    class Own(nn.Identity):
+        if way == "class":
+            _call_impl = staticmethod(str)
+        if way == "__getattribute__":
+
+            def __getattribute__(self, name):
+                return str if name == "_call_impl" else super().__getattribute__(name)
+
+    model = Own()
+    if way == "instance":
+        model._call_impl = str
+    with observe(model), Profiler() as profiler:
+        assert model(7) == "7"
+    assert profiler.profile["Own"].calls == 1

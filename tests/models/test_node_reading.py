@@ -6,27 +6,13 @@ import pytest
 import torch
 from torch import nn
 
-from models.nets import Net, Spend
+from models.nets import Native, Net, Spend
 from scopeline import Profiler
 from scopeline._native import NodeReader
 from scopeline.torch import _backward, _symbols, observe
 
 STEPS = 4
 WRAPPER = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
-
-
-class Native(nn.Module):
-    """Of PyTorch's own nodes. The one in the middle takes this time."""
-
-    def __init__(self, clock, time):
-        super().__init__()
-        self.weight = nn.Parameter(torch.ones(4, 4))
-        self._spend = lambda *_: clock.advance(time)
-
-    def forward(self, x):
-        y = (x * torch.ones(4)) @ self.weight.t()
-        y.grad_fn.register_hook(self._spend)
-        return torch.cat([*y.split(1), y[:0]]).tanh() + x
 
 
 @pytest.fixture
