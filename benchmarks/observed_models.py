@@ -1,6 +1,7 @@
 """What observing a PyTorch model costs, beside hooks and torch.profiler."""
 
 import copy
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -135,9 +136,37 @@ def training() -> Iterator[Result]:
     # By itself: whatever is timed straight after torch.profiler reads 3% to 5% slower.
     ms = compared({"theirs": torch.profiler.profile}, milliseconds(step, 2), 201)
     yield slowdown("The same, under torch.profiler", ms, "theirs", None, None)
-    ms = compared(settings, milliseconds(step, 30), 201)
+    ms = compared(settings, milliseconds(step, 30), 601)
     yield slowdown("Its steps 31 to 60, forward only", ms, "forward", 1.03, 1.01)
     yield slowdown("The same, with backward attribution", ms, "both", 1.06, 1.03)
+
+
+@contextmanager
+def busy_thread() -> Iterator[None]:
+    def keep_busy() -> None:
+        while not done.is_set():
+            pass
+
+    done = threading.Event()
+    thread = threading.Thread(target=keep_busy)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def contention() -> Iterator[Result]:
+    model, _ = small_training()
+
+    def backward() -> float:
+        loss = model(torch.ones(4, 16, 32)).sum()
+        with busy_thread():
+            return milliseconds(loss.backward, 1)()
+
+    ms = compared({"ours": partial(observed, model)}, backward, 21)
+    yield slowdown("Its `backward()`, beside a busy Python thread", ms, "ours", None, None)
 
 
 def attribution() -> Iterator[Result]:
@@ -172,5 +201,5 @@ def run() -> Iterator[Result]:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
     torch.set_num_threads(1)
-    for measure in growth, module_call, generation, training, attribution:
+    for measure in growth, module_call, generation, training, contention, attribution:
         yield from measure()

@@ -27,6 +27,7 @@ TESTS = (
     "kernel_timing/test_failures.py",
     "kernel_timing/test_recording.py",
     "models/test_backward.py",
+    "models/test_node_hooks.py",
     "models/test_node_reading.py",
     "resources/test_tensors.py",
     "runs/test_endings.py",
@@ -35,7 +36,7 @@ TESTS = (
     "traces/test_old_files.py",
 )
 # These need addresses that are used again, or a C++ program without the preload.
-LEFT_OUT = "task_that_dies", "cpp_program", "exit_in_a_signal_handler"
+LEFT_OUT = "task_that_dies", "cpp_program", "exit_in_a_signal_handler", "graph_does_not_grow"
 
 
 def install_sanitized(folder):

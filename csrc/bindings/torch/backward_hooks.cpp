@@ -57,9 +57,10 @@ struct EngineEntry {
     nb::object run_in_python;  // if one is set
 
     bool needs_python() const {
-        const HotState* thread =
-            current_interest() == Interest::off ? nullptr : scopeline_private_thread;
-        if (thread && (thread->counts_work || thread->follows_tensors)) return true;
+        current_interest();  // brings the thread up to date
+        if (runtime &&
+            (scopeline_private_thread->counts_work || scopeline_private_thread->follows_tensors))
+            return true;
         for (nb::handle flag : flags) {
             PyObject* owner = PyTuple_GET_ITEM(flag.ptr(), 0);
             if (PyUnicode_Check(owner)) owner = PyDict_GetItem(loaded_modules, owner);

@@ -11,7 +11,7 @@
 
 namespace scopeline::detail {
 
-// Hooks hold nothing, and passes that share a node share its hook. Each has its own plan for them.
+// Hooks hold nothing, so passes that share a node can share its hook. Each has its own plan.
 using HookId = const void*;
 
 // Both run in the engine, perhaps without the GIL.

@@ -31,7 +31,7 @@ from scopeline.torch._tensors.census import pass_with_census
 Announce = Callable[[bool], Callable[[bool], None] | None]
 
 _COMPILED_AUTOGRAD = "torch._dynamo.compiled_autograd", "compiled_autograd_enabled"
-# Backward._run has nothing to decide while all of these are false. One that is missing counts as true.
+# Backward._run has nothing to decide while these are false. A missing attribute counts as true.
 _TORCH_FLAGS = (
     ("torch.compiler", "_is_compiling_flag"),
     ("torch.cuda", "_initialized"),
