@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -131,3 +132,43 @@ def test_a_kept_graph_does_not_grow_with_its_passes():
     growth, calls = map(int, result.stdout.split())
     assert calls == 2500
     assert growth < 3e6  # a hook for each pass would take 10 MB
+
+
+def test_a_layer_gets_the_rest_of_its_time_after_a_pass_inside_it(clock):
+    class Solving(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, inner):
+            (ctx.inner,) = inner  # in a list, so that it is no input
+            return x.clone()
+
+        @staticmethod
+        def backward(ctx, gradient):
+            ctx.inner.backward()
+            clock.advance(500)
+            return gradient, None
+
+    class Outer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.cell = Native(clock, 7)
+
+        def forward(self, x):
+            return Solving.apply(x, [self.cell(x.detach()).sum()])
+
+    model = Outer()
+    with observe(model), Profiler() as profiler:
+        model(torch.ones(2, 4, requires_grad=True)).sum().backward()
+    outer, cell = (profiler.profile[f"(backward)/{path}"] for path in ("Outer", "Outer/cell"))
+    assert [(row.calls, row.total_ns) for row in (outer, cell)] == [(1, 507), (1, 7)]
+
+
+def test_the_engine_says_what_is_wrong_with_its_arguments():
+    model = Net()
+    with observe(model), Profiler() as profiler:
+        loss, engine = model(torch.ones(2, 4)).sum(), torch.autograd.Variable._execution_engine
+        with pytest.raises(TypeError):
+            engine.run_backward((loss,))
+        with pytest.raises(RuntimeError, match="element 0 of tensors"):
+            outputs = (SimpleNamespace(grad_fn=3),)
+            engine.run_backward(outputs, (None,), False, False, (), True, True)
+    assert [row.path for row in profiler.profile.rows() if "backward" in row.path] == []

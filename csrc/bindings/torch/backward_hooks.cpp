@@ -15,8 +15,13 @@ struct BackwardHooks {
 
     EngineCall prepare(nb::tuple arguments, nb::dict keywords, bool may_hook) const {
         EngineCall call(engine, std::move(arguments), std::move(keywords));
-        if (may_hook && call.roots.size() > 0 && current_interest() != Interest::off)
+        if (!may_hook || call.roots.size() == 0 || current_interest() == Interest::off) return call;
+        try {
             call.pass = hook(call);
+        } catch (const nb::python_error& error) {
+            // A root is no node, which the engine will say.
+            if (!error.matches(PyExc_AttributeError)) throw;
+        }
         return call;
     }
 

@@ -33,6 +33,7 @@ class BackwardPass {
     void end_recompute();
     // For a node that recomputes and then starts a pass of its own. It ends with the next visit.
     void recompute_in_node();
+    bool is_recomputing() const { return recomputes_ > 0; }
     // Whether a pass that starts now is part of this one.
     bool takes_inner_pass() const { return recomputes_ == size_t{node_recomputes_}; }
 

@@ -43,7 +43,7 @@ void EngineCall::read_arguments() {
     keeps_graph = is_true(argument(2, "keep_graph"));
     creates_graph = is_true(argument(3, "create_graph"));
     if (PyTuple_CheckExact(wanted.ptr())) inputs = nb::borrow<nb::tuple>(wanted);
-    if (!PyTuple_Check(outputs.ptr())) return;
+    if (!PyTuple_Check(outputs.ptr()) || argument(3, "create_graph").is_none()) return;
     for (nb::handle output : nb::borrow<nb::tuple>(outputs)) roots.append(node_of(output));
 }
 

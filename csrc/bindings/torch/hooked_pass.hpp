@@ -62,7 +62,11 @@ class HookedPass {
         if (forgotten_nodes > 0) count_forgotten_nodes();
         first_node_ = tracker_.next_node();
         outer_plan_ = std::exchange((outer_ ? *outer_ : *pass_).plan, this);
-        if (outer_) return outer_->visit(outer_->open_path(), UINT32_MAX);
+        if (outer_) {
+            // The node after one that recomputes has a hook of its own.
+            if (!outer_->is_recomputing()) outer_path_ = outer_->open_path();
+            return outer_->visit(outer_->open_path(), UINT32_MAX);
+        }
         pass_->begin();
         place_.emplace(ModuleThread::of(tracker_),
                        ModulePlace{nullptr, nullptr, nullptr, &*pass_, first_node_});
@@ -78,6 +82,7 @@ class HookedPass {
         }
         for (nb::handle handle : handles_)
             checked(call_python(nb::getattr(handle, "remove").ptr()));
+        if (outer_path_) outer_->visit(outer_path_, UINT32_MAX);
         if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
     }
 
@@ -98,6 +103,7 @@ class HookedPass {
     ModuleTracker& tracker_;
     BackwardPass* outer_;
     HookedPass* outer_plan_ = nullptr;
+    ModulePath* outer_path_ = nullptr;  // to go back to
     nb::object hooks_;
     nb::list handles_;
     std::vector<Visit> visits_;

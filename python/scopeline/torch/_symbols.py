@@ -19,8 +19,8 @@ _ENGINE_METHODS = (
     "_ZN5torch8autograd6Engine18get_default_engineEv",
     "_ZN5torch8autograd6Engine14queue_callbackESt8functionIFvvEE",
 )
-# No check shows how the engine will call a hook, so native ones are only for these versions.
-_VERSIONS_FOR_NATIVE_HOOKS = {f"2.{minor}" for minor in range(6, 15)}
+# No check shows how the engine calls a hook, so native ones are only for versions that were tried.
+_VERSIONS_FOR_NATIVE_HOOKS = {f"2.{minor}" for minor in (6, 7, 8, 9, 10, 12, 13, 14)}
 
 
 def node_counter() -> int:
