@@ -228,6 +228,34 @@ def test_past_the_caps_detail_is_lost_but_no_time():
     assert sum(ns for _, ns in stacks(profile)) == pytest.approx(timed, rel=0.3)
 
 
+@pytest.mark.parametrize("caller", [-8, -64, 8])
+def test_a_frame_that_names_nonsense_as_its_caller_is_no_crash(caller):
+    """As one may seem to, when it is read while the program overwrites it."""
+    output = run_python(f"""
+        import ctypes, gc, sys, time
+        from scopeline import Profiler
+
+        def word_at(address):
+            return ctypes.c_ssize_t.from_address(address)
+
+        def data_of(frame):
+            return word_at(id(frame) + object.__basicsize__ + 8).value
+
+        def sleep_with_a_false_caller():
+            own, above = data_of(sys._getframe()), data_of(sys._getframe(1))
+            link = next(one for at in range(12) if (one := word_at(own + 8 * at)).value == above)
+            link.value = {caller}
+            time.sleep(0.2)
+            link.value = above
+
+        gc.disable()
+        with Profiler(auto=True):
+            sleep_with_a_false_caller()
+        print("alive")
+    """).stdout
+    assert output == "alive\n"
+
+
 def test_a_system_that_refuses_is_named_once():
     output = run_python("""
         import ctypes, platform, struct, time

@@ -168,7 +168,7 @@ def test_the_engine_says_what_is_wrong_with_its_arguments():
         loss, engine = model(torch.ones(2, 4)).sum(), torch.autograd.Variable._execution_engine
         with pytest.raises(TypeError):
             engine.run_backward((loss,))
+        outputs = (SimpleNamespace(grad_fn=3),)
         with pytest.raises(RuntimeError, match="element 0 of tensors"):
-            outputs = (SimpleNamespace(grad_fn=3),)
             engine.run_backward(outputs, (None,), False, False, (), True, True)
     assert [row.path for row in profiler.profile.rows() if "backward" in row.path] == []

@@ -145,8 +145,9 @@ class FrameReader final : public StackReader {
         constexpr int attempts = 8;
         if (address % alignof(FrameFields) != 0) return false;
         for (int attempt = 0; attempt < attempts; ++attempt) {
-            if (attempt > 0 || address < window_start_ ||
-                address + sizeof frame > window_start_ + window_size_) {
+            // The address may be any number, and a sum with it would wrap.
+            if (attempt > 0 || window_size_ == 0 ||
+                address - window_start_ > window_size_ - sizeof frame) {
                 window_start_ = address - address % smallest_page;
                 window_size_ = address + sizeof frame - window_start_;
                 if (!memory_.copy(window_, window_start_, window_size_)) return false;

@@ -97,10 +97,11 @@ class _Reduction:
         leave_modules()
         self._wait = begin_wait(enter_collective(self._group(), "all_reduce"))
         torch.autograd.Variable._execution_engine.queue_callback(self._end)
-        on_failure_of_pass(self._end)  # no callback runs after one that raises
+        # No callback runs after one that raises.
+        on_failure_of_pass(lambda: self._end(has_returned=False))
 
     @untraced
-    def _end(self) -> None:
+    def _end(self, has_returned: bool = True) -> None:
         wait, self._wait = self._wait, None
         if wait:
-            wait.close()
+            wait.close(has_returned)

@@ -76,7 +76,7 @@ class Wait(Phase):
     @untraced
     def close(self, has_returned: bool = True) -> None:
         super().close()
-        if not sys.exception():  # one that failed stays on record
+        if has_returned and not sys.exception():  # one that failed stays on record
             note_awaited(self._group, 0)
 
 
